@@ -1,0 +1,16 @@
+"""The errors that a user can act on. The command line prints them without a traceback."""
+
+import difflib
+from collections.abc import Iterable
+
+
+class ValuelabError(ValueError):
+    """Something the user can put right. The message names the cause and the way out."""
+
+
+def unknown(kind: str, name: object, known: Iterable[str]) -> str:
+    """Say that `name` is no known `kind`, and offer the nearest one or else all of them."""
+    choices = list(known)
+    nearest = difflib.get_close_matches(str(name), choices, n=1)
+    advice = f"Did you mean {nearest[0]!r}?" if nearest else f"Choose from: {', '.join(choices)}."
+    return f"Unknown {kind} {name!r}. {advice}"

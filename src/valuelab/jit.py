@@ -1,0 +1,183 @@
+"""The compile decorators and the cache policy.
+
+`kernel` and `hot_kernel` mark the ways in from Python. `inline` functions and the methods of
+`compiled` classes are ordinary Python that a kernel may also call.
+"""
+
+import contextlib
+import functools
+import hashlib
+import inspect
+import tempfile
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+import numba
+import platformdirs
+from filelock import FileLock
+from numba.core import compiler, compiler_machinery, event, typed_passes
+from numba.core.typing import templates
+from numba.extending import lower_builtin, register_jitable
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+Class = TypeVar("Class", bound=type)
+
+
+@compiler_machinery.register_pass(mutates_CFG=True, analysis_only=False)
+class _InferWithViews(typed_passes.NopythonTypeInference):  # type: ignore[misc]
+    """Without reference counting, Numba lets no function return a view such as `q[state]`.
+
+    Ours are safe: a hot kernel's arrays all belong to its Python caller.
+    """
+
+    _name = "valuelab_infer_with_views"
+
+    def run_pass(self, state: Any) -> Any:
+        context, state.targetctx = state.targetctx, state.targetctx.subtarget(enable_nrt=True)
+        changed = super().run_pass(state)
+        state.targetctx = context
+        return changed
+
+
+class _Compiler(compiler.CompilerBase):  # type: ignore[misc]
+    def define_pipelines(self) -> list[Any]:
+        pipeline = compiler.DefaultPassBuilder.define_nopython_pipeline(self.state)
+        usual = typed_passes.NopythonTypeInference
+        pipeline.passes = [
+            (_InferWithViews if step is usual else step, name) for step, name in pipeline.passes
+        ]
+        pipeline.finalize()
+        return [pipeline]
+
+
+# Division by zero gives infinity, as in NumPy: Python's check would keep loops from being vectorised.
+_OPTIONS = {"error_model": "numpy", "no_cfunc_wrapper": True}
+_CALLEE_OPTIONS = {**_OPTIONS, "pipeline_class": _Compiler, "no_cpython_wrapper": True}
+_COMPILED_CLASSES: set[type] = set()
+
+
+def kernel(function: Function) -> Function:
+    """Compile a function that Python calls. It releases the GIL, and is cached on disk."""
+    return _cached(numba.njit(function, nogil=True, **_OPTIONS))
+
+
+def hot_kernel(function: Function) -> Function:
+    """A kernel in which nothing allocates, so that it and all it calls can skip reference counting."""
+    return _cached(numba.njit(function, nogil=True, _nrt=False, **_OPTIONS))
+
+
+def uncached_kernel(function: Function) -> Function:
+    """A kernel that may run a user's code, which the cache's key knows nothing of."""
+    return cast(Function, numba.njit(function, nogil=True, **_OPTIONS))
+
+
+def inline(function: Function) -> Function:
+    """Let compiled code call this function, at no cost for the call."""
+    return cast(Function, register_jitable(forceinline=True, **_CALLEE_OPTIONS)(function))
+
+
+def outline(function: Function) -> Function:
+    """Like `inline`, for a long function that is better compiled once than copied into each caller."""
+    return cast(Function, register_jitable(forceinline=False, **_CALLEE_OPTIONS)(function))
+
+
+def compiled(cls: Class) -> Class:
+    """Let compiled code call a NamedTuple's methods.
+
+    Dispatch is by type, at compile time, so calls inline and the cache still hits.
+    """
+    for name, method in vars(cls).items():
+        if inspect.isfunction(method) and method.__module__ == cls.__module__ and name[:2] != "__":
+            inline(method)
+    _COMPILED_CLASSES.add(cls)
+    return cls
+
+
+def is_compiled(cls: type) -> bool:
+    return cls in _COMPILED_CLASSES
+
+
+@templates.infer_getattr
+class _Methods(templates.AttributeTemplate):  # type: ignore[misc]
+    """Types `owner.name(…)` as a call of the function that the owner's own class defines."""
+
+    key = numba.types.BaseNamedTuple
+
+    def generic_resolve(self, owner: Any, name: str) -> Any:
+        method = vars(owner.instance_class).get(name)
+        if not (is_compiled(owner.instance_class) and inspect.isfunction(method)):
+            return None
+
+        class Call(templates.AbstractTemplate):  # type: ignore[misc]
+            key = _bind(method)
+
+            def generic(self, arguments: Any, keywords: Any) -> Any:
+                function = self.context.resolve_value_type(method)
+                return function.get_call_type(self.context, (owner, *arguments), keywords).as_method()
+
+        return numba.types.BoundFunction(Call, owner)
+
+
+@functools.cache
+def _bind(method: Callable[..., Any]) -> Any:
+    key = ("bound", method)
+
+    @lower_builtin(key, numba.types.VarArg(numba.types.Any))  # type: ignore[untyped-decorator]
+    def call(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        function = context.typing_context.resolve_value_type(method)
+        resolved = function.get_call_type(context.typing_context, signature.args, {})
+        implementation = context.get_function(function, resolved)
+        context.add_linking_libs(getattr(implementation, "libs", ()))
+        return implementation(builder, arguments)
+
+    return key
+
+
+@contextlib.contextmanager
+def on_compile(announce: Callable[[], None]) -> Iterator[None]:
+    """Call `announce` the first time that something has to be compiled rather than loaded."""
+    once = functools.cache(announce)
+
+    class Listener(event.Listener):  # type: ignore[misc]
+        def on_start(self, _event: Any) -> None:
+            once()
+
+        def on_end(self, _event: Any) -> None:
+            pass
+
+    with event.install_listener("numba:compile", Listener()):
+        yield
+
+
+def _cached(dispatcher: Any) -> Any:
+    folder = None if numba.config.DISABLE_JIT else cache_folder()
+    if folder:
+        # Numba reads the folder here and now; other libraries' kernels keep their own.
+        theirs, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(folder)
+        dispatcher.enable_caching()
+        numba.config.CACHE_DIR = theirs
+        # Two unlocked writers can file one signature's code under another's name.
+        dispatcher._cache.save_overload = FileLock(folder / "lock")(dispatcher._cache.save_overload)
+    return dispatcher
+
+
+@functools.cache
+def cache_folder() -> Path | None:
+    """A folder named after all compiled source, since Numba notices edits only in a kernel's own file.
+
+    None where it cannot be written: everything is then compiled afresh.
+    """
+    digest = hashlib.sha256(f"{numba.__version__} {numba.config.BOUNDSCHECK}".encode())
+    for path in sorted(Path(__file__).parent.rglob("*.py")):
+        source = path.read_bytes()
+        if b"valuelab.jit" in source or b"NamedTuple" in source:
+            digest.update(source)
+    root = Path(numba.config.CACHE_DIR or platformdirs.user_cache_dir("valuelab"))
+    folder = root / digest.hexdigest()[:16]
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        tempfile.TemporaryFile(dir=folder).close()
+    except OSError:
+        return None
+    return folder

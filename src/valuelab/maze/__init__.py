@@ -1,0 +1,1 @@
+"""The maze: its layout and rules, files, dynamics, Gymnasium environment and game view."""

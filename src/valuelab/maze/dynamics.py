@@ -1,0 +1,80 @@
+"""What a move does. The Gymnasium environments, the model and the training loop all step through here.
+
+The true state is (cell, held): cell is row × cols + col, and held has a bit for each badge
+collected, the first badge in reading order highest.
+"""
+
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from valuelab.arrays import Bools, Floats, Ints
+from valuelab.jit import compiled, inline
+from valuelab.maze.layout import BADGE, GOAL, HELL, MOVES, START, WALL, Maze
+
+
+@inline
+def sideways(action: int, side: int) -> int:
+    """One of the two directions at right angles to an action; `side` is 0 or 1."""
+    return (2 if action < 2 else 0) + side
+
+
+@compiled
+class Dynamics(NamedTuple):
+    neighbour: Ints  # [cell, direction]: where a move ends.
+    prize: Floats  # [cell]: paid on entering from another cell.
+    badge_bit: Ints  # [cell]: the bit that marks this cell's prize as taken, or 0.
+    ends: Bools  # [cell]
+    starts: Ints
+    step_reward: float
+    slip: float
+    cols: int
+    flags: int
+
+    @classmethod
+    def of(cls, maze: Maze) -> Self:
+        rules, letters = maze.rules, maze.grid.ravel()
+        prize = np.zeros(letters.size)
+        prize[letters == BADGE] = rules.badge_reward
+        prize[letters == HELL] = rules.hell_reward
+        prize[letters == GOAL] = rules.goal_reward
+        badge_bit = np.zeros(letters.size, np.int64)
+        badge_bit[maze.cells(BADGE)[: maze.flags]] = 1 << np.arange(maze.flags)[::-1]
+        ends = (letters == HELL) | (letters == GOAL)
+        return cls(
+            _neighbours(maze), prize, badge_bit, ends, maze.cells(START),
+            rules.step_reward, rules.slip, maze.shape[1], maze.flags,
+        )  # fmt: skip
+
+    def start_cell(self, draw: float) -> int:
+        """The cell in which an episode begins, given a uniform draw from [0, 1)."""
+        return self.starts[int(draw * len(self.starts))]  # type: ignore[no-any-return]
+
+    def direction(self, action: int, draw: float) -> int:
+        """The way that an action really goes, given a uniform draw from [0, 1)."""
+        return sideways(action, int(draw < self.slip / 2)) if draw < self.slip else action
+
+    def move(self, cell: int, held: int, direction: int) -> tuple[int, int, float, bool]:
+        """The next cell, the badges then held, the reward, and whether the episode ends."""
+        target = self.neighbour[cell, direction]
+        bit = self.badge_bit[target]
+        pays = target != cell and held & bit == 0
+        reward = self.step_reward + (self.prize[target] if pays else 0.0)
+        return target, held | bit, reward, self.ends[target]
+
+    def show(self, cell: int, held: int, out: Ints | Floats) -> None:
+        """Write an observation: row, col and, where `out` has room, 1 for each badge collected."""
+        out[0], out[1] = cell // self.cols, cell % self.cols
+        for badge in range(len(out) - 2):
+            out[2 + badge] = held >> (self.flags - 1 - badge) & 1
+
+
+def _neighbours(maze: Maze) -> Ints:
+    rows, cols = maze.shape
+    cells = np.arange(rows * cols, dtype=np.int64).reshape(rows, cols)
+    walls = np.pad(maze.grid == WALL, 1, constant_values=True)
+    blocked = [walls[1 + down : 1 + down + rows, 1 + right : 1 + right + cols] for down, right in MOVES]
+    targets = [
+        cells + ~wall * (down * cols + right) for wall, (down, right) in zip(blocked, MOVES, strict=True)
+    ]
+    return np.stack(targets, axis=-1).reshape(-1, len(MOVES))

@@ -1,0 +1,1 @@
+"""A finite model: solving it, grading a policy on it, and checking it."""

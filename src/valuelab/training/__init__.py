@@ -1,0 +1,1 @@
+"""The training loop, a run, and its folder on disk."""
