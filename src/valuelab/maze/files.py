@@ -1,0 +1,107 @@
+"""Mazes from names, files and text, and back to text."""
+
+import json
+import os
+import re
+import tomllib
+from pathlib import Path
+from typing import Any
+
+from valuelab.errors import ValuelabError, unknown
+from valuelab.maze.grid_text import Alphabet, check_length, is_title, read_grid, read_text
+from valuelab.maze.layout import LETTERS, MAX_CELLS, Maze, Rules
+
+BUILT_IN = ("forest",)
+SUFFIXES = (".txt", ".csv", ".tsv", ".toml")
+
+_ALPHABET = Alphabet(
+    letters={letter: letter for letter in LETTERS.decode()} | {"F": "."},
+    blank=".",
+    legend="S for a start, . or F for floor, # for a wall, B for a badge, H for hell and G for a goal",
+)
+
+
+def load_maze(source: Maze | str | os.PathLike[str], **rules: Any) -> Maze:
+    """A maze from a built-in name, a file, or the text of one. Keyword rules override its own."""
+    if isinstance(source, Maze):
+        return Maze(source.rows, source.rules.replace(**rules), source.name) if rules else source
+    if not isinstance(source, str | os.PathLike):
+        raise ValuelabError(f"A maze is a name, a path or grid text, not {type(source).__name__}.")
+    if isinstance(source, str) and _is_text(source):
+        return _parse(source.removeprefix("\ufeff"), "Maze text", Path("maze"), rules)
+    path = Path(__file__).with_name(f"{source}.txt") if source in BUILT_IN else Path(source)
+    if not os.path.exists(path):  # noqa: PTH110 (Path.exists raises on a name that is too long)
+        raise ValuelabError(_not_found(path))
+    return _parse(read_text(path), str(path), path, rules)
+
+
+def to_toml(maze: Maze) -> str:
+    """The text of a file that holds this maze with every rule."""
+    values = {"name": maze.name} | maze.rules.as_dict()
+    lines = [f"{key} = {json.dumps(value, ensure_ascii=False)}" for key, value in values.items()]
+    return "\n".join([*lines, "", 'layout = """', str(maze), '"""', ""])
+
+
+def _is_text(source: str) -> bool:
+    if not source or "\n" in source or "\r" in source:
+        return True
+    names_file = os.path.exists(source) or source.lower().endswith(SUFFIXES) or re.search(r"[/\\]", source)  # noqa: PTH110
+    return not names_file and not is_title(source, _ALPHABET)
+
+
+def _not_found(path: Path) -> str:
+    if not path.suffix and len(path.parts) == 1:
+        return f"{unknown('maze', path.name, BUILT_IN)} No file has that name either."
+    nearby = [str(other) for suffix in SUFFIXES for other in path.parent.glob(f"*{suffix}")]
+    return unknown("maze file", str(path), nearby) if 0 < len(nearby) < 10 else f"There is no file {path}."
+
+
+def _parse(text: str, source: str, path: Path, overrides: dict[str, Any]) -> Maze:
+    is_toml = path.suffix.lower() == ".toml" or re.search(r"""layout *= *["']""", text)
+    values = _read_toml(text, source) if is_toml else {"layout": text}
+    rows = read_grid(values.pop("layout"), _ALPHABET, source)
+    name = values.pop("name", path.stem)
+    rules = Rules(**values | overrides)
+    try:
+        return Maze(rows, rules, name)
+    except ValuelabError as error:
+        raise ValuelabError(f"{source}: {error}") from None
+
+
+def _read_toml(text: str, source: str) -> dict[str, Any]:
+    """The file's keys, checked, with the layout padded so that its lines and columns are the file's."""
+    check_length(text, source, cells=sum(map(text.count, LETTERS.decode())) - MAX_CELLS // 100)
+    try:
+        values = tomllib.loads(text)
+    except (ValueError, RecursionError) as error:
+        raise ValuelabError(
+            f'{source} is not valid TOML: {error}. Write the grid as layout = """…""" and a rule as slip = 0.2.'
+        ) from None
+    for key, value in values.items():
+        try:
+            _check_entry(key, value)
+        except ValuelabError as error:
+            found = re.search(rf"""^([ \t\["']*){re.escape(key)}\b""", text, re.MULTILINE)
+            place = ", line {}, column {}".format(*_place(text, found.end(1))) if found else ""
+            raise ValuelabError(f"{source}{place}: {error}") from None
+    if "layout" not in values:
+        raise ValuelabError(f'{source} has no layout. Add the grid as layout = """…""", one row a line.')
+    opening = re.search(r"""^[ \t"']*layout["' \t]*=[ \t]*(\"{3}|'{3}|["'])(\r?\n)?""", text, re.MULTILINE)
+    line, column = _place(text, opening.end() if opening else 0)
+    return values | {"layout": "\n" * (line - 1) + " " * (column - 1) + values["layout"]}
+
+
+def _check_entry(key: str, value: Any) -> None:
+    texts = ("layout", "name")
+    if key in Rules.declared():
+        Rules(**{key: value})
+    elif isinstance(value, dict):
+        raise ValuelabError(f"A maze file has no sections. Remove the heading [{key}].")
+    elif key not in texts:
+        raise ValuelabError(unknown("rule", key, [*Rules.declared(), *texts]))
+    elif not isinstance(value, str):
+        raise ValuelabError(f'{key} must be text, as in {key} = """…""".')
+
+
+def _place(text: str, index: int) -> tuple[int, int]:
+    return text.count("\n", 0, index) + 1, index - text.rfind("\n", 0, index)
