@@ -2,9 +2,14 @@
 
 import dataclasses
 
+import numpy as np
+
 from valuelab.arrays import Bools, Floats, Ints
+from valuelab.errors import ValuelabError
 
 MAX_STATES = 4_000_000
+
+_TYPES = {"next_state": np.int32, "chance": float, "reward": float, "allowed": bool, "start": float}
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -24,6 +29,29 @@ class Model:
     has_goal: bool  # False where the environment defines no success.
     exact: bool = True  # False where the model was inferred from sampled steps.
 
+    def __post_init__(self) -> None:
+        """Compiled code takes one layout of each array, and checks no index."""
+        for name, kind in _TYPES.items():
+            object.__setattr__(self, name, np.require(getattr(self, name), kind, "CW"))
+        if fault := self._fault():
+            raise ValuelabError(f"The environment's model is not valid: {fault}.")
+
+    def _fault(self) -> str | None:
+        shape = self.next_state.shape
+        if len(shape) != 3 or 0 in shape or not shape == self.chance.shape == self.reward.shape:
+            return "next states, chances and rewards must each be [state, action, outcome]"
+        if self.start.shape != shape[:1] or self.allowed.shape != shape[:2]:
+            return "it needs a start chance for each state, and an allowed flag for each action there"
+        if self.next_state.min() < 0 or self.next_state.max() > self.ended:
+            return "an outcome leads to a state that does not exist"
+        if not np.isfinite(self.reward).all():
+            return "a reward is NaN or infinite"
+        if not self.allowed.any(axis=1).all():
+            return "a state allows no action"
+        if not (_are_chances(self.start) and _are_chances(self.chance, self.allowed)):
+            return "chances must not be negative, and must add up to 1"
+        return None if self.max_steps >= 1 else "its step limit must be at least 1"
+
     @property
     def states(self) -> int:
         return len(self.start)
@@ -39,3 +67,8 @@ class Model:
     @property
     def ended(self) -> int:
         return self.states + 1
+
+
+def _are_chances(chance: Floats, where: Bools | bool = True) -> bool:
+    """Whether the last axis holds a distribution, at each place that matters."""
+    return bool(chance.min() >= 0 and np.all(abs(np.einsum("...k->...", chance) - 1) < 1e-9, where=where))

@@ -1,0 +1,165 @@
+"""How good a policy is, beside the best that there is."""
+
+import dataclasses
+import math
+from collections.abc import Mapping
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from valuelab.arrays import Bools, Floats, Ints
+from valuelab.errors import ValuelabError
+from valuelab.mdp.bellman import TOLERANCE, InfiniteValue, bellman_of, following, rounding
+from valuelab.mdp.chain import chain_of, chain_values
+from valuelab.mdp.graph import sources_of
+from valuelab.mdp.horizon import best_return, policy_return
+from valuelab.mdp.model import Model
+from valuelab.mdp.planner import Planner
+from valuelab.mdp.solve import ENDLESS_POLICY, Solution, solve
+
+
+@dataclasses.dataclass(frozen=True)
+class Grade:
+    """Figures for one policy, averaged over start states. None stands for unknown or not finite."""
+
+    value: float | None = None
+    optimal_value: float | None = None
+    gap: float | None = None
+    mean_return: float | None = None
+    optimal_return: float | None = None
+    success_rate: float | None = None
+    exact: bool = False
+    intervals: dict[str, tuple[float, float]] = dataclasses.field(default_factory=dict)  # 95%, if sampled.
+    note: str | None = None
+
+    def as_dict(self) -> dict[str, Any]:
+        """The fields as JSON holds them."""
+        return vars(self) | {"intervals": {name: list(ends) for name, ends in self.intervals.items()}}
+
+    @classmethod
+    def from_dict(cls, fields: Mapping[str, Any]) -> Self:
+        """Read a grade from any mapping that holds one, such as a run's summary."""
+        known = {field.name: fields[field.name] for field in dataclasses.fields(cls) if field.name in fields}
+        intervals = {name: (low, high) for name, (low, high) in known.pop("intervals", {}).items()}
+        return cls(**known, intervals=intervals)
+
+
+class Grader:
+    """Solves a model once, then grades any number of policies on it, from any thread."""
+
+    def __init__(self, model: Model, gamma: float) -> None:
+        self.model, self._bellman = model, bellman_of(model, gamma)
+        self.gamma = self._bellman.gamma
+        self._starts = np.flatnonzero(model.start)
+        self._start_chance = model.start[self._starts]
+        self.solution: Solution | None = None
+        self.note: str | None = None
+        try:
+            self.solution = solve(model, gamma)
+        except InfiniteValue as reason:
+            self.note = str(reason)
+            self._optimal_value = math.nan
+            self._optimal_return = best_return(model, self._bellman, sources_of(self._bellman))
+        else:
+            self._optimal_value = self.solution.optimal_value
+            self._optimal_return = self.solution.optimal_return
+        self._value_margin, self._return_margin = _margin(self._optimal_value), _margin(self._optimal_return)
+
+    def gap(self, policy: Ints) -> float:
+        """The optimal value less that of a policy (an action for each state); NaN where not finite."""
+        return self._optimal_value - self._value(self._checked(policy))
+
+    def grade(self, policy: Ints) -> Grade:
+        policy = self._checked(policy)
+        value = self._value(policy)
+        mean_return, success = policy_return(self.model, self._bellman, policy, self._starts)
+        return Grade(
+            value=_finite(value),
+            optimal_value=_finite(self._optimal_value),
+            gap=_finite(self._optimal_value - value),
+            mean_return=_at_most(self._optimal_return, mean_return, self._return_margin),
+            optimal_return=self._optimal_return,
+            success_rate=success if self.model.has_goal else None,
+            exact=self.model.exact,
+            note=self.note or (ENDLESS_POLICY if math.isnan(value) else None),
+        )
+
+    def _checked(self, policy: Ints) -> Ints:
+        policy = np.asarray(policy)
+        if policy.shape != (self.model.states,) or policy.dtype.kind not in "iu":
+            raise ValuelabError(
+                f"A policy must be {self.model.states:,} whole numbers: an action for each state."
+            )
+        return policy.astype(np.int64)  # A copy, which no other thread can change once it is checked.
+
+    def _value(self, policy: Ints) -> float:
+        chain = chain_of(self._bellman, policy, self._starts)
+        values = chain_values(self._bellman, chain, only_if_cheap=self.gamma < 1)
+        if values is None:
+            values = self._swept_values(policy, chain.states)
+        value = float(self._start_chance @ values[self._starts])
+        return _at_most(self._optimal_value, value, self._value_margin) if math.isfinite(value) else math.nan
+
+    def _swept_values(self, policy: Ints, reached: Ints) -> Floats:
+        """A large policy's values are the optimum of a model that allows nothing else."""
+        checked = self.model.allowed.argmax(axis=1)
+        checked[reached] = policy[reached]
+        planner = Planner(following(self._bellman, checked, np.arange(self.model.states)))
+        planner.optimise()
+        return planner.values
+
+
+def greedy(action_values: Floats, allowed: Bools) -> Ints:
+    """Each state's best allowed action, and the lowest on ties."""
+    policy = np.where(allowed, action_values, -np.inf).argmax(axis=1)
+    if allowed.all():
+        return np.asarray(policy)
+    # Where every allowed action is worth −inf, the tie includes those that are not.
+    return np.where(allowed[np.arange(len(policy)), policy], policy, allowed.argmax(axis=1))
+
+
+def sampled_grade(discounted_returns: ArrayLike, returns: ArrayLike, successes: ArrayLike | None) -> Grade:
+    """A grade from one entry for each sampled episode. The optimum stays unknown."""
+    estimates = {"value": _mean(discounted_returns), "mean_return": _mean(returns)}
+    if successes is not None:
+        estimates["success_rate"] = _proportion(successes)
+    figures = {name: _finite(figure) for name, (figure, _, _) in estimates.items()}
+    intervals = {name: (low, high) for name, (_, low, high) in estimates.items() if math.isfinite(high - low)}
+    return Grade.from_dict({**figures, "intervals": intervals})
+
+
+def _mean(samples: ArrayLike) -> tuple[float, float, float]:
+    """The mean, with Student's 95% interval."""
+    from scipy.special import stdtrit
+
+    sample = np.asarray(samples, float)
+    if sample.size == 0 or not np.isfinite(sample).all():
+        return math.nan, math.nan, math.nan
+    mean, count = float(sample.mean()), sample.size
+    spread = float(stdtrit(count - 1, 0.975) * sample.std(ddof=1) / count**0.5) if count > 1 else math.nan
+    return mean, mean - spread, mean + spread
+
+
+def _proportion(samples: ArrayLike) -> tuple[float, float, float]:
+    """The share that are true, with Wilson's 95% interval, which has width even where all agree."""
+    sample = np.asarray(samples, bool)
+    if sample.size == 0:
+        return math.nan, math.nan, math.nan
+    share, pull = float(sample.mean()), 1.959964**2 / sample.size
+    centre = (share + pull / 2) / (1 + pull)
+    spread = math.sqrt(pull * share * (1 - share) + pull**2 / 4) / (1 + pull)
+    return share, min(share, max(centre - spread, 0.0)), max(share, min(centre + spread, 1.0))
+
+
+def _margin(optimum: float) -> float:
+    """How far short an optimal policy can seem to fall, through the errors of solving and of grading."""
+    return 4 * TOLERANCE + rounding(optimum)
+
+
+def _at_most(optimum: float, figure: float, margin: float) -> float:
+    return optimum if figure > optimum - margin else figure
+
+
+def _finite(figure: float) -> float | None:
+    return figure if math.isfinite(figure) else None

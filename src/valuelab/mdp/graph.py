@@ -1,0 +1,94 @@
+"""Which states lead to which: searching a model backwards from where an agent should get to."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from valuelab.arrays import Bools, Ints
+from valuelab.jit import compiled, hot_kernel
+from valuelab.mdp.bellman import Bellman
+
+UNREACHABLE = 2**62
+
+
+@compiled
+class Sources(NamedTuple):
+    """For each state, and for `won` and `ended`, the states that can lead to it in one step."""
+
+    first: Ints  # [state]: where its part of `states` begins.
+    states: Ints
+
+    def of(self, state: int) -> Ints:
+        return self.states[self.first[state] : self.first[state + 1]]
+
+
+def sources_of(bellman: Bellman) -> Sources:
+    size = len(bellman.reward) + 2
+    cursor = np.zeros(size + 1, np.int64)
+    _link(bellman, np.full(size, -1, np.int32), cursor, np.empty(0, np.uint32))
+    cursor = cursor.cumsum()
+    states = np.empty(cursor[-1], np.uint32)
+    _link(bellman, np.full(size, -1, np.int32), cursor, states)
+    return Sources(cursor, states)
+
+
+class Routes(NamedTuple):
+    order: Ints  # The states that can get to a target, nearest first. Targets are left out.
+    distance: Ints  # [state]: the fewest steps to a target with luck, or UNREACHABLE.
+    action: Ints  # [state]: the action most likely to get nearer, for the states in `order`.
+
+
+def routes(bellman: Bellman, sources: Sources, usable: Bools, *targets: Ints | list[int]) -> Routes:
+    """Search by usable[state, action]. A later group of targets serves the states that no earlier one does."""
+    size = len(usable) + 2
+    found = Routes(np.empty(size, np.int64), np.full(size, UNREACHABLE), np.zeros(size, np.int64))
+    orders = []
+    for group in targets:
+        fresh = np.asarray(group, np.int64)[found.distance[group] == UNREACHABLE]
+        found.order[: len(fresh)], found.distance[fresh] = fresh, 0
+        count = _search(bellman, sources, usable, len(fresh), found)
+        orders.append(found.order[len(fresh) : count].copy())
+    return found._replace(order=np.concatenate(orders))
+
+
+@hot_kernel
+def _link(bellman: Bellman, latest: Ints, cursor: Ints, states: Ints) -> None:
+    """Count each state's sources; or, given room in `states`, list them while counting back down."""
+    for state in range(bellman.chance.shape[0]):
+        for action in range(bellman.chance.shape[1]):
+            for outcome in range(bellman.chance.shape[2]):
+                target = bellman.next_state[state, action, outcome]
+                possible = (
+                    bellman.chance[state, action, outcome] > 0 and bellman.reward[state, action] > -np.inf
+                )
+                if possible and latest[target] != state:
+                    latest[target] = state
+                    if len(states):
+                        cursor[target] -= 1
+                        states[cursor[target]] = state
+                    else:
+                        cursor[target] += 1
+
+
+@hot_kernel
+def _search(bellman: Bellman, sources: Sources, usable: Bools, count: int, found: Routes) -> int:
+    """Extend the first `count` states of the order breadth first, and return its new length."""
+    done = 0
+    while done < count:
+        nearer = found.distance[found.order[done]]
+        for state in sources.of(found.order[done]):
+            if found.distance[state] != UNREACHABLE:
+                continue
+            best = 0.0
+            for action in range(usable.shape[1]):
+                progress = 0.0
+                for outcome in range(bellman.chance.shape[2]):
+                    if found.distance[bellman.next_state[state, action, outcome]] <= nearer:
+                        progress += bellman.chance[state, action, outcome]
+                if usable[state, action] and progress > best:
+                    best, found.action[state] = progress, action
+            if best > 0:
+                found.distance[state], found.order[count] = nearer + 1, state
+                count += 1
+        done += 1
+    return count

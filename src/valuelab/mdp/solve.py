@@ -1,0 +1,117 @@
+"""Optimal values and policies, and the two textbook ways to find them."""
+
+import dataclasses
+import functools
+import time
+
+import numpy as np
+
+from valuelab.arrays import Floats, Ints
+from valuelab.errors import ValuelabError
+from valuelab.mdp.bellman import InfiniteValue, bellman_of
+from valuelab.mdp.chain import chain_of, chain_values
+from valuelab.mdp.horizon import best_return
+from valuelab.mdp.model import Model
+from valuelab.mdp.planner import Planner
+
+__all__ = ["InfiniteValue", "Solution", "evaluate", "policy_iteration", "solve", "value_iteration"]
+
+
+@dataclasses.dataclass(frozen=True, eq=False)
+class Solution:
+    gamma: float
+    values: Floats = dataclasses.field(repr=False)  # [state]
+    action_values: Floats = dataclasses.field(repr=False)  # [state, action]; −inf where not allowed.
+    policy: Ints = dataclasses.field(repr=False)  # [state]; it reaches a goal wherever that is optimal.
+    optimal_value: float
+    optimal_return: float
+    states: int
+    solve_seconds: float
+
+    def summary(self) -> dict[str, float]:
+        names = ("optimal_value", "optimal_return", "states", "solve_seconds")
+        return {name: getattr(self, name) for name in names}
+
+
+def solve(model: Model, gamma: float) -> Solution:
+    """The optimum. Raises InfiniteValue where γ = 1 and some state has no finite value."""
+    _load_kernels()
+    return _timed_solve(model, gamma)
+
+
+def value_iteration(model: Model, gamma: float) -> Floats:
+    """Optimal action values by V(s) ← max Q(s, a), in place (Sutton and Barto, section 4.4)."""
+    planner = Planner(bellman_of(model, gamma))
+    while not planner.sweep():
+        if gamma == 1:
+            planner.evaluate()  # Raises where the values would grow for ever.
+    return planner.action_values()
+
+
+def policy_iteration(model: Model, gamma: float) -> Floats:
+    """Optimal action values by evaluating a policy and making it greedy, in turn (section 4.3)."""
+    planner = Planner(bellman_of(model, gamma))
+    while True:
+        planner.evaluate()
+        q = planner.action_values()
+        improves = q.max(axis=1) > q[planner.states, planner.policy] + planner.slack
+        if not improves.any():
+            return q
+        planner.policy[improves] = q[improves].argmax(axis=1)
+
+
+def evaluate(model: Model, gamma: float, probabilities: Floats) -> Floats:
+    """Each state's value under a policy that takes each action with probabilities[state, action]."""
+    weights = np.asarray(probabilities, float)
+    fits = weights.shape == model.allowed.shape and (weights >= 0).all() and not weights[~model.allowed].any()
+    if not (fits and np.allclose(weights.sum(axis=1), 1, rtol=0, atol=1e-6)):
+        raise ValuelabError(
+            f"The probabilities must be {model.states:,} states × {model.actions} actions, and each state's "
+            "must add up to 1 over the actions that it allows."
+        )
+    weights = weights / weights.sum(axis=1, keepdims=True)
+    shape = model.states, 1, -1  # One action, with the outcomes of them all.
+    mixed = dataclasses.replace(
+        model,
+        next_state=model.next_state.reshape(shape),
+        chance=(weights[:, :, None] * model.chance).reshape(shape),
+        reward=model.reward.reshape(shape),
+        allowed=np.ones((model.states, 1), bool),
+    )
+    bellman = bellman_of(mixed, gamma)
+    values = chain_values(
+        bellman, chain_of(bellman, np.zeros(model.states, np.int64), np.arange(model.states))
+    )
+    if values is None or not np.isfinite(values).all():
+        raise InfiniteValue(ENDLESS_POLICY)
+    return values[:-2]
+
+
+ENDLESS_POLICY = (
+    "At γ = 1 this policy has no finite value: it can go on for ever, and its rewards or costs never stop. "
+    "Use a γ below 1."
+)
+
+
+def _timed_solve(model: Model, gamma: float) -> Solution:
+    began = time.perf_counter()
+    planner = Planner(bellman_of(model, gamma))
+    planner.optimise()
+    values = planner.values[:-2]
+    return Solution(
+        gamma=float(gamma),
+        values=values,
+        action_values=planner.action_values(),
+        policy=planner.policy,
+        optimal_value=float(model.start @ values),
+        optimal_return=best_return(model, planner.bellman, planner.sources),
+        states=model.states,
+        solve_seconds=time.perf_counter() - began,
+    )
+
+
+@functools.cache
+def _load_kernels() -> None:
+    """Solve a model of one state, so that no real one is timed with the compiler."""
+    one = np.ones((1, 1, 1))
+    _timed_solve(Model(one.astype(np.int32), one, one, one[0] > 0, one[0, 0], 2, has_goal=True), 1.0)
