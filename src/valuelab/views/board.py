@@ -1,0 +1,123 @@
+"""A grid on a page: how large to draw it, its coordinates, and its walls, hell, badges, starts and goals."""
+
+from typing import NamedTuple, Self
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.colors import to_rgba_array
+from matplotlib.ticker import MaxNLocator
+from numpy.typing import NDArray
+
+from valuelab.maze.layout import BADGE, GOAL, HELL, START, WALL
+from valuelab.views.shapes import centres, diamond, lettering, square, stamp, star, strokes, trace
+from valuelab.views.style import DPI, INK, MUTED, PAPER, Page
+
+Letters = NDArray[np.uint8]  # [row, col]
+Pixels = NDArray[np.uint8]  # [row, col, RGBA]
+
+GUTTER = 0.3  # Inches above and to the left of a board, for its coordinates.
+FLOOR_COLOUR = "#faf9f5"
+GOLD = "#fad564"
+
+_SEAM = "#4d566626"
+_GREEN = "#17a07c"
+_GROUND = {WALL: "#4d5666", HELL: "#b5402a", GOAL: _GREEN}
+_SMALLEST_SHAPE = 0.065  # Inches. A smaller cell is only a colour.
+_THINNEST_BOARD = 0.2
+_MOST_PIXELS = 2000
+_MOST_PINS = 300  # More landmarks than this would bury a board of tiny cells.
+_CROSS = strokes((-0.17, -0.17, 0.17, 0.17), (-0.17, 0.17, 0.17, -0.17))
+
+
+class Scale(NamedTuple):
+    """A board's size in inches."""
+
+    cell: float
+    width: float
+    height: float
+
+    @classmethod
+    def fit(cls, shape: tuple[int, ...], usual: float, legible: float, largest: float) -> Self:
+        """Fit the longer side to `usual`, or grow up to `largest` if that keeps a cell `legible`."""
+        side = max(shape)
+        cell = min(max(usual / side, legible), 0.85) if side * legible <= largest else largest / side
+        if cell * DPI >= 2:
+            cell = round(cell * DPI) / DPI  # Whole pixels keep the cells alike.
+        return cls(cell, *(max(cell * count, _THINNEST_BOARD) for count in reversed(shape)))
+
+    @property
+    def detailed(self) -> bool:
+        return self.cell >= _SMALLEST_SHAPE
+
+    def points(self, cells: float) -> float:
+        """A line width, from a share of a cell."""
+        return cells * self.cell * 72
+
+
+def rgba(colour: str) -> Pixels:
+    return np.asarray(np.round(to_rgba_array(colour)[0] * 255), np.uint8)
+
+
+def ground(letters: Letters) -> Pixels:
+    """The colour of each cell of the bare grid."""
+    palette = np.tile(rgba(FLOOR_COLOUR), (256, 1))
+    for letter, colour in _GROUND.items():
+        palette[letter] = rgba(colour)
+    return palette[letters]
+
+
+def add_board(page: Page, left: float, top: float, scale: Scale, pixels: Pixels) -> Axes:
+    """A numbered grid of coloured cells, in which the cell (row, col) is centred on x = col, y = row."""
+    rows, cols = pixels.shape[:2]
+    axes = page.panel(left + GUTTER, top + GUTTER, scale.width, scale.height)
+    axes.set_axis_off()
+    sampled = pixels[:: -(-rows // _MOST_PIXELS), :: -(-cols // _MOST_PIXELS)]
+    blend = "nearest" if scale.cell * DPI >= 2 else "auto"
+    extent = -0.5, cols - 0.5, rows - 0.5, -0.5
+    axes.imshow(sampled, extent=extent, origin="upper", aspect="auto", interpolation=blend)
+    axes.set_autoscale_on(False)
+    if scale.cell > 0.14:
+        across = [(0, y, cols, y) for y in range(rows + 1)]
+        down = [(x, 0, x, rows) for x in range(cols + 1)]
+        trace(axes, strokes(*across, *down), [(-0.5, -0.5)], _SEAM, 72 / DPI, snap=True)
+    _number(page, left, top, scale, rows, cols)
+    return axes
+
+
+def _number(page: Page, left: float, top: float, scale: Scale, rows: int, cols: int) -> None:
+    xs, ys = _ticks(cols, scale.width), _ticks(rows, scale.height)
+    at = [(left + GUTTER + (x + 0.5) * scale.width / cols, top + GUTTER - 0.11) for x in xs]
+    at += [
+        (left + GUTTER - 0.07 - 0.035 * len(str(y)), top + GUTTER + (y + 0.5) * scale.height / rows)
+        for y in ys
+    ]
+    lettering(page.overlay, [str(tick) for tick in xs + ys], at, 0.1, MUTED)
+
+
+def _ticks(count: int, inches: float) -> list[int]:
+    room = max(1, min(20, int(inches / (0.12 + 0.08 * len(str(count))))))
+    ticks = MaxNLocator(room, steps=[1, 2, 5, 10], integer=True).tick_values(0, count)
+    return sorted({int(tick) for tick in ticks if 0 <= tick < count})
+
+
+def draw_landmarks(
+    axes: Axes, letters: Letters, scale: Scale, make_room: bool = False, spacing: float = 1
+) -> None:
+    """Tell the special cells apart by shape. With `make_room`, a badge leaves its middle free."""
+    start, badge, hell, goal = (centres(letters == letter) * spacing for letter in (START, BADGE, HELL, GOAL))
+    if not scale.detailed:
+        for at, marker, size, fill in (
+            (badge, "D", 5, GOLD),
+            (start, "s", 6, PAPER),
+            (goal, "*", 13, _GREEN),
+        ):
+            if len(at) <= _MOST_PINS:
+                axes.plot(*at.T, marker, ms=size, mfc=fill, mec=INK, mew=0.7, clip_on=False, zorder=3)
+        return
+    trace(axes, _CROSS, hell, PAPER, scale.points(0.08), capstyle="round")
+    stamp(axes, star(0.38), goal + np.array([0, 0.03]), PAPER)
+    trace(axes, square(0.47), start, INK, max(scale.points(0.045), 1.2), joinstyle="miter")
+    radius, offset = (0.14, np.array([0.31, -0.31])) if make_room else (0.45, np.zeros(2))
+    stamp(axes, diamond(radius), badge + offset, GOLD, edgecolors="#a87b0a", linewidths=0.6)
+    if scale.cell > 0.25:
+        lettering(axes, ["S"] * len(start), start - 0.3, 0.23, INK)

@@ -1,0 +1,167 @@
+"""The policy as arrows over the maze, with its routes and a mark on each cell where it goes wrong."""
+
+from collections.abc import Mapping
+from typing import NamedTuple
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.collections import LineCollection
+from matplotlib.figure import Figure
+
+from valuelab.arrays import Bools, Floats, Ints
+from valuelab.maze.layout import BADGE, FLOOR, GOAL, HELL, START, WALL
+from valuelab.mdp.policy_map import Mark, PolicyMap
+from valuelab.views.board import GUTTER, Letters, Pixels, Scale, add_board, draw_landmarks, ground, rgba
+from valuelab.views.shapes import arrow, centres, disc, polygon, square, stamp, strokes, trace
+from valuelab.views.style import INK, MUTED, RULE, Page
+
+_ROUTE = "#9ccbf2"
+_ROUTE_ARROW = "#0b3f78"
+_FAINT_ARROW = "#b3b8c2"
+_AMBER = "#e8890c"
+
+_LANDMARKS = {START: "start", GOAL: "goal", BADGE: "badge", HELL: "hell", WALL: "wall"}
+_MARKS: dict[Mark, str] = {
+    "suboptimal": "suboptimal action",
+    "loop": "leads into a loop",
+    "hell": "leads into hell",
+    "unvisited": "never visited",
+}
+# Later tints cover earlier ones. With no room for shapes, the tints alone differ in lightness.
+_TINTS: dict[Mark, str] = {"unvisited": "#e9eaec", "loop": "#e4dcf5", "hell": "#fbdcd3"}
+_PLAIN_TINTS: dict[Mark, str] = {
+    "suboptimal": "#f6c66b",
+    "unvisited": "#dfe1e5",
+    "loop": "#8f78cf",
+    "hell": "#ee8f78",
+}
+_FOLD = polygon((0.5, 0.5), (0.12, 0.5), (0.5, 0.12))
+_STRIPES = strokes(
+    (-0.5, 0.5, 0.5, -0.5), *[(-s / 2, s * d, s * d, -s / 2) for s in (1, -1) for d in (-1 / 6, 1 / 6)]
+)
+
+_KEY_WIDTH = 2.25
+_KEY_LINE = 0.36
+_SWATCH = 0.28
+_HEADING = 0  # In place of a letter, for a line with no sample.
+
+
+class _Entry(NamedTuple):
+    """A line of the key: a sample cell and what it means."""
+
+    label: str
+    letter: int = FLOOR
+    mark: Mark | None = None
+    count: int | None = None
+
+
+def plot_policy(policy_map: PolicyMap, title: str, subtitle: str = "") -> Figure:
+    """Draw an arrow in each cell, the routes from the starts, the marks, and a key that counts them."""
+    letters = policy_map.grid.letters
+    scale = Scale.fit(letters.shape, usual=5.4, legible=0.2, largest=11.5)
+    key = _key_entries(policy_map)
+    board_width = GUTTER + scale.width + 0.35
+    page = Page(board_width + _KEY_WIDTH, GUTTER + max(scale.height, len(key) * _KEY_LINE), title, subtitle)
+    axes = add_board(page, 0, 0, scale, _tinted(letters, policy_map.marks, scale))
+    if scale.detailed:
+        _draw_marks(axes, policy_map.marks, scale)
+    for route in policy_map.routes:
+        _draw_route(axes, _places(route.cells, letters), scale)
+    draw_landmarks(axes, letters, scale)
+    if scale.detailed:
+        _draw_arrows(axes, policy_map, scale)
+    _draw_key(page, board_width, key, scale)
+    return page
+
+
+def _places(cells: Ints, letters: Letters) -> Floats:
+    rows, cols = np.divmod(cells, letters.shape[1])
+    return np.column_stack([cols, rows]).astype(float)
+
+
+def _tinted(letters: Letters, marks: Mapping[Mark, Bools], scale: Scale) -> Pixels:
+    pixels = ground(letters)
+    for mark, colour in (_TINTS if scale.detailed else _PLAIN_TINTS).items():
+        if mark in marks:
+            pixels[marks[mark]] = rgba(colour)
+    return pixels
+
+
+def _draw_marks(axes: Axes, marks: Mapping[Mark, Bools], scale: Scale, spacing: float = 1) -> None:
+    at = {mark: centres(marks[mark]) * spacing if mark in marks else [] for mark in _MARKS}
+    line = max(scale.points(0.03), 0.45)
+    trace(axes, square(0.4), at["unvisited"], "#9aa1ad", line, linestyles=[(0, (1, 1.6))])
+    trace(axes, _STRIPES, at["hell"], "#e99580", line)
+    trace(axes, disc(0.38), at["loop"], "#8f78cf", line)
+    stamp(axes, _FOLD, at["suboptimal"], _AMBER)
+
+
+def _draw_route(axes: Axes, places: Floats, scale: Scale) -> None:
+    """A broad line, and a dotted one where the agent is carried off, as from the foot of a cliff."""
+    leaps = np.flatnonzero(np.abs(np.diff(places, axis=0)).max(axis=1) > 1)
+    colour, width = (_ROUTE, max(scale.points(0.4), 4)) if scale.detailed else (_ROUTE_ARROW, 1.3)
+    for lines, thickness, dashes in (
+        (np.split(places, leaps + 1), width, "solid"),
+        ([places[leap : leap + 2] for leap in leaps], width / 3, (0, (0.01, 1.8))),
+    ):
+        pen = LineCollection(lines, colors=colour, linewidths=thickness, capstyle="round", joinstyle="round")
+        pen.set(linestyle=dashes, zorder=1, snap=False)
+        axes.add_collection(pen, autolim=False)
+
+
+def _draw_arrows(axes: Axes, policy_map: PolicyMap, scale: Scale) -> None:
+    grid = policy_map.grid
+    taken = np.zeros((grid.letters.size, len(grid.moves)), bool)
+    for route in policy_map.routes:
+        taken[route.cells[:-1], route.actions] = True
+    ways = taken.sum(axis=1)
+    off_route = (ways == 0).reshape(grid.letters.shape)
+    unvisited = policy_map.marks.get("unvisited", np.zeros_like(off_route))
+    for action, move in enumerate(grid.moves):
+        shape = arrow(move, bold=scale.cell < 0.17)
+        chosen = off_route & (policy_map.action == action)
+        stamp(axes, shape, centres(chosen & ~unvisited), MUTED)
+        stamp(axes, shape, centres(chosen & unvisited), _FAINT_ARROW)
+        cells = np.flatnonzero(taken[:, action])
+        # Where routes leave a cell by several ways, each arrow moves out towards its own.
+        shift = np.outer(ways[cells] > 1, move[::-1]) * 0.22
+        stamp(axes, shape, _places(cells, grid.letters) + shift, _ROUTE_ARROW)
+
+
+def _key_entries(policy_map: PolicyMap) -> list[_Entry]:
+    counts, routes = policy_map.counts(), policy_map.routes
+    return [
+        _Entry("route from the start" if len(routes) == 1 else f"routes from {len(routes)} starts"),
+        *(_Entry(name, letter) for letter, name in _LANDMARKS.items() if letter in policy_map.grid.letters),
+        _Entry(f"Of {policy_map.cells:,} cells", _HEADING),
+        *(_Entry(label, FLOOR, mark, counts[mark]) for mark, label in _MARKS.items() if mark in counts),
+    ]
+
+
+def _draw_key(page: Page, left: float, key: list[_Entry], board: Scale) -> None:
+    """The samples are a column of cells, drawn by the same code as the board."""
+    spacing, height = _KEY_LINE / _SWATCH, len(key) * _KEY_LINE
+    scale = board._replace(cell=_SWATCH) if board.detailed else board
+    axes = page.panel(left, GUTTER, _SWATCH, height)
+    axes.set(xlim=(-0.5, 0.5), ylim=(height / _SWATCH - 0.5, -0.5))
+    axes.set_axis_off()
+
+    letters = np.array([[entry.letter] for entry in key], np.uint8)
+    marks = {mark: np.array([[entry.mark == mark] for entry in key]) for mark in _MARKS}
+    samples = letters != _HEADING
+    colours = _tinted(letters, marks, scale)[samples] / 255
+    stamp(axes, square(0.5), centres(samples) * spacing, colours, edgecolors=RULE, linewidths=0.5)
+    if scale.detailed:
+        _draw_marks(axes, marks, scale, spacing)
+    _draw_route(axes, np.array([(-0.3, 0), (0.3, 0)]), scale)
+    draw_landmarks(axes, letters, scale, spacing=spacing)
+
+    for line, entry in enumerate(key):
+        top = GUTTER + line * _KEY_LINE + _SWATCH / 2
+        if entry.letter == _HEADING:
+            page.write(left, top + 0.07, entry.label, colour=MUTED)
+        elif entry.count is None:
+            page.write(left + _SWATCH + 0.12, top, entry.label)
+        else:
+            text = f"{entry.label}: {entry.count:,}"
+            page.write(left + _SWATCH + 0.12, top, text, colour=INK if entry.count else MUTED)

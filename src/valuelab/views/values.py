@@ -1,0 +1,170 @@
+"""Heat maps of values: the learned beside the optimal, and one for each action."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.cm import ScalarMappable
+from matplotlib.colorbar import Colorbar
+from matplotlib.colors import LinearSegmentedColormap, Normalize
+from matplotlib.figure import Figure
+from matplotlib.ticker import FuncFormatter, MaxNLocator
+
+from valuelab.arrays import Floats
+from valuelab.errors import ValuelabError
+from valuelab.maze.layout import FLOOR, GOAL, HELL
+from valuelab.mdp.policy_map import PolicyMap
+from valuelab.views.board import GUTTER, Scale, add_board, draw_landmarks, ground
+from valuelab.views.shapes import centres, lettering, polygon, stamp
+from valuelab.views.style import INK, MUTED, PAPER, Page, plain_number, tidy, wrap
+
+# Lightness falls steadily, so the order survives colour blindness and grey print.
+_HEAT = LinearSegmentedColormap.from_list("values", ["#fff6d6", "#c9e8c8", "#7fcbd4", "#4f9fdb", "#3a68c9"])
+_SMALLEST_ANNOTATED = 0.27  # Inches a cell.
+_CORNER = polygon((-0.5, 0.5), (-0.5, 0.24), (-0.24, 0.5))
+_CAPTION = 0.25
+_GAP = 0.25
+_BAR = 0.95
+
+
+def plot_values(policy_map: PolicyMap, title: str) -> Figure:
+    """Each cell's best action value, learned beside optimal, on one colour scale."""
+    panels = {name: np.fmax.reduce(values, axis=-1) for name, values in _known(policy_map).items()}
+    note = "The value of the best action in each cell."
+    page, _, _ = _heat_maps(policy_map, list(panels.items()), colour_limits(*panels.values()), title, note)
+    return page
+
+
+def plot_action_values(policy_map: PolicyMap, title: str) -> Figure:
+    """A heat map for each action: of the learned values, or for a bare policy of the optimal ones."""
+    name, values = next(iter(_known(policy_map).items()))
+    panels = list(zip(policy_map.grid.action_names, np.moveaxis(values, -1, 0), strict=True))
+    note = f"{name} value of each action."
+    if _scale(policy_map, len(panels)).detailed:
+        note += " A corner mark shows where the policy takes it."
+    page, boards, scale = _heat_maps(policy_map, panels, colour_limits(values), title, note)
+    if scale.detailed:
+        for action, axes in enumerate(boards):
+            stamp(axes, _CORNER, centres(policy_map.action == action), INK)
+    return page
+
+
+def colour_limits(values: Floats, trusted: Floats | None = None) -> tuple[float, float]:
+    """A range that leaves out wild values, and that `values` stretch only so far beyond `trusted` ones."""
+    low, high = _tame_range(values)
+    if trusted is not None:
+        bottom, top = _tame_range(trusted)
+        reach = max(top - bottom, abs(top), abs(bottom)) or np.inf
+        low, high = np.clip(low, bottom - reach, bottom), np.clip(high, top, top + reach)
+    return (
+        (low - 0.5 - abs(low) / 100, high + 0.5 + abs(high) / 100)
+        if np.isclose(low, high, atol=1e-30)
+        else (low, high)
+    )
+
+
+def _tame_range(values: Floats) -> tuple[float, float]:
+    distinct = np.unique(values[np.isfinite(values)]).astype(float)
+    if len(distinct) > 4:
+        low, high = np.quantile(distinct, 0.1, method="higher"), np.quantile(distinct, 0.98, method="lower")
+        reach = 2 * (high - low)
+        distinct = distinct[(distinct >= low - reach) & (distinct <= high + reach)]
+    return (distinct[0], distinct[-1]) if len(distinct) else (0, 0)
+
+
+def _known(policy_map: PolicyMap) -> Mapping[str, Floats]:
+    both = {"Learned": policy_map.learned_action_values, "Optimal": policy_map.optimal_action_values}
+    known = {name: values for name, values in both.items() if values is not None}
+    if not known:
+        raise ValuelabError(
+            "There are no values to draw: the policy has none of its own, and the optimal ones are not finite. "
+            "Use a gamma below 1."
+        )
+    return known
+
+
+def _scale(policy_map: PolicyMap, panels: int) -> Scale:
+    shape = policy_map.action.shape
+    largest = 18 / max(2, np.ceil(np.sqrt(panels)))
+    if max(shape) * 0.3 > largest:  # No size would leave room for numbers.
+        largest *= 0.8
+    return Scale.fit(shape, usual=4.4, legible=0.4 if max(shape) <= 15 else 0.3, largest=largest)
+
+
+def _heat_maps(
+    policy_map: PolicyMap,
+    panels: Sequence[tuple[str, Floats]],
+    limits: tuple[float, float],
+    title: str,
+    note: str,
+) -> tuple[Page, list[Axes], Scale]:
+    scale = _scale(policy_map, len(panels))
+    across, down = GUTTER + max(scale.width, 1) + _GAP, _CAPTION + GUTTER + scale.height + _GAP
+    columns = _columns(len(panels), across / down)
+    width, height = columns * across, -(-len(panels) // columns) * down - _GAP
+    bar_height = float(np.clip(height - _CAPTION - GUTTER, 1.2, 4.4))
+    page = Page(max(width + _BAR, 5), max(height, _CAPTION + GUTTER + bar_height), title, note)
+
+    colours = ScalarMappable(Normalize(*limits), _HEAT)
+    boards = []
+    for number, (caption, values) in enumerate(panels):
+        left, top = number % columns * across, number // columns * down
+        page.write(left + GUTTER, top + _CAPTION / 2, "".join(wrap(caption, 11, across - GUTTER, 1)), 11)
+        boards.append(_heat_map(page, left, top + _CAPTION, scale, policy_map, values, colours))
+    _colour_bar(
+        page.panel(width, _CAPTION + GUTTER, 0.14, bar_height), colours, np.array([v for _, v in panels])
+    )
+    return page, boards, scale
+
+
+def _columns(panels: int, aspect: float) -> int:
+    """How many panels to a row make a page that is well filled and a little wider than tall."""
+
+    def awkwardness(columns: int) -> float:
+        rows = -(-panels // columns)
+        return float(abs(np.log(aspect * columns / rows / 1.3)) + (rows * columns - panels) / 3)
+
+    return min(range(1, panels + 1), key=awkwardness)
+
+
+def _heat_map(
+    page: Page,
+    left: float,
+    top: float,
+    scale: Scale,
+    policy_map: PolicyMap,
+    values: Floats,
+    colours: ScalarMappable,
+) -> Axes:
+    known = ~np.isnan(values)
+    letters = policy_map.grid.letters
+    letters = np.where(known & np.isin(letters, (HELL, GOAL)), FLOOR, letters)  # The value matters more.
+    shades = np.asarray(colours.norm(np.clip(values[known].astype(float), *colours.get_clim())))
+    pixels = ground(letters)
+    pixels[known] = _HEAT(shades, bytes=True)
+    axes = add_board(page, left, top, scale, pixels)
+    annotated = scale.cell >= _SMALLEST_ANNOTATED
+    draw_landmarks(axes, letters, scale, make_room=annotated)
+    if annotated:
+        size = min(0.31, 0.16 / scale.cell)
+        ink = np.where(shades > 0.85, PAPER, INK)
+        lettering(axes, [short_number(value) for value in values[known]], centres(known), size, ink)
+    return axes
+
+
+def short_number(value: float) -> str:
+    """Three figures at most, so that it fits a cell."""
+    size = abs(float(value))
+    if 0.005 <= size < 9999.5:
+        return tidy(f"{value:.{2 if size < 9.995 else 1 if size < 99.95 else 0}f}")
+    return tidy(f"{value:.0e}") if size else "0"
+
+
+def _colour_bar(axes: Axes, colours: ScalarMappable, values: Floats) -> None:
+    """A pointed end says that some values lie beyond it."""
+    low, high = colours.get_clim()
+    beyond = int(np.any(values < np.float64(low))) + 2 * int(np.any(values > np.float64(high)))
+    extend = ("neither", "min", "max", "both")[beyond]
+    Colorbar(axes, colours, extend=extend, ticks=MaxNLocator(5), format=FuncFormatter(plain_number))
+    axes.spines[:].set_visible(False)
+    axes.tick_params(length=0, labelsize=8.5, labelcolor=MUTED)
