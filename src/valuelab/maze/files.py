@@ -75,7 +75,7 @@ def _read_toml(text: str, source: str) -> dict[str, Any]:
         values = tomllib.loads(text)
     except (ValueError, RecursionError) as error:
         raise ValuelabError(
-            f'{source} is not valid TOML: {error}. Write the grid as layout = """…""" and a rule as slip = 0.2.'
+            f'{source} is not valid TOML: {error}. Write layout = """…""", and rules like slip = 0.2.'
         ) from None
     for key, value in values.items():
         try:

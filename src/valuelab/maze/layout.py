@@ -86,5 +86,6 @@ def check_size(rows: int, cols: int) -> None:
     """Refuse a size before anything of that size is built."""
     if rows * cols > MAX_CELLS:
         raise ValuelabError(
-            f"A {rows:,}×{cols:,} maze has {rows * cols:,} cells, and the limit is {MAX_CELLS:,}. Make it smaller."
+            f"A {rows:,}×{cols:,} maze has {rows * cols:,} cells, and the limit is {MAX_CELLS:,}. "
+            "Make it smaller."
         )

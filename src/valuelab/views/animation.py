@@ -1,0 +1,129 @@
+"""An episode as moving pictures, from any Gymnasium environment made with render_mode="rgb_array"."""
+
+import itertools
+import math
+import os
+from collections.abc import Callable, Iterable, Iterator
+from pathlib import Path
+from typing import Any
+
+import gymnasium
+import numpy as np
+from PIL import GifImagePlugin, Image
+
+from valuelab.arrays import Ints
+from valuelab.errors import ValuelabError
+
+MAX_GIF_FRAMES = 1001
+MAX_GIF_BYTES = 8_000_000
+MAX_GIF_SIDE = 1000
+HOLD_SECONDS = 2.0
+
+_UNCHANGED = 255  # The palette entry through which the frame before shows.
+
+
+def episode_frames(
+    env: gymnasium.Env[Any, Any],
+    act: Callable[[Any, dict[str, Any]], Any],
+    seed: int | None = None,
+    max_steps: int = 1000,
+) -> Iterator[Ints]:
+    """The frame after the reset, then one after each step, as `act(observation, info)` plays an episode."""
+    observation, info = env.reset(seed=seed)
+    yield _rendered(env)
+    for _ in range(max_steps):
+        observation, _, terminated, truncated, info = env.step(act(observation, info))
+        yield _rendered(env)
+        if terminated or truncated:
+            return
+
+
+def show_in_window(frames: Iterable[Ints], title: str, fps: float) -> None:
+    """Play the frames and hold the last a moment. Esc or the close button stops early."""
+    from valuelab.maze.window import Window
+
+    seconds = _seconds_per_frame(fps)
+    first, frames = _peek(frames)
+    with Window(title, first) as window:
+        for frame in frames:
+            window.show(frame)
+            window.wait(seconds)
+            if not window.is_open:
+                return
+        window.wait(HOLD_SECONDS)
+
+
+def save_gif(frames: Iterable[Ints], path: str | os.PathLike[str], fps: float) -> None:
+    """Write a looping GIF that holds its last frame. Past the limits above, it skips ahead to that frame."""
+    path, seconds = Path(path), _seconds_per_frame(fps)
+    draft = path.with_name(f".{path.name}.{os.getpid()}.part")
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        draft.touch()  # Fail before the episode is played, not after.
+        draft.write_bytes(_gif(frames, seconds))
+        draft.replace(path)
+    except OSError as error:
+        raise ValuelabError(f"Cannot write {path}: {error.strerror}. Choose another place.") from None
+    finally:
+        if draft.exists():
+            draft.unlink()
+
+
+def _gif(frames: Iterable[Ints], seconds: float) -> bytearray:
+    """Encoded frame by frame, because Pillow's own `save` keeps every frame in memory."""
+    first, frames = _peek(frames)
+    scale = min(1, MAX_GIF_SIDE / max(first.shape[:2]))
+    size = math.ceil(first.shape[1] * scale), math.ceil(first.shape[0] * scale)
+    gif = bytearray().join(GifImagePlugin.getheader(Image.new("P", size), info={"loop": 0})[0])
+    before = None
+    for count, (frame, following) in enumerate(itertools.pairwise(itertools.chain(frames, [None])), 1):
+        is_last = following is None
+        if is_last or (count < MAX_GIF_FRAMES and len(gif) < MAX_GIF_BYTES):
+            image = Image.fromarray(np.asarray(frame)).resize(size, Image.Resampling.LANCZOS)
+            pixels = np.asarray(image)
+            gif += _changes(before, pixels, max(HOLD_SECONDS, seconds) if is_last else seconds)
+            before = pixels
+    return gif + b";"
+
+
+def _changes(before: Ints | None, pixels: Ints, seconds: float) -> bytes:
+    """One GIF frame: just the pixels that changed, in a palette of their own."""
+    differs = np.ones(pixels.shape, bool) if before is None else pixels != before
+    changed = differs[..., 0] | differs[..., 1] | differs[..., 2]
+    changed[0, 0] |= not changed.any()  # A frame cannot be empty.
+    left, top, right, bottom = Image.fromarray(changed).getbbox() or (0, 0, 1, 1)
+    changed, pixels = changed[top:bottom, left:right], pixels[top:bottom, left:right]
+    colours = Image.fromarray(pixels[changed][None]).quantize(_UNCHANGED)
+    indices = np.full(changed.shape, _UNCHANGED, np.uint8)
+    indices[changed] = np.asarray(colours)[0]
+    patch = Image.fromarray(indices)
+    patch.putpalette(bytes(colours.getpalette() or ()).ljust(3 * 256, b"\0"))
+    # Viewers slow down any frame that is shorter than 20 ms.
+    duration = min(max(20, round(seconds * 100) * 10), 600_000)
+    options = {"duration": duration, "transparency": _UNCHANGED, "disposal": 1, "include_color_table": True}
+    parts = GifImagePlugin.getdata(patch, (left, top), **options)
+    return b"".join(parts)
+
+
+def _rendered(env: gymnasium.Env[Any, Any]) -> Ints:
+    frame: Any = env.render()
+    if not isinstance(frame, np.ndarray) or frame.ndim != 3 or frame.shape[2] not in (3, 4):
+        raise ValuelabError(
+            'This environment draws no pictures. With render_mode="rgb_array", '
+            "its render() must return an array of height × width × 3."
+        )
+    return frame[..., :3].astype(np.uint8)  # A copy, since some environments draw over one array.
+
+
+def _peek(frames: Iterable[Ints]) -> tuple[Ints, Iterator[Ints]]:
+    rest = iter(frames)
+    first = next(rest, None)
+    if first is None:
+        raise ValuelabError("There are no frames to show.")
+    return first, itertools.chain([first], rest)
+
+
+def _seconds_per_frame(fps: float) -> float:
+    if not fps > 0:
+        raise ValuelabError(f"fps must be above 0, not {fps!r}.")
+    return 1 / fps
