@@ -8,9 +8,9 @@ class ValuelabError(ValueError):
     """Something the user can put right. The message names the cause and the way out."""
 
 
-def unknown(kind: str, name: object, known: Iterable[str]) -> str:
+def unknown(kind: str, name: object, known: Iterable[str], where: str = "") -> str:
     """Say that `name` is no known `kind`, and offer the nearest one or else all of them."""
     choices = list(known)
     nearest = difflib.get_close_matches(str(name), choices, n=1)
     advice = f"Did you mean {nearest[0]!r}?" if nearest else f"Choose from: {', '.join(choices)}."
-    return f"Unknown {kind} {name!r}. {advice}"
+    return f"Unknown {kind} {name!r} {where}".rstrip() + f". {advice}"

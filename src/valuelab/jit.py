@@ -18,7 +18,7 @@ import platformdirs
 from filelock import FileLock
 from numba.core import compiler, compiler_machinery, event, typed_passes
 from numba.core.typing import templates
-from numba.extending import lower_builtin, register_jitable
+from numba.extending import lower_builtin, overload, register_jitable
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 Class = TypeVar("Class", bound=type)
@@ -67,9 +67,23 @@ def hot_kernel(function: Function) -> Function:
     return _cached(numba.njit(function, nogil=True, _nrt=False, **_OPTIONS))
 
 
-def uncached_kernel(function: Function) -> Function:
-    """A kernel that may run a user's code, which the cache's key knows nothing of."""
-    return cast(Function, numba.njit(function, nogil=True, **_OPTIONS))
+def bind(kernel: Any, *arguments: Any, owner: type) -> Callable[..., Any]:
+    """The form of a hot kernel that runs an `owner`'s methods, ready for arguments typed like these.
+
+    Numba would work out the types of the nested tuples at each call, which can cost more than the call.
+    """
+    plain = getattr(kernel, "py_func", kernel)
+    if numba.config.DISABLE_JIT or not is_compiled(owner):
+        return cast(Callable[..., Any], plain)
+    if not owner.__module__.startswith("valuelab."):
+        kernel = _for_users(plain)
+    return cast(Callable[..., Any], kernel.compile(tuple(map(numba.typeof, arguments))))
+
+
+@functools.cache
+def _for_users(function: Callable[..., Any]) -> Any:
+    """A user's code may allocate or index out of bounds, and the cache's key knows nothing of it."""
+    return numba.njit(function, nogil=True, boundscheck=True, **_OPTIONS)
 
 
 def inline(function: Function) -> Function:
@@ -80,6 +94,23 @@ def inline(function: Function) -> Function:
 def outline(function: Function) -> Function:
     """Like `inline`, for a long function that is better compiled once than copied into each caller."""
     return cast(Function, register_jitable(forceinline=False, **_CALLEE_OPTIONS)(function))
+
+
+def reordered(function: Function) -> Function:
+    """Like `outline`, for a sum that may be added up in any order, so that it can be vectorised."""
+    options = {"forceinline": False, "fastmath": {"reassoc"}, **_CALLEE_OPTIONS}
+    return cast(Function, register_jitable(**options)(function))
+
+
+def compiles_to(fast: Callable[..., Any], inlined: bool) -> Callable[[Function], Function]:
+    """In compiled code, call `fast`, which may use intrinsics, in place of the decorated function."""
+
+    def register(plain: Function) -> Function:
+        choose = functools.wraps(fast)(lambda *_types: fast)
+        overload(plain, strict=False, jit_options={"forceinline": inlined, **_CALLEE_OPTIONS})(choose)
+        return plain
+
+    return register
 
 
 def compiled(cls: Class) -> Class:

@@ -108,6 +108,6 @@ def _declared(cls: type[Settings]) -> dict[str, Declared]:
 
 
 def _metadata(cls: type, name: str) -> Mapping[str, Any]:
-    """Help and bounds come from the nearest class that states them, so a subclass can just change a default."""
+    """Help and bounds come from the nearest class that states them: a subclass may just set a default."""
     fields = (getattr(base, "__dataclass_fields__", {}).get(name) for base in cls.__mro__)
     return next((field.metadata for field in fields if field and field.metadata), {})

@@ -1,1 +1,45 @@
-"""The `valuelab` command."""
+"""The `valuelab` command: thin shells over the public API, each imported only when it is called."""
+
+import sys
+from collections.abc import Sequence
+
+from cyclopts import App, Parameter
+
+from valuelab.errors import ValuelabError
+
+COMMANDS = {
+    "compare": ("training", "Train several agents over seeds, and compare them with the optimum."),
+    "train": ("training", "Train one agent, and grade it."),
+    "solve": ("solving", "Compute the optimum."),
+    "play": ("mazes", "Play a maze with the arrow keys."),
+    "watch": ("watching", "Watch a trained agent, in a window or as a GIF."),
+    "generate": ("mazes", "Make a random maze."),
+}
+
+
+def main(arguments: Sequence[str] | None = None) -> None:
+    app = App(
+        name="valuelab",
+        help="Train value-based agents in about a second, and know exactly how far from optimal they are.",
+        help_format="plaintext",
+        default_parameter=Parameter(negative=()),
+        result_action="return_none",
+        suppress_keyboard_interrupt=False,
+    )
+    for place, (name, (module, summary)) in enumerate(COMMANDS.items()):
+        app.command(f"valuelab.cli.{module}:{name}", name=name, help=summary, sort_key=place)
+    try:
+        app(arguments)
+    except ValuelabError as error:
+        sys.exit(f"valuelab: {error}")
+    except OSError as error:
+        place = f"{error.filename}: " if error.filename else ""
+        sys.exit(
+            f"valuelab: {place}{error.strerror or error}. Check the path, its permissions and the free space."
+        )
+    except MemoryError:
+        sys.exit(
+            "valuelab: Out of memory. Use a smaller environment, network or replay_size, or fewer --jobs."
+        )
+    except KeyboardInterrupt:
+        sys.exit(130)

@@ -1,0 +1,1 @@
+"""DQN: its update, replay and networks."""

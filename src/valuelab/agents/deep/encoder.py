@@ -1,0 +1,69 @@
+"""From an observation's numbers to a network's inputs."""
+
+import math
+from typing import Literal, NamedTuple, Self
+
+import numpy as np
+
+from valuelab.arrays import Floats, Ints
+from valuelab.envs.spaces import Spaces
+from valuelab.jit import compiled
+
+MAX_CATEGORIES = 2**14
+_MAX_COUNTED = 16  # With more counted numbers than this, as in a picture, they are amounts, not names.
+
+
+@compiled
+class Encoder(NamedTuple):
+    """Inputs are the dense numbers, shifted and scaled, and then the category of each one-hot group.
+
+    Counted numbers with more than two values are one-hot: together, such as a maze's row and column, for
+    as long as their combinations are few enough.
+    """
+
+    dense: Ints  # Which of the observation's numbers are dense.
+    shift: Floats  # [number]
+    scale: Floats  # [number]
+    one_hot: Ints  # [one-hot number]: its place in the observation, its group, its size and its stride.
+    first_category: Ints  # [group + 1]
+
+    @classmethod
+    def of(cls, spaces: Spaces, encoding: Literal["auto", "raw"]) -> Self:
+        span = spaces.high - spaces.low
+        is_named = spaces.counted & (span > 1) & (span < MAX_CATEGORIES)
+        is_named &= encoding == "auto" and is_named.sum() <= _MAX_COUNTED
+        one_hot, groups = [], [math.inf]
+        for place in np.flatnonzero(is_named):
+            size = int(span[place]) + 1
+            if groups[-1] * size > MAX_CATEGORIES:
+                groups.append(1)
+            one_hot.append((place, len(groups) - 2, size, groups[-1]))
+            groups[-1] *= size
+        # Counted numbers come to lie in [0, 1], and continuous ones in [−1, 1].
+        shift = np.where(spaces.counted, spaces.low, spaces.low + span / 2)
+        scale = np.where(spaces.counted, 1, 2) / np.where(span > 0, span, 1)
+        if encoding == "raw":
+            shift, scale = np.zeros(spaces.width), np.ones(spaces.width)
+        first_category = np.cumsum([0, *groups[1:]])
+        return cls(
+            np.flatnonzero(~is_named), shift, scale, np.array(one_hot, int).reshape(-1, 4), first_category
+        )
+
+    @property
+    def groups(self) -> int:
+        return len(self.first_category) - 1
+
+    @property
+    def categories(self) -> int:
+        return int(self.first_category[-1])
+
+    def encode(self, numbers: Floats, inputs: Floats) -> None:
+        dense = len(self.dense)
+        for at in range(dense):
+            place = self.dense[at]
+            inputs[at] = (numbers[place] - self.shift[place]) * self.scale[place]
+        for group in range(len(self.first_category) - 1):
+            inputs[dense + group] = self.first_category[group]
+        for at in range(len(self.one_hot)):
+            place, group, size, stride = self.one_hot[at]
+            inputs[dense + group] += stride * max(0, min(int(numbers[place] - self.shift[place]), size - 1))

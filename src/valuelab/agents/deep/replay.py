@@ -1,0 +1,83 @@
+"""Experience replay (Lin, 1992): a ring of recent transitions, from which batches are drawn."""
+
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from valuelab.agents.greedy import is_allowed
+from valuelab.arrays import Bools, Floats, Ints
+from valuelab.envs.steps import Step
+from valuelab.jit import compiled
+
+
+@compiled
+class Replay(NamedTuple):
+    inputs: Floats  # [slot, input]
+    next_inputs: Floats
+    next_allowed: Bools  # [slot, action]
+    action: Ints
+    reward: Floats
+    terminated: Bools
+    is_last: Bools  # Whether the following slot does not carry on from this one.
+    added: Ints
+
+    @classmethod
+    def of(cls, capacity: int, width: int, actions: int) -> Self:
+        inputs, next_inputs = np.zeros((2, capacity, width), np.float32)
+        terminated, is_last = np.zeros((2, capacity), bool)
+        next_allowed, action = np.zeros((capacity, actions), bool), np.zeros(capacity, np.int32)
+        return cls(
+            inputs,
+            next_inputs,
+            next_allowed,
+            action,
+            np.zeros(capacity),
+            terminated,
+            is_last,
+            np.zeros(1, int),
+        )
+
+    def size(self) -> int:
+        return min(self.added[0], len(self.action))
+
+    def add(self, step: Step) -> int:
+        """Store a step over the oldest, and return its slot, whose inputs the caller then fills in."""
+        slot = self.added[0] % len(self.action)
+        self.added[0] += 1
+        self.action[slot], self.reward[slot], self.terminated[slot] = (
+            step.action,
+            step.reward,
+            step.terminated,
+        )
+        self.is_last[slot] = step.terminated or step.truncated
+        for action in range(self.next_allowed.shape[1]):
+            self.next_allowed[slot, action] = is_allowed(step.next.allowed, action)
+        return slot
+
+    def look_ahead(self, slot: int, steps: int, gamma: float) -> tuple[int, float, float]:
+        """Up to `steps` steps on: the last one's slot, their return, and the discount on what follows."""
+        total, discount = self.reward[slot], gamma
+        for _ in range(steps - 1):
+            if self.is_last[slot] or slot == (self.added[0] - 1) % len(self.action):
+                break
+            slot = (slot + 1) % len(self.action)
+            total += discount * self.reward[slot]
+            discount *= gamma
+        return slot, total, 0.0 if self.terminated[slot] else discount
+
+
+@compiled
+class Uniform(NamedTuple):
+    """Draws every stored transition equally often."""
+
+    rng: np.random.Generator
+
+    def draw(self, size: int, slots: Ints, weights: Floats) -> None:
+        for sample in range(len(slots)):
+            slots[sample], weights[sample] = int(self.rng.random() * size), 1.0
+
+    def welcome(self, slot: int) -> None:
+        pass
+
+    def revise(self, slot: int, error: float) -> None:
+        pass

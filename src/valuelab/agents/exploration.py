@@ -1,0 +1,141 @@
+"""How an agent acts while it trains. Any strategy goes with any learner."""
+
+import math
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from valuelab.agents.base import Agent, Learner
+from valuelab.agents.greedy import any_action, any_best_action, best_value, is_allowed
+from valuelab.arrays import Floats, Ints
+from valuelab.envs.steps import Observation, Step
+from valuelab.jit import compiled
+
+_NO_ACTION = -1
+_NEARNESS = 0.998  # What one step of distance takes off an untried action's appeal.
+
+
+@compiled
+class Schedule(NamedTuple):
+    """ε ← max(floor, ε × factor − drop), after each step or each episode."""
+
+    epsilon: Floats
+    floor: float
+    factor: float
+    drop: float
+    each_step: bool
+
+    @classmethod
+    def of(cls, agent: Agent) -> Self:
+        epsilon, floor = np.array([agent.epsilon_start]), min(agent.epsilon_end, agent.epsilon_start)
+        if agent.epsilon_decay:
+            return cls(epsilon, floor, agent.epsilon_decay, 0.0, agent.epsilon_per == "step")
+        drop = (agent.epsilon_start - floor) / ((agent.steps or agent.episodes or 1) * agent.epsilon_span)
+        return cls(epsilon, floor, 1.0, drop, agent.steps is not None)
+
+    def tick(self, episode_ended: bool) -> None:
+        if self.each_step or episode_ended:
+            self.epsilon[0] = max(self.floor, self.epsilon[0] * self.factor - self.drop)
+
+
+@compiled
+class EpsilonGreedy(NamedTuple):
+    """A random action with chance ε, and otherwise the best."""
+
+    rng: np.random.Generator
+    actions: int
+
+    def choose(self, learner: Learner, state: Observation, epsilon: float) -> int:
+        if self.rng.random() < epsilon:
+            return any_action(self.actions, state.allowed, self.rng)
+        return any_best_action(learner.values(state), state.allowed, self.rng)
+
+    def notice(self, step: Step, tries: int, epsilon: float) -> None:
+        pass
+
+
+@compiled
+class Softmax(NamedTuple):
+    """Each action with chance proportional to exp(value / (temperature × ε))."""
+
+    rng: np.random.Generator
+    temperature: float
+
+    def choose(self, learner: Learner, state: Observation, epsilon: float) -> int:
+        values = learner.values(state)
+        top, chosen, total = best_value(values, state.allowed), 0, 0.0
+        for action in range(len(values)):
+            if is_allowed(state.allowed, action):
+                weight = math.exp((values[action] - top) / max(self.temperature * epsilon, 1e-12))
+                total += weight
+                if self.rng.random() * total <= weight:
+                    chosen = action
+        return chosen
+
+    def notice(self, step: Step, tries: int, epsilon: float) -> None:
+        pass
+
+
+@compiled
+class Curious(NamedTuple):
+    """With chance ε an episode is an expedition, which heads for whatever has been tried least.
+
+    An action's appeal is 1 / (1 + tries), or the appeal of what it leads to if that is more. So it finds
+    its way along ledges and corridors where a random walk would not, whatever the size of the rewards.
+    """
+
+    rng: np.random.Generator
+    appeal: Floats  # [row, action]
+    on_expedition: Ints
+
+    def choose(self, learner: Learner, state: Observation, epsilon: float) -> int:
+        if self.on_expedition[0]:
+            return any_best_action(self.appeal[state.row], state.allowed, self.rng)
+        if self.rng.random() < 0.1 * epsilon:
+            return any_action(self.appeal.shape[1], state.allowed, self.rng)
+        return any_best_action(learner.values(state), state.allowed, self.rng)
+
+    def notice(self, step: Step, tries: int, epsilon: float) -> None:
+        beyond = 0.0 if step.terminated else best_value(self.appeal[step.next.row], step.next.allowed)
+        self.appeal[step.state.row, step.action] = max(1 / (1 + tries), _NEARNESS * beyond)
+        if step.terminated or step.truncated:
+            self.on_expedition[0] = self.rng.random() < epsilon
+
+
+@compiled
+class Explorer(NamedTuple):
+    strategy: EpsilonGreedy | Softmax | Curious
+    schedule: Schedule
+    tries: Ints  # [row, action]
+    promised: Ints
+
+    @classmethod
+    def of(cls, agent: Agent, rows: int, actions: int, rng: np.random.Generator) -> Self:
+        strategy: EpsilonGreedy | Softmax | Curious
+        match agent.exploration:
+            case "epsilon-greedy":
+                strategy = EpsilonGreedy(rng, actions)
+            case "softmax":
+                strategy = Softmax(rng, agent.temperature)
+            case "curious":
+                strategy = Curious(rng, np.ones((rows, actions)), np.array([int(agent.epsilon_start > 0)]))
+        return cls(strategy, Schedule.of(agent), np.zeros((rows, actions), int), np.array([_NO_ACTION]))
+
+    def choose(self, learner: Learner, state: Observation) -> int:
+        action = self.promised[0]
+        if action == _NO_ACTION:
+            return self.strategy.choose(learner, state, self.schedule.epsilon[0])
+        self.promised[0] = _NO_ACTION
+        return action
+
+    def next_action(self, learner: Learner, step: Step) -> int:
+        """Choose the next action now, for an on-policy rule. It is taken unless the episode is over."""
+        action = self.strategy.choose(learner, step.next, self.schedule.epsilon[0])
+        if not (step.terminated or step.truncated):
+            self.promised[0] = action
+        return action
+
+    def notice(self, step: Step) -> None:
+        self.tries[step.state.row, step.action] += 1
+        self.strategy.notice(step, self.tries[step.state.row, step.action], self.schedule.epsilon[0])
+        self.schedule.tick(step.terminated or step.truncated)

@@ -1,0 +1,1 @@
+"""Rules that keep one value for each observation and action."""

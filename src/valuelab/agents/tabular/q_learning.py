@@ -1,0 +1,49 @@
+"""Q-learning (Watkins, 1989): Q(s, a) ← Q(s, a) + α [r + γ max Q(s′, ·) − Q(s, a)]."""
+
+from typing import Any, ClassVar, NamedTuple
+
+import numpy as np
+
+from valuelab.agents.exploration import Explorer
+from valuelab.agents.greedy import best_value
+from valuelab.agents.tabular.table import Table, TabularAgent
+from valuelab.arrays import Floats
+from valuelab.envs.spaces import Spaces
+from valuelab.envs.steps import Observation, Step
+from valuelab.jit import compiled
+
+
+@compiled
+class QLearner(NamedTuple):
+    table: Table
+    gamma: float
+
+    def values(self, observation: Observation) -> Floats:
+        return self.table.q[observation.row]
+
+    def learn(self, step: Step, explorer: Explorer) -> float:
+        future = 0.0 if step.terminated else best_value(self.values(step.next), step.next.allowed)
+        return self.table.move_towards(step.state.row, step.action, step.reward + self.gamma * future)
+
+
+class QLearning(TabularAgent):
+    """Learns the greedy policy's values, whatever it does meanwhile."""
+
+    name = "q-learning"
+    presets: ClassVar[dict[str, dict[str, Any]]] = {
+        "classic": {
+            "gamma": 0.9,
+            "episodes": 50_000,
+            "observe": "position",
+            "learning_rate": 0.01,
+            "patience": 0,
+            "exploration": "epsilon-greedy",
+            "epsilon_start": 1.0,
+            "epsilon_end": 0.1,
+            "epsilon_decay": 0.995,
+            "epsilon_per": "episode",
+        }
+    }
+
+    def build(self, spaces: Spaces, rows: int, rng: np.random.Generator) -> QLearner:
+        return QLearner(self.new_table(spaces, rows), self.gamma)

@@ -1,0 +1,63 @@
+"""The table of action values, and the settings, that the tabular rules share."""
+
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+
+from valuelab.agents.base import Agent
+from valuelab.arrays import Floats, Ints
+from valuelab.envs.spaces import Spaces
+from valuelab.jit import compiled
+from valuelab.settings import setting
+from valuelab.state import Arrays
+
+
+@compiled
+class Table(NamedTuple):
+    q: Floats  # [row, action]
+    learning_rate: float
+    patience: float  # 0 keeps the learning rate constant.
+    reversals: Ints  # [row, action]: how often the error has changed sign; odd while it is negative.
+
+    def move_towards(self, row: int, action: int, target: float) -> float:
+        """Q ← Q + α (target − Q). Returns the squared error."""
+        error = target - self.q[row, action]
+        self.q[row, action] += self.step_size(row, action, error) * error
+        return error * error
+
+    def step_size(self, row: int, action: int, error: float) -> float:
+        """α falls only as the error changes sign (Kesten, 1958): it stays high where nothing is random."""
+        if self.patience == 0:
+            return self.learning_rate
+        reversals = self.reversals[row, action]
+        reversals += (error != 0) & ((error < 0) != (reversals & 1))
+        self.reversals[row, action] = reversals
+        return self.learning_rate * self.patience / (self.patience + max(reversals - 2, 0))
+
+
+class TabularAgent(Agent):
+    """Its learner keeps the values in a field called `table`."""
+
+    tabular = True
+
+    exploration: Literal["epsilon-greedy", "softmax", "curious"] = "curious"
+    learning_rate: float = setting(1.0, "The step size α.", above=0, high=1)
+    patience: float = setting(
+        20.0, "A value's α has halved once its error has changed sign this often; 0 keeps α constant.", low=0
+    )
+    initial_value: float = setting(0.0, "What the table starts at; a high value is optimism.")
+
+    def defaults(self, spaces: Spaces, rows: int) -> dict[str, Any]:
+        if spaces.in_python:
+            return {"steps": 300_000}
+        return {"steps": int(np.clip(400 * rows * spaces.actions, 10_000_000, 200_000_000))}
+
+    def new_table(self, spaces: Spaces, rows: int) -> Table:
+        q = np.full((rows, spaces.actions), self.initial_value)
+        return Table(q, self.learning_rate, self.patience, np.zeros(q.shape, int))
+
+    def learned(self, learner: Any) -> Arrays:
+        return {"q": learner.table.q}
+
+    def divergence_advice(self) -> str:
+        return "Check that the rewards are finite, and try a lower learning_rate or initial_value."

@@ -1,0 +1,43 @@
+"""Writing files so that nothing is half-written and nothing is overwritten by accident."""
+
+import itertools
+import re
+import uuid
+from pathlib import Path
+
+LOCK_FILE = ".lock"
+
+
+def write_atomically(path: Path, content: bytes | str) -> None:
+    """Readers, and a process that is killed, see the old file or the new one and never a part."""
+    draft = path.with_name(f".{uuid.uuid4().hex}.draft")
+    try:
+        draft.write_bytes(content.encode() if isinstance(content, str) else content)
+        draft.replace(path)
+    except OSError as error:
+        raise OSError(error.errno, error.strerror, str(path)) from None
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def claim(folder: Path) -> bool:
+    """Take a new or empty folder. Of several processes that try at once, one succeeds."""
+    folder.mkdir(parents=True, exist_ok=True)
+    if any(folder.iterdir()):
+        return False
+    try:
+        (folder / LOCK_FILE).touch(exist_ok=False)
+    except FileExistsError:
+        return False
+    return True
+
+
+def claim_within(parent: Path, name: str) -> Path:
+    """Take the first free folder among name, name-2, name-3 and so on."""
+    candidates = (parent / (f"{name}-{n}" if n > 1 else name) for n in itertools.count(1))
+    return next(folder for folder in candidates if not folder.exists() and claim(folder))
+
+
+def slug(text: str) -> str:
+    """A user's name for something, made safe as a folder's name."""
+    return re.sub(r"[^\w.=-]+", "-", text).strip("-.")[:80] or "run"

@@ -1,0 +1,69 @@
+"""The arguments and the ways of printing that commands share."""
+
+import ast
+import contextlib
+import json
+import sys
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Annotated, Any
+
+from cyclopts import Parameter
+from rich.console import Console
+
+from valuelab import jit
+from valuelab.errors import ValuelabError
+
+Env = Annotated[
+    str,
+    Parameter(help="A built-in name, a maze file, a Gymnasium id, or file.py:Name for a class or factory."),
+]
+EnvArgs = Annotated[
+    list[str] | None,
+    Parameter(
+        name="--env-arg", help="key=value: a maze's rule, or an argument for the environment. Repeatable."
+    ),
+]
+Gamma = Annotated[float, Parameter(help="The discount γ.")]
+Sprites = Annotated[
+    Path | None, Parameter(help="A folder of your own pictures for a maze, such as agent.png and wall.png.")
+]
+Json = Annotated[bool, Parameter(name="--json", help="Print one JSON object and nothing else.")]
+
+
+def stdout() -> Console:
+    """Whatever it prints stays text: a name in square brackets is not markup."""
+    return Console(markup=False, emoji=False, highlight=False)
+
+
+def print_json(content: dict[str, Any]) -> None:
+    print(json.dumps(content, indent=2, allow_nan=False))
+
+
+@contextlib.contextmanager
+def working() -> Iterator[None]:
+    """Keep standard output for the result, whatever a user's environment prints, and own up to compiling."""
+    with (
+        contextlib.redirect_stdout(sys.stderr),
+        jit.on_compile(lambda: print("Compiling for this machine. Later runs skip this.", file=sys.stderr)),
+    ):
+        yield
+
+
+def keywords(pairs: Sequence[str] | None) -> dict[str, Any]:
+    """From ["slip=0.2", "badges=respawn"] to {"slip": 0.2, "badges": "respawn"}."""
+    parsed = {}
+    for pair in pairs or ():
+        key, equals, text = pair.partition("=")
+        if not (key and equals):
+            raise ValuelabError(f"--env-arg takes key=value, such as slip=0.2, not {pair!r}.")
+        parsed[key.strip().replace("-", "_")] = literal(text.strip())
+    return parsed
+
+
+def literal(text: str) -> Any:
+    """A number, list, truth value or the like where the text spells one; otherwise the text."""
+    try:
+        return ast.literal_eval({"true": "True", "false": "False"}.get(text, text))
+    except (ValueError, SyntaxError, TypeError):
+        return text

@@ -1,0 +1,81 @@
+"""From an observation to its row in a table."""
+
+import math
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from valuelab.arrays import Bools, Floats, Ints
+from valuelab.envs.spaces import Spaces
+from valuelab.jit import compiled
+
+MAX_TABLE = 2**24  # Rows × actions.
+_BINNED_ROWS = 10_000  # Continuous numbers share about this many rows, unless `bins` is given.
+_FEW_SPARE_ROWS, _MANY_SPARE_ROWS = 2**12, 2**18
+_PRIME, _MULTIPLIER = 2**43 - 57, 1_000_003  # Their product fits in 63 bits.
+
+
+@compiled
+class Indexer(NamedTuple):
+    """Each number is a digit: a counted one as it is, a continuous one by its bin.
+
+    The digits spell the row. A Python environment may break its bounds, or have far more possible
+    observations than it ever shows; such an observation takes a spare row on first sight.
+    """
+
+    low: Floats
+    scale: Floats
+    digits: Ints  # [number]: how many values each digit takes.
+    counted: Bools
+    spelt_rows: int
+    spare_keys: Ints  # A hash table, 0 where free. One more row follows, shared by what did not fit.
+    spare_used: Ints
+
+    @classmethod
+    def of(cls, spaces: Spaces, bins: int | None = None) -> Self:
+        span, counted = spaces.high - spaces.low, spaces.counted
+        bins = bins or int(np.clip(_BINNED_ROWS ** (1 / max(1, (~counted).sum())), 2, 24))
+        digits = np.where(counted, np.minimum(span + 1, 2**53), bins).astype(np.int64)
+        scale = np.where(counted, 1.0, bins / np.where(span > 0, span, 1.0))
+        fits = np.cumsum(np.log2(digits)) <= math.log2(MAX_TABLE / spaces.actions)
+        if not spaces.in_python:
+            digits, spare = (
+                digits[fits],
+                0,
+            )  # Only a network trains on more than fits; rows then count visits.
+        else:
+            spare = _FEW_SPARE_ROWS * int(counted.any()) if fits.all() else _MANY_SPARE_ROWS
+        spelt_rows = math.prod(digits.tolist()) if fits[: len(digits)].all() else 0
+        return cls(spaces.low, scale, digits, counted, spelt_rows, np.zeros(spare, int), np.zeros(1, int))
+
+    @property
+    def rows(self) -> int:
+        return self.spelt_rows + len(self.spare_keys) + bool(len(self.spare_keys))
+
+    def is_full(self) -> bool:
+        return bool(self.spare_used[0] > 0.75 * len(self.spare_keys))
+
+    def row_of(self, numbers: Floats, remember: bool) -> int:
+        """The observation's row. Without `remember`, one never seen gets a row that nothing has touched."""
+        row, key, is_spelt = 0, 0, self.spelt_rows > 0
+        for at in range(len(self.digits)):
+            digit = math.floor(max(-1e15, min((numbers[at] - self.low[at]) * self.scale[at], 1e15)))
+            if not self.counted[at]:
+                digit = max(0, min(digit, self.digits[at] - 1))
+            is_spelt = is_spelt and 0 <= digit < self.digits[at]
+            row = row * self.digits[at] + digit if is_spelt else 0
+            key = (key + digit + 1) % _PRIME * _MULTIPLIER % _PRIME
+        if is_spelt or len(self.spare_keys) == 0:
+            return row
+        return self.spelt_rows + self._spare_slot(key + 1, remember)
+
+    def _spare_slot(self, key: int, remember: bool) -> int:
+        slot = key % len(self.spare_keys)
+        while self.spare_keys[slot] not in (0, key):
+            slot = (slot + 1) % len(self.spare_keys)
+        if remember and self.spare_keys[slot] == 0:
+            if self.is_full():
+                return len(self.spare_keys)
+            self.spare_keys[slot] = key
+            self.spare_used[0] += 1
+        return slot

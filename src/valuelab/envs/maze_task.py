@@ -1,0 +1,120 @@
+"""A maze as a task: it steps at compiled speed, and its model is known."""
+
+import functools
+import math
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import gymnasium as gym
+import numpy as np
+
+from valuelab.arrays import Bools, Floats, Ints
+from valuelab.envs.indexer import MAX_TABLE, Indexer
+from valuelab.envs.spaces import Spaces
+from valuelab.envs.steps import Observation
+from valuelab.envs.task import Task, Truth
+from valuelab.errors import ValuelabError
+from valuelab.jit import compiled
+from valuelab.maze.dynamics import Dynamics
+from valuelab.maze.files import to_toml
+from valuelab.maze.layout import ACTIONS, GOAL, Maze, Observe
+from valuelab.maze.model import build_model
+from valuelab.mdp.findings import Finding
+from valuelab.mdp.model import MAX_STATES
+
+MAZE_FILE = "maze.toml"
+_CELL, _HELD, _TURN = range(3)
+
+# Agents that see one maze in different ways share its model.
+_model_of = functools.lru_cache(maxsize=2)(build_model)
+
+
+@compiled
+class MazeSimulator(NamedTuple):
+    dynamics: Dynamics
+    is_goal: Bools
+    rng: np.random.Generator
+    now: Ints
+    numbers: Floats  # [turn, number]: this observation and the last take turns.
+    row_flags: int  # How many of the badges a table's row tells apart.
+
+    def reset(self) -> None:
+        self._arrive(self.dynamics.start_cell(self.rng.random()), 0)
+
+    def observe(self) -> Observation:
+        flags = self.now[_HELD] >> (self.dynamics.flags - self.row_flags)
+        return Observation(self.now[_CELL] << self.row_flags | flags, self.numbers[self.now[_TURN]], None)
+
+    def step(self, action: int) -> tuple[float, bool, bool]:
+        direction = self.dynamics.direction(action, self.rng.random()) if self.dynamics.slip else action
+        cell, held, reward, terminated = self.dynamics.move(self.now[_CELL], self.now[_HELD], direction)
+        self._arrive(cell, held)
+        return reward, terminated, False
+
+    def succeeded(self) -> bool:
+        return self.is_goal[self.now[_CELL]]
+
+    def _arrive(self, cell: int, held: int) -> None:
+        if self.numbers.shape[1]:
+            self.now[_TURN] ^= 1
+            self.dynamics.show(cell, held, self.numbers[self.now[_TURN]])
+        self.now[_CELL], self.now[_HELD] = cell, held
+
+
+class MazeTask(Task):
+    has_goal = True
+
+    def __init__(self, maze: Maze, observe: Observe | None = None, notes: tuple[str, ...] = ()) -> None:
+        """`observe` is what an agent sees unless it asks otherwise; by default, everything."""
+        self.maze, self.name, self.observe, self.notes = maze, maze.name, observe, notes
+        sizes = np.array([*maze.shape] + [2] * maze.flags * (observe != "position"), float)
+        self.spaces = Spaces(
+            len(ACTIONS), 0 * sizes, sizes - 1, sizes > 0, sizes.shape, max_steps=maze.rules.max_steps
+        )
+
+    def observed(self, observe: Observe | None, tabular: bool) -> "MazeTask":
+        observe, notes = observe or self.observe, ()
+        entries = math.prod(self.maze.shape) * len(ACTIONS) << self.maze.flags
+        if tabular and entries > MAX_TABLE and observe != "position":
+            reason = f"A table over {self.maze.flags} badges would pass the limit of {MAX_TABLE:,} entries."
+            if observe == "full":
+                raise ValuelabError(f"{reason} Observe the position only, or train dqn.")
+            observe, notes = "position", (f"{reason} Tabular agents observe the position only.",)
+        observe = observe or "full"
+        return self if observe == self.observe and not notes else MazeTask(self.maze, observe, notes)
+
+    @functools.cached_property
+    def dynamics(self) -> Dynamics:
+        return Dynamics.of(self.maze)
+
+    @functools.cached_property
+    def truth(self) -> Truth | None:
+        built = _model_of(self.maze)
+        if built is None:
+            self.notes += (f"The maze has over {MAX_STATES:,} states, so grades come from sampled episodes.",)
+            return None
+        cells, held, seen = built.grid.cell, built.held, np.arange(built.model.states)
+        if self.observe == "position":
+            cells, seen = np.unique(cells, return_inverse=True)
+            held = 0 * cells
+        observations = np.empty((len(cells), self.spaces.width))
+        self.dynamics.show(cells, held, observations.T)  # type: ignore[arg-type]  # NumPy shows all at once.
+        return Truth(built.model, observations, seen, built.grid)
+
+    def simulator(self, rng: np.random.Generator, indexer: Indexer, needs_numbers: bool) -> MazeSimulator:
+        numbers = np.zeros((2, self.spaces.width * needs_numbers))
+        is_goal = self.maze.grid.ravel() == GOAL
+        return MazeSimulator(self.dynamics, is_goal, rng, np.zeros(3, int), numbers, len(indexer.digits) - 2)
+
+    def rendered(self, sprites: Path | None = None) -> gym.Env[Any, Any]:
+        from valuelab.maze.env import MazeEnv
+
+        return MazeEnv(
+            maze=self.maze, observe=self.observe or "full", render_mode="rgb_array", sprites=sprites
+        )
+
+    def record(self) -> tuple[dict[str, Any], dict[str, str]]:
+        return {"kind": "maze", "name": self.name, "observe": self.observe}, {MAZE_FILE: to_toml(self.maze)}
+
+    def findings(self, gamma: float, thorough: bool) -> list[Finding]:
+        return []

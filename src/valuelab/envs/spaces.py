@@ -1,0 +1,45 @@
+"""All that a learner may know of an environment before its first step."""
+
+import dataclasses
+from collections.abc import Mapping
+from typing import Any, Self
+
+import numpy as np
+
+from valuelab.arrays import Bools, Floats
+
+
+@dataclasses.dataclass(frozen=True, eq=False)
+class Spaces:
+    """An observation is a flat run of numbers, each counted (a whole number) or continuous."""
+
+    actions: int
+    low: Floats  # [number], finite.
+    high: Floats  # [number], finite and inclusive.
+    counted: Bools  # [number]
+    shape: tuple[int, ...]  # Before flattening, where the observation is one array.
+    max_steps: int
+    in_python: bool = False  # Steps cost microseconds rather than nanoseconds, and may break the bounds.
+    first_action: int = 0  # What the environment calls action 0.
+
+    @property
+    def width(self) -> int:
+        return len(self.low)
+
+    def as_dict(self) -> dict[str, Any]:
+        return {name: np.asarray(value).tolist() for name, value in vars(self).items()}
+
+    @classmethod
+    def from_dict(cls, saved: Mapping[str, Any]) -> Self:
+        low, high, counted = np.array([saved["low"], saved["high"], saved["counted"]], float)
+        arrays = {"low": low, "high": high, "counted": counted > 0, "shape": tuple(saved["shape"])}
+        return cls(**{**saved, **arrays})
+
+
+def flatten(observation: Any) -> Floats:
+    """The numbers in an observation; a dictionary's come in the order of its sorted keys."""
+    if isinstance(observation, Mapping):
+        observation = [observation[key] for key in sorted(observation)]
+    if isinstance(observation, tuple | list):
+        return np.concatenate([flatten(part) for part in observation])
+    return np.asarray(observation, np.float64).ravel()

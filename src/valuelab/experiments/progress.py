@@ -1,0 +1,45 @@
+"""Progress bars and remarks, on standard error."""
+
+import contextlib
+import math
+from collections.abc import Iterator, Mapping
+
+from rich.console import Console
+from rich.live import Live
+from rich.progress_bar import ProgressBar
+from rich.table import Table
+
+from valuelab.experiments.board import Board
+from valuelab.mdp.verdict import figure
+
+
+def stderr(quiet: bool = False) -> Console:
+    """Whatever it prints stays text: a name in square brackets is not markup."""
+    return Console(stderr=True, quiet=quiet, markup=False, emoji=False, highlight=False)
+
+
+@contextlib.contextmanager
+def progress_bars(console: Console, board: Board, groups: Mapping[str, slice]) -> Iterator[None]:
+    """A bar for each group of runs, with its steps a second and its current gap."""
+
+    def draw() -> Table:
+        table = Table.grid(padding=(0, 2))
+        for label, runs in groups.items():
+            share, rate, gap = board.progress(runs)
+            table.add_row(
+                label,
+                ProgressBar(total=1, completed=share, width=20),
+                f"{math.floor(100 * share):3}%",
+                f"{rate:,.0f} steps/s" if rate else "",
+                "" if math.isnan(gap) else f"gap {figure(gap)}",
+            )
+        return table
+
+    with (
+        contextlib.nullcontext()
+        if console.quiet
+        else Live(console=console, get_renderable=draw, redirect_stdout=False)
+    ):
+        yield
+    if not console.is_terminal:
+        console.line()

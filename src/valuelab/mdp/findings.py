@@ -1,0 +1,6 @@
+from typing import NamedTuple
+
+
+class Finding(NamedTuple):
+    code: str
+    message: str

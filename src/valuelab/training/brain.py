@@ -1,0 +1,54 @@
+"""A learner together with its way of reading observations: all that it takes to act."""
+
+import functools
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from valuelab import jit
+from valuelab.agents.base import Agent
+from valuelab.arrays import Floats, Ints
+from valuelab.envs.indexer import Indexer
+from valuelab.envs.spaces import Spaces
+from valuelab.state import Arrays, copied, fill
+from valuelab.training.loop import find_rows, read_values
+
+_SPARE_KEYS = "spare_keys"
+
+
+class Brain:
+    def __init__(self, agent: Agent, spaces: Spaces, rng: np.random.Generator) -> None:
+        self.spaces = spaces
+        self.indexer = Indexer.of(spaces, agent.bins)
+        self.agent = agent.suited_to(spaces, self.indexer.rows)
+        self.learner = self.agent.build(spaces, self.indexer.rows, rng)
+
+    def bind(self, kernel: Callable[..., Any], *arguments: Any) -> Callable[..., Any]:
+        return jit.bind(kernel, *arguments, owner=type(self.learner))
+
+    def rows(self, observations: Floats) -> Ints:
+        rows = np.empty(len(observations), int)
+        find_rows(self.indexer, observations, rows)
+        return rows
+
+    def values(self, observations: Floats) -> Floats:
+        """[observation, action], for observations given as [observation, number]."""
+        values = np.empty((len(observations), self.spaces.actions))
+        self._read_values(self.learner, self.rows(observations), observations, values)
+        return values
+
+    def learned(self) -> Arrays:
+        """A copy of what has been learned."""
+        spare = {_SPARE_KEYS: self.indexer.spare_keys} if self.indexer.spare_used[0] else {}
+        return copied(self.agent.learned(self.learner) | spare)
+
+    def restore(self, learned: Arrays) -> None:
+        fill(self.agent.learned(self.learner), learned)
+        if _SPARE_KEYS in learned:
+            fill({_SPARE_KEYS: self.indexer.spare_keys}, learned)
+            self.indexer.spare_used[0] = np.count_nonzero(self.indexer.spare_keys)
+
+    @functools.cached_property
+    def _read_values(self) -> Callable[..., Any]:
+        return self.bind(read_values, self.learner, np.empty(0, int), np.empty((0, 0)), np.empty((0, 0)))

@@ -1,0 +1,141 @@
+"""A run on disk: a folder of plain files, described in docs/run-format.md. Loading runs no code from it."""
+
+import functools
+import importlib.metadata
+import io
+import json
+import os
+import platform
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import safetensors.numpy
+
+from valuelab.agents.base import Agent
+from valuelab.agents.catalogue import agent_class
+from valuelab.atomic import claim, write_atomically
+from valuelab.envs.resolve import EnvLike, open_task, reopen_task
+from valuelab.envs.spaces import Spaces
+from valuelab.errors import ValuelabError
+from valuelab.mdp.grade import Grade
+from valuelab.training.curves import Curves
+from valuelab.training.run import Outcome, Run
+
+FORMAT = 1
+RUN_FILE, LEARNED_FILE, CURVES_FILE, TABLE_FILE = (
+    "run.json",
+    "learned.safetensors",
+    "curves.csv",
+    "q_table.npy",
+)
+
+
+def save_as(run: Run, folder: Path) -> Path:
+    if not claim(folder):
+        raise ValuelabError(f"{folder} is not empty, and a run never overwrites anything. Name a new folder.")
+    return save_into(run, folder)
+
+
+def save_into(run: Run, folder: Path) -> Path:
+    """Write into a folder already claimed. run.json comes last, so a folder that has it is whole."""
+    environment, texts = run.task.record()
+    description = {
+        "format": FORMAT,
+        "versions": _versions(),
+        "agent": {"name": run.agent.name, "settings": run.agent.as_dict()},
+        "environment": environment,
+        "spaces": run.spaces.as_dict(),
+        "outcome": run.outcome._asdict(),
+        "grade": run.grade.as_dict(),
+    }
+    files: dict[str, bytes | str] = {
+        **texts,
+        LEARNED_FILE: safetensors.numpy.save(run.learned),
+        CURVES_FILE: _curves_text(run.curves),
+    }
+    if run.agent.tabular and run.brain.indexer.spelt_rows:
+        np.save(table := io.BytesIO(), run.q_table)
+        files[TABLE_FILE] = table.getvalue()
+    files[RUN_FILE] = json.dumps(description, indent=2, allow_nan=False) + "\n"
+    for name, content in files.items():
+        write_atomically(folder / name, content)
+    return folder
+
+
+def load(path: str | os.PathLike[str], env: EnvLike | None = None, agent: type[Agent] | None = None) -> Run:
+    """Open a run folder. A folder cannot choose code to import, so name your own `env` or `agent` again."""
+    folder = Path(path)
+    if not (folder / RUN_FILE).is_file():
+        within = min((found.parent for found in folder.glob(f"*/{RUN_FILE}")), default=None)
+        advice = (
+            f"Name one of the runs in it, such as {within}." if within else "Name a folder that train made."
+        )
+        raise ValuelabError(f"{folder} is not a run folder: there is no {RUN_FILE} in it. {advice}")
+    try:
+        return _read(folder, env, agent)
+    except ValuelabError as error:
+        raise ValuelabError(f"Cannot load {folder}. {error}") from None
+    except (
+        ValueError,
+        LookupError,
+        TypeError,
+        AttributeError,
+        OSError,
+        safetensors.SafetensorError,
+    ) as error:
+        raise ValuelabError(
+            f"The run in {folder} is damaged ({type(error).__name__}: {error}). Copy it again, or train anew."
+        ) from None
+
+
+def _read(folder: Path, env: EnvLike | None, own_agent: type[Agent] | None) -> Run:
+    saved = json.loads((folder / RUN_FILE).read_bytes())
+    if saved["format"] != FORMAT:
+        raise ValuelabError(
+            f"It has format {saved['format']}, and this valuelab reads {FORMAT}. Upgrade valuelab."
+        )
+    agent = (own_agent or agent_class(saved["agent"]["name"]))(**saved["agent"]["settings"])
+    spaces = Spaces.from_dict(saved["spaces"])
+
+    def task() -> Any:
+        opened = reopen_task(saved["environment"], folder) if env is None else open_task(env)
+        opened = opened.observed(agent.observe, agent.tabular)
+        if (opened.spaces.width, opened.spaces.actions) != (spaces.width, spaces.actions):
+            raise ValuelabError(
+                f"{opened.name} is not the environment that the run in {folder} was trained on."
+            )
+        return opened
+
+    learned = safetensors.numpy.load((folder / LEARNED_FILE).read_bytes())
+    curves = _read_curves((folder / CURVES_FILE).read_text("utf-8-sig"))
+    return Run(
+        agent,
+        spaces,
+        Outcome(**saved["outcome"]),
+        Grade.from_dict(saved["grade"]),
+        curves,
+        learned,
+        task,
+        folder,
+    )
+
+
+def _curves_text(curves: Curves) -> str:
+    rows = (
+        ",".join("" if np.isnan(value) else f"{value:.15g}" for value in row) for row in np.transpose(curves)
+    )
+    return "\n".join([",".join(Curves._fields), *rows, ""])
+
+
+def _read_curves(text: str) -> Curves:
+    rows = [[float(cell or "nan") for cell in line.split(",")] for line in text.splitlines()[1:]]
+    return Curves(*np.reshape(rows, (len(rows), len(Curves._fields))).T)
+
+
+@functools.cache
+def _versions() -> dict[str, str]:
+    packages = ("valuelab", "numpy", "numba", "gymnasium")
+    return {"python": platform.python_version()} | {
+        name: importlib.metadata.version(name) for name in packages
+    }

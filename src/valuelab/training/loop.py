@@ -1,0 +1,112 @@
+"""The one training loop, for every agent and environment, and the two ways of asking what was learned."""
+
+import math
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from valuelab.agents.base import Learner
+from valuelab.agents.exploration import Explorer
+from valuelab.agents.greedy import best_action
+from valuelab.arrays import Floats, Ints
+from valuelab.envs.indexer import Indexer
+from valuelab.envs.steps import Observation, Simulator, Step
+from valuelab.jit import compiled, hot_kernel
+
+NO_LIMIT = 2**62
+
+
+class Limits(NamedTuple):
+    steps: int = NO_LIMIT
+    episodes: int = NO_LIMIT
+    updates: int = NO_LIMIT
+
+
+@compiled
+class Tally(NamedTuple):
+    """Running totals. Each is an array of one, so that the loop can stop at any step and carry on."""
+
+    steps: Ints
+    episodes: Ints
+    successes: Ints
+    updates: Ints
+    episode_steps: Ints
+    episode_return: Floats
+    returns: Floats
+    losses: Floats
+
+    @classmethod
+    def zero(cls) -> Self:
+        return cls(*np.zeros((5, 1), int), *np.zeros((3, 1)))
+
+    def add_step(self, reward: float, loss: float | None) -> None:
+        self.steps[0] += 1
+        self.episode_steps[0] += 1
+        self.episode_return[0] += reward
+        if loss is not None:
+            self.updates[0] += 1
+            self.losses[0] += loss
+
+    def end_episode(self, succeeded: bool) -> None:
+        self.episodes[0] += 1
+        self.successes[0] += succeeded
+        self.returns[0] += self.episode_return[0]
+        self.episode_steps[0], self.episode_return[0] = 0, 0.0
+
+    def is_within(self, limits: Limits) -> bool:
+        steps, episodes, updates = self.steps[0], self.episodes[0], self.updates[0]
+        return steps < limits.steps and episodes < limits.episodes and updates < limits.updates
+
+    def has_diverged(self) -> bool:
+        return not math.isfinite(self.losses[0])
+
+
+@hot_kernel
+def train_until(
+    env: Simulator, learner: Learner, explorer: Explorer, tally: Tally, max_steps: int, limits: Limits
+) -> None:
+    """Train until the tally reaches any of the limits. An episode is cut short at `max_steps`."""
+    state = env.observe()
+    while tally.is_within(limits) and not tally.has_diverged():
+        action = explorer.choose(learner, state)
+        reward, terminated, truncated = env.step(action)
+        truncated = truncated or tally.episode_steps[0] + 1 >= max_steps
+        step = Step(state, action, reward, env.observe(), terminated, truncated)
+        tally.add_step(reward, learner.learn(step, explorer))
+        explorer.notice(step)
+        state = step.next
+        if terminated or truncated:
+            tally.end_episode(env.succeeded())
+            env.reset()
+            state = env.observe()
+
+
+@hot_kernel
+def play_greedily(
+    env: Simulator, learner: Learner, gamma: float, max_steps: int
+) -> tuple[float, float, bool, int]:
+    """One episode, from a reset to the next: its discounted return, plain return, success and length."""
+    discounted, total, discount, steps, is_over = 0.0, 0.0, 1.0, 0, False
+    while steps < max_steps and not is_over:
+        state = env.observe()
+        reward, terminated, truncated = env.step(best_action(learner.values(state), state.allowed))
+        discounted, total, discount = discounted + discount * reward, total + reward, discount * gamma
+        steps, is_over = steps + 1, terminated or truncated
+    succeeded = env.succeeded()
+    env.reset()
+    return discounted, total, succeeded, steps
+
+
+@hot_kernel
+def read_values(learner: Learner, rows: Ints, observations: Floats, out: Floats) -> None:
+    """Fill in the learner's action values at each observation."""
+    for at in range(len(rows)):
+        values = learner.values(Observation(rows[at], observations[at], None))
+        for action in range(out.shape[1]):
+            out[at, action] = values[action]
+
+
+@hot_kernel
+def find_rows(indexer: Indexer, observations: Floats, out: Ints) -> None:
+    for at in range(len(out)):
+        out[at] = indexer.row_of(observations[at], False)

@@ -1,0 +1,158 @@
+"""A finished run: what was learned, how good it is, and how it got there."""
+
+import dataclasses
+import functools
+import os
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
+
+import numpy as np
+
+from valuelab.agents.base import Agent
+from valuelab.arrays import Floats
+from valuelab.envs.spaces import Spaces, flatten
+from valuelab.envs.task import Task
+from valuelab.errors import ValuelabError
+from valuelab.mdp.grade import Grade, greedy
+from valuelab.mdp.verdict import verdict
+from valuelab.state import Arrays
+from valuelab.training import examiner
+from valuelab.training.brain import Brain
+from valuelab.training.curves import Curves
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+    from valuelab.mdp.policy_map import PolicyMap
+
+Status = Literal["finished", "interrupted", "diverged", "crashed"]
+
+
+class Outcome(NamedTuple):
+    seed: int
+    status: Status
+    problem: str | None  # Why a run diverged or crashed.
+    steps: int
+    episodes: int
+    successes: int  # Training episodes that reached a goal.
+    train_seconds: float
+
+
+@dataclasses.dataclass(eq=False, repr=False)
+class Run:
+    agent: Agent
+    spaces: Spaces
+    outcome: Outcome
+    grade: Grade
+    curves: Curves
+    learned: Arrays
+    source: Task | Callable[[], Task]  # A loaded run opens its environment only when it needs it.
+    path: Path | None = None
+
+    def __repr__(self) -> str:
+        return f"<Run of {self.agent.name}, seed {self.seed}, {self.steps:,} steps: {verdict(self.grade)}>"
+
+    @property
+    def seed(self) -> int:
+        return self.outcome.seed
+
+    @property
+    def steps(self) -> int:
+        return self.outcome.steps
+
+    @property
+    def episodes(self) -> int:
+        return self.outcome.episodes
+
+    @property
+    def train_seconds(self) -> float:
+        return self.outcome.train_seconds
+
+    @functools.cached_property
+    def task(self) -> Task:
+        return self.source if isinstance(self.source, Task) else self.source()
+
+    @functools.cached_property
+    def brain(self) -> Brain:
+        brain = Brain(self.agent, self.spaces, np.random.default_rng(0))
+        brain.restore(self.learned)
+        return brain
+
+    @property
+    def q_table(self) -> Floats:
+        """The action values of every observation, indexed by its numbers and then by action."""
+        indexer = self.brain.indexer
+        if not indexer.spelt_rows or len(indexer.digits) < self.spaces.width:
+            raise ValuelabError("There are too many observations for one table. Use run.values(observation).")
+        digits = np.indices(indexer.digits.tolist()).reshape(self.spaces.width, -1).T
+        centres = self.spaces.low + (digits + 0.5 * ~self.spaces.counted) / indexer.scale
+        return self.brain.values(np.ascontiguousarray(centres)).reshape(*indexer.digits, self.spaces.actions)
+
+    def values(self, observation: Any) -> Floats:
+        """The learned value of each action."""
+        numbers, spaces = flatten(observation), self.spaces
+        if len(numbers) != spaces.width:
+            hint = ' In a maze, observe="full" adds a flag a badge: train and act with the same choice.'
+            hint = "" if spaces.in_python else hint
+            raise ValuelabError(f"This run observes {spaces.width} numbers, not {len(numbers)}.{hint}")
+        is_inside = (spaces.low <= numbers) & (numbers <= spaces.high)
+        if not (np.isfinite(numbers) if spaces.in_python else is_inside).all():
+            raise ValuelabError(
+                f"The observation {observation} is outside the range from {spaces.low} to {spaces.high}."
+            )
+        return self.brain.values(np.array([numbers]))[0]
+
+    def act(self, observation: Any, action_mask: Any = None) -> int:
+        """The greedy action, the lowest on ties."""
+        allowed = np.ones(self.spaces.actions, bool) if action_mask is None else np.array(action_mask, bool)
+        if allowed.shape != (self.spaces.actions,) or not allowed.any():
+            raise ValuelabError(f"An action mask has {self.spaces.actions} entries, at least one of them 1.")
+        return self.spaces.first_action + int(greedy(self.values(observation)[None], allowed[None])[0])
+
+    def summary(self) -> dict[str, Any]:
+        """The run's entry in a command's JSON."""
+        path = str(self.path) if self.path else None
+        return {"agent": self.agent.name, **self.outcome._asdict(), "path": path, **self.grade.as_dict()}
+
+    def save(self, path: str | os.PathLike[str], plots: bool = True) -> Path:
+        """Write the run into a new or empty folder, which `load` reads."""
+        from valuelab.training.folder import save_as
+
+        self.path = save_as(self, Path(path))
+        if plots:
+            _pictures().save_run_pictures(self, self.path)
+        return self.path
+
+    def policy_map(self) -> "PolicyMap":
+        """The route and each cell's arrow, values and marks."""
+        from valuelab.mdp.policy_map import map_policy
+
+        truth = self.task.truth
+        if truth is None or truth.grid is None:
+            raise ValuelabError(f"{self.task.name} has no grid with a model to draw on. Use plot_curves().")
+        values, solution = examiner.state_values(self.brain, truth), truth.grader(self.agent.gamma).solution
+        visited = self.learned["tries"].any(axis=1)[self.brain.rows(truth.observations)][truth.seen]
+        optimal = solution.action_values if solution else None
+        return map_policy(
+            truth.model, truth.grid, greedy(values, truth.model.allowed), optimal, values, visited
+        )
+
+    def plot_policy(self) -> "Figure":
+        return _pictures().policy(self, self.policy_map())
+
+    def plot_values(self) -> "Figure":
+        return _pictures().values(self, self.policy_map())
+
+    def plot_action_values(self) -> "Figure":
+        return _pictures().action_values(self, self.policy_map())
+
+    def plot_curves(self) -> "Figure":
+        return _pictures().curves({self.agent.name: [self]})
+
+
+def _pictures() -> Any:
+    """Matplotlib loads only when a picture is asked for."""
+    from valuelab.views import runs
+
+    return runs

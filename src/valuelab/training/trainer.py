@@ -1,0 +1,143 @@
+"""One run in progress. Its generator of short chunks gives progress, stopping and grading on the way."""
+
+import math
+import time
+from collections.abc import Iterator
+
+import numpy as np
+
+from valuelab.agents.base import Agent
+from valuelab.agents.exploration import Explorer
+from valuelab.arrays import Floats
+from valuelab.envs.task import Task
+from valuelab.errors import ValuelabError
+from valuelab.mdp.grade import Grade
+from valuelab.training import examiner
+from valuelab.training.brain import Brain
+from valuelab.training.curves import Curves
+from valuelab.training.loop import NO_LIMIT, Limits, Tally, train_until
+from valuelab.training.run import Outcome, Run, Status
+
+_CHUNK_SECONDS = 0.05
+_MOMENTS = 50
+_GAP_WORK = 10_000_000  # Outcomes visited for the gap curve; a large model is graded at fewer moments.
+
+
+class Diverged(ValuelabError):
+    """The values became NaN or infinite."""
+
+
+def generators(seed: int) -> list[np.random.Generator]:
+    """Separate streams for the environment, the learner, exploration and grading."""
+    return [np.random.Generator(np.random.SFC64(child)) for child in np.random.SeedSequence(seed).spawn(4)]
+
+
+class Trainer:
+    def __init__(self, task: Task, agent: Agent, seed: int) -> None:
+        """Everything is compiled or loaded here, so that the chunks are all training."""
+        self.task, self.seed = task.observed(agent.observe, agent.tabular), seed
+        spaces = self.task.spaces
+        env_rng, learner_rng, explorer_rng, self.grading_rng = generators(seed)
+        self.brain = Brain(agent, spaces, learner_rng)
+        self.agent = self.brain.agent
+        self.env = self.task.simulator(env_rng, self.brain.indexer, needs_numbers=not agent.tabular)
+        self.explorer = Explorer.of(self.agent, self.brain.indexer.rows, spaces.actions, explorer_rng)
+        self.tally = Tally.zero()
+        self.seconds = 0.0
+        self.points: list[tuple[float, ...]] = []
+        self.gap = examiner.exact_gap(self.brain, self.task)
+
+        max_steps = min(spaces.max_steps, agent.max_episode_steps or NO_LIMIT)
+        self._parts = self.env, self.brain.learner, self.explorer, self.tally, max_steps
+        self._train_until = self.brain.bind(train_until, *self._parts, Limits())
+        self._chunk_steps = self._chunk_updates = 1
+
+    @property
+    def budget(self) -> int:
+        return self.agent.steps or self.agent.episodes or 0
+
+    @property
+    def spent(self) -> int:
+        """How much of the budget, in steps or in episodes, is gone."""
+        return int((self.tally.steps if self.agent.steps else self.tally.episodes)[0])
+
+    @property
+    def steps_per_second(self) -> float:
+        return float(self.tally.steps[0] / self.seconds) if self.seconds else 0.0
+
+    def chunks(self, seconds: float = _CHUNK_SECONDS) -> Iterator[None]:
+        """Train, pausing about every so many seconds. The result never depends on where the pauses fall."""
+        if self.tally.steps[0] == 0:
+            self.env.reset()
+        moments = self._moments()
+        for moment in moments[len(self.points) :]:
+            limits = Limits(steps=moment) if self.agent.steps else Limits(episodes=moment)
+            while self.tally.is_within(limits):
+                yield
+                self._train_chunk(limits, seconds)
+            self._mark(with_gap=(len(moments) - 1 - len(self.points)) % self._gap_every() == 0)
+
+    def finish(self, status: Status = "finished", problem: str | None = None) -> Run:
+        """The run as it stands. One that was stopped is graded only if that takes no time."""
+        truth, tally = self.task.truth, self.tally
+        if status == "finished" or (status == "interrupted" and truth and self._gap_every() == 1):
+            grade = examiner.grade(self.brain, self.task, self.grading_rng)
+        else:
+            grade = Grade(note="The run did not finish, so it was not graded.")
+        counts = int(tally.steps[0]), int(tally.episodes[0]), int(tally.successes[0])
+        outcome = Outcome(self.seed, status, problem, *counts, self.seconds)
+        learned = self.brain.learned() | {"tries": self.explorer.tries.copy()}
+        return Run(self.agent, self.task.spaces, outcome, grade, self.curves(), learned, self.task)
+
+    def curves(self) -> Curves:
+        steps, episodes, returns, updates, losses, gap, epsilon = np.reshape(self.points, (-1, 7)).T
+
+        def mean_since_last(totals: Floats, counts: Floats) -> Floats:
+            added = np.diff(counts, prepend=0)
+            return np.diff(totals, prepend=0) / np.where(added > 0, added, np.nan)
+
+        mean_return, loss = mean_since_last(returns, episodes), mean_since_last(losses, updates)
+        return Curves(steps, episodes, mean_return, gap, epsilon, loss)
+
+    def _moments(self) -> list[int]:
+        """Where the curves get a point: closer together early on, when most is learned."""
+        return sorted({math.ceil(self.budget * (n / _MOMENTS) ** 2) for n in range(1, _MOMENTS + 1)})
+
+    def _gap_every(self) -> int:
+        outcomes = self.task.truth.model.next_state.size if self.task.truth else 0
+        return 1 + outcomes * _MOMENTS // _GAP_WORK
+
+    def _train_chunk(self, limits: Limits, seconds: float) -> None:
+        # Updates have their own limit: steps can slow a thousandfold when a network's warm-up ends.
+        steps, updates = int(self.tally.steps[0]), int(self.tally.updates[0])
+        chunk = Limits(
+            min(limits.steps, steps + self._chunk_steps), limits.episodes, updates + self._chunk_updates
+        )
+        start = time.perf_counter()
+        self._train_until(*self._parts, chunk)
+        elapsed = time.perf_counter() - start
+        self.seconds += elapsed
+        growth = min(8, seconds / max(elapsed, 1e-9))
+        self._chunk_steps = 1 + int((self.tally.steps[0] - steps) * growth)
+        self._chunk_updates = 1 + int((self.tally.updates[0] - updates) * growth)
+        self._check_health()
+
+    def _check_health(self) -> None:
+        if self.tally.has_diverged():
+            raise Diverged(
+                f"{self.agent.name} diverged at step {self.tally.steps[0]:,}: its values are not finite. "
+                + self.agent.divergence_advice()
+            )
+        if self.agent.tabular and self.brain.indexer.is_full():
+            raise ValuelabError(
+                f"The environment has shown {self.brain.indexer.spare_used[0]:,} different observations, "
+                "more than a table can hold. Use fewer bins, or train dqn."
+            )
+
+    def _mark(self, with_gap: bool) -> None:
+        if with_gap:
+            self.gap = examiner.exact_gap(self.brain, self.task)
+        tally = self.tally
+        totals = tally.steps, tally.episodes, tally.returns, tally.updates, tally.losses
+        gap, epsilon = self.gap if with_gap else math.nan, self.explorer.schedule.epsilon[0]
+        self.points.append((*(float(total[0]) for total in totals), gap, epsilon))

@@ -1,0 +1,56 @@
+"""The pictures of runs, with their titles and file names."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from matplotlib.figure import Figure
+
+from valuelab.atomic import write_atomically
+from valuelab.mdp.policy_map import PolicyMap
+from valuelab.mdp.verdict import verdict
+from valuelab.training.run import Run
+from valuelab.views.curves import plot_curves
+from valuelab.views.policy import plot_policy
+from valuelab.views.style import png
+from valuelab.views.values import plot_action_values, plot_values
+
+
+def policy(run: Run, policy_map: PolicyMap) -> Figure:
+    return plot_policy(policy_map, _title(run), verdict(run.grade))
+
+
+def values(run: Run, policy_map: PolicyMap) -> Figure:
+    return plot_values(policy_map, _title(run))
+
+
+def action_values(run: Run, policy_map: PolicyMap) -> Figure:
+    return plot_action_values(policy_map, _title(run))
+
+
+def curves(groups: Mapping[str, Sequence[Run]]) -> Figure:
+    """A line and a band for each labelled group of seeds."""
+    name = next(run.task.name for runs in groups.values() for run in runs)
+    return plot_curves(
+        {label: [run.curves for run in runs] for label, runs in groups.items()}, f"Training on {name}"
+    )
+
+
+def save_maps(run: Run, folder: Path) -> None:
+    """The three pictures drawn on the grid, where the environment has one and the run has values to show."""
+    if run.outcome.status != "diverged" and run.task.truth and run.task.truth.grid:
+        policy_map = run.policy_map()
+        for draw in (policy, values, action_values):
+            write_atomically(folder / f"{draw.__name__}.png", png(draw(run, policy_map)))
+
+
+def save_curves(groups: Mapping[str, Sequence[Run]], folder: Path) -> None:
+    write_atomically(folder / "curves.png", png(curves(groups)))
+
+
+def save_run_pictures(run: Run, folder: Path) -> None:
+    save_maps(run, folder)
+    save_curves({run.agent.name: [run]}, folder)
+
+
+def _title(run: Run) -> str:
+    return f"{run.agent.name} on {run.task.name}, seed {run.seed}"
