@@ -9,7 +9,7 @@ from typing import Any
 
 from valuelab.errors import ValuelabError, unknown
 from valuelab.maze.grid_text import Alphabet, check_length, is_title, read_grid, read_text
-from valuelab.maze.layout import LETTERS, MAX_CELLS, Maze, Rules
+from valuelab.maze.layout import LETTERS, Maze, Rules
 
 BUILT_IN = ("forest",)
 SUFFIXES = (".txt", ".csv", ".tsv", ".toml")
@@ -70,7 +70,7 @@ def _parse(text: str, source: str, path: Path, overrides: dict[str, Any]) -> Maz
 
 def _read_toml(text: str, source: str) -> dict[str, Any]:
     """The file's keys, checked, with the layout padded so that its lines and columns are the file's."""
-    check_length(text, source, cells=sum(map(text.count, LETTERS.decode())) - MAX_CELLS // 100)
+    check_length(text, source)
     try:
         values = tomllib.loads(text)
     except (ValueError, RecursionError) as error:

@@ -1,5 +1,7 @@
 """Reads a grid of one-character cells as people type it and spreadsheets export it."""
 
+import dataclasses
+import functools
 import itertools
 import os
 import re
@@ -18,19 +20,20 @@ _EMPTY = " "  # Stands for a spreadsheet's empty cell until its meaning is settl
 _PADDING = ' \t\xa0"'
 
 
-class Alphabet(NamedTuple):
+@dataclasses.dataclass(frozen=True)
+class Alphabet:
     """What a grid may hold."""
 
     letters: Mapping[str, str]  # Each character as written, in upper case, and the letter it is read as.
     blank: str  # The letter that a spreadsheet's empty cell is read as.
     legend: str  # For messages, after "Use".
 
+    @functools.cached_property
+    def in_both_cases(self) -> dict[str, str]:
+        return {**self.letters, **{written.lower(): letter for written, letter in self.letters.items()}}
+
     def spells(self, text: str) -> bool:
-        return set(text).issubset(_in_both_cases(self.letters))
-
-
-def _in_both_cases(letters: Mapping[str, str]) -> dict[str, str]:
-    return {**letters, **{written.lower(): letter for written, letter in letters.items()}}
+        return self.in_both_cases.keys() >= set(text)
 
 
 class _Line(NamedTuple):
@@ -51,9 +54,11 @@ def read_text(path: str | os.PathLike[str]) -> str:
     return text
 
 
-def check_length(text: str, source: str, cells: int = 0) -> None:
-    """Refuse, before parsing it, a text that is too long or is known to hold too many cells."""
-    if len(text) > MAX_CHARACTERS or max(cells, text.count("\n") // 2) > MAX_CELLS:
+def check_length(text: str, source: str) -> None:
+    """Refuse, before parsing it, a text with far more in it than any grid and its title."""
+    separators = sum(map(text.count, ",;\n"))
+    letters = len(text) - separators - sum(map(text.count, _PADDING + "\r"))
+    if len(text) > MAX_CHARACTERS or max(separators, letters) > 1.01 * MAX_CELLS:
         raise ValuelabError(f"{source} is too large: the limit is {MAX_CELLS:,} cells. Make it smaller.")
 
 
@@ -131,7 +136,7 @@ class _Reader(NamedTuple):
     def grid(self, lines: list[_Line]) -> tuple[str, ...]:
         rows = {line: self.row(line) for line in lines}
         self.check_widths({line: row for line, row in rows.items() if row.strip()})
-        reading = str.maketrans(_in_both_cases(self.alphabet.letters) | {_EMPTY: self.alphabet.blank})
+        reading = str.maketrans(self.alphabet.in_both_cases | {_EMPTY: self.alphabet.blank})
         cells = self.without_margins(rows) if self.delimiter else rows.values()
         return tuple(row.translate(reading) for row in cells)
 
@@ -149,10 +154,11 @@ class _Reader(NamedTuple):
 
     def fault(self, line: _Line, cells: list[str]) -> ValuelabError:
         """Why a line is no row."""
-        for index, character in enumerate(line.text):
+        for character in dict.fromkeys(line.text):
             is_layout = character in _PADDING + self.delimiter if self.delimiter else character.isspace()
             if not is_layout and not self.alphabet.spells(character):
-                return self.error(line, index, f"unknown letter {character!r}. Use {self.alphabet.legend}.")
+                problem = f"unknown letter {character!r}. Use {self.alphabet.legend}."
+                return self.error(line, line.text.index(character), problem)
         if self.delimiter:
             crowded = next(cell for cell in cells if len(cell) > 1)
             problem = f"{crowded[:20]!r} is in one cell. Give each letter its own."

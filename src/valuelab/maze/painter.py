@@ -17,6 +17,7 @@ from valuelab.maze.sprites import load_sprites
 MAX_VIEW = 100  # Rows or columns. Of a larger maze, the part around the agent is shown.
 _BOARD_PIXELS, _MIN_TILE, _MAX_TILE = 640, 8, 96
 _MIN_WIDTH, _MARGIN, _STATUS_HEIGHT = 480, 16, 48
+_HALO_BELOW = 20  # Pixels a tile.
 _MUTED = "#93a1c2"
 
 
@@ -41,7 +42,7 @@ class Painter:
         image = self._backdrop[1].copy()
         for cell in scene.collected(self.maze):
             self._paint_floor(image, corner, *divmod(int(cell), self.maze.shape[1]))
-        if self.tile < 2 * artwork.TINY:
+        if self.tile < _HALO_BELOW:
             self._paint_halo(image, self._place(corner, row, col))
         agent = self._picture(artwork.agent, scene.action if scene.steps else None)
         image.paste(agent, self._place(corner, row, col), agent)

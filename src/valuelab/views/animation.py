@@ -1,5 +1,6 @@
 """An episode as moving pictures, from any Gymnasium environment made with render_mode="rgb_array"."""
 
+import contextlib
 import itertools
 import math
 import os
@@ -55,17 +56,16 @@ def show_in_window(frames: Iterable[Ints], title: str, fps: float) -> None:
 
 def save_gif(frames: Iterable[Ints], path: str | os.PathLike[str], fps: float) -> None:
     """Write a looping GIF that holds its last frame. Past the limits above, it skips ahead to that frame."""
-    path, seconds = Path(path), _seconds_per_frame(fps)
-    draft = path.with_name(f".{path.name}.{os.getpid()}.part")
+    path, gif = Path(path), _gif(frames, _seconds_per_frame(fps))
+    draft = path.parent / f".{path.name}.{os.getpid()}.part"
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
-        draft.touch()  # Fail before the episode is played, not after.
-        draft.write_bytes(_gif(frames, seconds))
+        draft.write_bytes(gif)
         draft.replace(path)
     except OSError as error:
         raise ValuelabError(f"Cannot write {path}: {error.strerror}. Choose another place.") from None
     finally:
-        if draft.exists():
+        with contextlib.suppress(OSError):
             draft.unlink()
 
 
@@ -101,8 +101,7 @@ def _changes(before: Ints | None, pixels: Ints, seconds: float) -> bytes:
     # Viewers slow down any frame that is shorter than 20 ms.
     duration = min(max(20, round(seconds * 100) * 10), 600_000)
     options = {"duration": duration, "transparency": _UNCHANGED, "disposal": 1, "include_color_table": True}
-    parts = GifImagePlugin.getdata(patch, (left, top), **options)
-    return b"".join(parts)
+    return b"".join(GifImagePlugin.getdata(patch, (left, top), **options))
 
 
 def _rendered(env: gymnasium.Env[Any, Any]) -> Ints:
