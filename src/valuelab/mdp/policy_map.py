@@ -6,20 +6,20 @@ from typing import Literal, NamedTuple
 import numpy as np
 from scipy import sparse
 from scipy.sparse import csgraph
-from scipy.sparse.linalg import splu
 
 from valuelab.arrays import Bools, Floats, Ints
 from valuelab.errors import ValuelabError
 from valuelab.mdp.grid import Grid
 from valuelab.mdp.model import Model
+from valuelab.mdp.solve import evaluate
 
 Mark = Literal["suboptimal", "loop", "hell", "unvisited"]
 
 MAX_ROUTES = 8
-TOLERANCE = 2e-6  # Twice the solver's, so that a tie between actions is never marked.
+TOLERANCE = 1e-6  # Values are right to this, so actions that differ by less are tied.
 FOR_EVER = 1e9  # Steps. A walk that chance takes far longer to end counts as a loop.
 
-_WON, _ENDED, _ENDLESS = range(3)
+_WON, _ENDED, _ENDLESS = range(3)  # Fates. The first two are in the order of a model's endings.
 
 
 class Route(NamedTuple):
@@ -35,14 +35,15 @@ class PolicyMap:
 
     grid: Grid
     routes: tuple[Route, ...]
-    action: Ints  # [row, col]; −1 where the agent never acts.
+    by_chance: bool  # Whether moves are random, so that a route is only one of many.
+    action: Ints  # [row, col]; −1 where the model has no state.
     marks: dict[Mark, Bools]  # [row, col]; a mark that cannot be known is left out.
     optimal_action_values: Floats | None  # [row, col, action]; NaN where there is no such action.
     learned_action_values: Floats | None
 
     @property
     def cells(self) -> int:
-        """In how many cells the agent can come to act."""
+        """How many cells have an arrow."""
         return int(np.count_nonzero(self.action >= 0))
 
     def counts(self) -> dict[Mark, int]:
@@ -66,12 +67,15 @@ def map_policy(
     policy = np.asarray(policy)
     _check(model, policy)
     taken = np.arange(model.states), policy
-    next_state, chance = model.next_state[taken], model.chance[taken]
-    chain = _graph(next_state, chance)
+    chain = dataclasses.replace(  # The policy's action is the only one.
+        model,
+        next_state=model.next_state[taken][:, None],
+        chance=model.chance[taken][:, None],
+        reward=model.reward[taken][:, None],
+        allowed=model.allowed[taken][:, None],
+    )
     fate = _fates(chain)
-
-    detours = _graph(next_state, _surprise(chance))
-    walks = [_walk(chain, detours, start, fate[start]) for start in _starts_to_draw(model)]
+    walks = _walks(chain, fate)
     on_route = np.concatenate([walk[:-1] for walk in walks])
     shown = _shown_states(model, grid, on_route)
 
@@ -89,7 +93,8 @@ def map_policy(
     if optimal_action_values is not None:
         best = optimal_action_values.max(axis=1, where=model.allowed, initial=-np.inf)
         marked["suboptimal"] = ~np.isclose(optimal_action_values[taken], best, rtol=1e-12, atol=TOLERANCE)
-    if np.any((model.next_state >= model.states) & (model.chance > 0)):  # Else looping is the whole task.
+    can_end = np.any((model.next_state >= model.states) & (model.chance > 0))
+    if model.has_goal or can_end:  # Otherwise going on for ever is the task.
         marked["loop"] = fate == _ENDLESS
     if model.has_goal:
         marked["hell"] = fate == _ENDED
@@ -98,6 +103,7 @@ def map_policy(
     return PolicyMap(
         grid,
         tuple(_route(model, grid, policy, walk) for walk in walks),
+        bool(np.any((chain.chance > 0) & (chain.next_state != _likeliest(chain)[:, None, None]))),
         np.where(shown >= 0, policy[shown].astype(int), -1),
         {mark: on_cells(states) for mark, states in marked.items()},
         laid_out(optimal_action_values),
@@ -110,14 +116,79 @@ def _check(model: Model, policy: Ints) -> None:
         raise ValuelabError(f"A policy needs a whole-number action for each of the {model.states:,} states.")
     if policy.min() < 0 or policy.max() >= model.actions:
         raise ValuelabError(f"A policy's actions must lie between 0 and {model.actions - 1}.")
+    allowed = model.allowed[np.arange(model.states), policy]
+    if not allowed.all():
+        state = allowed.argmin()
+        raise ValuelabError(f"The policy takes action {policy[state]} in state {state}, which forbids it.")
+
+
+def _fates(chain: Model) -> Ints:
+    """What each state comes to. The chance of an ending is the value of being paid 1 for it."""
+    won, ended = (
+        evaluate(
+            dataclasses.replace(chain, reward=(chain.next_state == ending).astype(float)),
+            1 - 1 / FOR_EVER,
+            np.ones((chain.states, 1)),
+        ).round(6)
+        for ending in (chain.won, chain.ended)
+    )
+    return np.select([won >= 0.5, ended >= 1 - won - ended], [_WON, _ENDED], _ENDLESS)
 
 
 def _graph(next_state: Ints, weight: Floats) -> sparse.csr_array:
-    """Edges from [state, outcome] arrays, over the states and then the two endings. Weight 0 is no edge."""
+    """Edges from [state, action, outcome] arrays, over the states and both endings. Weight 0 is no edge."""
     edges = weight > 0
-    firsts = np.cumsum(np.r_[0, edges.sum(axis=1), 0, 0])
+    firsts = np.cumsum(np.r_[0, edges.sum(axis=(1, 2)), 0, 0])
     size = len(next_state) + 2
     return sparse.csr_array((weight[edges], next_state[edges], firsts), shape=(size, size))
+
+
+def _walks(chain: Model, fate: Ints) -> list[Ints]:
+    """The states from a start to its fate, for every start or for a few spread evenly through them."""
+    starts = np.flatnonzero(chain.start)
+    starts = starts[np.linspace(0, len(starts) - 1, min(len(starts), MAX_ROUTES), dtype=int)]
+    # The likeliest outcome costs next to nothing, so the shortest route needs the least luck.
+    odds = chain.chance.max(axis=2, keepdims=True) / np.maximum(chain.chance, 1e-300)
+    luck = _graph(chain.next_state, (np.log(odds) + 1e-9) * (chain.chance > 0))
+    return [
+        _wander(_likeliest(chain), start)
+        if fate[start] == _ENDLESS
+        else _shortest(luck, start, chain.won + fate[start])
+        for start in starts.tolist()
+    ]
+
+
+def _likeliest(chain: Model) -> Ints:
+    return np.take_along_axis(chain.next_state, chain.chance.argmax(axis=2, keepdims=True), axis=2).ravel()
+
+
+def _shortest(graph: sparse.csr_array, start: int, end: int) -> Ints:
+    previous = csgraph.dijkstra(graph, indices=[start], return_predecessors=True)[1][0]
+    walk = [end]
+    while walk[-1] != start:
+        walk.append(previous[walk[-1]])
+    return np.array(walk[::-1])
+
+
+def _wander(successor: Ints, state: int) -> Ints:
+    """Up to the first state seen twice, or to an ending."""
+    seen: dict[int, None] = {}
+    while state < len(successor) and state not in seen:
+        seen[state] = None
+        state = successor[state]
+    return np.array([*seen, state])
+
+
+def _shown_states(model: Model, grid: Grid, on_route: Ints) -> Ints:
+    """The state that each cell stands for, [row, col], or −1."""
+    moves = _graph(model.next_state, model.chance * model.allowed[..., None])
+    reached = _nearest_first(moves, np.r_[on_route, np.flatnonzero(model.start)])
+    # A model may also hold states that play cannot reach. They fill the open cells that are left.
+    on_open_ground = np.flatnonzero(~np.isin(grid.letters, list(b"#HG")).ravel()[grid.cell])
+    order = np.r_[reached[reached < model.states], on_open_ground]
+    rank = np.full(grid.letters.size, len(order))
+    np.minimum.at(rank, grid.cell[order], np.arange(len(order)))
+    return np.append(order, -1).take(rank.reshape(grid.letters.shape))
 
 
 def _nearest_first(graph: sparse.csr_array, sources: Ints) -> Ints:
@@ -127,68 +198,6 @@ def _nearest_first(graph: sparse.csr_array, sources: Ints) -> Ints:
     firsts = np.r_[graph.indptr, len(targets)]
     rooted = sparse.csr_array((np.ones(len(targets)), targets, firsts), shape=(root + 1, root + 1))
     return csgraph.breadth_first_order(rooted, root, return_predecessors=False)[1:]
-
-
-def _fates(chain: sparse.csr_array) -> Ints:
-    """For each state, what following the policy from there comes to."""
-    states = chain.shape[0] - 2
-    backwards = chain.T.tocsr()
-    possible = np.zeros((states + 2, 3), bool)
-    possible[_nearest_first(backwards, np.array([states + _WON])), _WON] = True
-    possible[_nearest_first(backwards, np.array([states + _ENDED])), _ENDED] = True
-    possible[_nearest_first(backwards, np.flatnonzero(~possible.any(axis=1))), _ENDLESS] = True
-
-    chances = possible.astype(float)
-    open_ = np.flatnonzero(possible.sum(axis=1) > 1)
-    if len(open_):  # Only where chance decides is there anything to solve.
-        chances[open_] = 0
-        steps = chain[open_] * (1 - 1 / FOR_EVER)
-        system = sparse.eye_array(len(open_)) - steps[:, open_]
-        chances[open_] = splu(system.tocsc(), diag_pivot_thresh=0).solve(steps @ chances)
-    won, ended = chances[:states, _WON], chances[:states, _ENDED]
-    return np.select([won > 0.4999, ended > 0.9999 - won - ended], [_WON, _ENDED], _ENDLESS)
-
-
-def _starts_to_draw(model: Model) -> Ints:
-    """Every start, or a few spread evenly through them."""
-    starts = np.flatnonzero(model.start)
-    return starts[np.linspace(0, len(starts) - 1, min(len(starts), MAX_ROUTES), dtype=int)]
-
-
-def _surprise(chance: Floats) -> Floats:
-    """Lengths that make the shortest route the one with least luck, and then the fewest steps."""
-    odds = np.divide(chance.max(axis=1, keepdims=True), chance, out=np.ones_like(chance), where=chance > 0)
-    return np.where(chance > 0, np.log(odds) + 1e-9, 0)
-
-
-def _walk(chain: sparse.csr_array, lengths: sparse.csr_array, start: int, fate: int) -> Ints:
-    """The states from `start` to its fate: up to an ending, or to the first one seen twice."""
-    states = chain.shape[0] - 2
-    if fate != _ENDLESS:
-        _, previous = csgraph.dijkstra(lengths, indices=start, return_predecessors=True)
-        walk = [states + fate]
-        while walk[-1] != start:
-            walk.append(previous[walk[-1]])
-        return np.array(walk[::-1])
-    seen: dict[int, None] = {}
-    state = start
-    while state < states and state not in seen:
-        seen[state] = None
-        outcomes = slice(chain.indptr[state], chain.indptr[state + 1])
-        state = chain.indices[outcomes][chain.data[outcomes].argmax()]
-    return np.array([*seen, state])
-
-
-def _shown_states(model: Model, grid: Grid, on_route: Ints) -> Ints:
-    """The state that each cell stands for, [row, col], or −1."""
-    possible = model.chance * model.allowed[..., None]
-    moves = _graph(model.next_state.reshape(model.states, -1), possible.reshape(model.states, -1))
-    order = _nearest_first(moves, np.r_[on_route, np.flatnonzero(model.start)])
-    order = order[order < model.states]
-    cells, first = np.unique(grid.cell[order], return_index=True)
-    shown = np.full(grid.letters.shape, -1)
-    shown.flat[cells] = order[first]
-    return shown
 
 
 def _route(model: Model, grid: Grid, policy: Ints, walk: Ints) -> Route:

@@ -21,7 +21,7 @@ GOLD = "#fad564"
 
 _SEAM = "#4d566626"
 _GREEN = "#17a07c"
-_GROUND = {WALL: "#4d5666", HELL: "#b5402a", GOAL: _GREEN}
+_GROUND = {WALL: "#4d5666", HELL: "#b8503a", GOAL: _GREEN}
 _SMALLEST_SHAPE = 0.065  # Inches. A smaller cell is only a colour.
 _THINNEST_BOARD = 0.2
 _MOST_PIXELS = 2000
@@ -43,7 +43,8 @@ class Scale(NamedTuple):
         cell = min(max(usual / side, legible), 0.85) if side * legible <= largest else largest / side
         if cell * DPI >= 2:
             cell = round(cell * DPI) / DPI  # Whole pixels keep the cells alike.
-        return cls(cell, *(max(cell * count, _THINNEST_BOARD) for count in reversed(shape)))
+        thinnest = _THINNEST_BOARD if cell < _SMALLEST_SHAPE else 0
+        return cls(cell, *(max(cell * count, thinnest) for count in reversed(shape)))
 
     @property
     def detailed(self) -> bool:

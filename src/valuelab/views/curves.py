@@ -45,7 +45,7 @@ def plot_curves(curves: Mapping[str, Sequence[Curves]], title: str) -> Figure:
         if (bands := {label: band for label in curves if (band := across_seeds(curves[label], field))})
     }
     looks = itertools.cycle(zip(_COLOURS * len(_DASHES), _DASHES * len(_COLOURS), strict=True))
-    pens = {
+    pens: dict[str, dict[str, Any]] = {
         label: {"color": colour, "linestyle": dashes}
         for label, (colour, dashes) in zip(curves, looks, strict=False)
     }
@@ -61,9 +61,9 @@ def plot_curves(curves: Mapping[str, Sequence[Curves]], title: str) -> Figure:
     height = key_height + -(-len(panels) // columns) * _HEIGHT
     page = Page(width, max(height, 0.1), title, note if panels else "No training has been recorded.")
 
-    for (left, top, lines), pen in zip(key, pens.values(), strict=True):
+    for (left, top, name), pen in zip(key, pens.values(), strict=True):
         page.overlay.plot([left, left + 0.4], [top + 0.08] * 2, linewidth=1.8, **pen)
-        page.write(left + 0.5, top + 0.08, lines)
+        page.write(left + 0.5, top + 0.08, name)
     every_band = [band for bands in panels.values() for band in bands.values()]
     for number, (field, bands) in enumerate(panels.items()):
         left, top = number % columns * _WIDTH, key_height + number // columns * _HEIGHT
@@ -100,14 +100,10 @@ def across_seeds(seeds: Sequence[Curves], field: str) -> Band | None:
 
 def _key_places(names: Sequence[str], width: float) -> list[tuple[float, float, str]]:
     """Left, top and text of each name, in as many columns as the longest leaves room for."""
-    longest = max(map(len, names), default=0)
-    columns = max(1, int(width / (0.75 + 0.078 * longest)))
+    pitch = 0.75 + 0.078 * max(map(len, names), default=0)
+    columns = max(1, int(width / pitch))
     return [
-        (
-            number % columns * width / columns,
-            number // columns * _KEY_LINE,
-            "".join(wrap(name, 9, width - 0.5, 1)),
-        )
+        (number % columns * pitch, number // columns * _KEY_LINE, "".join(wrap(name, 9, width - 0.5, 1)))
         for number, name in enumerate(names)
     ]
 

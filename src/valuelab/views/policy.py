@@ -40,10 +40,9 @@ _STRIPES = strokes(
     (-0.5, 0.5, 0.5, -0.5), *[(-s / 2, s * d, s * d, -s / 2) for s in (1, -1) for d in (-1 / 6, 1 / 6)]
 )
 
-_KEY_WIDTH = 2.25
+_KEY_WIDTH = 2.4
 _KEY_LINE = 0.36
 _SWATCH = 0.28
-_HEADING = 0  # In place of a letter, for a line with no sample.
 
 
 class _Entry(NamedTuple):
@@ -52,16 +51,22 @@ class _Entry(NamedTuple):
     label: str
     letter: int = FLOOR
     mark: Mark | None = None
-    count: int | None = None
+    colour: str = INK
 
 
 def plot_policy(policy_map: PolicyMap, title: str, subtitle: str = "") -> Figure:
     """Draw an arrow in each cell, the routes from the starts, the marks, and a key that counts them."""
     letters = policy_map.grid.letters
     scale = Scale.fit(letters.shape, usual=5.4, legible=0.2, largest=11.5)
-    key = _key_entries(policy_map)
-    board_width = GUTTER + scale.width + 0.35
-    page = Page(board_width + _KEY_WIDTH, GUTTER + max(scale.height, len(key) * _KEY_LINE), title, subtitle)
+    legend, tally = _legend(policy_map, scale), _tally(policy_map)
+    right, bottom = GUTTER + scale.width, GUTTER + scale.height
+    if scale.width > 1.6 * scale.height:  # The key goes under a wide board, and beside any other.
+        legend_at, tally_at = (GUTTER, bottom + 0.3), (GUTTER + _KEY_WIDTH, bottom + 0.3)
+    else:
+        legend_at, tally_at = (right + 0.35, GUTTER), (right + 0.35, GUTTER + (len(legend) + 0.3) * _KEY_LINE)
+    height = max(bottom, legend_at[1] + len(legend) * _KEY_LINE, tally_at[1] + (len(tally) + 1) * _KEY_LINE)
+    page = Page(max(right, tally_at[0] + _KEY_WIDTH), height, title, subtitle)
+
     axes = add_board(page, 0, 0, scale, _tinted(letters, policy_map.marks, scale))
     if scale.detailed:
         _draw_marks(axes, policy_map.marks, scale)
@@ -70,7 +75,13 @@ def plot_policy(policy_map: PolicyMap, title: str, subtitle: str = "") -> Figure
     draw_landmarks(axes, letters, scale)
     if scale.detailed:
         _draw_arrows(axes, policy_map, scale)
-    _draw_key(page, board_width, key, scale)
+
+    samples = _draw_key(page, *legend_at, legend, scale)
+    _draw_route(samples, np.array([(-0.3, 0), (0.3, 0)]), _sample_scale(scale))
+    left, top = tally_at
+    page.write(left, top + _SWATCH / 2, f"Of {policy_map.cells:,} cells", colour=MUTED)
+    if tally:
+        _draw_key(page, left, top + _KEY_LINE, tally, scale)
     return page
 
 
@@ -88,7 +99,7 @@ def _tinted(letters: Letters, marks: Mapping[Mark, Bools], scale: Scale) -> Pixe
 
 
 def _draw_marks(axes: Axes, marks: Mapping[Mark, Bools], scale: Scale, spacing: float = 1) -> None:
-    at = {mark: centres(marks[mark]) * spacing if mark in marks else [] for mark in _MARKS}
+    at = {mark: centres(marks[mark]) * spacing if mark in marks else np.empty((0, 2)) for mark in _MARKS}
     line = max(scale.points(0.03), 0.45)
     trace(axes, square(0.4), at["unvisited"], "#9aa1ad", line, linestyles=[(0, (1, 1.6))])
     trace(axes, _STRIPES, at["hell"], "#e99580", line)
@@ -128,40 +139,42 @@ def _draw_arrows(axes: Axes, policy_map: PolicyMap, scale: Scale) -> None:
         stamp(axes, shape, _places(cells, grid.letters) + shift, _ROUTE_ARROW)
 
 
-def _key_entries(policy_map: PolicyMap) -> list[_Entry]:
-    counts, routes = policy_map.counts(), policy_map.routes
+def _legend(policy_map: PolicyMap, scale: Scale) -> list[_Entry]:
+    letters, routes = policy_map.grid.letters, len(policy_map.routes)
+    route = "route from the start" if routes == 1 else f"routes from {routes} starts"
+    entries = [_Entry(f"likely {route}" if policy_map.by_chance else route)]
+    entries += [_Entry(name, letter) for letter, name in _LANDMARKS.items() if letter in letters]
+    if scale.detailed and np.any((letters == FLOOR) & (policy_map.action < 0)):
+        entries.append(_Entry("out of reach"))
+    return entries
+
+
+def _tally(policy_map: PolicyMap) -> list[_Entry]:
     return [
-        _Entry("route from the start" if len(routes) == 1 else f"routes from {len(routes)} starts"),
-        *(_Entry(name, letter) for letter, name in _LANDMARKS.items() if letter in policy_map.grid.letters),
-        _Entry(f"Of {policy_map.cells:,} cells", _HEADING),
-        *(_Entry(label, FLOOR, mark, counts[mark]) for mark, label in _MARKS.items() if mark in counts),
+        _Entry(f"{_MARKS[mark]}: {count:,}", mark=mark, colour=INK if count else MUTED)
+        for mark, count in policy_map.counts().items()
     ]
 
 
-def _draw_key(page: Page, left: float, key: list[_Entry], board: Scale) -> None:
+def _sample_scale(board: Scale) -> Scale:
+    return board._replace(cell=_SWATCH) if board.detailed else board
+
+
+def _draw_key(page: Page, left: float, top: float, key: list[_Entry], board: Scale) -> Axes:
     """The samples are a column of cells, drawn by the same code as the board."""
-    spacing, height = _KEY_LINE / _SWATCH, len(key) * _KEY_LINE
-    scale = board._replace(cell=_SWATCH) if board.detailed else board
-    axes = page.panel(left, GUTTER, _SWATCH, height)
+    scale, spacing, height = _sample_scale(board), _KEY_LINE / _SWATCH, len(key) * _KEY_LINE
+    axes = page.panel(left, top, _SWATCH, height)
     axes.set(xlim=(-0.5, 0.5), ylim=(height / _SWATCH - 0.5, -0.5))
     axes.set_axis_off()
 
     letters = np.array([[entry.letter] for entry in key], np.uint8)
     marks = {mark: np.array([[entry.mark == mark] for entry in key]) for mark in _MARKS}
-    samples = letters != _HEADING
-    colours = _tinted(letters, marks, scale)[samples] / 255
-    stamp(axes, square(0.5), centres(samples) * spacing, colours, edgecolors=RULE, linewidths=0.5)
+    column = [(0, line * spacing) for line in range(len(key))]
+    colours = _tinted(letters, marks, scale)[:, 0] / 255
+    stamp(axes, square(0.5), column, colours, edgecolors=RULE, linewidths=0.5)
     if scale.detailed:
         _draw_marks(axes, marks, scale, spacing)
-    _draw_route(axes, np.array([(-0.3, 0), (0.3, 0)]), scale)
     draw_landmarks(axes, letters, scale, spacing=spacing)
-
     for line, entry in enumerate(key):
-        top = GUTTER + line * _KEY_LINE + _SWATCH / 2
-        if entry.letter == _HEADING:
-            page.write(left, top + 0.07, entry.label, colour=MUTED)
-        elif entry.count is None:
-            page.write(left + _SWATCH + 0.12, top, entry.label)
-        else:
-            text = f"{entry.label}: {entry.count:,}"
-            page.write(left + _SWATCH + 0.12, top, text, colour=INK if entry.count else MUTED)
+        page.write(left + _SWATCH + 0.12, top + line * _KEY_LINE + _SWATCH / 2, entry.label, 9, entry.colour)
+    return axes

@@ -2,7 +2,7 @@
 
 import functools
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -66,7 +66,7 @@ def stamp(axes: Axes, shapes: Path | Sequence[Path], at: ArrayLike, fill: Any, *
             [shapes] if isinstance(shapes, Path) else shapes,
             offsets=at,
             offset_transform=axes.transData,
-            transform=AffineDeltaTransform(axes.transData),
+            transform=AffineDeltaTransform(cast(Affine2D, axes.transData)),
             **{"facecolors": fill, "edgecolors": "none", "clip_on": False, "snap": False} | look,
         )
         axes.add_collection(stamps, autolim=False)

@@ -38,7 +38,8 @@ class Page(Figure):
             tops.append(tops[-1] + (len(lines) * size * 1.25 / 72 + 0.07 if lines else 0))
         self._top = tops[-1] + 0.12
         size_inches = width + 2 * MARGIN, self._top + height + 0.3
-        super().__init__(size_inches, DPI, facecolor=PAPER, layout="none")
+        super().__init__(size_inches, DPI, facecolor=PAPER)
+        self.set_layout_engine("none")
         FigureCanvasAgg(self)
         for (lines, size, colour), top in zip(heading, tops, strict=False):
             self.write(0, top - self._top, "\n".join(lines), size, colour, va="top")
@@ -54,8 +55,9 @@ class Page(Figure):
         self, left: float, top: float, text: str, size: float = 9, colour: str = INK, **options: Any
     ) -> Text:
         """Set text exactly as given: a dollar sign is never the start of a formula."""
-        options = {"va": "center", "parse_math": False, "usetex": False} | options
-        return self.text(*self._place(left, top), text, fontsize=size, color=colour, **options)
+        options.setdefault("va", "center")
+        x, y = self._place(left, top)
+        return self.text(x, y, text, fontsize=size, color=colour, parse_math=False, usetex=False, **options)
 
     def _place(self, left: float, top: float) -> tuple[float, float]:
         return (MARGIN + left) / self.get_figwidth(), 1 - (self._top + top) / self.get_figheight()

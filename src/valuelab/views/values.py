@@ -1,6 +1,8 @@
 """Heat maps of values: the learned beside the optimal, and one for each action."""
 
+import math
 from collections.abc import Mapping, Sequence
+from typing import Literal
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -19,7 +21,8 @@ from valuelab.views.shapes import centres, lettering, polygon, stamp
 from valuelab.views.style import INK, MUTED, PAPER, Page, plain_number, tidy, wrap
 
 # Lightness falls steadily, so the order survives colour blindness and grey print.
-_HEAT = LinearSegmentedColormap.from_list("values", ["#fff6d6", "#c9e8c8", "#7fcbd4", "#4f9fdb", "#3a68c9"])
+_SHADES = "#fffbe3", "#d9efcf", "#a3dad5", "#77b9e3", "#6092dc"
+_HEAT = LinearSegmentedColormap.from_list("values", _SHADES).with_extremes(under="#fbd5bd", over="#4a55b8")
 _SMALLEST_ANNOTATED = 0.27  # Inches a cell.
 _CORNER = polygon((-0.5, 0.5), (-0.5, 0.24), (-0.24, 0.5))
 _CAPTION = 0.25
@@ -31,7 +34,7 @@ def plot_values(policy_map: PolicyMap, title: str) -> Figure:
     """Each cell's best action value, learned beside optimal, on one colour scale."""
     panels = {name: np.fmax.reduce(values, axis=-1) for name, values in _known(policy_map).items()}
     note = "The value of the best action in each cell."
-    page, _, _ = _heat_maps(policy_map, list(panels.items()), colour_limits(*panels.values()), title, note)
+    page, _ = _heat_maps(policy_map, list(panels.items()), colour_limits(*panels.values()), title, note)
     return page
 
 
@@ -40,30 +43,32 @@ def plot_action_values(policy_map: PolicyMap, title: str) -> Figure:
     name, values = next(iter(_known(policy_map).items()))
     panels = list(zip(policy_map.grid.action_names, np.moveaxis(values, -1, 0), strict=True))
     note = f"{name} value of each action."
-    if _scale(policy_map, len(panels)).detailed:
-        note += " A corner mark shows where the policy takes it."
-    page, boards, scale = _heat_maps(policy_map, panels, colour_limits(values), title, note)
-    if scale.detailed:
+    annotated = _scale(policy_map, len(panels)).cell >= _SMALLEST_ANNOTATED
+    if annotated:
+        note += " A dark corner shows where the policy takes it."
+    page, boards = _heat_maps(policy_map, panels, colour_limits(values), title, note)
+    if annotated:
         for action, axes in enumerate(boards):
             stamp(axes, _CORNER, centres(policy_map.action == action), INK)
     return page
 
 
 def colour_limits(values: Floats, trusted: Floats | None = None) -> tuple[float, float]:
-    """A range that leaves out wild values, and that `values` stretch only so far beyond `trusted` ones."""
-    low, high = _tame_range(values)
+    """A range that leaves out wild values: those far from the rest, or far from the `trusted` ones."""
+    low, high = _tame_range(values if trusted is None else trusted)
     if trusted is not None:
-        bottom, top = _tame_range(trusted)
-        reach = max(top - bottom, abs(top), abs(bottom)) or np.inf
-        low, high = np.clip(low, bottom - reach, bottom), np.clip(high, top, top + reach)
-    return (
-        (low - 0.5 - abs(low) / 100, high + 0.5 + abs(high) / 100)
-        if np.isclose(low, high, atol=1e-30)
-        else (low, high)
-    )
+        reach = max(high - low, abs(low), abs(high))
+        near = values[(values >= low - reach) & (values <= high + reach)]
+        if len(near):
+            bottom, top = _tame_range(near)
+            low, high = min(low, bottom), max(high, top)
+    if math.isclose(low, high, rel_tol=1e-4):
+        return low - (abs(low) or 1) / 2, high + (abs(high) or 1) / 2
+    return low, high
 
 
 def _tame_range(values: Floats) -> tuple[float, float]:
+    """Each value counts once, so that a table still full of its initial value does not set the scale."""
     distinct = np.unique(values[np.isfinite(values)]).astype(float)
     if len(distinct) > 4:
         low, high = np.quantile(distinct, 0.1, method="higher"), np.quantile(distinct, 0.98, method="lower")
@@ -77,15 +82,15 @@ def _known(policy_map: PolicyMap) -> Mapping[str, Floats]:
     known = {name: values for name, values in both.items() if values is not None}
     if not known:
         raise ValuelabError(
-            "There are no values to draw: the policy has none of its own, and the optimal ones are not finite. "
-            "Use a gamma below 1."
+            "There are no values to draw: the policy has none of its own, and the optimal ones are "
+            "not finite. Use a gamma below 1."
         )
     return known
 
 
 def _scale(policy_map: PolicyMap, panels: int) -> Scale:
     shape = policy_map.action.shape
-    largest = 18 / max(2, np.ceil(np.sqrt(panels)))
+    largest = 18 / max(2, math.ceil(math.sqrt(panels)))
     if max(shape) * 0.3 > largest:  # No size would leave room for numbers.
         largest *= 0.8
     return Scale.fit(shape, usual=4.4, legible=0.4 if max(shape) <= 15 else 0.3, largest=largest)
@@ -97,7 +102,7 @@ def _heat_maps(
     limits: tuple[float, float],
     title: str,
     note: str,
-) -> tuple[Page, list[Axes], Scale]:
+) -> tuple[Page, list[Axes]]:
     scale = _scale(policy_map, len(panels))
     across, down = GUTTER + max(scale.width, 1) + _GAP, _CAPTION + GUTTER + scale.height + _GAP
     columns = _columns(len(panels), across / down)
@@ -114,7 +119,7 @@ def _heat_maps(
     _colour_bar(
         page.panel(width, _CAPTION + GUTTER, 0.14, bar_height), colours, np.array([v for _, v in panels])
     )
-    return page, boards, scale
+    return page, boards
 
 
 def _columns(panels: int, aspect: float) -> int:
@@ -139,15 +144,15 @@ def _heat_map(
     known = ~np.isnan(values)
     letters = policy_map.grid.letters
     letters = np.where(known & np.isin(letters, (HELL, GOAL)), FLOOR, letters)  # The value matters more.
-    shades = np.asarray(colours.norm(np.clip(values[known].astype(float), *colours.get_clim())))
+    shades = np.asarray(colours.norm(values[known].astype(float)))
     pixels = ground(letters)
     pixels[known] = _HEAT(shades, bytes=True)
     axes = add_board(page, left, top, scale, pixels)
     annotated = scale.cell >= _SMALLEST_ANNOTATED
     draw_landmarks(axes, letters, scale, make_room=annotated)
     if annotated:
-        size = min(0.31, 0.16 / scale.cell)
-        ink = np.where(shades > 0.85, PAPER, INK)
+        size = min(0.28, 0.16 / scale.cell)
+        ink = np.where(shades > 1, PAPER, INK)
         lettering(axes, [short_number(value) for value in values[known]], centres(known), size, ink)
     return axes
 
@@ -163,8 +168,11 @@ def short_number(value: float) -> str:
 def _colour_bar(axes: Axes, colours: ScalarMappable, values: Floats) -> None:
     """A pointed end says that some values lie beyond it."""
     low, high = colours.get_clim()
-    beyond = int(np.any(values < np.float64(low))) + 2 * int(np.any(values > np.float64(high)))
-    extend = ("neither", "min", "max", "both")[beyond]
-    Colorbar(axes, colours, extend=extend, ticks=MaxNLocator(5), format=FuncFormatter(plain_number))
+    under, over = bool(np.any(values < np.float64(low))), bool(np.any(values > np.float64(high)))
+    extend: Literal["neither", "min", "max", "both"] = (
+        ("both" if over else "min") if under else "max" if over else "neither"
+    )
+    ticks = MaxNLocator(6, steps=[1, 2, 5, 10])
+    Colorbar(axes, colours, extend=extend, ticks=ticks, format=FuncFormatter(plain_number))
     axes.spines[:].set_visible(False)
     axes.tick_params(length=0, labelsize=8.5, labelcolor=MUTED)
