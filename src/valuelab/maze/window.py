@@ -39,8 +39,9 @@ class Window:
         screen = self._screen()
         picture = pygame.image.frombytes(np.asarray(frame, np.uint8).tobytes(), frame.shape[1::-1], "RGB")
         place = picture.get_rect().fit(screen.get_rect())
-        screen.fill(picture.get_at((0, 0)))
-        screen.blit(pygame.transform.smoothscale(picture, place.size), place)
+        scaled = pygame.transform.smoothscale(picture, place.size)
+        screen.fill(scaled.get_at((0, 0)) if place else "black")
+        screen.blit(scaled, place)
         pygame.display.flip()
 
     def wait(self, seconds: float) -> list[str]:

@@ -1,6 +1,5 @@
 """An episode as moving pictures, from any Gymnasium environment made with render_mode="rgb_array"."""
 
-import contextlib
 import itertools
 import math
 import os
@@ -13,6 +12,7 @@ import numpy as np
 from PIL import GifImagePlugin, Image
 
 from valuelab.arrays import Ints
+from valuelab.atomic import write_atomically
 from valuelab.errors import ValuelabError
 
 MAX_GIF_FRAMES = 1001
@@ -56,20 +56,15 @@ def show_in_window(frames: Iterable[Ints], title: str, fps: float) -> None:
 
 def save_gif(frames: Iterable[Ints], path: str | os.PathLike[str], fps: float) -> None:
     """Write a looping GIF that holds its last frame. Past the limits above, it skips ahead to that frame."""
-    path, gif = Path(path), _gif(frames, _seconds_per_frame(fps))
-    draft = path.parent / f".{path.name}.{os.getpid()}.part"
+    path, gif = Path(path).absolute(), _gif(frames, _seconds_per_frame(fps))
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
-        draft.write_bytes(gif)
-        draft.replace(path)
+        write_atomically(path, gif)
     except OSError as error:
         raise ValuelabError(f"Cannot write {path}: {error.strerror}. Choose another place.") from None
-    finally:
-        with contextlib.suppress(OSError):
-            draft.unlink()
 
 
-def _gif(frames: Iterable[Ints], seconds: float) -> bytearray:
+def _gif(frames: Iterable[Ints], seconds: float) -> bytes:
     """Encoded frame by frame, because Pillow's own `save` keeps every frame in memory."""
     first, frames = _peek(frames)
     scale = min(1, MAX_GIF_SIDE / max(first.shape[:2]))
@@ -83,7 +78,7 @@ def _gif(frames: Iterable[Ints], seconds: float) -> bytearray:
             pixels = np.asarray(image)
             gif += _changes(before, pixels, max(HOLD_SECONDS, seconds) if is_last else seconds)
             before = pixels
-    return gif + b";"
+    return bytes(gif + b";")
 
 
 def _changes(before: Ints | None, pixels: Ints, seconds: float) -> bytes:
