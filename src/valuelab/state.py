@@ -21,7 +21,10 @@ def leaves(state: Any, path: str = "") -> Iterator[tuple[str, Any]]:
 
 
 def arrays_in(state: Any) -> Arrays:
-    return {name: leaf for name, leaf in leaves(state) if isinstance(leaf, np.ndarray)}
+    """The arrays that can change."""
+    return {
+        name: leaf for name, leaf in leaves(state) if isinstance(leaf, np.ndarray) and leaf.flags.writeable
+    }
 
 
 def copied(arrays: Arrays) -> Arrays:
