@@ -16,7 +16,7 @@ from policy_maps import (
 )
 
 from valuelab.errors import ValuelabError
-from valuelab.mdp.policy_map import MAX_ROUTES, map_policy
+from valuelab.mdp.policy_map import MAX_CELLS_WEIGHED, MAX_ROUTES, map_policy
 from valuelab.mdp.solve import solve
 
 UP, DOWN, LEFT, RIGHT = range(4)
@@ -90,6 +90,13 @@ def test_slipping_free_is_no_loop():
     slippery = written_map("S.G", "UUG", slip=0.2)
     assert marked(slippery, "loop") == []
     assert slippery.routes[0].cells.tolist() == [0, 1, 2]
+
+
+def test_a_huge_grid_follows_the_likeliest_outcomes():
+    model, grid = maze_model("S.G" + "#" * MAX_CELLS_WEIGHED, slip=0.2)
+    result = map_policy(model, grid, np.where(grid.cell == 0, UP, RIGHT), None)
+    assert marked(result, "loop") == [[0, 0]]
+    assert result.by_chance
 
 
 def test_under_slip_hell_is_marked_where_it_is_likelier_than_the_goal():

@@ -16,6 +16,7 @@ from valuelab.mdp.solve import evaluate
 Mark = Literal["suboptimal", "loop", "hell", "unvisited"]
 
 MAX_ROUTES = 8
+MAX_CELLS_WEIGHED = 40_000  # Weighing every chance on a much larger grid can take minutes.
 TOLERANCE = 1e-6  # Values are right to this, so actions that differ by less are tied.
 FOR_EVER = 1e9  # Steps. A walk that chance takes far longer to end counts as a loop.
 
@@ -63,17 +64,16 @@ def map_policy(
 
     A state is lost when the policy, with no step limit, more often than not reaches no goal from it. It is
     then marked "hell" or "loop", by whether the episode is likelier to end or to go on for ever.
+    On a grid of more than MAX_CELLS_WEIGHED cells, each action is taken to have its likeliest outcome.
     """
     policy = np.asarray(policy)
     _check(model, policy)
     taken = np.arange(model.states), policy
-    chain = dataclasses.replace(  # The policy's action is the only one.
-        model,
-        next_state=model.next_state[taken][:, None],
-        chance=model.chance[taken][:, None],
-        reward=model.reward[taken][:, None],
-        allowed=model.allowed[taken][:, None],
-    )
+    chain = _chain(model, model.next_state[taken], model.chance[taken])
+    likeliest = _likeliest(chain)[:, None]
+    by_chance = bool(np.any((chain.chance[:, 0] > 0) & (chain.next_state[:, 0] != likeliest)))
+    if grid.letters.size > MAX_CELLS_WEIGHED:
+        chain = _chain(model, likeliest, np.ones(likeliest.shape))
     fate = _fates(chain)
     walks = _walks(chain, fate)
     on_route = np.concatenate([walk[:-1] for walk in walks])
@@ -103,7 +103,7 @@ def map_policy(
     return PolicyMap(
         grid,
         tuple(_route(model, grid, policy, walk) for walk in walks),
-        bool(np.any((chain.chance > 0) & (chain.next_state != _likeliest(chain)[:, None, None]))),
+        by_chance,
         np.where(shown >= 0, policy[shown].astype(int), -1),
         {mark: on_cells(states) for mark, states in marked.items()},
         laid_out(optimal_action_values),
@@ -120,6 +120,18 @@ def _check(model: Model, policy: Ints) -> None:
     if not allowed.all():
         state = allowed.argmin()
         raise ValuelabError(f"The policy takes action {policy[state]} in state {state}, which forbids it.")
+
+
+def _chain(model: Model, next_state: Ints, chance: Floats) -> Model:
+    """The model with one action a state, whose outcomes are given as [state, outcome]."""
+    only = np.ones((model.states, 1), bool)
+    return dataclasses.replace(
+        model,
+        next_state=next_state[:, None],
+        chance=chance[:, None],
+        reward=np.zeros_like(chance[:, None]),
+        allowed=only,
+    )
 
 
 def _fates(chain: Model) -> Ints:
