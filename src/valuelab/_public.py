@@ -2,7 +2,16 @@
 
 from valuelab.agents.base import Agent
 from valuelab.agents.deep.dqn import DQN
+from valuelab.agents.tabular.double_q_learning import DoubleQLearning
+from valuelab.agents.tabular.dyna_q import DynaQ
+from valuelab.agents.tabular.expected_sarsa import ExpectedSarsa
+from valuelab.agents.tabular.monte_carlo import MonteCarlo
+from valuelab.agents.tabular.n_step_sarsa import NStepSarsa
+from valuelab.agents.tabular.prioritised_sweeping import PrioritisedSweeping
+from valuelab.agents.tabular.q_lambda import QLambda
 from valuelab.agents.tabular.q_learning import QLearning
+from valuelab.agents.tabular.sarsa import Sarsa
+from valuelab.agents.tabular.sarsa_lambda import SarsaLambda
 from valuelab.envs.optimum import solve
 from valuelab.errors import ValuelabError
 from valuelab.experiments.compare import Interrupted, compare, train
@@ -19,11 +28,20 @@ __all__ = [
     "Agent",
     "Comparison",
     "Diverged",
+    "DoubleQLearning",
+    "DynaQ",
+    "ExpectedSarsa",
     "Grade",
     "Interrupted",
     "Maze",
+    "MonteCarlo",
+    "NStepSarsa",
+    "PrioritisedSweeping",
+    "QLambda",
     "QLearning",
     "Run",
+    "Sarsa",
+    "SarsaLambda",
     "ValuelabError",
     "compare",
     "load",

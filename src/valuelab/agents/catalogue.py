@@ -2,10 +2,32 @@
 
 from valuelab.agents.base import Agent
 from valuelab.agents.deep.dqn import DQN
+from valuelab.agents.tabular.double_q_learning import DoubleQLearning
+from valuelab.agents.tabular.dyna_q import DynaQ
+from valuelab.agents.tabular.expected_sarsa import ExpectedSarsa
+from valuelab.agents.tabular.monte_carlo import MonteCarlo
+from valuelab.agents.tabular.n_step_sarsa import NStepSarsa
+from valuelab.agents.tabular.prioritised_sweeping import PrioritisedSweeping
+from valuelab.agents.tabular.q_lambda import QLambda
 from valuelab.agents.tabular.q_learning import QLearning
+from valuelab.agents.tabular.sarsa import Sarsa
+from valuelab.agents.tabular.sarsa_lambda import SarsaLambda
 from valuelab.errors import ValuelabError, unknown
 
-AGENTS: dict[str, type[Agent]] = {agent.name: agent for agent in (QLearning, DQN)}
+_ALL = (
+    QLearning,
+    DoubleQLearning,
+    Sarsa,
+    ExpectedSarsa,
+    NStepSarsa,
+    SarsaLambda,
+    QLambda,
+    MonteCarlo,
+    DynaQ,
+    PrioritisedSweeping,
+    DQN,
+)
+AGENTS: dict[str, type[Agent]] = {agent.name: agent for agent in _ALL}
 
 
 def agent_class(name: str) -> type[Agent]:

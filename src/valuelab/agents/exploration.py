@@ -7,12 +7,22 @@ import numpy as np
 
 from valuelab.agents.base import Agent, Learner
 from valuelab.agents.greedy import any_action, any_best_action, best_value, is_allowed
-from valuelab.arrays import Floats, Ints
+from valuelab.arrays import Bools, Floats, Ints
 from valuelab.envs.steps import Observation, Step
-from valuelab.jit import compiled
+from valuelab.jit import compiled, inline
 
 _NO_ACTION = -1
 _NEARNESS = 0.998  # What one step of distance takes off an untried action's appeal.
+_DITHER = 0.1  # Between expeditions, the chance of a random action is this times ε.
+
+
+@inline
+def _epsilon_greedy_value(values: Floats, allowed: Bools | None, epsilon: float) -> float:
+    total, count = 0.0, 0
+    for action in range(len(values)):
+        if is_allowed(allowed, action):
+            total, count = total + values[action], count + 1
+    return epsilon * total / count + (1 - epsilon) * best_value(values, allowed)
 
 
 @compiled
@@ -50,6 +60,9 @@ class EpsilonGreedy(NamedTuple):
             return any_action(self.actions, state.allowed, self.rng)
         return any_best_action(learner.values(state), state.allowed, self.rng)
 
+    def expectation(self, values: Floats, state: Observation, epsilon: float) -> float:
+        return _epsilon_greedy_value(values, state.allowed, epsilon)
+
     def notice(self, step: Step, tries: int, epsilon: float) -> None:
         pass
 
@@ -66,14 +79,25 @@ class Softmax(NamedTuple):
         top, chosen, total = best_value(values, state.allowed), 0, 0.0
         for action in range(len(values)):
             if is_allowed(state.allowed, action):
-                weight = math.exp((values[action] - top) / max(self.temperature * epsilon, 1e-12))
+                weight = self._weight(values[action] - top, epsilon)
                 total += weight
                 if self.rng.random() * total <= weight:
                     chosen = action
         return chosen
 
+    def expectation(self, values: Floats, state: Observation, epsilon: float) -> float:
+        top, weighted, total = best_value(values, state.allowed), 0.0, 0.0
+        for action in range(len(values)):
+            if is_allowed(state.allowed, action):
+                weight = self._weight(values[action] - top, epsilon)
+                weighted, total = weighted + weight * values[action], total + weight
+        return weighted / total
+
     def notice(self, step: Step, tries: int, epsilon: float) -> None:
         pass
+
+    def _weight(self, advantage: float, epsilon: float) -> float:
+        return math.exp(advantage / max(self.temperature * epsilon, 1e-12))
 
 
 @compiled
@@ -91,9 +115,13 @@ class Curious(NamedTuple):
     def choose(self, learner: Learner, state: Observation, epsilon: float) -> int:
         if self.on_expedition[0]:
             return any_best_action(self.appeal[state.row], state.allowed, self.rng)
-        if self.rng.random() < 0.1 * epsilon:
+        if self.rng.random() < _DITHER * epsilon:
             return any_action(self.appeal.shape[1], state.allowed, self.rng)
         return any_best_action(learner.values(state), state.allowed, self.rng)
+
+    def expectation(self, values: Floats, state: Observation, epsilon: float) -> float:
+        """That of the policy between expeditions."""
+        return _epsilon_greedy_value(values, state.allowed, _DITHER * epsilon)
 
     def notice(self, step: Step, tries: int, epsilon: float) -> None:
         beyond = 0.0 if step.terminated else best_value(self.appeal[step.next.row], step.next.allowed)
@@ -134,6 +162,10 @@ class Explorer(NamedTuple):
         if not (step.terminated or step.truncated):
             self.promised[0] = action
         return action
+
+    def expectation(self, learner: Learner, state: Observation) -> float:
+        """Σ π(a | s) Q(s, a): the mean value of the action that would be chosen here."""
+        return self.strategy.expectation(learner.values(state), state, self.schedule.epsilon[0])
 
     def notice(self, step: Step) -> None:
         self.tries[step.state.row, step.action] += 1

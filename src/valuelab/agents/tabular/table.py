@@ -61,3 +61,10 @@ class TabularAgent(Agent):
 
     def divergence_advice(self) -> str:
         return "Check that the rewards are finite, and try a lower learning_rate or initial_value."
+
+
+class OnPolicyAgent(TabularAgent):
+    """Learns the values of the policy that it follows, so its exploration must fade away."""
+
+    exploration: Literal["epsilon-greedy", "softmax", "curious"] = "epsilon-greedy"
+    learning_rate: float = 0.1

@@ -1,0 +1,84 @@
+"""A model learned from sampled steps: what has followed each action, and how often."""
+
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from valuelab.agents.greedy import best_value, is_allowed
+from valuelab.agents.tabular.table import TabularAgent
+from valuelab.arrays import Bools, Floats, Ints
+from valuelab.envs.steps import Step
+from valuelab.jit import compiled
+from valuelab.settings import setting
+
+NONE = -1  # Ends a list; as a next row, it ends the episode.
+_MAX_OUTCOMES = 2**22
+
+
+@compiled
+class Experience(NamedTuple):
+    """Each distinct outcome is on two linked lists: its action's, and that of the row it leads to."""
+
+    allowed: Bools  # [row, action]
+    first_from: Ints  # [row, action]
+    first_into: Ints  # [row]
+    row: Ints  # [outcome], as are the rest.
+    action: Ints
+    next_row: Ints
+    times: Ints
+    mean_reward: Floats
+    next_from: Ints
+    next_into: Ints
+    outcomes: Ints
+
+    @classmethod
+    def of(cls, rows: int, actions: int) -> Self:
+        capacity = min(rows * actions * (rows + 1), _MAX_OUTCOMES)
+        lists = np.full((rows, actions), NONE), np.full(rows, NONE)
+        row, action, next_row, next_from, next_into = np.zeros((5, capacity), np.int32)
+        counts = np.zeros(capacity, int), np.zeros(capacity)
+        allowed = np.ones((rows, actions), bool)
+        return cls(allowed, *lists, row, action, next_row, *counts, next_from, next_into, np.zeros(1, int))
+
+    def record(self, step: Step) -> None:
+        """Once the model is full, outcomes that are new to it are left out."""
+        row, action, next_row = step.state.row, step.action, NONE if step.terminated else step.next.row
+        outcome = self.first_from[row, action]
+        while outcome != NONE and self.next_row[outcome] != next_row:
+            outcome = self.next_from[outcome]
+        if outcome == NONE:
+            if self.outcomes[0] == len(self.row):
+                return
+            outcome = self._add(row, action, next_row)
+        self.times[outcome] += 1
+        self.mean_reward[outcome] += (step.reward - self.mean_reward[outcome]) / self.times[outcome]
+        if not step.terminated:
+            for choice in range(self.allowed.shape[1]):
+                self.allowed[next_row, choice] = is_allowed(step.next.allowed, choice)
+
+    def target(self, q: Floats, gamma: float, row: int, action: int) -> float:
+        """Σ p(s′ | s, a) [r + γ max Q(s′, ·)], with each chance as it has been observed."""
+        total, times, outcome = 0.0, 0, self.first_from[row, action]
+        while outcome != NONE:
+            next_row = self.next_row[outcome]
+            future = 0.0 if next_row == NONE else best_value(q[next_row], self.allowed[next_row])
+            times += self.times[outcome]
+            total += self.times[outcome] / times * (self.mean_reward[outcome] + gamma * future - total)
+            outcome = self.next_from[outcome]
+        return total if times else q[row, action]
+
+    def _add(self, row: int, action: int, next_row: int) -> int:
+        outcome = self.outcomes[0]
+        self.outcomes[0] += 1
+        self.row[outcome], self.action[outcome], self.next_row[outcome] = row, action, next_row
+        self.next_from[outcome], self.first_from[row, action] = self.first_from[row, action], outcome
+        if next_row != NONE:
+            self.next_into[outcome], self.first_into[next_row] = self.first_into[next_row], outcome
+        return outcome
+
+
+class ModelBasedAgent(TabularAgent):
+    """Its model does the averaging, so its α has no need to fall."""
+
+    patience: float = 0.0
+    planning_steps: int = setting(5, "Updates from the learned model for each real step.", low=0, high=10_000)
