@@ -1,0 +1,22 @@
+"""What every peer is given: the maze as tables on standard input, and a way to report its speed."""
+
+import json
+import sys
+import time
+
+import numpy as np
+
+_given = json.load(sys.stdin)
+OPTIONS = _given["options"]
+COLS, START = _given["cols"], _given["start"]
+NEIGHBOUR, PRIZE, BADGE_BIT, ENDS = (np.array(_given[name]) for name in ("neighbour", "prize", "badge_bit", "ends"))
+STEP_REWARD, MAX_STEPS = _given["step_reward"], _given["max_steps"]
+
+
+def report(train, repeats=3):
+    """Print the best steps a second of a few calls of `train`, which returns how many steps it took."""
+    rates = []
+    for _ in range(repeats):
+        start = time.perf_counter()
+        rates.append(train() / (time.perf_counter() - start))
+    print(max(rates))
