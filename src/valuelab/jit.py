@@ -165,6 +165,12 @@ def _bind(method: Callable[..., Any]) -> Any:
     return key
 
 
+@inline
+def index(number: int) -> int:
+    """A number that lies in [0, 2³¹). Told so, the compiler drops the code for negative indices."""
+    return number & 0x7FFF_FFFF
+
+
 @contextlib.contextmanager
 def on_compile(announce: Callable[[], None]) -> Iterator[None]:
     """Call `announce` the first time that something has to be compiled rather than loaded."""

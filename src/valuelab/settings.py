@@ -80,7 +80,9 @@ class Declared(typing.NamedTuple):
 
     def _number(self, value: Any, kind: type[int] | type[float]) -> float:
         is_number = isinstance(value, numbers.Real) and not isinstance(value, bool)
-        in_range = is_number and abs(value) < 1e300 and self.low <= value <= self.high and value > self.above
+        in_range = (
+            is_number and abs(value) < math.inf and self.low <= value <= self.high and value > self.above
+        )
         if in_range and (kind is float or value == int(value)):
             return kind(value)
         noun = "a whole number" if kind is int else "a number"

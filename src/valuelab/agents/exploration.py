@@ -50,14 +50,22 @@ class Schedule(NamedTuple):
 
 @compiled
 class EpsilonGreedy(NamedTuple):
-    """A random action with chance ε, and otherwise the best."""
+    """A random action with chance ε, and otherwise the best.
+
+    One draw lasts until the next random action: luck starts at 1 / uniform, and shrinking it by 1 − ε takes
+    it below 1 with chance ε, whatever came before.
+    """
 
     rng: np.random.Generator
     actions: int
+    luck: Floats
 
     def choose(self, learner: Learner, state: Observation, epsilon: float) -> int:
-        if self.rng.random() < epsilon:
-            return any_action(self.actions, state.allowed, self.rng)
+        self.luck[0] *= 1 - epsilon
+        if self.luck[0] < 1:
+            action = any_action(self.actions, state.allowed, self.rng)
+            self.luck[0] = 1 / (1 - self.rng.random())
+            return action
         return any_best_action(learner.values(state), state.allowed, self.rng)
 
     def expectation(self, values: Floats, state: Observation, epsilon: float) -> float:
@@ -142,7 +150,7 @@ class Explorer(NamedTuple):
         strategy: EpsilonGreedy | Softmax | Curious
         match agent.exploration:
             case "epsilon-greedy":
-                strategy = EpsilonGreedy(rng, actions)
+                strategy = EpsilonGreedy(rng, actions, np.array([1 / (1 - rng.random())]))
             case "softmax":
                 strategy = Softmax(rng, agent.temperature)
             case "curious":

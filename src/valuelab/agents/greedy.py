@@ -3,7 +3,7 @@
 import numpy as np
 
 from valuelab.arrays import Bools, Floats
-from valuelab.jit import inline
+from valuelab.jit import index, inline
 
 
 @inline
@@ -14,11 +14,19 @@ def is_allowed(allowed: Bools | None, action: int) -> bool:
 
 
 @inline
+def _count(values: Floats, allowed: Bools | None) -> int:
+    """A maze's mask is a tuple, whose length the compiler knows: it then unrolls the loops below."""
+    if allowed is None:
+        return len(values)
+    return len(allowed)
+
+
+@inline
 def best_value(values: Floats, allowed: Bools | None) -> float:
     best = -np.inf
-    for action in range(len(values)):
-        if is_allowed(allowed, action) and values[action] > best:
-            best = values[action]
+    for action in range(_count(values, allowed)):
+        if is_allowed(allowed, action):
+            best = max(best, values[action])
     return best
 
 
@@ -26,7 +34,7 @@ def best_value(values: Floats, allowed: Bools | None) -> float:
 def best_action(values: Floats, allowed: Bools | None) -> int:
     """The lowest action on ties, as in a grade."""
     best = -1
-    for action in range(len(values)):
+    for action in range(_count(values, allowed)):
         if is_allowed(allowed, action) and (best < 0 or values[action] > values[best]):
             best = action
     return max(best, 0)
@@ -35,18 +43,18 @@ def best_action(values: Floats, allowed: Bools | None) -> int:
 @inline
 def any_best_action(values: Floats, allowed: Bools | None, rng: np.random.Generator) -> int:
     """A best action, ties broken at random."""
-    best, top, ties = 0, -np.inf, 0
-    for action in range(len(values)):
-        if is_allowed(allowed, action) and values[action] >= top:
-            ties = ties + 1 if values[action] == top else 1
+    top, best, ties = best_value(values, allowed), 0, 0
+    for action in range(_count(values, allowed)):
+        if is_allowed(allowed, action) and not values[action] < top:
+            ties += 1
             if ties == 1 or rng.random() * ties < 1:
-                best, top = action, values[action]
+                best = action
     return best
 
 
 @inline
 def any_action(actions: int, allowed: Bools | None, rng: np.random.Generator) -> int:
-    action = int(rng.random() * actions)
+    action = index(int(rng.random() * actions))
     while not is_allowed(allowed, action):
-        action = int(rng.random() * actions)
+        action = index(int(rng.random() * actions))
     return action

@@ -12,6 +12,7 @@ from valuelab.envs import optimum
 from valuelab.envs.maze_task import MazeTask
 from valuelab.errors import ValuelabError
 from valuelab.maze.files import load_maze, to_toml
+from valuelab.maze.layout import Rules
 
 
 def play(
@@ -49,11 +50,13 @@ def generate(
     sides = re.fullmatch(r"(\d{1,9})(?:\s*[x×,]\s*(\d{1,9}))?", size.strip().lower())
     if not sides:
         raise ValuelabError(f"--size takes a number such as 10, or ROWSxCOLS such as 10x20, not {size!r}.")
-    rules = keywords(env_args)
-    as_toml = out.suffix.lower() == ".toml" if out else bool(rules)
-    if rules and not as_toml:
-        raise ValuelabError(f"A bare grid cannot hold rules. End the name {out} in .toml.")
-    maze = make((int(sides[1]), int(sides[2] or sides[1])), style, badges, hells, seed, **rules)
+    maze = make((int(sides[1]), int(sides[2] or sides[1])), style, badges, hells, seed, **keywords(env_args))
+    needed = [name for name, value in maze.rules.as_dict().items() if value != getattr(Rules(), name)]
+    as_toml = out.suffix.lower() == ".toml" if out else bool(needed)
+    if needed and not as_toml:
+        raise ValuelabError(
+            f"This maze has its own {needed[0]}, which only TOML holds. End the name in .toml."
+        )
     text = to_toml(maze) if as_toml else f"{maze}\n"
     if out is None:
         print(text, end="")

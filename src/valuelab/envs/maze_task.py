@@ -14,7 +14,7 @@ from valuelab.envs.spaces import Spaces
 from valuelab.envs.steps import Observation
 from valuelab.envs.task import Task, Truth
 from valuelab.errors import ValuelabError
-from valuelab.jit import compiled
+from valuelab.jit import compiled, index
 from valuelab.maze.dynamics import Dynamics
 from valuelab.maze.files import to_toml
 from valuelab.maze.layout import ACTIONS, GOAL, Maze, Observe
@@ -24,6 +24,7 @@ from valuelab.mdp.model import MAX_STATES
 
 MAZE_FILE = "maze.toml"
 _CELL, _HELD, _TURN = range(3)
+_ALL_ALLOWED: Any = (True,) * len(ACTIONS)
 
 # Agents that see one maze in different ways share its model.
 _model_of = functools.lru_cache(maxsize=2)(build_model)
@@ -36,6 +37,7 @@ class MazeSimulator(NamedTuple):
     rng: np.random.Generator
     now: Ints
     numbers: Floats  # [turn, number]: this observation and the last take turns.
+    shows_numbers: tuple[bool, ...]  # Empty for no. A tuple's length is known when compiling.
     row_flags: int  # How many of the badges a table's row tells apart.
 
     def reset(self) -> None:
@@ -43,11 +45,14 @@ class MazeSimulator(NamedTuple):
 
     def observe(self) -> Observation:
         flags = self.now[_HELD] >> (self.dynamics.flags - self.row_flags)
-        return Observation(self.now[_CELL] << self.row_flags | flags, self.numbers[self.now[_TURN]], None)
+        row = index(self.now[_CELL] << self.row_flags | flags)
+        return Observation(row, self.numbers[self.now[_TURN]], _ALL_ALLOWED)
 
     def step(self, action: int) -> tuple[float, bool, bool]:
-        direction = self.dynamics.direction(action, self.rng.random()) if self.dynamics.slip else action
-        cell, held, reward, terminated = self.dynamics.move(self.now[_CELL], self.now[_HELD], direction)
+        direction = self.dynamics.direction(action, self.rng.random()) if self.dynamics.slip > 0 else action
+        cell, held, reward, terminated = self.dynamics.move(
+            index(self.now[_CELL]), self.now[_HELD], index(direction)
+        )
         self._arrive(cell, held)
         return reward, terminated, False
 
@@ -55,7 +60,7 @@ class MazeSimulator(NamedTuple):
         return self.is_goal[self.now[_CELL]]
 
     def _arrive(self, cell: int, held: int) -> None:
-        if self.numbers.shape[1]:
+        if len(self.shows_numbers):
             self.now[_TURN] ^= 1
             self.dynamics.show(cell, held, self.numbers[self.now[_TURN]])
         self.now[_CELL], self.now[_HELD] = cell, held
@@ -104,7 +109,15 @@ class MazeTask(Task):
     def simulator(self, rng: np.random.Generator, indexer: Indexer, needs_numbers: bool) -> MazeSimulator:
         numbers = np.zeros((2, self.spaces.width * needs_numbers))
         is_goal = self.maze.grid.ravel() == GOAL
-        return MazeSimulator(self.dynamics, is_goal, rng, np.zeros(3, int), numbers, len(indexer.digits) - 2)
+        return MazeSimulator(
+            self.dynamics,
+            is_goal,
+            rng,
+            np.zeros(3, int),
+            numbers,
+            (True,) * needs_numbers,
+            len(indexer.digits) - 2,
+        )
 
     def rendered(self, sprites: Path | None = None) -> gym.Env[Any, Any]:
         from valuelab.maze.env import MazeEnv

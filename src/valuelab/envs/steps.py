@@ -10,7 +10,7 @@ class Observation(NamedTuple):
 
     row: int  # Its row in a table.
     numbers: Floats  # The observation itself, flattened; may be left empty for a tabular agent.
-    allowed: Bools | None  # [action]; None where the environment has no action mask.
+    allowed: Bools | None  # [action], or None if all are. Read it through agents.greedy.
 
 
 class Step(NamedTuple):

@@ -9,7 +9,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from valuelab.arrays import Bools, Floats, Ints
-from valuelab.jit import compiled, inline
+from valuelab.jit import compiled, index, inline
 from valuelab.maze.layout import BADGE, GOAL, HELL, MOVES, START, WALL, Maze
 
 
@@ -21,8 +21,8 @@ def sideways(action: int, side: int) -> int:
 
 @compiled
 class Dynamics(NamedTuple):
-    neighbour: Ints  # [cell, direction]: where a move ends.
-    prize: Floats  # [cell]: paid on entering from another cell.
+    neighbour: Ints  # [4 × cell + direction]: where a move ends.
+    reward: Floats  # The same: what a move pays, unless it ends on a badge already taken.
     badge_bit: Ints  # [cell]: the bit that marks this cell's prize as taken, or 0.
     ends: Bools  # [cell]
     starts: Ints
@@ -41,8 +41,10 @@ class Dynamics(NamedTuple):
         badge_bit = np.zeros(letters.size, np.int64)
         badge_bit[maze.cells(BADGE)[: maze.flags]] = 1 << np.arange(maze.flags)[::-1]
         ends = (letters == HELL) | (letters == GOAL)
+        neighbour = _neighbours(maze)
+        has_moved = neighbour != np.arange(letters.size).repeat(4)
         return cls(
-            _neighbours(maze), prize, badge_bit, ends, maze.cells(START),
+            neighbour, rules.step_reward + prize[neighbour] * has_moved, badge_bit, ends, maze.cells(START),
             rules.step_reward, rules.slip, maze.shape[1], maze.flags,
         )  # fmt: skip
 
@@ -56,10 +58,10 @@ class Dynamics(NamedTuple):
 
     def move(self, cell: int, held: int, direction: int) -> tuple[int, int, float, bool]:
         """The next cell, the badges then held, the reward, and whether the episode ends."""
-        target = self.neighbour[cell, direction]
+        way = 4 * cell + direction
+        target = index(self.neighbour[way])
         bit = self.badge_bit[target]
-        pays = target != cell and held & bit == 0
-        reward = self.step_reward + (self.prize[target] if pays else 0.0)
+        reward = self.step_reward if held & bit else self.reward[way]
         return target, held | bit, reward, self.ends[target]
 
     def show(self, cell: int, held: int, out: Ints | Floats) -> None:
@@ -77,4 +79,4 @@ def _neighbours(maze: Maze) -> Ints:
     targets = [
         cells + ~wall * (down * cols + right) for wall, (down, right) in zip(blocked, MOVES, strict=True)
     ]
-    return np.stack(targets, axis=-1).reshape(-1, len(MOVES))
+    return np.stack(targets, axis=-1).ravel()

@@ -11,7 +11,7 @@ from valuelab.agents.greedy import best_action
 from valuelab.arrays import Floats, Ints
 from valuelab.envs.indexer import Indexer
 from valuelab.envs.steps import Observation, Simulator, Step
-from valuelab.jit import compiled, hot_kernel
+from valuelab.jit import compiled, hot_kernel, index
 
 NO_LIMIT = 2**62
 
@@ -39,13 +39,12 @@ class Tally(NamedTuple):
     def zero(cls) -> Self:
         return cls(*np.zeros((5, 1), int), *np.zeros((3, 1)))
 
-    def add_step(self, reward: float, loss: float | None) -> None:
-        self.steps[0] += 1
-        self.episode_steps[0] += 1
-        self.episode_return[0] += reward
-        if loss is not None:
-            self.updates[0] += 1
-            self.losses[0] += loss
+    def add(self, steps: int, updates: int, episode_return: float, losses: float) -> None:
+        """Take in a stretch of an episode, which the loop counted in local variables for speed."""
+        self.steps[0] += steps
+        self.episode_steps[0] += steps
+        self.updates[0] += updates
+        self.episode_return[0], self.losses[0] = episode_return, losses
 
     def end_episode(self, succeeded: bool) -> None:
         self.episodes[0] += 1
@@ -66,19 +65,25 @@ def train_until(
     env: Simulator, learner: Learner, explorer: Explorer, tally: Tally, max_steps: int, limits: Limits
 ) -> None:
     """Train until the tally reaches any of the limits. An episode is cut short at `max_steps`."""
-    state = env.observe()
     while tally.is_within(limits) and not tally.has_diverged():
-        action = explorer.choose(learner, state)
-        reward, terminated, truncated = env.step(action)
-        truncated = truncated or tally.episode_steps[0] + 1 >= max_steps
-        step = Step(state, action, reward, env.observe(), terminated, truncated)
-        tally.add_step(reward, learner.learn(step, explorer))
-        explorer.notice(step)
-        state = step.next
-        if terminated or truncated:
+        until_cut = max_steps - tally.episode_steps[0]
+        step_room, update_room = limits.steps - tally.steps[0], limits.updates - tally.updates[0]
+        steps, updates, rewards, losses = 0, 0, tally.episode_return[0], tally.losses[0]
+        state, is_over = env.observe(), False
+        while not is_over and steps < step_room and updates < update_room and losses < math.inf:
+            action = index(explorer.choose(learner, state))
+            reward, terminated, truncated = env.step(action)
+            steps, rewards = steps + 1, rewards + reward
+            step = Step(state, action, reward, env.observe(), terminated, truncated or steps >= until_cut)
+            loss = learner.learn(step, explorer)
+            explorer.notice(step)
+            if loss is not None:
+                updates, losses = updates + 1, losses + loss
+            state, is_over = step.next, step.terminated or step.truncated
+        tally.add(steps, updates, rewards, losses)
+        if is_over:
             tally.end_episode(env.succeeded())
             env.reset()
-            state = env.observe()
 
 
 @hot_kernel

@@ -27,7 +27,7 @@ class Table(NamedTuple):
 
     def step_size(self, row: int, action: int, error: float) -> float:
         """α falls only as the error changes sign (Kesten, 1958): it stays high where nothing is random."""
-        if self.patience == 0:
+        if self.patience <= 0:
             return self.learning_rate
         reversals = self.reversals[row, action]
         reversals += (error != 0) & ((error < 0) != (reversals & 1))
