@@ -10,6 +10,7 @@ from valuelab.agents.greedy import any_action, any_best_action, best_value, is_a
 from valuelab.arrays import Bools, Floats, Ints
 from valuelab.envs.steps import Observation, Step
 from valuelab.jit import compiled, inline
+from valuelab.uniforms import Uniforms
 
 _NO_ACTION = -1
 _NEARNESS = 0.998  # What one step of distance takes off an untried action's appeal.
@@ -56,7 +57,7 @@ class EpsilonGreedy(NamedTuple):
     it below 1 with chance ε, whatever came before.
     """
 
-    rng: np.random.Generator
+    rng: Uniforms
     actions: int
     luck: Floats
 
@@ -79,7 +80,7 @@ class EpsilonGreedy(NamedTuple):
 class Softmax(NamedTuple):
     """Each action with chance proportional to exp(value / (temperature × ε))."""
 
-    rng: np.random.Generator
+    rng: Uniforms
     temperature: float
 
     def choose(self, learner: Learner, state: Observation, epsilon: float) -> int:
@@ -116,7 +117,7 @@ class Curious(NamedTuple):
     its way along ledges and corridors where a random walk would not, whatever the size of the rewards.
     """
 
-    rng: np.random.Generator
+    rng: Uniforms
     appeal: Floats  # [row, action]
     on_expedition: Ints
 
@@ -146,7 +147,8 @@ class Explorer(NamedTuple):
     promised: Ints
 
     @classmethod
-    def of(cls, agent: Agent, rows: int, actions: int, rng: np.random.Generator) -> Self:
+    def of(cls, agent: Agent, rows: int, actions: int, seeder: np.random.Generator) -> Self:
+        rng = Uniforms.of(seeder)
         strategy: EpsilonGreedy | Softmax | Curious
         match agent.exploration:
             case "epsilon-greedy":

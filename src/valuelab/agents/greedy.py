@@ -4,6 +4,7 @@ import numpy as np
 
 from valuelab.arrays import Bools, Floats
 from valuelab.jit import index, inline
+from valuelab.uniforms import Uniforms
 
 
 @inline
@@ -41,7 +42,7 @@ def best_action(values: Floats, allowed: Bools | None) -> int:
 
 
 @inline
-def any_best_action(values: Floats, allowed: Bools | None, rng: np.random.Generator) -> int:
+def any_best_action(values: Floats, allowed: Bools | None, rng: Uniforms | np.random.Generator) -> int:
     """A best action, ties broken at random."""
     top, best, ties = best_value(values, allowed), 0, 0
     for action in range(_count(values, allowed)):
@@ -53,7 +54,7 @@ def any_best_action(values: Floats, allowed: Bools | None, rng: np.random.Genera
 
 
 @inline
-def any_action(actions: int, allowed: Bools | None, rng: np.random.Generator) -> int:
+def any_action(actions: int, allowed: Bools | None, rng: Uniforms | np.random.Generator) -> int:
     action = index(int(rng.random() * actions))
     while not is_allowed(allowed, action):
         action = index(int(rng.random() * actions))

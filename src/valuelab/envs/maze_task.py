@@ -21,6 +21,7 @@ from valuelab.maze.layout import ACTIONS, GOAL, Maze, Observe
 from valuelab.maze.model import build_model
 from valuelab.mdp.findings import Finding
 from valuelab.mdp.model import MAX_STATES
+from valuelab.uniforms import Uniforms
 
 MAZE_FILE = "maze.toml"
 _CELL, _HELD, _TURN = range(3)
@@ -34,7 +35,7 @@ _model_of = functools.lru_cache(maxsize=2)(build_model)
 class MazeSimulator(NamedTuple):
     dynamics: Dynamics
     is_goal: Bools
-    rng: np.random.Generator
+    rng: Uniforms
     now: Ints
     numbers: Floats  # [turn, number]: this observation and the last take turns.
     shows_numbers: tuple[bool, ...]  # Empty for no. A tuple's length is known when compiling.
@@ -112,7 +113,7 @@ class MazeTask(Task):
         return MazeSimulator(
             self.dynamics,
             is_goal,
-            rng,
+            Uniforms.of(rng),
             np.zeros(3, int),
             numbers,
             (True,) * needs_numbers,
