@@ -29,10 +29,15 @@ class Bellman(NamedTuple):
     gamma: float
 
     def action_value(self, values: Floats, state: int, action: int) -> float:
-        ahead = 0.0
-        for outcome in range(self.chance.shape[2]):
-            ahead += self.chance[state, action, outcome] * values[self.next_state[state, action, outcome]]
-        return float(self.reward[state, action] + self.gamma * ahead)
+        row = np.uint64(state), np.uint64(action)  # Unsigned, like `next_state`.
+        chance, to = self.chance[row], self.next_state[row]
+        if len(chance) == 3:  # As in slippery grids, where a loop would cost more than the sum.
+            ahead = chance[0] * values[to[0]] + chance[1] * values[to[1]] + chance[2] * values[to[2]]
+        else:
+            ahead = 0.0
+            for outcome in range(len(chance)):
+                ahead += chance[outcome] * values[to[outcome]]
+        return float(self.reward[row] + self.gamma * ahead)
 
     def best_value(self, values: Floats, state: int) -> float:
         best = -np.inf
@@ -55,6 +60,7 @@ def following(bellman: Bellman, policy: Ints, states: Ints) -> Bellman:
 
 
 def expectation(chance: Floats, amount: Floats | Ints) -> Floats:
+    """Over the last axis. Unlike `@`, this never wakes BLAS's threads, nor depends on their number."""
     return np.asarray(np.einsum("...k,...k->...", chance, amount))
 
 
@@ -69,6 +75,12 @@ def advantages(bellman: Bellman, values: Floats, own: Floats) -> Floats:
     """Q(s, a) − V(s), where `own` is each row's V. Differences come first, so large values lose no digits."""
     ahead = expectation(bellman.chance, values[bellman.next_state] - own[:, None, None])
     return bellman.reward + bellman.gamma * ahead - (1 - bellman.gamma) * own[:, None]
+
+
+def typical(figures: Floats) -> float:
+    """The median over states of the best of figures[state, action], from a thousand states or so."""
+    best = np.sort(figures[:: len(figures) // 1000 + 1].max(axis=1))
+    return float(best[len(best) // 2])
 
 
 def rounding(values: Floats | float) -> float:

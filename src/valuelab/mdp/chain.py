@@ -23,6 +23,10 @@ class Chain(NamedTuple):
     component: Ints  # For each of `states`, the place where its component begins.
     place: Ints  # [state]: where it stands in `states`; −1 for `won` and `ended`.
 
+    def is_costly(self) -> bool:
+        """Whether exact values would take more than some tens of milliseconds."""
+        return len(self.states) > 20_000 and np.bincount(self.component).max() > 2_000
+
 
 def chain_of(bellman: Bellman, policy: Ints, roots: Ints) -> Chain:
     """What a policy reaches from the roots. Its actions are checked as they are met."""
@@ -39,15 +43,13 @@ def chain_of(bellman: Bellman, policy: Ints, roots: Ints) -> Chain:
     return Chain(policy, states, keys >> _STATE_BITS, place)
 
 
-def chain_values(bellman: Bellman, chain: Chain, *, only_if_cheap: bool = False) -> Floats | None:
-    """Values of the chain's states; at γ = 1 some may not be finite. None where it would not be cheap."""
+def chain_values(bellman: Bellman, chain: Chain) -> Floats:
+    """Values of the chain's states. At γ = 1 some may not be finite."""
     values = np.zeros(len(chain.place))
     begin = 0
     while begin < len(chain.states):
         end = _solve_narrow(bellman, chain, begin, values)
         if end == begin:
-            if only_if_cheap:
-                return None
             end = int(np.searchsorted(chain.component, begin, side="right"))
             _solve_wide(bellman, chain, begin, end, values)
         begin = end

@@ -1,6 +1,194 @@
+"""Faults that a model shows before any training: its optimum is not what its author meant."""
+
+import collections
+import dataclasses
+import functools
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
+
+import numpy as np
+
+from valuelab.arrays import Ints
+from valuelab.mdp.bellman import TOLERANCE, InfiniteValue, bellman_of, expectation
+from valuelab.mdp.chain import chain_of, chain_values
+from valuelab.mdp.forward import Follower
+from valuelab.mdp.graph import UNREACHABLE, routes, sources_of
+from valuelab.mdp.model import Model
+from valuelab.mdp.planner import Planner
+from valuelab.mdp.solve import Solution
+
+Describe = Callable[[int], str]
+
+_GAMMAS = (0.5, 0.8, 0.9, 0.95, 0.99, 0.999, 0.9999, 0.999999)
+_EPISODES, _LAPS, _NAMES = 30, 100, 12
 
 
 class Finding(NamedTuple):
     code: str
     message: str
+
+
+def check_model(
+    model: Model, gamma: float, describe: Describe, solution: Solution | None = None
+) -> list[Finding]:
+    """`describe` names a state, as in "(3, 4)". A solution at this γ saves solving again."""
+    bellman = bellman_of(model, gamma)
+    if not model.has_goal:
+        return []
+    starts = np.flatnonzero(model.start)
+    distance = routes(bellman, sources_of(bellman), model.allowed, [model.won]).distance[starts]
+    findings = list(_out_of_reach(model, starts, distance, describe))
+    in_reach = distance[distance <= model.max_steps]
+    if len(in_reach):
+        policy = solution.policy if solution and solution.gamma == gamma else _optimal_policy(model, gamma)
+        judge = _Judge(model, int(in_reach.max()))
+        if judge.shuns_goal(policy, gamma):
+            findings.append(_explain(judge, policy, gamma, describe))
+    return findings
+
+
+def _out_of_reach(model: Model, starts: Ints, distance: Ints, describe: Describe) -> Iterator[Finding]:
+    lost, worst = np.count_nonzero(distance > model.max_steps), distance.argmax()
+    if not lost:
+        return
+    start = f"the start, {describe(int(starts[worst]))}"
+    if len(starts) > 1:
+        start = f"{lost:,} of the {len(starts):,} starts, such as {describe(int(starts[worst]))}"
+    if distance[worst] == UNREACHABLE:
+        message = (
+            f"No goal can be reached from {start}: no sequence of moves leads to one. "
+            "Open a way through whatever blocks it, or move the start or the goal."
+        )
+    else:
+        message = (
+            f"No goal can be reached in time from {start}: the nearest is {distance[worst]:,} steps away, and "
+            f"episodes are cut short after {model.max_steps:,}. Raise the step limit well above {distance[worst]:,}."
+        )
+    yield Finding("unreachable-goal", message)
+
+
+def _optimal_policy(model: Model, gamma: float) -> Ints:
+    try:
+        planner = Planner(bellman_of(model, gamma))
+        planner.optimise()
+    except InfiniteValue:
+        return _optimal_policy(model, 1 - 1e-9)  # The same behaviour, at finite values.
+    return planner.policy
+
+
+class _Judge:
+    """Tells a policy that shuns the goal from one that tries for it and is unlucky."""
+
+    def __init__(self, model: Model, distance: int) -> None:
+        # Long enough for any policy that means to finish, whatever the model's own limit.
+        steps = max(1000, model.states if model.chance.shape[2] == 1 else 20 * distance)
+        self.model, self.distance = dataclasses.replace(model, max_steps=steps), distance
+        self.follower = Follower(self.model, bellman_of(model, 1.0))
+
+    def success(self, policy: Ints) -> float:
+        return self.follower.follow(policy)[1]
+
+    @functools.cached_property
+    def seeker(self) -> Ints:
+        """A policy that cares for nothing but reaching a goal."""
+        wins = dataclasses.replace(self.model, reward=self.model.next_state == self.model.won)
+        return _optimal_policy(wins, 1 - 1 / self.model.max_steps)
+
+    def succeeds(self, policy: Ints) -> bool:
+        """More than half as often as it could."""
+        success = self.success(policy)
+        return success > 0.5 or success > self.success(self.seeker) / 2
+
+    def shuns_goal(self, policy: Ints, gamma: float) -> bool:
+        """It seldom succeeds, and beats the seeker even without what goals pay."""
+        if self.succeeds(policy):
+            return False
+        model = self.model
+        unpaid = np.where(model.next_state == model.won, model.reward.clip(max=0), model.reward)
+        rest = self._value(dataclasses.replace(model, reward=unpaid), gamma, policy)
+        return not rest <= self._value(model, gamma, self.seeker) + TOLERANCE  # NaN is an endless gain.
+
+    def _value(self, model: Model, gamma: float, policy: Ints) -> float:
+        bellman, starts = bellman_of(model, gamma), self.follower.starts
+        values = chain_values(bellman, chain_of(bellman, policy, starts))
+        return float(expectation(model.start[starts], values[starts]))
+
+
+def _explain(judge: _Judge, policy: Ints, gamma: float, describe: Describe) -> Finding:
+    failures = _Failures(judge.model, policy)
+    evidence = (
+        f"It reaches a goal in {judge.success(policy):.0%} of episodes, "
+        f"where {judge.success(judge.seeker):.0%} is possible."
+    )
+    other = _gamma_that_works(judge, gamma)
+    no_gamma = f"No other γ tried, from {_GAMMAS[0]} to {_GAMMAS[-1]}, puts that right."
+    if sum(failures.gain.values()) > TOLERANCE:
+        cycle, gain = max(failures.gain.items(), key=lambda item: item[1])
+        names = [describe(state) for state in cycle[:_NAMES]] + ["…"] * (len(cycle) > _NAMES)
+        return Finding(
+            "reward-loop",
+            f"At γ = {gamma} the optimal policy circles for reward instead of finishing: "
+            f"{' → '.join([*names, names[0]])} pays {gain / failures.laps[cycle]:+.6g} a lap. {evidence} "
+            + (f"At γ = {other} it finishes. " if other else f"{no_gamma} ")
+            + "Pay that reward only once an episode, or make a lap cost more than it pays.",
+        )
+    if failures.endings.total() >= failures.idlings.total() and failures.endings:
+        preference = f"ending the episode from {describe(failures.endings.most_common(1)[0][0])}"
+    else:
+        preference = "idling" + "".join(
+            f" at {describe(state)}" for state, _ in failures.idlings.most_common(1)
+        )
+    return Finding(
+        "short-sighted",
+        f"At γ = {gamma} the optimal policy prefers {preference} to a goal {judge.distance:,} steps from the "
+        f"start. {evidence} "
+        + (
+            f"Use γ = {other}, at which it goes for the goal."
+            if other
+            else f"{no_gamma} Raise the goal's reward, or lower the cost or the risk of getting there."
+        ),
+    )
+
+
+def _gamma_that_works(judge: _Judge, gamma: float) -> float | None:
+    """The nearest that does, higher ones first. One at which the goal is too faint to learn of is no cure."""
+    for other in [g for g in _GAMMAS if g > gamma] + [g for g in reversed(_GAMMAS) if g < gamma]:
+        if other**judge.distance > 1e-6 and judge.succeeds(_optimal_policy(judge.model, other)):
+            return other
+    return None
+
+
+class _Failures:
+    """What a policy does instead of reaching a goal, from a few episodes played in the model."""
+
+    def __init__(self, model: Model, policy: Ints) -> None:
+        self.laps: collections.Counter[tuple[int, ...]] = collections.Counter()
+        self.gain: dict[tuple[int, ...], float] = collections.defaultdict(
+            float
+        )  # Over all of a cycle's laps.
+        self.endings: collections.Counter[int] = collections.Counter()  # The last states of lost episodes.
+        self.idlings: collections.Counter[int] = collections.Counter()  # And of those that did not end.
+        random = np.random.default_rng(0)
+        for start in random.choice(model.states, _EPISODES, p=model.start):
+            self._play(model, policy, int(start), random)
+
+    def _play(self, model: Model, policy: Ints, state: int, random: np.random.Generator) -> None:
+        """Each return to a state cuts a cycle out of the path."""
+        path, laps = {state: 0.0}, 0  # The reward earned along the path up to each state.
+        while laps < _LAPS:
+            row = state, policy[state]
+            outcome = random.multinomial(1, model.chance[row] / model.chance[row].sum()).argmax()
+            target, earned = int(model.next_state[row][outcome]), path[state] + model.reward[row][outcome]
+            if target >= model.won:
+                self.endings.update([state] * (target == model.ended))
+                return
+            if target in path:
+                cycle = [target]
+                while next(reversed(path)) != target:
+                    cycle.insert(1, path.popitem()[0])
+                self.laps[tuple(cycle)] += 1
+                self.gain[tuple(cycle)] += earned - path[target]
+                laps += 1
+            path.setdefault(target, earned)
+            state = target
+        self.idlings[state] += 1

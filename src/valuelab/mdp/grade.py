@@ -10,10 +10,11 @@ from numpy.typing import ArrayLike
 
 from valuelab.arrays import Bools, Floats, Ints
 from valuelab.errors import ValuelabError
-from valuelab.mdp.bellman import TOLERANCE, InfiniteValue, bellman_of, following, rounding
+from valuelab.mdp.bellman import TOLERANCE, InfiniteValue, bellman_of, expectation, following, rounding
 from valuelab.mdp.chain import chain_of, chain_values
+from valuelab.mdp.forward import Follower
 from valuelab.mdp.graph import sources_of
-from valuelab.mdp.horizon import best_return, policy_return
+from valuelab.mdp.horizon import best_return
 from valuelab.mdp.model import Model
 from valuelab.mdp.planner import Planner
 from valuelab.mdp.solve import ENDLESS_POLICY, Solution, solve
@@ -51,8 +52,7 @@ class Grader:
     def __init__(self, model: Model, gamma: float) -> None:
         self.model, self._bellman = model, bellman_of(model, gamma)
         self.gamma = self._bellman.gamma
-        self._starts = np.flatnonzero(model.start)
-        self._start_chance = model.start[self._starts]
+        self._follower = Follower(model, self._bellman)
         self.solution: Solution | None = None
         self.note: str | None = None
         try:
@@ -73,7 +73,7 @@ class Grader:
     def grade(self, policy: Ints) -> Grade:
         policy = self._checked(policy)
         value = self._value(policy)
-        mean_return, success = policy_return(self.model, self._bellman, policy, self._starts)
+        mean_return, success = self._follower.follow(policy)
         return Grade(
             value=_finite(value),
             optimal_value=_finite(self._optimal_value),
@@ -94,20 +94,19 @@ class Grader:
         return policy.astype(np.int64)  # A copy, which no other thread can change once it is checked.
 
     def _value(self, policy: Ints) -> float:
-        chain = chain_of(self._bellman, policy, self._starts)
-        values = chain_values(self._bellman, chain, only_if_cheap=self.gamma < 1)
-        if values is None:
-            values = self._swept_values(policy, chain.states)
-        value = float(self._start_chance @ values[self._starts])
+        bellman, starts = self._bellman, self._follower.starts
+        chain = chain_of(bellman, policy, starts)
+        if self.solution and self.gamma < 1 and chain.is_costly():
+            # Sweeps get there sooner: a policy's values are the optimum of a model that allows nothing else.
+            checked = self.solution.policy.copy()
+            checked[chain.states] = policy[chain.states]
+            planner = Planner(following(bellman, checked, np.arange(len(policy))), self.solution.values)
+            planner.optimise()
+            values = planner.values
+        else:
+            values = chain_values(bellman, chain)
+        value = float(expectation(self.model.start[starts], values[starts]))
         return _at_most(self._optimal_value, value, self._value_margin) if math.isfinite(value) else math.nan
-
-    def _swept_values(self, policy: Ints, reached: Ints) -> Floats:
-        """A large policy's values are the optimum of a model that allows nothing else."""
-        checked = self.model.allowed.argmax(axis=1)
-        checked[reached] = policy[reached]
-        planner = Planner(following(self._bellman, checked, np.arange(self.model.states)))
-        planner.optimise()
-        return planner.values
 
 
 def greedy(action_values: Floats, allowed: Bools) -> Ints:

@@ -22,13 +22,14 @@ class Sources(NamedTuple):
         return self.states[self.first[state] : self.first[state + 1]]
 
 
-def sources_of(bellman: Bellman) -> Sources:
-    size = len(bellman.reward) + 2
+def sources_of(bellman: Bellman, bits: int = 0) -> Sources:
+    """With `bits`, the same for blocks of 2 ** bits states."""
+    size = (len(bellman.reward) + 1 >> bits) + 1
     cursor = np.zeros(size + 1, np.int64)
-    _link(bellman, np.full(size, -1, np.int32), cursor, np.empty(0, np.uint32))
+    _link(bellman, bits, np.full(size, -1, np.int32), cursor, np.empty(0, np.uint32))
     cursor = cursor.cumsum()
     states = np.empty(cursor[-1], np.uint32)
-    _link(bellman, np.full(size, -1, np.int32), cursor, states)
+    _link(bellman, bits, np.full(size, -1, np.int32), cursor, states)
     return Sources(cursor, states)
 
 
@@ -39,7 +40,7 @@ class Routes(NamedTuple):
 
 
 def routes(bellman: Bellman, sources: Sources, usable: Bools, *targets: Ints | list[int]) -> Routes:
-    """Search by usable[state, action]. A later group of targets serves the states that no earlier one does."""
+    """Search by usable[state, action]. Later groups of targets serve the states that earlier ones do not."""
     size = len(usable) + 2
     found = Routes(np.empty(size, np.int64), np.full(size, UNREACHABLE), np.zeros(size, np.int64))
     orders = []
@@ -52,22 +53,19 @@ def routes(bellman: Bellman, sources: Sources, usable: Bools, *targets: Ints | l
 
 
 @hot_kernel
-def _link(bellman: Bellman, latest: Ints, cursor: Ints, states: Ints) -> None:
+def _link(bellman: Bellman, bits: int, latest: Ints, cursor: Ints, states: Ints) -> None:
     """Count each state's sources; or, given room in `states`, list them while counting back down."""
     for state in range(bellman.chance.shape[0]):
         for action in range(bellman.chance.shape[1]):
+            if bellman.reward[state, action] == -np.inf:
+                continue
             for outcome in range(bellman.chance.shape[2]):
-                target = bellman.next_state[state, action, outcome]
-                possible = (
-                    bellman.chance[state, action, outcome] > 0 and bellman.reward[state, action] > -np.inf
-                )
-                if possible and latest[target] != state:
-                    latest[target] = state
+                source, target = state >> bits, bellman.next_state[state, action, outcome] >> bits
+                if bellman.chance[state, action, outcome] > 0 and latest[target] != source:
+                    latest[target] = source
+                    cursor[target] += -1 if len(states) else 1
                     if len(states):
-                        cursor[target] -= 1
-                        states[cursor[target]] = state
-                    else:
-                        cursor[target] += 1
+                        states[cursor[target]] = source
 
 
 @hot_kernel

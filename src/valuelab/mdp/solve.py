@@ -8,7 +8,7 @@ import numpy as np
 
 from valuelab.arrays import Floats, Ints
 from valuelab.errors import ValuelabError
-from valuelab.mdp.bellman import InfiniteValue, bellman_of
+from valuelab.mdp.bellman import InfiniteValue, bellman_of, expectation
 from valuelab.mdp.chain import chain_of, chain_values
 from valuelab.mdp.horizon import best_return
 from valuelab.mdp.model import Model
@@ -42,7 +42,7 @@ def solve(model: Model, gamma: float) -> Solution:
 def value_iteration(model: Model, gamma: float) -> Floats:
     """Optimal action values by V(s) ← max Q(s, a), in place (Sutton and Barto, section 4.4)."""
     planner = Planner(bellman_of(model, gamma))
-    while not planner.sweep():
+    while not planner.sweep(repeats=0):
         if gamma == 1:
             planner.evaluate()  # Raises where the values would grow for ever.
     return planner.action_values()
@@ -82,7 +82,7 @@ def evaluate(model: Model, gamma: float, probabilities: Floats) -> Floats:
     values = chain_values(
         bellman, chain_of(bellman, np.zeros(model.states, np.int64), np.arange(model.states))
     )
-    if values is None or not np.isfinite(values).all():
+    if not np.isfinite(values).all():
         raise InfiniteValue(ENDLESS_POLICY)
     return values[:-2]
 
@@ -103,7 +103,7 @@ def _timed_solve(model: Model, gamma: float) -> Solution:
         values=values,
         action_values=planner.action_values(),
         policy=planner.policy,
-        optimal_value=float(model.start @ values),
+        optimal_value=float(expectation(model.start, values)),
         optimal_return=best_return(model, planner.bellman, planner.sources),
         states=model.states,
         solve_seconds=time.perf_counter() - began,

@@ -1,0 +1,148 @@
+"""What it costs that an agent which sees only its position cannot tell which badges are gone."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from valuelab.arrays import Ints
+from valuelab.maze.layout import ACTIONS, Maze
+from valuelab.maze.model import MazeModel
+from valuelab.mdp.bellman import TOLERANCE, bellman_of, expectation, rounding
+from valuelab.mdp.findings import Finding
+from valuelab.mdp.grade import Grader
+from valuelab.mdp.graph import routes, sources_of
+from valuelab.mdp.solve import Solution
+
+_SEARCH_STEPS = 200_000
+_TRIED_STATES = 4_000_000  # The model's states, times the number of tables that may be graded.
+_FIX = 'Use observe="full", which adds a flag for each badge.'
+
+
+def hidden_state(maze: Maze, maze_model: MazeModel | None, gamma: float) -> Finding | None:
+    """None where the position is all that matters. A "table" here gives one action to each cell."""
+    if maze.flags == 0 or maze.rules.badge_reward == 0:
+        return None
+    if maze_model is None:
+        return _finding("", "The maze has too many states to tell whether that costs any value.")
+    example = _example(maze_model)
+    if example is None:
+        return None
+    grader = Grader(maze_model.model, gamma)
+    if grader.solution is None:
+        return _finding(example, "Whether that costs any value is undefined, as the optimum is not finite.")
+
+    optimum, search = grader.solution.optimal_value, _Search(maze_model, grader.solution)
+    cell = maze_model.grid.cell
+    found = any(grader.gap(table[cell]) == 0 for table in search.optimal_tables())
+    gap = 0.0 if found else _least_gap_found(maze_model, grader, grader.solution)
+    if gap == 0:
+        verdict = f"it costs no value: a policy over positions earns the optimal {optimum:.6g}"
+    elif search.complete:
+        verdict = (
+            f"it costs value: no policy over positions earns the optimal {optimum:.6g}, since the best routes "
+            f"need different moves in the same cell. The best one found falls short by {gap:.3g}"
+        )
+    else:
+        verdict = (
+            f"it costs between 0 and {gap:.3g} of the optimal {optimum:.6g}: no optimal policy over positions "
+            "was found, but there were too many to rule one out"
+        )
+    return _finding(example, f"At γ = {gamma} {verdict}.")
+
+
+def _finding(example: str, verdict: str) -> Finding:
+    return Finding(
+        "hidden-state", f"The position does not show which badges are gone{example}. {verdict} {_FIX}"
+    )
+
+
+def _example(maze_model: MazeModel) -> str | None:
+    """A move whose reward depends on the badges held."""
+    model, grid, _ = maze_model
+    reward = expectation(model.chance, model.reward)
+    first = _first_states(maze_model)[grid.cell]
+    difference = np.abs(reward - reward[first])
+    state, action = np.unravel_index(difference.argmax(), difference.shape)
+    if difference[state, action] == 0:
+        return None
+    row, col = divmod(grid.cell[state], grid.letters.shape[1])
+    return (
+        f": moving {ACTIONS[action]} from ({row}, {col}) has an expected reward of {reward[first[state], action]:.6g} "
+        f"or {reward[state, action]:.6g}, depending on the past"
+    )
+
+
+def _first_states(maze_model: MazeModel) -> Ints:
+    """[cell]: the state in which it is first reached, or 0."""
+    cells, states = np.unique(maze_model.grid.cell, return_index=True)
+    first = np.zeros(maze_model.grid.letters.size, np.int64)
+    first[cells] = states
+    return first
+
+
+class _Search:
+    """Backtracks through the tables that take an optimal action in every state that they reach."""
+
+    def __init__(self, maze_model: MazeModel, solution: Solution) -> None:
+        self.model, self.grid, _ = maze_model
+        margin = 2 * TOLERANCE + rounding(solution.values)
+        self.optimal = solution.action_values >= solution.values[:, None] - margin
+        self.complete = False
+
+    def optimal_tables(self) -> Iterator[Ints]:
+        """Sets `complete` if no others are left when it stops."""
+        model, table = self.model, dict[int, int]()
+        reached = np.flatnonzero(model.start).tolist()
+        seen, done, steps = set(reached), 0, 0
+        untried: list[
+            tuple[int, int, int, int]
+        ] = []  # States done, states reached, cells set, and an action.
+        while steps < _SEARCH_STEPS:
+            steps += 1
+            if done == len(reached):
+                whole = np.zeros(self.grid.letters.size, np.int64)
+                whole[list(table)] = list(table.values())
+                yield whole
+                steps += model.states // 100
+            elif (cell := int(self.grid.cell[reached[done]])) not in table:
+                actions = np.flatnonzero(self.optimal[reached[done]]).tolist()
+                untried += [(done, len(reached), len(table), action) for action in actions]
+            elif self.optimal[row := (reached[done], table[cell])]:
+                targets = model.next_state[row][model.chance[row] > 0].tolist()
+                fresh = {target for target in targets if target < model.states} - seen
+                reached += sorted(fresh)
+                done += 1
+                seen |= fresh
+                continue
+            if not untried:
+                self.complete = True
+                return
+            done, count, cells, action = untried.pop()
+            while len(reached) > count:
+                seen.remove(reached.pop())
+            while len(table) > cells:
+                table.popitem()
+            table[int(self.grid.cell[reached[done]])] = action
+
+
+def _least_gap_found(maze_model: MazeModel, grader: Grader, solution: Solution) -> float:
+    """Climb, one cell at a time, from the optimum's first move in each cell and from the shortest routes."""
+    model, cell, first = maze_model.model, maze_model.grid.cell, _first_states(maze_model)
+    bellman = bellman_of(model, grader.gamma)
+    shortest = routes(bellman, sources_of(bellman), model.allowed, [model.won], [model.ended]).action
+    places = np.unique(cell)
+    changes = len(places) * model.actions
+    least = np.inf
+    for table in solution.policy[first], shortest[first]:
+        gap, since_gain = np.fmin(grader.gap(table[cell]), np.inf), 0
+        for trial in range(min(_TRIED_STATES // model.states, 5 * changes)):
+            place, action = places[trial % changes // model.actions], trial % model.actions
+            table[place], former = action, table[place]
+            if (tried := grader.gap(table[cell])) < gap:
+                gap, since_gain = tried, 0
+            else:
+                table[place], since_gain = former, since_gain + 1
+            if gap == 0 or since_gain == changes:
+                break
+        least = min(least, gap)
+    return float(least)
