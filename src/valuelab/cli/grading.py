@@ -1,0 +1,132 @@
+"""`valuelab grade`."""
+
+import functools
+import os
+from collections.abc import Callable
+from pathlib import Path
+from typing import Annotated, Literal
+
+from cyclopts import Parameter
+
+from valuelab.atomic import claim, claim_within, slug, write_atomically
+from valuelab.cli.common import Env, EnvArgs, Gamma, Json, keywords, print_json, stdout, working
+from valuelab.errors import ValuelabError
+from valuelab.experiments.compare import RUNS_FOLDER
+from valuelab.mdp.verdict import figure, verdict
+from valuelab.policies.marksheet import Entry, as_csv, as_table
+from valuelab.policies.review import Reviewer
+
+SHEET_FILE = "grades.csv"
+
+
+def grade(
+    env: Env,
+    files: Annotated[
+        list[Path],
+        Parameter(help="Tables in .npy or CSV, grids of arrows or U D L R, or run folders."),
+    ],
+    /,
+    *,
+    gamma: Gamma = 0.99,
+    actions: Annotated[
+        str | None, Parameter(help="The tables' order of actions, such as up,down,right,left.")
+    ] = None,
+    observe: Annotated[
+        Literal["position", "full"] | None,
+        Parameter(help="In a maze: whether tables have badge flags. By default, their shape says."),
+    ] = None,
+    seed: Annotated[int, Parameter(help="Fixes the episodes that are sampled where there is no model.")] = 0,
+    env_args: EnvArgs = None,
+    out: Annotated[
+        Path, Parameter(help="Where to save. If it is in use, a new folder is made within it.")
+    ] = RUNS_FOLDER,
+    no_plots: Annotated[bool, Parameter(help="Draw no pictures.")] = False,
+    as_json: Json = False,
+) -> None:
+    with working():
+        reviewer = Reviewer(env, gamma, actions, keywords(env_args), observe=observe, seed=seed)
+        folder = functools.cache(lambda: _claim(out, reviewer.task.name))  # Made once there is work to save.
+        drawn_in = None if no_plots else folder
+        if len(files) == 1:
+            entries = [_graded(reviewer, files[0], drawn_in, "policy.png")]
+        else:
+            entries = _graded_each(reviewer, files, drawn_in)
+            write_atomically(folder() / SHEET_FILE, as_csv(entries))
+        for note in dict.fromkeys(note for view in reviewer.views for note in view.notes):
+            print(note)
+    if len(files) == 1:
+        _report_one(entries[0], reviewer, as_json)
+    else:
+        _report_many(entries, reviewer, folder() / SHEET_FILE, as_json)
+
+
+def _claim(out: Path, name: str) -> Path:
+    return out if out != RUNS_FOLDER and claim(out) else claim_within(out, slug(f"{name}-grade"))
+
+
+def _graded(reviewer: Reviewer, file: Path, folder: Callable[[], Path] | None, picture: str) -> Entry:
+    review = reviewer.review(file)
+    entry = Entry(_shown(str(file)), review.grade, review.marks)
+    if folder and review.policy_map:
+        from valuelab.views.style import png
+
+        review.title = _shown(f"{file} on {reviewer.task.name}")
+        entry.picture = folder() / picture
+        write_atomically(entry.picture, png(review.plot_policy()))
+    return entry
+
+
+def _graded_each(reviewer: Reviewer, files: list[Path], folder: Callable[[], Path] | None) -> list[Entry]:
+    """Pictures are numbered, since files from different folders often share a name."""
+    entries = []
+    for number, file in enumerate(files, 1):
+        picture = f"{number:0{len(str(len(files)))}}-{slug(file.parent.name + '-' + file.stem)}.png"
+        try:
+            entries.append(_graded(reviewer, file, folder, picture))
+        except ValuelabError as error:
+            entries.append(Entry(_shown(str(file)), error=_shown(str(error))))
+    return entries
+
+
+def _shown(text: str) -> str:
+    """A file's name may hold bytes that are not text."""
+    return os.fsencode(text).decode(errors="replace")
+
+
+def _heading(entry: Entry, reviewer: Reviewer) -> str:
+    heading, grade = f"{reviewer.task.name} at γ {reviewer.gamma}", entry.grade
+    if grade.optimal_return is None:
+        return f"{heading}: graded on sampled episodes, so the optimum is unknown"
+    best = f"optimal value {figure(grade.optimal_value, 6)}, optimal return {figure(grade.optimal_return, 6)}"
+    return f"{heading}: {best}{'' if grade.exact else ', on an inferred model'}"
+
+
+def _report_one(entry: Entry, reviewer: Reviewer, as_json: bool) -> None:
+    if as_json:
+        print_json(entry.summary())
+        return
+    print(f"{entry.file} on {reviewer.task.name} at γ {reviewer.gamma}: {verdict(entry.grade)}")
+    if entry.grade.note:
+        print(entry.grade.note)
+    if marks := entry.marks:
+        words = {"suboptimal": "with a suboptimal action", "loop": "leading into a loop", "hell": "into hell"}
+        counts = [f"{marks[mark]:,} {words[mark]}" for mark in words if mark in marks]
+        print(f"{marks['lost']:,} of {marks['cells']:,} cells are lost. Cells marked: {', '.join(counts)}.")
+    if entry.picture:
+        print(f"Saved {entry.picture}")
+
+
+def _report_many(entries: list[Entry], reviewer: Reviewer, sheet: Path, as_json: bool) -> None:
+    errors = [entry.error for entry in entries if entry.error]
+    if as_json:
+        print_json({"grades": [entry.summary() for entry in entries], "path": str(sheet)})
+    else:
+        for entry in [entry for entry in entries if not entry.error][:1]:
+            print(_heading(entry, reviewer))
+        stdout().print(as_table(entries))
+        for note in dict.fromkeys(entry.grade.note for entry in entries if entry.grade.note):
+            print(note)
+        pictures = ", with a picture of each policy" if any(entry.picture for entry in entries) else ""
+        print(f"\nSaved {sheet}{pictures}", flush=True)
+    if errors:
+        raise ValuelabError("\n  ".join([f"{len(errors)} of {len(entries)} files were not graded.", *errors]))

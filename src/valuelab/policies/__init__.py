@@ -1,0 +1,1 @@
+"""Reading, grading and drawing policies that were made elsewhere."""

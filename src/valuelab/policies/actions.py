@@ -1,0 +1,48 @@
+"""Which of an environment's actions a policy means by a number or a direction."""
+
+import re
+from collections.abc import Sequence
+
+import numpy as np
+
+from valuelab.arrays import Ints
+from valuelab.envs.maze_task import MazeTask
+from valuelab.envs.task import Task
+from valuelab.errors import ValuelabError
+from valuelab.maze.layout import ACTIONS, MOVES
+
+_OTHER_NAMES = {"up": "u north n ↑", "down": "d south s ↓", "left": "l west w ←", "right": "r east e →"}
+_DIRECTIONS = {name: way for way, names in _OTHER_NAMES.items() for name in [way, *names.split()]}
+
+
+def directions(task: Task) -> dict[str, int]:
+    """The action that goes each way, judged by what it does. Empty where there is no grid."""
+    if isinstance(task, MazeTask):
+        return {way: action for action, way in enumerate(ACTIONS)}
+    moves = list(map(tuple, task.truth.grid.moves.tolist())) if task.truth and task.truth.grid else []
+    return {way: moves.index(move) for way, move in zip(ACTIONS, MOVES, strict=True) if move in moves}
+
+
+def action_order(actions: str | Sequence[str | int], task: Task) -> Ints:
+    """The environment's action for each of a policy's, from a list such as "up,down,right,left"."""
+    names = actions.replace(",", " ").split() if isinstance(actions, str) else list(map(str, actions))
+    ways, count, first = directions(task), task.spaces.actions, task.spaces.first_action
+    known = {str(first + action): action for action in range(count)}
+    known |= {name: ways[way] for name, way in _DIRECTIONS.items() if way in ways}
+    order = [known.get(name.lower(), -1) for name in names]
+    if sorted(order) != list(range(count)):
+        by_way = f"by direction ({', '.join(sorted(ways, key=ways.__getitem__))}) or " if ways else ""
+        raise ValuelabError(
+            f"The action order {','.join(names)!r} must name each of {task.name}'s {count} actions once, "
+            f"{by_way}by number ({first} to {first + count - 1})."
+        )
+    return np.array(order)
+
+
+def order_in_header(names: Sequence[str], task: Task) -> Ints | None:
+    """The order that columns headed "up" or "Q_left" spell out; None where they name no directions."""
+    words = [re.findall(r"[a-z]+|[↑↓←→]", name.lower()) for name in names[-task.spaces.actions :]]
+    ways = [_DIRECTIONS.get(found[-1]) if found else None for found in words]
+    if None in ways or len(set(ways)) != task.spaces.actions or not directions(task):
+        return None
+    return action_order([str(way) for way in ways], task)

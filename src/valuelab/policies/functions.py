@@ -1,0 +1,63 @@
+"""A Python function, or a model with `predict`, as a policy."""
+
+import inspect
+import numbers
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from valuelab.arrays import Bools, Floats, Ints
+from valuelab.envs.task import Task
+from valuelab.errors import ValuelabError
+from valuelab.policies.policy import Policy, place
+
+_MASK_NAMES = ("action_mask", "action_masks")  # Gymnasium's name, and sb3-contrib's.
+
+
+def from_function(function: Callable[..., Any], task: Task, name: str, order: Ints | None) -> Policy:
+    """It is also given `deterministic=True` and the action mask, if it has parameters for them."""
+    parameters, restore = _parameters(function), _restorer(task)
+    fixed = {"deterministic": True} if "deterministic" in parameters else {}
+    mask_names = [keyword for keyword in _MASK_NAMES if keyword in parameters]
+
+    def ask(observation: Floats, allowed: Bools) -> Floats:
+        try:
+            reply = function(restore(observation), **fixed, **dict.fromkeys(mask_names, allowed.copy()))
+        except Exception as error:
+            error.add_note(f"{name} was asked about {place(observation, task)}.")
+            raise
+        answer = _numbers_in(reply)
+        if answer is None or answer.shape not in ((), (task.spaces.actions,)):
+            raise ValuelabError(
+                f"{name} returned {reply!r:.80} at {place(observation, task)}. "
+                f"Return an action's number, or {task.spaces.actions} action values."
+            )
+        return answer
+
+    def answer(observations: Floats, allowed: Bools) -> Floats:
+        answers = list(map(ask, observations, allowed))
+        if len({one.shape for one in answers}) > 1:
+            raise ValuelabError(f"{name} returns now an action and now action values. Keep to one of them.")
+        return np.array(answers)
+
+    return Policy(name, task, answer, order)
+
+
+def _parameters(function: Callable[..., Any]) -> list[str]:
+    try:
+        return list(inspect.signature(function).parameters)
+    except ValueError:  # Some built-in functions have no signature.
+        return []
+
+
+def _numbers_in(reply: Any) -> Floats | None:
+    if isinstance(reply, tuple) and len(reply) == 2 and not isinstance(reply[1], numbers.Real):
+        reply = reply[0]  # Stable-Baselines3 returns (action, state).
+    answer = np.array(reply.tolist() if hasattr(reply, "tolist") else reply, object).squeeze()
+    return answer.astype(float) if all(isinstance(one, numbers.Real) for one in answer.flat) else None
+
+
+def _restorer(task: Task) -> Callable[[Floats], Any]:
+    """From an observation's numbers back to the form in which the environment gives it."""
+    return lambda observation: observation.astype(np.int64)

@@ -1,0 +1,75 @@
+"""The ways in which a table can be laid out over an environment's observations."""
+
+import dataclasses
+import math
+from collections.abc import Callable, Sequence
+
+import numpy as np
+
+from valuelab.arrays import Floats, Ints
+from valuelab.envs.maze_task import MazeTask
+from valuelab.envs.task import Task
+
+Shape = tuple[int, ...]
+
+
+@dataclasses.dataclass(frozen=True, eq=False)
+class Layout:
+    task: Task
+    shape: Shape
+    low: Floats  # [axis]: what its first entry is called.
+    keys: Callable[[Floats], Floats] = np.asarray  # From observations to a number along each axis.
+
+    @property
+    def size(self) -> int:
+        return math.prod(self.shape)
+
+    def shapes(self, with_values: bool) -> list[Shape]:
+        """The shapes that a table of action values, or of actions, can have. The usual ones come first."""
+        if not with_values:
+            return [self.shape, (self.size,)]
+        actions = self.task.spaces.actions
+        side_by_side = [(self.shape[0], self.shape[1] * actions)] if len(self.shape) == 2 else []
+        return [(*self.shape, actions), (self.size, actions), (self.size * actions,), *side_by_side]
+
+    def rows(self, keys: Floats) -> Ints:
+        """Where each key comes in reading order, or −1 for one outside the table."""
+        digits = keys - self.low
+        inside = ((digits >= 0) & (digits < self.shape) & (digits == digits.round())).all(axis=1)
+        rows = np.full(len(keys), -1)
+        rows[inside] = np.ravel_multi_index(tuple(digits[inside].astype(int).T), self.shape)
+        return rows
+
+    def look_up(self, table: Floats, observations: Floats) -> Floats:
+        """The table's row for each observation; NaN for one that it does not cover."""
+        rows = self.rows(self.keys(observations))
+        found = np.array(table[rows], float)
+        found[rows < 0] = np.nan
+        return found
+
+
+def layouts_of(views: Sequence[Task]) -> list[Layout]:
+    """By the numbers of an observation, where they are all counted, and by the cells of a grid."""
+    layouts = [_by_numbers(task) for task in views if task.spaces.counted.all()]
+    if not isinstance(views[0], MazeTask) and (cells := by_cells(views[0])):
+        layouts.append(cells)
+    return layouts
+
+
+def by_cells(task: Task) -> Layout | None:
+    """Rows by columns; None where the environment has no grid."""
+    if isinstance(task, MazeTask):
+        return _by_numbers(task.observed("position", tabular=False))
+    if not (task.truth and task.truth.grid):
+        return None
+    truth, shape = task.truth, task.truth.grid.letters.shape
+    cells = np.column_stack(np.divmod(task.truth.grid.cell, shape[1]))
+    cell_of = dict(zip(map(tuple, truth.observations[truth.seen].tolist()), cells.tolist(), strict=True))
+    return Layout(
+        task, shape, np.zeros(2), lambda seen: np.array([cell_of[tuple(one)] for one in seen.tolist()], float)
+    )
+
+
+def _by_numbers(task: Task) -> Layout:
+    low, high = task.spaces.low, task.spaces.high
+    return Layout(task, tuple(int(size) for size in high - low + 1), low)

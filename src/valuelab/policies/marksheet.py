@@ -1,0 +1,60 @@
+"""Many policies' grades side by side, for the terminal and for a spreadsheet."""
+
+import csv
+import dataclasses
+import io
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from rich.table import Column, Table
+
+from valuelab.mdp.grade import Grade
+from valuelab.mdp.verdict import figure, percent
+
+_FIGURES = ("value", "optimal_value", "gap", "mean_return", "optimal_return", "success_rate", "exact")
+_MARKS = ("cells", "suboptimal", "loop", "hell", "lost")
+
+
+@dataclasses.dataclass
+class Entry:
+    """One file's row. A file that could not be graded has an error and an empty grade."""
+
+    file: str
+    grade: Grade = dataclasses.field(default_factory=Grade)
+    marks: dict[str, int] | None = None
+    picture: Path | None = None
+    error: str | None = None
+
+    def summary(self) -> dict[str, Any]:
+        picture = self.picture and str(self.picture)
+        return {"file": self.file, **self.grade.as_dict(), "marks": self.marks, "picture": picture, "error": self.error}
+
+
+def as_table(entries: Sequence[Entry]) -> Table:
+    counted = ("suboptimal", "lost") if any(entry.marks for entry in entries) else ()
+    numbers = (Column(name, justify="right") for name in ("value", "gap", "return", "success", *counted))
+    table = Table(Column("file", overflow="fold"), *numbers, box=None, pad_edge=False)
+    for entry in entries:
+        grade, marks = entry.grade, entry.marks or {}
+        figures = *map(figure, (grade.value, grade.gap, grade.mean_return)), percent(grade.success_rate)
+        cells = ["not graded"] if entry.error else [*figures, *(figure(marks.get(name)) for name in counted)]
+        table.add_row(entry.file, *cells)
+    return table
+
+
+def as_csv(entries: Sequence[Entry]) -> bytes:
+    """With a byte-order mark, without which Excel garbles names."""
+    writer = csv.writer(text := io.StringIO())
+    writer.writerow(["file", *_FIGURES, *_MARKS, "picture", "error"])
+    for entry in entries:
+        figures = [None if entry.error else getattr(entry.grade, name) for name in _FIGURES]
+        marks = map((entry.marks or {}).get, _MARKS)
+        picture = entry.picture.name if entry.picture else ""
+        writer.writerow([_as_text(entry.file), *figures, *marks, _as_text(picture), _as_text(entry.error or "")])
+    return text.getvalue().encode("utf-8-sig", "replace")
+
+
+def _as_text(text: str) -> str:
+    """A leading apostrophe keeps a spreadsheet from taking a name for a formula."""
+    return f"'{text}" if text.lstrip().startswith(("=", "+", "-", "@")) else text

@@ -1,0 +1,72 @@
+"""A policy in any form, reduced to what it answers at each observation."""
+
+import dataclasses
+from collections.abc import Callable
+
+import numpy as np
+
+from valuelab.arrays import Bools, Floats, Ints
+from valuelab.envs.maze_task import MazeTask
+from valuelab.envs.task import Task
+from valuelab.errors import ValuelabError
+from valuelab.mdp.grade import greedy
+
+
+@dataclasses.dataclass(frozen=True, eq=False)
+class Policy:
+    """`answer` takes observations and their masks, and gives an action or a row of values for each."""
+
+    name: str
+    task: Task  # As this policy observes it.
+    answer: Callable[[Floats, Bools], Floats]
+    order: Ints | None = None  # The environment's action for each of the policy's; None if they are alike.
+
+    def decide(self, observations: Floats, allowed: Bools) -> Ints:
+        """The environment's action at each observation. Of action values, the best allowed one counts."""
+        order = np.arange(self.task.spaces.actions) if self.order is None else self.order
+        allowed = allowed[:, order]
+        answers = self.answer(observations, allowed)
+        if answers.ndim == 1:
+            return order[self._checked_actions(answers, observations)]
+        missing = (np.isnan(answers) & allowed).any(axis=1)
+        advice = "Give a number for each action there."
+        self.refuse(missing, observations, "has a missing or NaN action value", advice)
+        # Ties go to the policy's own first action, as they did where it was made.
+        return order[greedy(answers, allowed)]
+
+    def refuse(self, wrong: Bools, observations: Floats, fault: str, advice: str) -> None:
+        """Raise an error that names the first wrong place, if there is one."""
+        if count := int(np.count_nonzero(wrong)):
+            first = place(observations[wrong.argmax()], self.task)
+            others = f" (and at {count - 1:,} more)" if count > 1 else ""
+            raise ValuelabError(f"{self.name} {fault} at {first}, which play can reach{others}. {advice}")
+
+    def _checked_actions(self, answers: Floats, observations: Floats) -> Ints:
+        count = self.task.spaces.actions
+        first = self.task.spaces.first_action if self.order is None else 0
+        advice = "Only places where the agent never acts, such as walls and goals, can go without one."
+        self.refuse(np.isnan(answers), observations, "has no action", advice)
+        wrong = ~are_actions(answers, first, count)
+        if wrong.any():
+            advice = f"An action is a whole number from {first} to {first + count - 1}."
+            if (answers != answers.round()).any():
+                advice += f" If these are values, give {count} for each place: one an action."
+            self.refuse(wrong, observations, f"gives {answers[wrong][0]:g} as the action", advice)
+        return answers.astype(int) - first
+
+
+def are_actions(numbers: Floats, first: int, count: int) -> Bools:
+    return np.asarray((numbers == numbers.round()) & (first <= numbers) & (numbers < first + count))
+
+
+def place(observation: Floats, task: Task) -> str:
+    """An observation in the words of someone who is looking for it in their table."""
+    numbers = [f"{number:.12g}" for number in observation[:12]] + ["…"] * (len(observation) > 12)
+    if isinstance(task, MazeTask):
+        flags = f" with badge flags {' '.join(numbers[2:])}" if numbers[2:] else ""
+        return f"cell ({numbers[0]}, {numbers[1]}){flags}"
+    text = f"observation {numbers[0]}" if len(numbers) == 1 else f"observation ({', '.join(numbers)})"
+    if (truth := task.truth) and truth.grid and len(numbers) == 1:
+        for state in np.flatnonzero(truth.observations[truth.seen, 0] == observation[0])[:1]:
+            text += ", cell ({}, {})".format(*divmod(truth.grid.cell[state], truth.grid.letters.shape[1]))
+    return text

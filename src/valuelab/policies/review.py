@@ -1,0 +1,169 @@
+"""Grading a policy made elsewhere: on the model where there is one, otherwise on fresh episodes."""
+
+import dataclasses
+import functools
+import os
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Literal
+
+import numpy as np
+
+from valuelab.agents.base import Agent
+from valuelab.arrays import Floats, Ints
+from valuelab.envs.resolve import EnvLike, open_task
+from valuelab.envs.spaces import Spaces
+from valuelab.envs.steps import Observation
+from valuelab.envs.task import Truth
+from valuelab.errors import ValuelabError
+from valuelab.experiments.compare import Seeds
+from valuelab.mdp.grade import Grade
+from valuelab.mdp.policy_map import PolicyMap, map_policy
+from valuelab.mdp.reach import reachable, taken_by
+from valuelab.mdp.verdict import verdict
+from valuelab.policies.actions import action_order
+from valuelab.policies.policy import Policy
+from valuelab.policies.sources import open_policy
+from valuelab.training import examiner
+from valuelab.training.brain import Brain
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+_MASK_ADVICE = "Choose an allowed action there, or give action values, of which the best allowed is taken."
+
+
+@dataclasses.dataclass(eq=False, repr=False)
+class Review:
+    """A policy's grade and, on a grid, the cells where it goes wrong."""
+
+    title: str
+    grade: Grade
+    gamma: float
+    truth: Truth | None = None
+    actions: Ints | None = None  # [state]
+
+    def __repr__(self) -> str:
+        return f"<Review of {self.title}: {verdict(self.grade)}>"
+
+    @functools.cached_property
+    def policy_map(self) -> PolicyMap | None:
+        """None where the environment has no grid with a model."""
+        if self.truth is None or self.truth.grid is None or self.actions is None:
+            return None
+        solution = self.truth.grader(self.gamma).solution
+        optimal = solution.action_values if solution else None
+        return map_policy(self.truth.model, self.truth.grid, self.actions, optimal)
+
+    @property
+    def marks(self) -> dict[str, int] | None:
+        """How many cells there are, and how many bear each mark. A lost cell leads into a loop or hell."""
+        if self.policy_map is None:
+            return None
+        marks = self.policy_map.marks
+        lost = [cells for mark, cells in marks.items() if mark in ("loop", "hell")]
+        counts = {str(mark): count for mark, count in self.policy_map.counts().items()}
+        return {"cells": self.policy_map.cells, **counts, "lost": int(np.any(lost, axis=0).sum())}
+
+    def summary(self) -> dict[str, Any]:
+        """The object that the command prints as JSON."""
+        return {**self.grade.as_dict(), "marks": self.marks}
+
+    def plot_policy(self) -> "Figure":
+        from valuelab.views.policy import plot_policy
+
+        if self.policy_map is None:
+            raise ValuelabError(f"Cannot draw {self.title}: there is no grid with a model to draw on.")
+        return plot_policy(self.policy_map, f"{self.title}, γ {self.gamma}", verdict(self.grade))
+
+
+class Reviewer:
+    """Opens an environment and checks the options once, then reviews any number of policies."""
+
+    def __init__(
+        self,
+        env: EnvLike,
+        gamma: float = 0.99,
+        actions: str | Sequence[str | int] | None = None,
+        env_args: Mapping[str, Any] | None = None,
+        *,
+        observe: Literal["position", "full"] | None = None,
+        seed: int = 0,
+    ) -> None:
+        self.gamma, self.seed = Agent(gamma=gamma, observe=observe).gamma, Seeds(seed=seed).seed
+        self.task = task = open_task(env, env_args)
+        self.order = None if actions is None else action_order(actions, task)
+        ways: list[Any] = [observe] if observe else [getattr(task, "observe", None), "position", "full"]
+        views = [task.observed(way, tabular=False) for way in ways if way]
+        self.views = list({view.spaces.width: view for view in views}.values())
+
+    def review(self, source: Any) -> Review:
+        policy = open_policy(source, self.views, self.order)
+        is_path = isinstance(source, str | os.PathLike) and policy.name == str(Path(source))
+        title = f"{Path(source).name if is_path else policy.name} on {self.task.name}"
+        if truth := policy.task.truth:
+            actions = _actions(policy, truth)
+            return Review(title, truth.grader(self.gamma).grade(actions), self.gamma, truth, actions)
+        return Review(title, _sampled(policy, self.gamma, np.random.default_rng(self.seed)), self.gamma)
+
+
+def review(env: EnvLike, policy: Any, *arguments: Any, **options: Any) -> Review:
+    """Like `grade`, but the result also counts the marked cells and draws them."""
+    return Reviewer(env, *arguments, **options).review(policy)
+
+
+def grade(
+    env: EnvLike,
+    policy: Any,
+    gamma: float = 0.99,
+    actions: str | Sequence[str | int] | None = None,
+    env_args: Mapping[str, Any] | None = None,
+    *,
+    observe: Literal["position", "full"] | None = None,
+    seed: int = 0,
+) -> Grade:
+    """Grade a table of actions or action values, a grid of arrows, a function, a model or a run.
+
+    `actions` is the policy's own order, such as "up,down,right,left". In a maze a function sees the
+    position, unless `observe` is "full". `seed` fixes the episodes that are sampled where there is no model.
+    """
+    return review(env, policy, gamma, actions, env_args, observe=observe, seed=seed).grade
+
+
+def _actions(policy: Policy, truth: Truth) -> Ints:
+    """An action for each state. The policy is asked once about each observation that play can reach."""
+    model, states = truth.model, np.flatnonzero(reachable(truth.model)[:-2])
+    asked, first, again = np.unique(truth.seen[states], return_index=True, return_inverse=True)
+    fallback = model.allowed.argmax(axis=1)
+    actions = fallback.copy()
+    actions[states] = policy.decide(truth.observations[asked], model.allowed[states[first]])[again]
+    forbidden = ~model.allowed[np.arange(model.states), actions]
+    if forbidden.any():  # It matters only where the policy itself goes.
+        matters = forbidden & reachable(model, taken_by(actions, model))[:-2]
+        policy.refuse(matters, truth.observations[truth.seen], "breaks the action mask", _MASK_ADVICE)
+    return np.where(forbidden, fallback, actions)
+
+
+@dataclasses.dataclass
+class _Follower:
+    """A learner that learns nothing, and values only the action that a policy takes."""
+
+    policy: Policy
+
+    def values(self, observation: Observation) -> Floats:
+        count, seen = self.policy.task.spaces.actions, observation.numbers[None]
+        allowed = np.ones((1, count), bool) if observation.allowed is None else observation.allowed[None]
+        actions = self.policy.decide(seen, allowed)
+        self.policy.refuse(~allowed[0, actions], seen, "breaks the action mask", _MASK_ADVICE)
+        return np.asarray(np.arange(count) == actions, float)
+
+    def learn(self, step: Any, explorer: Any) -> None:
+        pass
+
+
+def _sampled(policy: Policy, gamma: float, rng: np.random.Generator) -> Grade:
+    class Following(Agent):
+        def build(self, spaces: Spaces, rows: int, rng: np.random.Generator) -> _Follower:
+            return _Follower(policy)
+
+    return examiner.grade(Brain(Following(gamma=gamma), policy.task.spaces, rng), policy.task, rng)
