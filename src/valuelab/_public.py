@@ -19,6 +19,8 @@ from valuelab.experiments.comparison import Comparison
 from valuelab.maze.files import load_maze
 from valuelab.maze.layout import Maze
 from valuelab.mdp.grade import Grade
+from valuelab.policies.review import Review, grade, review
+from valuelab.training.diagnosis import diagnose
 from valuelab.training.folder import load
 from valuelab.training.run import Run
 from valuelab.training.trainer import Diverged
@@ -39,13 +41,17 @@ __all__ = [
     "PrioritisedSweeping",
     "QLambda",
     "QLearning",
+    "Review",
     "Run",
     "Sarsa",
     "SarsaLambda",
     "ValuelabError",
     "compare",
+    "diagnose",
+    "grade",
     "load",
     "load_maze",
+    "review",
     "solve",
     "train",
 ]

@@ -70,7 +70,7 @@ def _graded(reviewer: Reviewer, file: Path, folder: Callable[[], Path] | None, p
     if folder and review.policy_map:
         from valuelab.views.style import png
 
-        review.title = _shown(f"{file} on {reviewer.task.name}")
+        review.title = _shown(review.title)
         entry.picture = folder() / picture
         write_atomically(entry.picture, png(review.plot_policy()))
     return entry
@@ -109,9 +109,10 @@ def _report_one(entry: Entry, reviewer: Reviewer, as_json: bool) -> None:
     if entry.grade.note:
         print(entry.grade.note)
     if marks := entry.marks:
-        words = {"suboptimal": "with a suboptimal action", "loop": "leading into a loop", "hell": "into hell"}
-        counts = [f"{marks[mark]:,} {words[mark]}" for mark in words if mark in marks]
-        print(f"{marks['lost']:,} of {marks['cells']:,} cells are lost. Cells marked: {', '.join(counts)}.")
+        counts = ", ".join(f"{marks[mark]:,} {mark}" for mark in ("loop", "hell") if mark in marks)
+        lost = [f"{marks['lost']:,} lost ({counts})"] if counts else []
+        worse = [f"{marks['suboptimal']:,} with a suboptimal action"] if "suboptimal" in marks else []
+        print(f"{marks['cells']:,} cells", *lost, *worse, sep=", ")
     if entry.picture:
         print(f"Saved {entry.picture}")
 

@@ -4,7 +4,7 @@ import dataclasses
 import sys
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, TextIO
 
 from cyclopts import Parameter
 
@@ -14,6 +14,9 @@ from valuelab.errors import ValuelabError
 from valuelab.experiments import compare as experiment
 from valuelab.experiments.comparison import Comparison
 from valuelab.mdp.verdict import figure
+from valuelab.training.diagnosis import diagnose
+
+DIAGNOSIS_LINES = 4
 
 SeedCount = Annotated[int, Parameter(help="How many seeds, counting up from the first.")]
 OwnSettings = Annotated[str, Parameter(show=False)]  # Those of a user's own agent, or misspelt ones.
@@ -108,6 +111,19 @@ def _report(comparison: Comparison, as_json: bool) -> None:
         for folder in dict.fromkeys(folders):
             if names := sorted(picture.name for picture in folder.glob("*.png")):
                 print(f"Pictures in {folder}: {', '.join(names)}")
+    _diagnose(comparison, sys.stderr if as_json else sys.stdout)
+
+
+def _diagnose(comparison: Comparison, file: TextIO) -> None:
+    """Why each agent's typical run was poor, if it was: a few lines in all, shared among the agents."""
+    with working():
+        found = {label: (run, diagnose(run)) for label, run in comparison.typical().items()}
+    poor = [(label, run, sentences) for label, (run, sentences) in found.items() if sentences][
+        :DIAGNOSIS_LINES
+    ]
+    for label, run, sentences in poor:
+        shown = sentences[: DIAGNOSIS_LINES // len(poor)]
+        print(f"\n{label} did poorly on seed {run.seed}:", *shown, sep="\n- ", file=file)
 
 
 def _headings(comparison: Comparison) -> list[str]:

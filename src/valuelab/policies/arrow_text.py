@@ -34,7 +34,9 @@ def is_arrows(text: str) -> bool:
 def from_arrows(text: str, task: Task, name: str) -> Policy:
     layout, ways = by_cells(task), directions(task)
     if layout is None:
-        raise ValuelabError(f"{name} is a grid of arrows, but {task.name} has no grid. Give a table of numbers.")
+        raise ValuelabError(
+            f"{name} is a grid of arrows, but {task.name} has no grid. Give a table of numbers."
+        )
     letters = np.array([list(row) for row in read_grid(_bare(text), _ALPHABET, name)])
     actions = np.full(letters.shape, np.nan)
     for letter, way in _WAYS.items():
@@ -45,11 +47,8 @@ def from_arrows(text: str, task: Task, name: str) -> Policy:
             raise ValuelabError(f"{name} goes {way} at cell {cell}, but no action of {task.name} does.")
     found = [reading for reading in readings(actions, [layout]) if reading.table.ndim == 1]
     if not found:
-        raise ValuelabError(
-            "{} has {} rows of {} cells, but {} has {} rows of {}. Give each cell one character, walls too.".format(
-                name, *letters.shape, task.name, *layout.shape
-            )
-        )
+        theirs, ours = ("{} rows of {} cells".format(*shape) for shape in (letters.shape, layout.shape))
+        raise ValuelabError(f"{name} has {theirs}, but {task.name} has {ours}. Give each cell one character.")
     return found[0].policy(name, np.arange(task.spaces.actions))
 
 

@@ -28,7 +28,13 @@ class Entry:
 
     def summary(self) -> dict[str, Any]:
         picture = self.picture and str(self.picture)
-        return {"file": self.file, **self.grade.as_dict(), "marks": self.marks, "picture": picture, "error": self.error}
+        return {
+            "file": self.file,
+            **self.grade.as_dict(),
+            "marks": self.marks,
+            "picture": picture,
+            "error": self.error,
+        }
 
 
 def as_table(entries: Sequence[Entry]) -> Table:
@@ -51,7 +57,9 @@ def as_csv(entries: Sequence[Entry]) -> bytes:
         figures = [None if entry.error else getattr(entry.grade, name) for name in _FIGURES]
         marks = map((entry.marks or {}).get, _MARKS)
         picture = entry.picture.name if entry.picture else ""
-        writer.writerow([_as_text(entry.file), *figures, *marks, _as_text(picture), _as_text(entry.error or "")])
+        writer.writerow(
+            [_as_text(entry.file), *figures, *marks, _as_text(picture), _as_text(entry.error or "")]
+        )
     return text.getvalue().encode("utf-8-sig", "replace")
 
 

@@ -33,7 +33,10 @@ def read_sheet(text: str, source: str) -> Sheet:
     except csv.Error as error:
         raise ValuelabError(f"{source} is not a table of numbers: {error}.") from None
     rows, header = _below_header(rows, source)
-    if all(len(row) == 1 and re.fullmatch(r"[\d#HGBS.]{3,}", row[0]) and row[0][1] != "." for row in rows.values()):
+    if all(
+        len(row) == 1 and re.fullmatch(r"[\d#HGBS.]{3,}", row[0]) and row[0][1] != "."
+        for row in rows.values()
+    ):
         rows = {number: list(row[0]) for number, row in rows.items()}  # A digit a cell, with no spaces.
     rows, header = _without_margins(rows, header, source)
     _check_commas(rows, delimiter, source)
@@ -61,7 +64,9 @@ def _delimiter(lines: list[str]) -> str | None:
 def _cells(line: str, delimiter: str | None) -> list[str]:
     line = re.sub(r"^# *(?=.*[a-z])(?!.*\d[.,]\d.*e)", "", line)  # NumPy's mark before a header.
     line = re.sub(r"[\[\]]+,?$|[\[\]]", "", line).replace("−", "-")
-    cells = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True)) if delimiter else line.split()
+    cells = (
+        next(csv.reader([line], delimiter=delimiter, skipinitialspace=True)) if delimiter else line.split()
+    )
     return [cell.strip(" \t\xa0\"'") for cell in cells]
 
 
@@ -76,7 +81,11 @@ def _below_header(rows: _Rows, source: str) -> tuple[_Rows, list[str]]:
     corner = len(top) - len(list(filter(None, top)))  # pandas leaves the index's own heading empty.
     is_indexed = len({row[0] for row in others} - {""}) == len(others) > 0
     has_corner = (corner and not top[0] and is_indexed) or re.fullmatch(r"[^\d]{2,}", top[0])
-    if has_corner and not (top[0] and _is_cell(top[0])) and counts_up(np.array([_number(cell) for cell in top[1:]], float)):
+    if (
+        has_corner
+        and not (top[0] and _is_cell(top[0]))
+        and counts_up(np.array([_number(cell) for cell in top[1:]], float))
+    ):
         del body[filled[0]]
         return (body, top) if body else (rows, [])
     return body, above[-1] if above and any(above[-1][1:]) else []

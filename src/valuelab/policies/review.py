@@ -1,5 +1,6 @@
 """Grading a policy made elsewhere: on the model where there is one, otherwise on fresh episodes."""
 
+import contextlib
 import dataclasses
 import functools
 import os
@@ -23,6 +24,7 @@ from valuelab.mdp.reach import reachable, taken_by
 from valuelab.mdp.verdict import verdict
 from valuelab.policies.actions import action_order
 from valuelab.policies.policy import Policy
+from valuelab.policies.sealed import with_sealed_cells
 from valuelab.policies.sources import open_policy
 from valuelab.training import examiner
 from valuelab.training.brain import Brain
@@ -40,8 +42,8 @@ class Review:
     title: str
     grade: Grade
     gamma: float
-    truth: Truth | None = None
-    actions: Ints | None = None  # [state]
+    policy: Policy
+    actions: Ints | None = None  # [state], where there is a model.
 
     def __repr__(self) -> str:
         return f"<Review of {self.title}: {verdict(self.grade)}>"
@@ -49,11 +51,14 @@ class Review:
     @functools.cached_property
     def policy_map(self) -> PolicyMap | None:
         """None where the environment has no grid with a model."""
-        if self.truth is None or self.truth.grid is None or self.actions is None:
+        truth, actions = self.policy.task.truth, self.actions
+        if truth and actions is not None and (whole := with_sealed_cells(self.policy.task)):
+            with contextlib.suppress(Exception):  # A policy need have no answer where play cannot go.
+                truth, actions = whole, _with_sealed_actions(self.policy, whole, actions)
+        if truth is None or truth.grid is None or actions is None:
             return None
-        solution = self.truth.grader(self.gamma).solution
-        optimal = solution.action_values if solution else None
-        return map_policy(self.truth.model, self.truth.grid, self.actions, optimal)
+        solution = truth.grader(self.gamma).solution
+        return map_policy(truth.model, truth.grid, actions, solution.action_values if solution else None)
 
     @property
     def marks(self) -> dict[str, int] | None:
@@ -103,8 +108,9 @@ class Reviewer:
         title = f"{Path(source).name if is_path else policy.name} on {self.task.name}"
         if truth := policy.task.truth:
             actions = _actions(policy, truth)
-            return Review(title, truth.grader(self.gamma).grade(actions), self.gamma, truth, actions)
-        return Review(title, _sampled(policy, self.gamma, np.random.default_rng(self.seed)), self.gamma)
+            return Review(title, truth.grader(self.gamma).grade(actions), self.gamma, policy, actions)
+        sampled = _sampled(policy, self.gamma, np.random.default_rng(self.seed))
+        return Review(title, sampled, self.gamma, policy)
 
 
 def review(env: EnvLike, policy: Any, *arguments: Any, **options: Any) -> Review:
@@ -144,6 +150,13 @@ def _actions(policy: Policy, truth: Truth) -> Ints:
     return np.where(forbidden, fallback, actions)
 
 
+def _with_sealed_actions(policy: Policy, whole: Truth, known: Ints) -> Ints:
+    sealed, actions = ~reachable(whole.model)[:-2], np.empty(whole.model.states, int)
+    actions[~sealed] = known
+    actions[sealed] = policy.decide(whole.observations[whole.seen[sealed]], whole.model.allowed[sealed])
+    return actions
+
+
 @dataclasses.dataclass
 class _Follower:
     """A learner that learns nothing, and values only the action that a policy takes."""
@@ -152,7 +165,9 @@ class _Follower:
 
     def values(self, observation: Observation) -> Floats:
         count, seen = self.policy.task.spaces.actions, observation.numbers[None]
-        allowed = np.ones((1, count), bool) if observation.allowed is None else observation.allowed[None]
+        allowed = (
+            np.ones((1, count), bool) if observation.allowed is None else np.array([observation.allowed])
+        )
         actions = self.policy.decide(seen, allowed)
         self.policy.refuse(~allowed[0, actions], seen, "breaks the action mask", _MASK_ADVICE)
         return np.asarray(np.arange(count) == actions, float)

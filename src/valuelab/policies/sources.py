@@ -55,7 +55,9 @@ def _from_path(path: Path, views: Sequence[Task], order: Ints | None) -> Policy:
     except OSError as error:
         raise ValuelabError(f"Cannot read {path}: {error.strerror}.") from None
     if "\0" in text or text.startswith("\ufffd"):
-        raise ValuelabError(f'{path} is neither .npy nor UTF-8 text. Save it with np.save, or as "CSV UTF-8".')
+        raise ValuelabError(
+            f'{path} is neither .npy nor UTF-8 text. Save it with np.save, or as "CSV UTF-8".'
+        )
     if len(text) > MAX_TEXT_BYTES:
         raise ValuelabError(f"{path} is over the limit of {MAX_TEXT_BYTES // 10**6} MB. Save it as .npy.")
     return _from_text(text, views, str(path), order)
@@ -78,7 +80,9 @@ def _from_array(array: Any, views: Sequence[Task], name: str, order: Ints | None
         text = "\n".join(rows if array.ndim == 1 else map(",".join, rows))
         return _from_text(text, views, name, order)
     if array.dtype.kind not in "biuf":
-        raise ValuelabError(f"{name} holds {array.dtype} entries. Give numbers, with NaN where there is none.")
+        raise ValuelabError(
+            f"{name} holds {array.dtype} entries. Give numbers, with NaN where there is none."
+        )
     return from_array(array, views, name, order)
 
 

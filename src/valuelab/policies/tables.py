@@ -67,7 +67,9 @@ def _keyed_readings(sheet: Sheet, layout: Layout, name: str) -> list[Reading]:
         if rest.shape[1] not in (1, spaces.actions):
             continue
         if sorted(names) == ["x", "y"] and keys.shape[1] > 1 and not spaces.in_python:
-            raise ValuelabError(f"{name} has columns x and y, and either may be the row. Name them row and col.")
+            raise ValuelabError(
+                f"{name} has columns x and y, and either may be the row. Name them row and col."
+            )
         keys = keys[:, ::-1] if names in (["col", "row"], ["column", "row"]) else keys
         counts_from_one = (keys.max(axis=0) == keyed.low + keyed.shape).all()
         rows = keyed.rows(keys - counts_from_one)
@@ -95,7 +97,9 @@ def _only(found: list[Reading], shape: Shape, layouts: Sequence[Layout], name: s
 def _holds_actions(reading: Reading) -> bool:
     """Whether all could be actions, or the −1 or NaN that people put in walls."""
     spaces, table = reading.layout.task.spaces, np.asarray(reading.table, float)
-    return bool((are_actions(table, spaces.first_action, spaces.actions) | np.isnan(table) | (table == -1)).all())
+    return bool(
+        (are_actions(table, spaces.first_action, spaces.actions) | np.isnan(table) | (table == -1)).all()
+    )
 
 
 def _wrong_size(shape: Shape, layouts: Sequence[Layout], name: str) -> str:

@@ -1,0 +1,233 @@
+"""After a poor run: what the evidence shows, with its numbers and a way out."""
+
+import numpy as np
+
+from valuelab.arrays import Bools, Floats, Ints
+from valuelab.envs.maze_task import MazeTask
+from valuelab.envs.task import Truth
+from valuelab.mdp.policy_map import TOLERANCE
+from valuelab.mdp.reach import reachable, taken_by
+from valuelab.mdp.solve import Solution
+from valuelab.mdp.verdict import figure, percent
+from valuelab.training import examiner
+from valuelab.training.run import Run
+
+POOR_SHORTFALL = 0.02  # Of the optimum.
+RARE_SUCCESS = 0.1  # With no optimum to compare with, only a rate this low is surely poor.
+LAST_PART = 0.8  # The last fifth of training starts here; by default, ε has stopped falling by then.
+
+_TRAIN_LONGER = "Train for more steps"
+
+
+def diagnose(run: Run) -> list[str]:
+    """Plain sentences, the likeliest cause first. There are none for a good run, or an unfinished one."""
+    if not is_poor(run):
+        return []
+    truth = run.task.truth
+    best = truth.grader(run.agent.gamma).solution if truth else None
+    if truth and best:
+        found = _with_model(run, truth, best)
+    else:
+        found = [
+            _goal_never_seen(run),
+            _nothing_to_learn(run),
+            _fell_back(run),
+            _seen_once(run),
+            _loss_moving(run),
+        ]
+    return [sentence for sentence in found if sentence]
+
+
+def is_poor(run: Run) -> bool:
+    """Whether a finished run is clearly short of the optimum or, where that is unknown, clearly failing."""
+    grade = run.grade
+    if run.outcome.status != "finished" or grade.mean_return is None or grade.gap == 0:
+        return False
+    rarely_succeeds = grade.success_rate is not None and grade.success_rate < RARE_SUCCESS
+    if grade.optimal_return is None:
+        return rarely_succeeds or bool(_nothing_to_learn(run) or _fell_back(run))
+    earns_less = _falls_short(grade.mean_return, grade.optimal_return)
+    if grade.value is None or grade.optimal_value is None:
+        return earns_less
+    # Discounting can hide a distant goal's whole reward.
+    return _falls_short(grade.value, grade.optimal_value) or (rarely_succeeds and earns_less)
+
+
+def _falls_short(reached: float, optimum: float, share: float = POOR_SHORTFALL) -> bool:
+    return optimum - reached > share * max(abs(optimum), abs(reached))
+
+
+def _with_model(run: Run, truth: Truth, best: Solution) -> list[str | None]:
+    model = truth.model
+    optimal = taken_by(best.policy, model)
+    # With slips, nearly every state is on some optimal route. The likeliest outcomes give the usual one.
+    usual = reachable(model, optimal & (model.chance == model.chance.max(axis=2, keepdims=True)))[:-2]
+    seeks_goal = bool(reachable(model, optimal)[model.won])
+    return [
+        _goal_never_seen(run) if seeks_goal else None,
+        _hidden_badges(run, truth, best, usual),
+        _never_tried(run, truth, best.policy, usual),
+        _gap_moving(run) or _errors_remain(run, truth),
+        _lost_from_start(run, truth) if seeks_goal else None,
+    ]
+
+
+def _goal_never_seen(run: Run) -> str | None:
+    if not run.task.has_goal or run.outcome.successes:
+        return None
+    return (
+        f"The goal was never reached in training ({run.episodes:,} episodes, {run.steps:,} steps), "
+        f"so nothing was learned of it. {_explore_more(run)}."
+    )
+
+
+def _explore_more(run: Run) -> str:
+    return _TRAIN_LONGER + ("" if run.agent.exploration == "curious" else ", or use --exploration curious")
+
+
+def _hidden_badges(run: Run, truth: Truth, best: Solution, usual: Bools) -> str | None:
+    """Whether the optimal route passes a cell twice, with no action that is best both times."""
+    if not (isinstance(run.task, MazeTask) and run.task.observe == "position"):
+        return None
+    values = best.action_values[usual]
+    suits_all = np.ones((len(truth.observations), truth.model.actions), bool)
+    np.logical_and.at(suits_all, truth.seen[usual], values >= values.max(axis=1, keepdims=True) - TOLERANCE)
+    torn = truth.observations[~suits_all.any(axis=1)]
+    if len(torn) == 0:
+        return None
+    return (
+        f"The agent sees only its position, but the best move depends on which badges are gone in "
+        f"{len(torn):,} of the optimal route's cells, such as ({torn[0, 0]:.0f}, {torn[0, 1]:.0f}). "
+        f"Use --observe full{', with dqn if the table is too large' if run.task.notes else ''}."
+    )
+
+
+def _never_tried(run: Run, truth: Truth, optimal: Ints, usual: Bools) -> str | None:
+    """Untried actions are named only where the optimal route needs one: elsewhere they do no harm."""
+    tried = run.learned["tries"][run.brain.rows(truth.observations)] > 0
+    needed = np.zeros_like(tried)
+    needed[truth.seen[usual], optimal[usual]] = True
+    if not (missed := np.count_nonzero(needed & ~tried)):
+        return None
+    states = reachable(truth.model)[:-2]
+    possible = np.zeros_like(tried)
+    possible[truth.seen[states]] = truth.model.allowed[states]
+    places, unvisited = possible.any(axis=1), possible.any(axis=1) & ~tried.any(axis=1)
+    return (
+        f"Training never tried {np.sum(possible & ~tried):,} of {possible.sum():,} possible moves, "
+        f"{missed:,} of them on the optimal route, and never saw {unvisited.sum():,} of {places.sum():,} "
+        f"reachable states. {_explore_more(run)}."
+    )
+
+
+def _last_part(run: Run, curve: Floats) -> Floats:
+    return curve[(run.curves.steps >= LAST_PART * run.steps) & np.isfinite(curve)]
+
+
+def _gap_moving(run: Run) -> str | None:
+    gaps = _last_part(run, run.curves.gap)
+    if len(gaps) < 2 or np.ptp(gaps) <= max(0.1 * gaps.max(), TOLERANCE):
+        return None
+    moving = "The values were still moving: in the last fifth of training the gap"
+    if (np.diff(gaps) <= TOLERANCE).all():
+        return f"{moving} fell from {figure(gaps[0])} to {figure(gaps[-1])}. {_TRAIN_LONGER}."
+    return (
+        f"{moving} swung between {figure(gaps.min())} and {figure(gaps.max())}. "
+        f"{_TRAIN_LONGER}, or lower --learning-rate."
+    )
+
+
+def _errors_remain(run: Run, truth: Truth) -> str | None:
+    """Where nothing is random or hidden, a table that has settled meets its targets exactly."""
+    model, losses = truth.model, _last_part(run, run.curves.loss)
+    is_certain = (
+        len(truth.observations) == model.states and (model.chance.max(axis=2)[model.allowed] == 1).all()
+    )
+    # On-policy targets vary with exploration, so only Q-learning's errors must vanish.
+    if not (is_certain and run.agent.name == "q-learning" and len(losses)):
+        return _loss_moving(run)
+    if (error := float(np.sqrt(losses.mean()))) <= 1e-3 * np.abs(model.reward).max():
+        return None
+    faster = ", or raise --learning-rate" if getattr(run.agent, "learning_rate", 1) < 1 else ""
+    return (
+        f"The values were still moving: in the last fifth of training they missed their targets by "
+        f"{figure(error, 2)} (root mean square), where settled ones would miss by 0. {_TRAIN_LONGER}{faster}."
+    )
+
+
+def _loss_moving(run: Run) -> str | None:
+    """A steady loss says nothing, since chance keeps it up. One that keeps rising or falling does."""
+    losses = _last_part(run, run.curves.loss)
+    changes = np.diff(losses)
+    is_steady = len(losses) < 5 or not ((changes > 0).all() or (changes < 0).all())
+    if is_steady or losses.max() < max(2 * losses.min(), TOLERANCE):
+        return None
+    way, advice = (
+        ("fell", _TRAIN_LONGER) if changes[0] < 0 else ("rose", f"{_TRAIN_LONGER}, or lower --learning-rate")
+    )
+    return (
+        f"The values were still moving: in the last fifth of training the loss {way} from "
+        f"{figure(losses[0], 2)} to {figure(losses[-1], 2)}. {advice}."
+    )
+
+
+def _lost_from_start(run: Run, truth: Truth) -> str | None:
+    model, success = truth.model, run.grade.success_rate
+    if success is None or success >= RARE_SUCCESS:
+        return None
+    reached = reachable(model, taken_by(examiner.greedy_policy(run.brain, truth), model))
+    if reached[model.won]:
+        return None
+    if not reached[model.ended]:
+        fate = f"loops among {reached.sum():,} state{'s' * int(reached.sum() > 1)} and never finishes"
+    else:
+        fate = "walks into hell" if isinstance(run.task, MazeTask) else "ends the episode without a goal"
+        fate += (
+            ""
+            if (model.chance.max(axis=2) == 1).all() and np.count_nonzero(model.start) == 1
+            else " or loops"
+        )
+    look = ", and see where in run.plot_policy() or policy.png" if truth.grid else ""
+    return f"From the start the greedy policy {fate}: success {percent(success)}. {_TRAIN_LONGER}{look}."
+
+
+def _nothing_to_learn(run: Run) -> str | None:
+    returns = run.curves.mean_return[np.isfinite(run.curves.mean_return)]
+    never_ends = 0 < run.episodes * run.spaces.max_steps <= run.steps
+    # Staying alive for reward is a task too, so only a cost counts.
+    if not (never_ends and run.grade.mean_return is not None and run.grade.mean_return <= 0):
+        return None
+    if not np.allclose(returns, run.grade.mean_return):
+        return None
+    return (
+        f"All {run.episodes:,} training episodes ran to the step limit and returned {figure(returns[0])}, "
+        f"so no action looked better than another. {_explore_more(run)}, or reward progress."
+    )
+
+
+def _fell_back(run: Run) -> str | None:
+    """Whether the final policy is far worse than training once was, by more than chance explains."""
+    if run.grade.mean_return is None or "mean_return" not in run.grade.intervals:
+        return None
+    final, (low, high) = run.grade.mean_return, run.grade.intervals["mean_return"]
+    episodes = np.diff(run.curves.episodes, prepend=0)
+    error = (high - low) / 4 * np.sqrt(1 + examiner.SAMPLED_EPISODES / np.maximum(episodes, 1))
+    beaten = (episodes >= 20) & (run.curves.mean_return > final + 5 * error)
+    if not beaten.any() or not _falls_short(final, peak := run.curves.mean_return[beaten].max(), 0.25):
+        return None
+    return (
+        f"The greedy policy returns {figure(final)}, but episodes in training averaged {figure(peak)} "
+        f"at best, exploration included. {_TRAIN_LONGER}, or lower --learning-rate."
+    )
+
+
+def _seen_once(run: Run) -> str | None:
+    """The share of steps spent in states seen just once estimates how often the next is new (Good, 1953)."""
+    visits = run.learned["tries"].sum(axis=1)
+    once = np.count_nonzero(visits == 1)
+    if not run.agent.tabular or once < 0.02 * run.steps:
+        return None
+    return (
+        f"Of the {np.count_nonzero(visits):,} states seen in training, {once:,} were seen only once. "
+        f"A table knows nothing of the many that it never tried. {_TRAIN_LONGER}, or train dqn."
+    )

@@ -1,0 +1,81 @@
+import dataclasses
+import json
+
+import numpy as np
+import pytest
+
+import valuelab as vl
+from valuelab.cli import main
+from valuelab.envs.maze_task import MazeTask
+
+LEDGE = "H" * 30 + "\nS" + "." * 28 + "G\n" + "H" * 30
+AT_RANDOM = vl.QLearning(steps=2000, exploration="epsilon-greedy", epsilon_end=1)
+
+
+class Unmodelled(MazeTask):
+    truth = None
+
+
+def said(run):
+    return " ".join(vl.diagnose(run))
+
+
+@pytest.mark.parametrize("rules", [{}, {"slip": 0.1}, {"goal_reward": -10, "step_reward": -1}])
+def test_a_good_run_gets_no_diagnosis(rules):
+    assert vl.diagnose(vl.train("S.B\n.H.\n..G", vl.QLearning(steps=10**6), env_args=rules)) == []
+
+
+def test_a_good_run_without_a_model_gets_none():
+    assert vl.diagnose(vl.train(Unmodelled(vl.load_maze("S..G"), "full"), vl.QLearning(steps=5000))) == []
+
+
+def test_a_goal_never_seen_and_states_never_tried():
+    run = vl.train(LEDGE, AT_RANDOM)
+    tries = run.learned["tries"][30:59]
+    assert f"never reached in training ({run.episodes:,} episodes, 2,000 steps)" in said(run)
+    assert f"never tried {np.sum(tries == 0)} of 116 possible moves" in said(run)
+    assert f"never saw {np.sum(~tries.any(axis=1))} of 29 reachable states" in said(run)
+    assert "--exploration curious" in said(run)
+    assert "badges" not in said(run)
+
+
+def test_a_goal_never_seen_without_a_model():
+    assert "goal was never reached" in said(vl.train(Unmodelled(vl.load_maze(LEDGE), "full"), AT_RANDOM))
+
+
+def test_a_goal_out_of_reach_is_not_blamed_on_training():
+    run = vl.train("S..B#G", vl.QLearning(steps=1))
+    assert run.grade.gap > 1
+    assert "goal" not in said(run)
+    assert "never tried" in said(run)
+
+
+def test_hidden_badges_are_blamed_only_where_the_best_move_depends_on_them():
+    agent = vl.QLearning(steps=50_000, observe="position")
+    assert "such as (0, 1). Use --observe full" in said(vl.train("S.G\n#B#", agent, env_args={"badge_reward": 20}))
+    poor = vl.train("S.B.G", agent.replace(steps=1))
+    assert "never tried" in said(poor)
+    assert "badges" not in said(poor)
+
+
+@pytest.mark.parametrize(("action", "fate"), [(0, "loops among 1 state and"), (2, "walks into hell:")])
+def test_the_fate_of_the_greedy_policy(action, fate):
+    run = vl.train("HS.G", vl.QLearning(steps=5000))
+    q = np.tile(np.eye(4)[action], (4, 1))
+    spoilt = dataclasses.replace(run, learned=run.learned | {"q": q}, grade=vl.grade("HS.G", q))
+    (sentence,) = vl.diagnose(spoilt)
+    assert fate in sentence
+
+
+def test_values_still_moving():
+    run = vl.train("S" + "." * 10 + "G", AT_RANDOM.replace(steps=3000, learning_rate=0.001))
+    assert run.outcome.successes > 0
+    assert "values were still moving" in said(run)
+    assert "never" not in said(run).replace("never finishes", "")
+
+
+def test_the_command_keeps_its_json_clean(tmp_path, capsys):
+    main(["train", "q-learning", LEDGE, "--steps", "20", "--json", "--no-plots", "--out", str(tmp_path)])
+    printed = capsys.readouterr()
+    assert json.loads(printed.out)["runs"][0]["success_rate"] == 0
+    assert "q-learning did poorly on seed 0:\n- The goal was never reached" in printed.err
