@@ -9,6 +9,7 @@ import functools
 import hashlib
 import inspect
 import tempfile
+import types
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any, TypeVar, cast
@@ -16,7 +17,7 @@ from typing import Any, TypeVar, cast
 import numba
 import platformdirs
 from filelock import FileLock
-from numba.core import compiler, compiler_machinery, event, typed_passes
+from numba.core import codegen, compiler, compiler_machinery, event, typed_passes
 from numba.core.typing import templates
 from numba.extending import lower_builtin, overload, register_jitable
 
@@ -40,8 +41,25 @@ class _InferWithViews(typed_passes.NopythonTypeInference):  # type: ignore[misc]
         return changed
 
 
+class _LinkOnly(codegen.JITCodeLibrary):  # type: ignore[misc]
+    """Code that is only ever linked into a kernel, which is then optimised and assembled as a whole.
+
+    Numba would do both again at every level of the call tree, which doubles the time to compile.
+    """
+
+    codegen = types.SimpleNamespace(set_env=lambda *_: None)
+
+    def _optimize_final_module(self) -> None:
+        pass
+
+    def _finalize_final_module(self) -> None:
+        self._finalized = True
+
+
 class _Compiler(compiler.CompilerBase):  # type: ignore[misc]
     def define_pipelines(self) -> list[Any]:
+        if self.state.func_id.modname.startswith("valuelab."):
+            self.state.library = _LinkOnly(self.state.targetctx.codegen(), self.state.func_id.func_qualname)
         pipeline = compiler.DefaultPassBuilder.define_nopython_pipeline(self.state)
         usual = typed_passes.NopythonTypeInference
         pipeline.passes = [
