@@ -1,7 +1,7 @@
 """Products of matrices so small that a BLAS call would be mostly overhead.
 
 Blocks of the result are summed in LLVM's own vectors, which become AVX2, AVX-512 or NEON as the machine
-allows. Each function has a plain NumPy body, which says what its compiled form does.
+allows. Each public function has a plain NumPy body, which says what its compiled form does.
 """
 
 from typing import Any
@@ -16,8 +16,9 @@ from numba.np.arrayobj import populate_array
 from valuelab.arrays import Floats
 from valuelab.jit import compiles_to, inline
 
-LANES = 8  # A product's width must be a multiple of this.
+LANES = 8  # A matrix's width must be a multiple of this.
 _MATRIX = types.Array(types.float32, 2, "A")
+_LANE = ir.IntType(32)
 
 
 @inline
@@ -33,8 +34,8 @@ def aligned_zeros(size: int) -> Floats:
 
 
 @intrinsic
-def _matrix(_typing: Any, flat: Any, start: Any, rows: Any, cols: Any) -> Any:
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+def _view(_typing: Any, flat: Any, start: Any, rows: Any, cols: Any) -> Any:
+    def generate(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
         source = context.make_array(flat)(context, builder, arguments[0])
         view, four = context.make_array(_MATRIX)(context, builder), arguments[3].type(4)
         data, strides = builder.gep(source.data, [arguments[1]]), [builder.mul(arguments[3], four), four]
@@ -44,66 +45,124 @@ def _matrix(_typing: Any, flat: Any, start: Any, rows: Any, cols: Any) -> Any:
     return _MATRIX(flat, types.intp, types.intp, types.intp), generate
 
 
-@compiles_to(lambda flat, start, rows, cols: _matrix(flat, start, rows, cols), inlined=True)
+@compiles_to(lambda flat, start, rows, cols: _view(flat, start, rows, cols), inlined=True)
 def matrix(flat: Floats, start: int, rows: int, cols: int) -> Floats:
     """A stretch of a flat array, seen as a matrix."""
     return flat[start : start + rows * cols].reshape(rows, cols)
 
 
-def _block(height: int, lanes: int) -> Any:
+class _Cursor:
+    """While code is being generated: a place in a matrix, which can be moved and read as a vector."""
+
+    def __init__(self, builder: Any, address: Any, strides: Any) -> None:
+        self.builder, self.address, self.strides = builder, address, strides
+
+    @classmethod
+    def of(cls, context: Any, builder: Any, value: Any) -> "_Cursor":
+        array = context.make_array(_MATRIX)(context, builder, value)
+        return cls(
+            builder,
+            builder.bitcast(array.data, cgutils.voidptr_t),
+            cgutils.unpack_tuple(builder, array.strides),
+        )
+
+    def moved(self, down: Any = 0, right: Any = 0) -> "_Cursor":
+        address = self.address
+        for count, stride in zip((down, right), self.strides, strict=True):
+            offset = self.builder.mul(_whole(count), stride)
+            address = self.builder.gep(address, [offset], inbounds=True)
+        return _Cursor(self.builder, address, self.strides)
+
+    def load(self, kind: Any) -> Any:
+        return self.builder.load(self.builder.bitcast(self.address, kind.as_pointer()), align=4)
+
+    def store(self, value: Any) -> None:
+        self.builder.store(value, self.builder.bitcast(self.address, value.type.as_pointer()), align=4)
+
+
+def _whole(count: Any) -> Any:
+    return cgutils.intp_t(count) if isinstance(count, int) else count
+
+
+def _shuffle(builder: Any, first: Any, second: Any, lanes: list[int]) -> Any:
+    return builder.shuffle_vector(first, second, ir.VectorType(_LANE, len(lanes))(lanes))
+
+
+def _product_block(height: int, lanes: int) -> Any:
     """An intrinsic that sets out[row : row + height, col : col + lanes] to that block of a @ b."""
 
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        a, b, out = (context.make_array(_MATRIX)(context, builder, value) for value in arguments[:3])
-        top, col = arguments[3:]
-        rows = [builder.add(top, top.type(offset)) for offset in range(height)]
-        vector, index = ir.VectorType(ir.FloatType(), lanes), ir.IntType(32)
-
-        def address(array: Any, *position: Any) -> Any:
-            return cgutils.get_item_pointer(context, builder, _MATRIX, array, position)
-
-        def in_every_lane(number: Any) -> Any:
-            first = builder.insert_element(vector(None), number, index(0))
-            return builder.shuffle_vector(first, vector(None), ir.VectorType(index, lanes)(None))
-
-        sums = [cgutils.alloca_once_value(builder, vector(None)) for _ in rows]
-        with cgutils.for_range(builder, builder.extract_value(b.shape, 0)) as inner:
-            right = builder.load(builder.bitcast(address(b, inner.index, col), vector.as_pointer()), align=4)
-            for row, total in zip(rows, sums, strict=True):
-                left = in_every_lane(builder.load(address(a, row, inner.index)))
-                product = builder.fmul(left, right, flags=["contract"])
+    def generate(context: Any, builder: Any, _signature: Any, arguments: Any) -> None:
+        a, b, out = (_Cursor.of(context, builder, value) for value in arguments[:3])
+        row, col, depth = arguments[3:]
+        a, b, out = a.moved(down=row), b.moved(right=col), out.moved(row, col)
+        zero = ir.VectorType(ir.FloatType(), lanes)(None)
+        sums = [cgutils.alloca_once_value(builder, zero) for _ in range(height)]
+        with cgutils.for_range(builder, depth) as inner:
+            right = b.moved(down=inner.index).load(zero.type)
+            for down, total in enumerate(sums):
+                left = builder.insert_element(zero, a.moved(down, inner.index).load(ir.FloatType()), _LANE(0))
+                product = builder.fmul(_shuffle(builder, left, zero, [0] * lanes), right, flags=["contract"])
                 builder.store(builder.fadd(builder.load(total), product, flags=["contract"]), total)
-        for row, total in zip(rows, sums, strict=True):
-            builder.store(
-                builder.load(total), builder.bitcast(address(out, row, col), vector.as_pointer()), 4
-            )
+        for down, total in enumerate(sums):
+            out.moved(down).store(builder.load(total))
 
     @intrinsic
-    def block(_typing: Any, a: Any, b: Any, out: Any, row: Any, col: Any) -> Any:
-        return types.void(_MATRIX, _MATRIX, _MATRIX, types.intp, types.intp), generate
+    def block(_typing: Any, a: Any, b: Any, out: Any, row: Any, col: Any, depth: Any) -> Any:
+        return types.void(_MATRIX, _MATRIX, _MATRIX, types.intp, types.intp, types.intp), generate
 
     return block
 
 
-_wide_block, _wide_row = _block(4, 2 * LANES), _block(1, 2 * LANES)
-_narrow_block, _narrow_row = _block(8, LANES), _block(1, LANES)
+_wide_block, _wide_row = _product_block(4, 2 * LANES), _product_block(1, 2 * LANES)
+_narrow_block, _narrow_row = _product_block(8, LANES), _product_block(1, LANES)
 
 
 def _multiply_in_blocks(a: Floats, b: Floats, out: Floats) -> None:
-    rows, cols = len(out), b.shape[1]
+    rows, (depth, cols) = len(out), b.shape
     for col in range(0, cols - LANES, 2 * LANES):
         for row in range(0, rows - 3, 4):
-            _wide_block(a, b, out, row, col)
+            _wide_block(a, b, out, row, col, depth)
         for row in range(rows & -4, rows):
-            _wide_row(a, b, out, row, col)
+            _wide_row(a, b, out, row, col, depth)
     if cols & LANES:
         for row in range(0, rows - 7, 8):
-            _narrow_block(a, b, out, row, cols - LANES)
+            _narrow_block(a, b, out, row, cols - LANES, depth)
         for row in range(rows & -8, rows):
-            _narrow_row(a, b, out, row, cols - LANES)
+            _narrow_row(a, b, out, row, cols - LANES, depth)
 
 
 @compiles_to(_multiply_in_blocks, inlined=False)
 def multiply(a: Floats, b: Floats, out: Floats) -> None:
     """out = a @ b, where `a` and `out` may be larger than the product needs. Only `a` may be a transpose."""
     out[:, : b.shape[1]] = a[: len(out), : len(b)] @ b
+
+
+@intrinsic
+def _transpose_block(_typing: Any, source: Any, out: Any, row: Any, col: Any) -> Any:
+    def generate(context: Any, builder: Any, _signature: Any, arguments: Any) -> None:
+        source, out = (_Cursor.of(context, builder, value) for value in arguments[:2])
+        source, out = source.moved(arguments[3], arguments[2]), out.moved(*arguments[2:])
+        lines = [source.moved(down).load(ir.VectorType(ir.FloatType(), LANES)) for down in range(LANES)]
+        # Interleaving each line of the top half with its twin in the bottom half, three times, transposes.
+        zipped = [lane // 2 + lane % 2 * LANES for lane in range(2 * LANES)]
+        for _ in range(3):
+            pairs = zip(lines[:4], lines[4:], strict=True)
+            lines = [
+                _shuffle(builder, *pair, half) for pair in pairs for half in (zipped[:LANES], zipped[LANES:])
+            ]
+        for down, line in enumerate(lines):
+            out.moved(down).store(line)
+
+    return types.void(_MATRIX, _MATRIX, types.intp, types.intp), generate
+
+
+def _transpose_in_blocks(source: Floats, out: Floats) -> None:
+    for col in range(0, out.shape[1], LANES):
+        for row in range(0, len(out), LANES):
+            _transpose_block(source, out, row, col)
+
+
+@compiles_to(_transpose_in_blocks, inlined=False)
+def transpose(source: Floats, out: Floats) -> None:
+    """out = source.T, where `source` may have more rows than that needs."""
+    out[...] = source[: out.shape[1]].T

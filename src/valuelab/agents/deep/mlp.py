@@ -11,7 +11,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from valuelab.agents.deep.adam import Adam
-from valuelab.agents.deep.matrices import aligned_zeros, matrix, multiply, padded
+from valuelab.agents.deep.matrices import aligned_zeros, matrix, multiply, padded, transpose
 from valuelab.arrays import Floats, Ints
 from valuelab.jit import compiled, inline, outline
 from valuelab.state import Arrays
@@ -98,9 +98,9 @@ class MLP(NamedTuple):
             slopes = self._batch(self.slopes, layer + 1, batch)[:, : self.padded_widths[layer + 1]]
             multiply(self._batch(self.signals, layer, batch).T, slopes, self._weights(self.gradient, layer))
             if layer > 0:
-                transposed = matrix(self.transposed, 0, self.widths[layer + 1], self.padded_widths[layer])
-                _copy(self._weights(self.online, layer).T, transposed, self.padded_widths[layer])
-                multiply(slopes, transposed, self._batch(self.slopes, layer, batch))
+                transposed = matrix(self.transposed, 0, slopes.shape[1], self.padded_widths[layer])
+                transpose(self._weights(self.online, layer), transposed)
+                multiply(slopes, transposed[: self.widths[layer + 1]], self._batch(self.slopes, layer, batch))
                 _gate(self._flat(self.slopes, layer, batch), self._flat(self.signals, layer, batch))
         self.gradient[(self.widths[0] + 1) * self.padded_widths[1] : self.weights_at[1]] = 0
         for sample in range(batch):
@@ -152,7 +152,7 @@ def _forward(net: MLP, weights: Floats, inputs: Floats) -> Floats:
 def _gate(numbers: Floats, signals: Floats) -> None:
     """ReLU and its slope: zero the numbers wherever the signal is not positive."""
     for at in range(len(numbers)):
-        numbers[at] = np.float32(0) if signals[at] <= 0 else numbers[at]
+        numbers[at] *= np.float32(signals[at] > 0)  # A conditional store is far slower on some processors.
 
 
 @inline
