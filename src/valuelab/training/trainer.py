@@ -15,6 +15,7 @@ from valuelab.mdp.grade import Grade
 from valuelab.training import examiner
 from valuelab.training.brain import Brain
 from valuelab.training.curves import Curves
+from valuelab.training.keeper import Keeper
 from valuelab.training.loop import NO_LIMIT, Limits, Tally, train_until
 from valuelab.training.run import Outcome, Run, Status
 
@@ -47,10 +48,12 @@ class Trainer:
         self.points: list[tuple[float, ...]] = []
         self.gap = examiner.exact_gap(self.brain, self.task)
 
-        max_steps = min(spaces.max_steps, agent.max_episode_steps or NO_LIMIT)
+        max_steps = min(spaces.max_steps, self.agent.max_episode_steps or NO_LIMIT)
         self._parts = self.env, self.brain.learner, self.explorer, self.tally, max_steps
         self._train_until = self.brain.bind(train_until, *self._parts, Limits())
         self._chunk_steps = self._chunk_updates = 1
+        may_stop = not (agent.steps or agent.episodes)  # A budget that the user gave is spent in full.
+        self.keeper = Keeper(self.brain, self.env, self.tally, max_steps, may_stop)
 
     @property
     def budget(self) -> int:
@@ -69,34 +72,45 @@ class Trainer:
         """Train, pausing about every so many seconds. The result never depends on where the pauses fall."""
         if self.tally.steps[0] == 0:
             self.env.reset()
-        moments = self._moments()
-        for moment in moments[len(self.points) :]:
+        moments, keeper = self._moments(), self.keeper
+        while not keeper.is_settled:
+            moment = moments[len(self.points)]
             limits = Limits(steps=moment) if self.agent.steps else Limits(episodes=moment)
-            while self.tally.is_within(limits):
+            while keeper.is_due() or (self.tally.is_within(limits) and not keeper.is_satisfied):
                 yield
-                self._train_chunk(limits, seconds)
-            self._mark(with_gap=(len(moments) - 1 - len(self.points)) % self._gap_every() == 0)
+                self._work(limits, seconds)
+                if self.spent >= moment and moment < self.budget:
+                    break
+            if moment == self.budget or keeper.is_satisfied:
+                keeper.settle()
+            moments_left = len(moments) - 1 - len(self.points)
+            self._mark(with_gap=keeper.is_settled or moments_left % self._gap_every() == 0)
 
     def finish(self, status: Status = "finished", problem: str | None = None) -> Run:
         """The run as it stands. One that was stopped is graded only if that takes no time."""
         truth, tally = self.task.truth, self.tally
-        if status == "finished" or (status == "interrupted" and truth and self._gap_every() == 1):
-            grade = examiner.grade(self.brain, self.task, self.grading_rng)
-        else:
-            grade = Grade(note="The run did not finish, so it was not graded.")
+        with self.keeper.best_in_place():
+            if status == "finished" or (status == "interrupted" and truth and self._gap_every() == 1):
+                grade = examiner.grade(self.brain, self.task, self.grading_rng)
+            else:
+                grade = Grade(note="The run did not finish, so it was not graded.")
+            learned = self.brain.learned() | {"tries": self.explorer.tries.copy()}
         counts = int(tally.steps[0]), int(tally.episodes[0]), int(tally.successes[0])
         outcome = Outcome(self.seed, status, problem, *counts, self.seconds)
-        learned = self.brain.learned() | {"tries": self.explorer.tries.copy()}
         return Run(self.agent, self.task.spaces, outcome, grade, self.curves(), learned, self.task)
 
     def curves(self) -> Curves:
-        steps, episodes, returns, updates, losses, gap, epsilon = np.reshape(self.points, (-1, 7)).T
+        points = np.reshape(self.points, (-1, 7))
+        is_apart = np.diff(points[:, 0], append=np.inf) > 0  # One trial episode can pass several moments.
+        steps, episodes, returns, updates, losses, gap, epsilon = points[is_apart].T
 
         def mean_since_last(totals: Floats, counts: Floats) -> Floats:
             added = np.diff(counts, prepend=0)
             return np.diff(totals, prepend=0) / np.where(added > 0, added, np.nan)
 
         mean_return, loss = mean_since_last(returns, episodes), mean_since_last(losses, updates)
+        if self.keeper.is_settled and self.keeper.best.episodes:
+            mean_return[-1] = self.keeper.best.mean_return
         return Curves(steps, episodes, mean_return, gap, epsilon, loss)
 
     def _moments(self) -> list[int]:
@@ -107,6 +121,15 @@ class Trainer:
         outcomes = self.task.truth.model.next_state.size if self.task.truth else 0
         return 1 + outcomes * _MOMENTS // _GAP_WORK
 
+    def _work(self, limits: Limits, seconds: float) -> None:
+        """One episode of a trial, or else a chunk of training that stops short of the next trial."""
+        start = time.perf_counter()
+        if self.keeper.is_due():
+            self.keeper.play_episode()
+        else:
+            self._train_chunk(Limits(*map(min, limits, self.keeper.next_pause())), seconds)
+        self.seconds += time.perf_counter() - start
+
     def _train_chunk(self, limits: Limits, seconds: float) -> None:
         # Updates have their own limit: steps can slow a thousandfold when a network's warm-up ends.
         steps, updates = int(self.tally.steps[0]), int(self.tally.updates[0])
@@ -116,7 +139,6 @@ class Trainer:
         start = time.perf_counter()
         self._train_until(*self._parts, chunk)
         elapsed = time.perf_counter() - start
-        self.seconds += elapsed
         growth = min(8, seconds / max(elapsed, 1e-9))
         self._chunk_steps = 1 + int((self.tally.steps[0] - steps) * growth)
         self._chunk_updates = 1 + int((self.tally.updates[0] - updates) * growth)

@@ -1,17 +1,26 @@
 """DQN's settings, and the learner that they build."""
 
-from typing import Any, ClassVar, Literal
+import itertools
+import math
+from typing import Any, ClassVar, Literal, Self
 
 import numpy as np
 
 from valuelab.agents.base import MAX_BUDGET, Agent
-from valuelab.agents.deep.encoder import Encoder
+from valuelab.agents.deep.defaults import defaults_for
+from valuelab.agents.deep.encoder import Encoder, Encoding
 from valuelab.agents.deep.mlp import MLP
-from valuelab.agents.deep.replay import Replay, Uniform
-from valuelab.agents.deep.update import Batch, DeepQLearner, Recipe
+from valuelab.agents.deep.replay import Replay
+from valuelab.agents.deep.reward_scale import RewardScale
+from valuelab.agents.deep.samplers import Prioritised, Uniform
+from valuelab.agents.deep.update import Batch, DeepQLearner, Network, Progress, Recipe
 from valuelab.envs.spaces import Spaces
+from valuelab.errors import ValuelabError
 from valuelab.settings import setting
 from valuelab.state import Arrays
+
+MAX_BYTES = 4 * 2**30  # For each of the replay, the weights and a batch.
+_FALL_SPAN = 0.8  # The share of the budget over which the learning rate falls; trials take much of the rest.
 
 
 class DQN(Agent):
@@ -27,6 +36,8 @@ class DQN(Agent):
             "encoding": "raw",
             "hidden": (16, 16),
             "learning_rate": 0.001,
+            "learning_rate_fall": 0.0,
+            "loss": "huber",
             "reward_scale": 1.0,
             "exploration": "epsilon-greedy",
             "epsilon_start": 1.0,
@@ -40,52 +51,141 @@ class DQN(Agent):
             "target_every": 500,
             "target_share": 1.0,
             "n_step": 1,
+            "double": False,
+            "dueling": False,
+            "prioritised": False,
+            "priority_alpha": 0.6,
+            "priority_beta": 0.4,
             "max_gradient_norm": 0.0,
             "trials": 0,
         }
     }
 
-    exploration: Literal["epsilon-greedy", "softmax", "curious"] = "curious"
-    hidden: tuple[int, ...] = setting((32, 32), "The width of each hidden layer.", low=1, high=8192)
-    encoding: Literal["auto", "raw"] = setting(
-        "auto", "Scale and one-hot the inputs, or leave them as they are."
+    exploration: Literal["epsilon-greedy", "softmax", "curious"] | None = None  # type: ignore[assignment]
+    hidden: tuple[int, ...] | None = setting(None, "The width of each hidden layer.", low=1, high=8192)
+    encoding: Encoding = setting("auto", "One-hot and standardise the inputs, only scale them, or neither.")
+    learning_rate: float | None = setting(None, "Adam's step size.", above=0)
+    learning_rate_fall: float | None = setting(
+        None, "The share of the learning rate that is gone by the end; 0 keeps it constant.", low=0, high=1
     )
-    learning_rate: float = setting(0.001, "Adam's step size.", above=0)
-    reward_scale: float = setting(0.1, "The network learns rewards multiplied by this.", above=0)
-    replay_size: int = setting(100_000, "How many transitions to remember.", low=1, high=MAX_BUDGET)
-    batch_size: int = setting(32, "Transitions in each update.", low=1, high=65_536)
+    loss: Literal["squared", "huber"] = setting("squared", "Huber's loss caps the pull of errors above 1.")
+    reward_scale: float | None = setting(
+        None, "The network learns rewards multiplied by this; by default, estimated as they come.", above=0
+    )
+    replay_size: int | None = setting(None, "How many transitions to remember.", low=1, high=MAX_BUDGET)
+    batch_size: int | None = setting(None, "Transitions in each update.", low=1, high=65_536)
     warmup_steps: int = setting(1000, "Steps before the first update.", low=0, high=MAX_BUDGET)
-    train_every: int = setting(2, "Steps between updates.", low=1, high=MAX_BUDGET)
-    target_every: int = setting(500, "Steps between moves of the target network.", low=1, high=MAX_BUDGET)
+    train_every: int | None = setting(None, "Steps between updates.", low=1, high=MAX_BUDGET)
+    target_every: int | None = setting(
+        None, "Steps between moves of the target network.", low=1, high=MAX_BUDGET
+    )
     target_share: float = setting(
         1.0, "How far the target moves: 1 copies, less is soft (τ).", above=0, high=1
     )
-    n_step: int = setting(1, "Rewards summed before bootstrapping.", low=1, high=1000)
+    n_step: int | None = setting(None, "Rewards summed before bootstrapping.", low=1, high=1000)
+    double: bool | None = setting(None, "The online network picks the action that the target network values.")
+    dueling: bool | None = setting(None, "Learn a state's value apart from each action's advantage.")
+    prioritised: bool | None = setting(None, "Replay the transitions with the largest errors most often.")
+    priority_alpha: float = setting(0.6, "How strongly errors set priorities (α).", low=0, high=1)
+    priority_beta: float = setting(
+        0.4, "How much of the priorities' bias is undone at first (β).", low=0, high=1
+    )
     max_gradient_norm: float = setting(0.0, "Clip the gradient to this length; 0 does not clip.", low=0)
+    network: Any = (
+        None  # A PyTorch module, or a function of (shape, outputs) that makes one; its name once saved.
+    )
+    device: str = "cpu"  # Where that module runs.
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        object.__setattr__(self, "device", str(self.device))
+        if self.network is None and self.device != "cpu":
+            raise ValuelabError(
+                "The built-in network runs on the CPU. For a device, give a PyTorch network too."
+            )
+
+    def as_dict(self) -> dict[str, Any]:
+        """Plain data: a network is only named."""
+        network = self.network
+        if not isinstance(network, str | None):
+            network = getattr(network, "__name__", type(network).__name__)
+        return super().as_dict() | {"network": network}
+
+    def replace(self, **changes: Any) -> Self:
+        return super().replace(**{"network": self.network} | changes)
 
     def defaults(self, spaces: Spaces, rows: int) -> dict[str, Any]:
-        return {"steps": 300_000}
+        own_network = {} if self.network is None else {"dueling": False}  # It would need one more output.
+        return defaults_for(spaces, rows) | own_network
 
     def build(self, spaces: Spaces, rows: int, rng: np.random.Generator) -> DeepQLearner:
-        encoder = Encoder.of(spaces, self.encoding)
-        widths, width = (
-            [len(encoder.dense), *self.hidden, spaces.actions],
-            len(encoder.dense) + encoder.groups,
+        chosen: Any = self.suited_to(spaces, rows)
+        keeps_shape = self.network is not None and len(spaces.shape) > 1 and self.encoding == "auto"
+        encoder = Encoder.of(spaces, "scaled" if keeps_shape else self.encoding)
+        capacity, outputs = (
+            min(chosen.replay_size, chosen.steps or MAX_BUDGET),
+            spaces.actions + chosen.dueling,
         )
+        _check_memory("replay_size", capacity * Replay.bytes_each(encoder.width, spaces.actions))
+        _check_memory("batch_size", chosen.batch_size * 16 * (encoder.width + outputs))
+        build_network = chosen._perceptron if self.network is None else chosen._module
+        per_step, per_episode = (1 / (_FALL_SPAN * n) if n else 0.0 for n in (chosen.steps, chosen.episodes))
+        values = chosen.as_dict() | {"huber_delta": 1.0 if self.loss == "huber" else math.inf}
         return DeepQLearner(
-            MLP.of(widths, encoder.categories, encoder.groups, self.batch_size, self.max_gradient_norm, rng),
+            build_network(spaces, encoder, outputs, chosen.batch_size, rng),
             encoder,
-            Replay.of(min(self.replay_size, self.steps or MAX_BUDGET), width, spaces.actions),
-            Uniform(rng),
-            Recipe(*(getattr(self, name) for name in Recipe._fields)),
-            Batch.of(self.batch_size, width, spaces.actions),
+            Replay.of(capacity, encoder.width, spaces.actions),
+            Prioritised.of(capacity, self.priority_alpha, self.priority_beta, rng)
+            if chosen.prioritised
+            else Uniform(rng),
+            RewardScale.of(self.reward_scale, self.gamma),
+            Progress(np.zeros(1), per_step, per_episode),
+            Recipe._make(values[name] for name in Recipe._fields),
+            Batch.of(chosen.batch_size, encoder.width, outputs),
             np.zeros(spaces.actions),
         )
 
     def learned(self, learner: DeepQLearner) -> Arrays:
-        return learner.network.parameters()
+        arrays = learner.network.parameters()
+        if self.reward_scale is None:
+            arrays["reward_scale"] = learner.reward_scale.factor
+        if len(learner.encoder.fitted):
+            arrays |= {"input_shift": learner.encoder.shift, "input_scale": learner.encoder.scale}
+        return arrays
 
     def divergence_advice(self) -> str:
-        return (
-            f"Lower learning_rate (now {self.learning_rate:g}) or reward_scale (now {self.reward_scale:g})."
+        scale = f" or reward_scale (now {self.reward_scale:g})" if self.reward_scale else ""
+        return f"Lower learning_rate (now {self.learning_rate:g}){scale}."
+
+    def _perceptron(
+        self, spaces: Spaces, encoder: Encoder, outputs: int, batch: int, rng: np.random.Generator
+    ) -> Network:
+        widths = [len(encoder.dense), *(self.hidden or ()), outputs]
+        weights = sum(a * b for a, b in itertools.pairwise(widths)) + encoder.categories * widths[1]
+        _check_memory("hidden", 24 * weights)
+        _check_memory("batch_size", 8 * batch * sum(width + 8 for width in widths))
+        return MLP.of(widths, encoder.categories, encoder.groups, batch, self.max_gradient_norm, rng)
+
+    def _module(
+        self, spaces: Spaces, encoder: Encoder, outputs: int, batch: int, rng: np.random.Generator
+    ) -> Network:
+        if isinstance(self.network, str):
+            raise ValuelabError(
+                f"The PyTorch network {self.network!r} is only a name here: a saved run holds weights, not code. "
+                "Supply it again: run.agent = run.agent.replace(network=…)."
+            )
+        from valuelab.agents.deep.torch_host import TorchHost, new_module
+
+        shape = (len(encoder.dense) + encoder.categories,)
+        shape = spaces.shape if len(spaces.shape) > 1 else shape
+        module = new_module(self.network, shape, outputs, seed=int(rng.integers(2**63)))
+        host = TorchHost(module, self.device, encoder, shape)
+        return host.network(batch, encoder.width, outputs, self.max_gradient_norm)
+
+
+def _check_memory(name: str, size: int) -> None:
+    if size > MAX_BYTES:
+        raise ValuelabError(
+            f"These settings would take {size / 2**30:,.1f} GiB, and the limit is {MAX_BYTES >> 30} GiB. "
+            f"Choose a smaller {name}."
         )

@@ -9,8 +9,12 @@ from valuelab.arrays import Floats, Ints
 from valuelab.envs.spaces import Spaces
 from valuelab.jit import compiled
 
+Encoding = Literal["auto", "scaled", "raw"]
+
 MAX_CATEGORIES = 2**14
 _MAX_COUNTED = 16  # With more counted numbers than this, as in a picture, they are amounts, not names.
+_MAX_FITTED = 256  # More continuous numbers than this are a picture too, and keep one scale.
+_LEAST_SPREAD = 0.03  # Of a half range: a number that has hardly moved yet is not blown up.
 
 
 @compiled
@@ -26,9 +30,10 @@ class Encoder(NamedTuple):
     scale: Floats  # [number]
     one_hot: Ints  # [one-hot number]: its place in the observation, its group, its size and its stride.
     first_category: Ints  # [group + 1]
+    fitted: Ints  # Which of the dense inputs `standardise` may change.
 
     @classmethod
-    def of(cls, spaces: Spaces, encoding: Literal["auto", "raw"]) -> Self:
+    def of(cls, spaces: Spaces, encoding: Encoding) -> Self:
         span = spaces.high - spaces.low
         is_named = spaces.counted & (span > 1) & (span < MAX_CATEGORIES)
         is_named &= encoding == "auto" and is_named.sum() <= _MAX_COUNTED
@@ -45,9 +50,9 @@ class Encoder(NamedTuple):
         if encoding == "raw":
             shift, scale = np.zeros(spaces.width), np.ones(spaces.width)
         first_category = np.cumsum([0, *groups[1:]])
-        return cls(
-            np.flatnonzero(~is_named), shift, scale, np.array(one_hot, int).reshape(-1, 4), first_category
-        )
+        dense = np.flatnonzero(~is_named)
+        fitted = np.flatnonzero(~spaces.counted[dense] & (encoding == "auto" and len(dense) <= _MAX_FITTED))
+        return cls(dense, shift, scale, np.array(one_hot, int).reshape(-1, 4), first_category, fitted)
 
     @property
     def groups(self) -> int:
@@ -56,6 +61,27 @@ class Encoder(NamedTuple):
     @property
     def categories(self) -> int:
         return int(self.first_category[-1])
+
+    @property
+    def width(self) -> int:
+        return len(self.dense) + self.groups
+
+    def standardise(self, inputs: Floats, next_inputs: Floats) -> None:
+        """Give these inputs' continuous numbers mean 0 and variance 1, and encode later ones to match.
+
+        A space's bounds are often many times wider than anything that is seen.
+        """
+        for at in self.fitted:
+            mean, square = 0.0, 0.0
+            for sample in range(len(inputs)):
+                mean += inputs[sample, at] / len(inputs)
+                square += inputs[sample, at] * inputs[sample, at] / len(inputs)
+            spread = math.sqrt(max(square - mean * mean, _LEAST_SPREAD * _LEAST_SPREAD))
+            for sample in range(len(inputs)):
+                inputs[sample, at] = (inputs[sample, at] - mean) / spread
+                next_inputs[sample, at] = (next_inputs[sample, at] - mean) / spread
+            self.shift[self.dense[at]] += mean / self.scale[self.dense[at]]
+            self.scale[self.dense[at]] /= spread
 
     def encode(self, numbers: Floats, inputs: Floats) -> None:
         dense = len(self.dense)

@@ -19,6 +19,7 @@ class Replay(NamedTuple):
     reward: Floats
     terminated: Bools
     is_last: Bools  # Whether the following slot does not carry on from this one.
+    episode_ended: Bools  # Whether the newest transition ended its episode.
     added: Ints
 
     @classmethod
@@ -26,16 +27,13 @@ class Replay(NamedTuple):
         inputs, next_inputs = np.zeros((2, capacity, width), np.float32)
         terminated, is_last = np.zeros((2, capacity), bool)
         next_allowed, action = np.zeros((capacity, actions), bool), np.zeros(capacity, np.int32)
-        return cls(
-            inputs,
-            next_inputs,
-            next_allowed,
-            action,
-            np.zeros(capacity),
-            terminated,
-            is_last,
-            np.zeros(1, int),
-        )
+        reward, ended, added = np.zeros(capacity), np.ones(1, bool), np.zeros(1, int)
+        return cls(inputs, next_inputs, next_allowed, action, reward, terminated, is_last, ended, added)
+
+    @staticmethod
+    def bytes_each(width: int, actions: int) -> int:
+        """What one transition takes, its priority included."""
+        return 8 * width + actions + 48
 
     def size(self) -> int:
         return min(self.added[0], len(self.action))
@@ -44,12 +42,10 @@ class Replay(NamedTuple):
         """Store a step over the oldest, and return its slot, whose inputs the caller then fills in."""
         slot = self.added[0] % len(self.action)
         self.added[0] += 1
-        self.action[slot], self.reward[slot], self.terminated[slot] = (
-            step.action,
-            step.reward,
-            step.terminated,
-        )
-        self.is_last[slot] = step.terminated or step.truncated
+        self.action[slot], self.reward[slot] = step.action, step.reward
+        self.terminated[slot] = step.terminated
+        self.is_last[slot - 1] = self.episode_ended[0]
+        self.is_last[slot], self.episode_ended[0] = True, step.terminated or step.truncated
         for action in range(self.next_allowed.shape[1]):
             self.next_allowed[slot, action] = is_allowed(step.next.allowed, action)
         return slot
@@ -58,26 +54,9 @@ class Replay(NamedTuple):
         """Up to `steps` steps on: the last one's slot, their return, and the discount on what follows."""
         total, discount = self.reward[slot], gamma
         for _ in range(steps - 1):
-            if self.is_last[slot] or slot == (self.added[0] - 1) % len(self.action):
+            if self.is_last[slot]:
                 break
-            slot = (slot + 1) % len(self.action)
+            slot = slot + 1 if slot + 1 < len(self.action) else 0
             total += discount * self.reward[slot]
             discount *= gamma
         return slot, total, 0.0 if self.terminated[slot] else discount
-
-
-@compiled
-class Uniform(NamedTuple):
-    """Draws every stored transition equally often."""
-
-    rng: np.random.Generator
-
-    def draw(self, size: int, slots: Ints, weights: Floats) -> None:
-        for sample in range(len(slots)):
-            slots[sample], weights[sample] = int(self.rng.random() * size), 1.0
-
-    def welcome(self, slot: int) -> None:
-        pass
-
-    def revise(self, slot: int, error: float) -> None:
-        pass

@@ -1,0 +1,158 @@
+"""Keeping the best checkpoint, judged on greedy episodes played between the training episodes.
+
+The judge sees sampled episodes alone, and their steps count as the run's own.
+"""
+
+import contextlib
+import dataclasses
+import math
+from collections.abc import Iterator
+
+from valuelab.envs.steps import Simulator
+from valuelab.state import Arrays
+from valuelab.training.brain import Brain
+from valuelab.training.loop import NO_LIMIT, Limits, Tally, play_greedily
+
+_LONGEST_TRIAL = 1 / 20  # Of a budget in steps. The last trial has this much set aside.
+_TRIAL_SHARE = 1 / 7  # Of the steps so far: a trial waits while the earlier ones have taken more.
+_MOST_TRIALS = 400
+_LEAST_GAP = 200  # Steps from one trial to the next.
+_DOUBT = 1.5  # A difference within this many standard errors may be luck.
+
+
+@dataclasses.dataclass(frozen=True)
+class Record:
+    """How one checkpoint has played. The score's mean and scatter follow Welford (1962)."""
+
+    episodes: int = 0
+    steps: int = 0
+    mean_return: float = 0.0
+    score: float = 0.0
+    scatter: float = 0.0
+
+    def plus(self, steps: int, total: float, score: float) -> "Record":
+        episodes = self.episodes + 1
+        mean_return = self.mean_return + (total - self.mean_return) / episodes
+        mean = self.score + (score - self.score) / episodes
+        scatter = self.scatter + (score - self.score) * (score - mean)
+        return Record(episodes, self.steps + steps, mean_return, mean, scatter)
+
+    @property
+    def variance(self) -> float:
+        return self.scatter / max(1, self.episodes - 1)
+
+
+class Keeper:
+    """Whether a trial is due follows from the tally and the numbers here, so pauses change nothing."""
+
+    def __init__(self, brain: Brain, env: Simulator, tally: Tally, max_steps: int, may_stop: bool) -> None:
+        self._brain, self._tally, agent = brain, tally, brain.agent
+        self._trials, self._budget = (
+            agent.trials or 0,
+            Limits(agent.steps or NO_LIMIT, agent.episodes or NO_LIMIT),
+        )
+        self._longest = int(self._budget.steps * _LONGEST_TRIAL)
+        self._player, self._max_steps = (env, brain.learner, agent.gamma), max_steps
+        if self._trials:
+            self._play = brain.bind(play_greedily, *self._player, 0)
+
+        self.may_stop = may_stop
+        self.kept: Arrays = {}
+        self.best, self.current = Record(), Record()
+        self.trial_steps = 0
+        self.next_trial = self._gap() if self._trials else NO_LIMIT
+        self.is_satisfied = False  # Nothing could beat the best, so training may stop.
+        self.is_settled = False  # The run is over, and the brain holds what was kept.
+
+    def next_pause(self) -> Limits:
+        """Where training must next stop for a trial: at an episode's end, or for the last trial."""
+        if not self._trials:
+            return Limits()
+        last_trial = self._budget.steps - self._longest
+        if self._tally.steps[0] < self.next_trial:
+            return Limits(min(self.next_trial, last_trial))
+        return Limits(last_trial, int(self._tally.episodes[0]) + 1)
+
+    def is_due(self) -> bool:
+        steps = self._tally.steps[0]
+        if not self._trials or self.is_satisfied or steps >= self._budget.steps:
+            return False
+        if self._is_last_trial():
+            return bool(self._brain.agent.steps) or self.current.episodes < self._trials
+        return bool(steps >= self.next_trial and self._tally.episode_steps[0] == 0)
+
+    def play_episode(self) -> None:
+        """One greedy episode of the trial that is due."""
+        tally, spaces = self._tally, self._brain.spaces
+        if tally.episode_steps[0]:  # Training is over, so its last episode can be left unfinished.
+            self._abandon_episode()
+        limit = min(self._max_steps, self._budget.steps - int(tally.steps[0]))
+        discounted, total, _, steps = self._play(*self._player, limit)
+        tally.steps[0] += steps
+        self.trial_steps += steps
+        if steps == limit < self._max_steps and self.current.episodes:
+            return  # The budget cut it short, and there are whole episodes to go by.
+        # Finite problems are graded on discounted value, and control tasks on the plain sum.
+        self.current = self.current.plus(steps, total, discounted if spaces.counted.all() else total)
+        if not self._is_last_trial():
+            self._judge()
+
+    def settle(self) -> None:
+        """Leave the best in the brain. The last checkpoint has learned most, so it wins unless clearly worse."""
+        if self.current.episodes and self._lead() >= -self._luck():
+            self.best = self.current
+        elif self.kept:
+            self._brain.restore(self.kept)
+        self.kept, self.is_settled = {}, True
+
+    @contextlib.contextmanager
+    def best_in_place(self) -> Iterator[None]:
+        """Lend the brain the best checkpoint of an unfinished run, which can then carry on as before."""
+        if not self.kept:
+            yield
+            return
+        latest = self._brain.learned()
+        self._brain.restore(self.kept)
+        try:
+            yield
+        finally:
+            self._brain.restore(latest)
+
+    def _judge(self) -> None:
+        """End the trial once it is complete, or as soon as the checkpoint cannot be expected to win."""
+        is_complete = self.current.episodes >= self._trials or self.current.steps >= self._longest
+        if is_complete and self._lead() > 0:
+            self.best, self.kept = self.current, self._brain.learned()
+            self.is_satisfied = self.may_stop and self._cannot_be_beaten()
+        if is_complete or self._lead() + self._luck() <= 0:
+            allowed_from = int(
+                (self.trial_steps - min(self._longest, self._brain.agent.steps or 0)) / _TRIAL_SHARE
+            )
+            self.current, self.next_trial = (
+                Record(),
+                max(int(self._tally.steps[0]) + self._gap(), allowed_from),
+            )
+
+    def _lead(self) -> float:
+        return self.current.score - self.best.score if self.best.episodes else math.inf
+
+    def _luck(self) -> float:
+        """How far the current score may fall short by chance. Until it has a variance, the best's serves."""
+        return _DOUBT * math.sqrt(max(self.current.variance, self.best.variance) / self.current.episodes)
+
+    def _cannot_be_beaten(self) -> bool:
+        """Steps have always paid alike, so only lasting counts, and every trial episode lasted to the limit."""
+        tally, max_steps = self._tally, self._brain.spaces.max_steps
+        pay = float(tally.returns[0] / (tally.steps[0] - self.trial_steps))
+        has_lasted = self.best.steps == self._trials * max_steps
+        return has_lasted and pay > 0 and math.isclose(self.best.mean_return, pay * max_steps)
+
+    def _is_last_trial(self) -> bool:
+        return not self._tally.is_within(self._budget._replace(steps=self._budget.steps - self._longest))
+
+    def _gap(self) -> int:
+        return max(_LEAST_GAP, (self._brain.agent.steps or int(self._tally.steps[0])) // _MOST_TRIALS)
+
+    def _abandon_episode(self) -> None:
+        self._tally.episode_steps[0], self._tally.episode_return[0] = 0, 0.0
+        self._player[0].reset()
