@@ -13,6 +13,7 @@ from valuelab.agents.tabular.q_learning import QLearning
 from valuelab.agents.tabular.sarsa import Sarsa
 from valuelab.agents.tabular.sarsa_lambda import SarsaLambda
 from valuelab.envs.optimum import solve
+from valuelab.envs.python.crash import EnvCrashed
 from valuelab.errors import ValuelabError
 from valuelab.experiments.compare import Interrupted, compare, train
 from valuelab.experiments.comparison import Comparison
@@ -33,6 +34,7 @@ __all__ = [
     "DoubleQLearning",
     "DynaQ",
     "ExpectedSarsa",
+    "EnvCrashed",
     "Grade",
     "Interrupted",
     "Maze",

@@ -15,6 +15,7 @@ from valuelab.envs.steps import Observation
 from valuelab.envs.task import Task, Truth
 from valuelab.errors import ValuelabError
 from valuelab.jit import compiled, index
+from valuelab.maze.check import hidden_state
 from valuelab.maze.dynamics import Dynamics
 from valuelab.maze.files import to_toml
 from valuelab.maze.layout import ACTIONS, GOAL, Maze, Observe
@@ -131,4 +132,7 @@ class MazeTask(Task):
         return {"kind": "maze", "name": self.name, "observe": self.observe}, {MAZE_FILE: to_toml(self.maze)}
 
     def findings(self, gamma: float, thorough: bool) -> list[Finding]:
-        return []
+        found = self.truth.findings(gamma, thorough) if self.truth else []
+        if thorough and self.observe != "full":
+            found += filter(None, [hidden_state(self.maze, _model_of(self.maze), gamma)])
+        return found

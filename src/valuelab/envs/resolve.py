@@ -1,6 +1,7 @@
 """From ENV, in any of the forms that a user may give it, to a task."""
 
 import os
+import re
 from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
@@ -8,7 +9,10 @@ from typing import Any
 import gymnasium as gym
 
 from valuelab.envs.maze_task import MAZE_FILE, MazeTask
+from valuelab.envs.python import naming
+from valuelab.envs.python.source import Source
 from valuelab.envs.task import Task
+from valuelab.errors import ValuelabError
 from valuelab.maze.files import load_maze
 from valuelab.maze.layout import Maze
 
@@ -19,10 +23,49 @@ def open_task(env: EnvLike, env_args: Mapping[str, Any] | None = None) -> Task:
     """`env_args` are a maze's rules, or the arguments of an environment's class or factory."""
     if isinstance(env, Task):
         return env
-    return MazeTask(load_maze(env, **env_args or {}))
+    if isinstance(env, os.PathLike) and ".py" in Path(env).suffix:
+        env = os.fspath(env)
+    if isinstance(env, Maze | os.PathLike) or (isinstance(env, str) and not naming.names_python(env)):
+        return MazeTask(load_maze(env, **env_args or {}))
+    return _task_of(naming.source_of(env, env_args or {}))
 
 
-def reopen_task(record: Mapping[str, Any], folder: Path) -> Task:
-    """The task that a run folder names. This never imports or runs code that the folder chose."""
-    maze = load_maze(folder / MAZE_FILE)
-    return MazeTask(Maze(maze.rows, maze.rules, record["name"]), record["observe"])
+def reopen_task(
+    record: Mapping[str, Any],
+    folder: Path,
+    env: EnvLike | None = None,
+    env_args: Mapping[str, Any] | None = None,
+) -> Task:
+    """The task that a run folder names, or `env` in its place. No code that the folder chose is ever run."""
+    if env is not None:
+        is_same = isinstance(env, str) and _last_word(env) == _last_word(record["name"])
+        return open_task(env, (naming.saved_arguments(record) if is_same else {}) | dict(env_args or {}))
+    if record["kind"] == "maze":
+        maze = load_maze(folder / MAZE_FILE)
+        return MazeTask(Maze(maze.rows, maze.rules, record["name"]), record["observe"])
+    if source := naming.reopened(record):
+        return _task_of(source)
+    raise ValuelabError(
+        f"This run was trained on {record['name']!r}, and a run folder cannot choose code to import. "
+        "Name the environment again: --env file.py:Name, or vl.load(path, env=…)."
+    )
+
+
+def _last_word(name: str) -> str:
+    return re.split(r"[/\\]", name)[-1]
+
+
+def _task_of(source: Source) -> Task:
+    """The fastest and most exact kind of task that is true to the environment."""
+    from valuelab.envs.python.task import HostedTask
+    from valuelab.envs.python.toy_text import ToyTextTask, follows_its_table
+    from valuelab.maze.env import MazeEnv
+
+    env = source.first
+    if type(env) is MazeEnv and not {"step", "reset"} & vars(env).keys():
+        limit = min(env.maze.rules.max_steps, source.step_limit or env.maze.rules.max_steps)
+        # Named by its id alone, it is a maze like any other. Whoever built one will want to act in it.
+        is_by_id = source.record["name"].endswith("Maze-v0") and not source.is_instance
+        observe = None if is_by_id and "observe" not in source.arguments else env.observe
+        return MazeTask(load_maze(env.maze, max_steps=limit), observe)
+    return ToyTextTask(source) if follows_its_table(source) else HostedTask(source)

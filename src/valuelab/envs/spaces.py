@@ -43,3 +43,9 @@ def flatten(observation: Any) -> Floats:
     if isinstance(observation, tuple | list):
         return np.concatenate([flatten(part) for part in observation])
     return np.asarray(observation, np.float64).ravel()
+
+
+def describe(numbers: Floats) -> str:
+    """An observation in a message, such as "(3, 4)" or "state 7"."""
+    words = [f"{number:g}" for number in numbers[:8]] + ["…"] * (len(numbers) > 8)
+    return f"state {words[0]}" if len(words) == 1 else f"({', '.join(words)})"

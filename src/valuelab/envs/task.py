@@ -1,8 +1,10 @@
 """An environment made ready to train on, grade against, save and watch."""
 
 import abc
+import contextlib
 import dataclasses
 import functools
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any, Literal
 
@@ -11,12 +13,14 @@ import numpy as np
 
 from valuelab.arrays import Floats, Ints
 from valuelab.envs.indexer import Indexer
-from valuelab.envs.spaces import Spaces
+from valuelab.envs.spaces import Spaces, describe
 from valuelab.envs.steps import Simulator
-from valuelab.mdp.findings import Finding
+from valuelab.mdp.findings import Finding, check_model
 from valuelab.mdp.grade import Grader
 from valuelab.mdp.grid import Grid
 from valuelab.mdp.model import Model
+
+_QUICKLY_CHECKED = 400_000  # Outcomes.
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -31,8 +35,23 @@ class Truth:
     def grader(self, gamma: float) -> Grader:
         return _grader(self.model, gamma)
 
+    def findings(self, gamma: float, thorough: bool) -> list[Finding]:
+        """The faults that the model shows. In a large one they take a while to find."""
+        if not thorough and self.model.next_state.size > _QUICKLY_CHECKED:
+            return []
+        return check_model(self.model, gamma, self.describe, self.grader(gamma).solution)
+
+    def describe(self, state: int) -> str:
+        if self.grid is None:
+            return describe(self.observations[self.seen[state]])
+        return describe(np.array(divmod(self.grid.cell[state], self.grid.letters.shape[1])))
+
 
 _grader = functools.lru_cache(maxsize=4)(Grader)
+
+
+class Halted(Exception):
+    """An environment was told to stop, and has, between two episodes."""
 
 
 class Task(abc.ABC):
@@ -61,6 +80,15 @@ class Task(abc.ABC):
     @abc.abstractmethod
     def findings(self, gamma: float, thorough: bool) -> list[Finding]:
         """What is wrong with the environment; unless `thorough`, only what costs next to nothing to find."""
+
+    def hosting(self, should_stop: Callable[[], bool] = bool) -> contextlib.AbstractContextManager[None]:
+        """Use simulators within this. A Python environment gets its own folder, generators and no window."""
+        return contextlib.nullcontext()
+
+    @property
+    def sketch(self) -> Truth | None:
+        """What maps are drawn on: the truth, or else a model that is too rough to grade on."""
+        return self.truth
 
     def observed(self, observe: Literal["position", "full"] | None, tabular: bool) -> "Task":
         """The task as one agent sees it. Only a maze has a choice."""

@@ -4,6 +4,8 @@ import contextlib
 import signal
 import threading
 from collections.abc import Iterator
+from pathlib import Path
+from typing import Self
 
 import numpy as np
 
@@ -22,6 +24,25 @@ class Board:
     @staticmethod
     def shape(runs: int) -> tuple[int, int]:
         return runs + 1, 3
+
+    @contextlib.contextmanager
+    def shared(self, path: Path) -> Iterator[Path]:
+        """Keep the cells in this file meanwhile, where other processes reach them with `at`."""
+        own, mapped = self.cells, np.memmap(path, float, "w+", shape=self.cells.shape)
+        mapped[:], self.cells = own, mapped
+        try:
+            yield path
+        finally:
+            own[:], self.cells = mapped, own
+
+    @classmethod
+    def at(cls, path: Path) -> Self:
+        board = cls.__new__(cls)
+        board.cells = np.asarray(np.memmap(path, float, "r+")).reshape(-1, 3)
+        return board
+
+    def has_begun(self, run: int) -> bool:
+        return bool(self.cells[run, _RATE])
 
     def post(self, run: int, share: float, steps_per_second: float, gap: float) -> None:
         self.cells[run] = share, steps_per_second, gap

@@ -6,7 +6,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from valuelab.agents.base import Agent
-from valuelab.envs.task import Task
+from valuelab.envs.python.crash import EnvCrashed
+from valuelab.envs.task import Halted, Task
 from valuelab.experiments.board import Board
 from valuelab.training.folder import save_into
 from valuelab.training.run import Run
@@ -22,46 +23,78 @@ class Job(NamedTuple):
 
 def prepare(job: Job) -> None:
     """Solve and compile what this job needs, and meet any error in its settings, before fanning out."""
-    Trainer(job.task, job.agent, job.seed).finish("interrupted")
+    with job.task.hosting(should_stop=lambda: True):
+        Trainer(job.task, job.agent, job.seed).finish("interrupted")
 
 
 def run_all(jobs: Sequence[Job], workers: int | None, board: Board) -> list[Run | None]:
-    """Each job's run, or None if it was never begun. Compiled loops release the GIL, so threads will do."""
+    """Each job's run, or None if it was never begun. Raises EnvCrashed once all are done and saved."""
     workers = min(len(jobs), workers or _cores())
-    arguments = jobs, range(len(jobs)), [board] * len(jobs)
+    runs: list[Run | None] = [None] * len(jobs)
+    causes: list[BaseException | None] = []
     with board.stopping_on_ctrl_c():
-        if workers == 1:
-            runs = list(map(run_one, *arguments))
-        else:
-            with ThreadPoolExecutor(workers) as threads:
-                try:
-                    runs = list(threads.map(run_one, *arguments))
-                except BaseException:
-                    board.stop()
-                    raise
+        if workers > 1 and not any(job.task.spaces.in_python for job in jobs):
+            return _in_threads(jobs, workers, board)
+        # Python environments hold the GIL and share global generators, so threads will not do.
+        if workers > 1 and all(type(job.agent).__module__.startswith("valuelab.") for job in jobs):
+            from valuelab.experiments.processes import in_processes
+
+            runs = in_processes(run_one, jobs, workers, board)
+        runs = [run or run_one(jobs[number], number, board, causes) for number, run in enumerate(runs)]
+    kept = [run for run in runs if run]
+    if not board.stopped and any(run.outcome.status == "crashed" for run in kept):
+        raise _crash_among(kept) from next(iter(causes), None)
     return runs
 
 
-def run_one(job: Job, number: int, board: Board) -> Run | None:
+def run_one(
+    job: Job, number: int, board: Board, causes: list[BaseException | None] | None = None
+) -> Run | None:
+    """Train, grade and save. The exception behind a crash is added to `causes`."""
     if board.stopped:
         return None
-    trainer = Trainer(job.task, job.agent, job.seed)
-    try:
-        for _ in trainer.chunks():
-            board.post(number, trainer.spent / trainer.budget, trainer.steps_per_second, trainer.gap)
-            if board.stopped:
-                run = trainer.finish("interrupted")
-                break
-        else:
+    with job.task.hosting(should_stop=lambda: board.stopped):
+        trainer = Trainer(job.task, job.agent, job.seed)
+        try:
+            for _ in trainer.chunks():
+                board.post(number, trainer.spent / trainer.budget, trainer.steps_per_second, trainer.gap)
+                if board.stopped:
+                    raise Halted
             run = trainer.finish()
-    except Diverged as error:
-        run = trainer.finish("diverged", str(error))
-    if not board.stopped:
+        except Halted:
+            run = trainer.finish("interrupted")
+        except Diverged as error:
+            run = trainer.finish("diverged", str(error))
+        except EnvCrashed as error:
+            run = trainer.finish("crashed", str(error))
+            if causes is not None:
+                causes.append(error.__cause__)
+    if not board.stopped and run.outcome.status != "crashed":
         board.post(number, 1, trainer.steps_per_second, trainer.gap)
     if job.folder:
         job.folder.mkdir(exist_ok=True)
         run.path = save_into(run, job.folder)
     return run
+
+
+def _in_threads(jobs: Sequence[Job], workers: int, board: Board) -> list[Run | None]:
+    """Compiled loops release the GIL."""
+    with ThreadPoolExecutor(workers) as threads:
+        try:
+            return list(threads.map(run_one, jobs, range(len(jobs)), [board] * len(jobs)))
+        except BaseException:
+            board.stop()
+            raise
+
+
+def _crash_among(runs: Sequence[Run]) -> EnvCrashed:
+    crashed = [run for run in runs if run.outcome.status == "crashed"]
+    first = crashed[0]
+    count = f"{len(crashed)} of {len(runs)} runs crashed. Seed {first.seed}: " if len(runs) > 1 else ""
+    place = f"is saved in {first.path}" if first.path else "is in this exception's `runs`"
+    error = EnvCrashed(f"{count}{first.outcome.problem}\nThe run so far, {first.steps:,} steps, {place}.")
+    error.runs = runs
+    return error
 
 
 def _cores() -> int:

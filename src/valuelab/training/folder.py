@@ -6,6 +6,7 @@ import io
 import json
 import os
 import platform
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -15,7 +16,7 @@ import safetensors.numpy
 from valuelab.agents.base import Agent
 from valuelab.agents.catalogue import agent_class
 from valuelab.atomic import claim, write_atomically
-from valuelab.envs.resolve import EnvLike, open_task, reopen_task
+from valuelab.envs.resolve import EnvLike, reopen_task
 from valuelab.envs.spaces import Spaces
 from valuelab.errors import ValuelabError
 from valuelab.mdp.grade import Grade
@@ -63,7 +64,12 @@ def save_into(run: Run, folder: Path) -> Path:
     return folder
 
 
-def load(path: str | os.PathLike[str], env: EnvLike | None = None, agent: type[Agent] | None = None) -> Run:
+def load(
+    path: str | os.PathLike[str],
+    env: EnvLike | None = None,
+    agent: type[Agent] | None = None,
+    env_args: Mapping[str, Any] | None = None,
+) -> Run:
     """Open a run folder. A folder cannot choose code to import, so name your own `env` or `agent` again."""
     folder = Path(path)
     if not (folder / RUN_FILE).is_file():
@@ -73,7 +79,7 @@ def load(path: str | os.PathLike[str], env: EnvLike | None = None, agent: type[A
         )
         raise ValuelabError(f"{folder} is not a run folder: there is no {RUN_FILE} in it. {advice}")
     try:
-        return _read(folder, env, agent)
+        return _read(folder, env, env_args, agent)
     except ValuelabError as error:
         raise ValuelabError(f"Cannot load {folder}. {error}") from None
     except (
@@ -89,7 +95,9 @@ def load(path: str | os.PathLike[str], env: EnvLike | None = None, agent: type[A
         ) from None
 
 
-def _read(folder: Path, env: EnvLike | None, own_agent: type[Agent] | None) -> Run:
+def _read(
+    folder: Path, env: EnvLike | None, env_args: Mapping[str, Any] | None, own_agent: type[Agent] | None
+) -> Run:
     saved = json.loads((folder / RUN_FILE).read_bytes())
     if saved["format"] != FORMAT:
         raise ValuelabError(
@@ -99,7 +107,7 @@ def _read(folder: Path, env: EnvLike | None, own_agent: type[Agent] | None) -> R
     spaces = Spaces.from_dict(saved["spaces"])
 
     def task() -> Any:
-        opened = reopen_task(saved["environment"], folder) if env is None else open_task(env)
+        opened = reopen_task(saved["environment"], folder, env, env_args)
         opened = opened.observed(agent.observe, agent.tabular)
         if (opened.spaces.width, opened.spaces.actions) != (spaces.width, spaces.actions):
             raise ValuelabError(

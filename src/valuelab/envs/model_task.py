@@ -1,0 +1,139 @@
+"""A known model as a task: it is sampled at compiled speed, and grades are exact."""
+
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import gymnasium as gym
+import numpy as np
+from numpy.typing import ArrayLike
+
+from valuelab.arrays import Bools, Floats, Ints
+from valuelab.envs.indexer import Indexer
+from valuelab.envs.spaces import Spaces
+from valuelab.envs.steps import Observation
+from valuelab.envs.task import Task, Truth
+from valuelab.errors import ValuelabError
+from valuelab.jit import compiled, index, inline
+from valuelab.mdp.findings import Finding
+from valuelab.mdp.grid import Grid
+from valuelab.mdp.model import Model
+from valuelab.uniforms import Uniforms
+
+
+@inline
+def _mask_at(allowed: Bools | None, state: int) -> Bools | None:
+    if allowed is None:
+        return None
+    mask: Bools = allowed[state]
+    return mask
+
+
+@compiled
+class ModelSimulator(NamedTuple):
+    """`rows`, `numbers` and `allowed` have entries for the two endings too, which nothing learns from."""
+
+    next_state: Ints  # [state, action, outcome]
+    reward: Floats
+    thresholds: Floats  # [state, action, outcome − 1]: a draw passes as many as its outcome's number.
+    starts: Ints
+    start_thresholds: Floats
+    rows: Ints
+    numbers: Floats
+    allowed: Bools | None
+    won: int
+    rng: Uniforms
+    now: Ints
+
+    def reset(self) -> None:
+        low, high = 0, len(self.start_thresholds)
+        draw = self.rng.random() if high else 0.0
+        while low < high:
+            middle = (low + high) // 2
+            low, high = (middle + 1, high) if draw >= self.start_thresholds[middle] else (low, middle)
+        self.now[0] = self.starts[low]
+
+    def observe(self) -> Observation:
+        state = index(self.now[0])
+        return Observation(index(self.rows[state]), self.numbers[state], _mask_at(self.allowed, state))
+
+    def step(self, action: int) -> tuple[float, bool, bool]:
+        state, outcome = index(self.now[0]), 0
+        if self.thresholds.shape[2]:
+            draw = self.rng.random()
+            for at in range(self.thresholds.shape[2]):
+                outcome += draw >= self.thresholds[state, action, at]
+        self.now[0] = following = self.next_state[state, action, outcome]
+        return self.reward[state, action, outcome], following >= self.won, False
+
+    def succeeded(self) -> bool:
+        return bool(self.now[0] == self.won)
+
+
+class ModelTask(Task):
+    def __init__(
+        self,
+        name: str,
+        model: Model,
+        grid: Grid | None = None,
+        observations: ArrayLike | None = None,
+        sizes: ArrayLike | None = None,
+    ) -> None:
+        """`observations` is what an agent sees in each state: whole numbers from 0, each below its size.
+
+        By default that is the state's (row, col) where there is a grid, and otherwise its number.
+        """
+        if observations is None and grid:
+            observations, sizes = np.transpose(divmod(grid.cell, grid.letters.shape[1])), grid.letters.shape
+        numbers = np.arange(model.states) if observations is None else observations
+        seen = np.ascontiguousarray(np.reshape(numbers, (model.states, -1)), float)
+        high = seen.max(axis=0) if sizes is None else np.ravel(sizes) - 1.0
+        if high.shape != seen.shape[1:] or not np.all((seen >= 0) & (seen <= high) & (seen % 1 == 0)):
+            raise ValuelabError("A model's observations must be whole numbers from 0, each below its size.")
+        self.name, self.has_goal = name, model.has_goal
+        self.spaces = Spaces(model.actions, 0 * high, high, high >= 0, high.shape, model.max_steps)
+        self._truth = Truth(model, seen, np.arange(model.states), grid)
+
+    @property
+    def truth(self) -> Truth:
+        return self._truth
+
+    def simulator(self, rng: np.random.Generator, indexer: Indexer, needs_numbers: bool) -> ModelSimulator:
+        model, starts = self.truth.model, np.flatnonzero(self.truth.model.start)
+        numbers = np.pad(self.truth.observations, ((0, 2), (0, 0)))
+        digits = numbers[:, : len(indexer.digits)].astype(int)
+        rows = np.ravel_multi_index(tuple(digits.T), indexer.digits.tolist()) if digits.size else None
+        return ModelSimulator(
+            _fixed(model.next_state),
+            _fixed(model.reward),
+            _thresholds(model.chance),
+            _fixed(starts),
+            _thresholds(model.start[starts]),
+            _fixed(np.zeros(len(numbers), int) if rows is None else rows),
+            numbers,
+            None if model.allowed.all() else np.pad(model.allowed, ((0, 2), (0, 0)), constant_values=True),
+            model.won,
+            Uniforms.of(rng),
+            np.zeros(1, int),
+        )
+
+    def rendered(self, sprites: Path | None = None) -> gym.Env[Any, Any]:
+        raise ValuelabError(f"{self.name} draws no pictures of its own, so there is nothing to watch.")
+
+    def record(self) -> tuple[dict[str, Any], dict[str, str]]:
+        return {"kind": "model", "name": self.name}, {}
+
+    def findings(self, gamma: float, thorough: bool) -> list[Finding]:
+        return self.truth.findings(gamma, thorough)
+
+
+def _thresholds(chance: Floats) -> Floats:
+    """Running totals over the last axis. Scaling makes the last exactly 1, so no draw lands on padding."""
+    totals = chance.cumsum(axis=-1)
+    return _fixed(totals[..., :-1] / np.maximum(totals[..., -1:], 1e-300))
+
+
+def _fixed(array: Any) -> Any:
+    """A read-only view, which no checkpoint takes for changing state."""
+    view = np.ascontiguousarray(array).view()
+    view.flags.writeable = False
+    return view

@@ -1,0 +1,49 @@
+"""The range of each number in an observation: as declared where that holds, and otherwise as sampled."""
+
+from typing import Any
+
+import gymnasium as gym
+import numpy as np
+
+from valuelab.arrays import Bools, Floats
+
+_UNBOUNDED = 1e6  # A Box's bound beyond this stands for none.
+
+
+def declared_bounds(space: Any) -> Floats | None:
+    """[low, high, is whole][number], in the order of `flatten`. None for a space that says nothing."""
+    if isinstance(space, gym.spaces.Dict | gym.spaces.Tuple):
+        keys: Any = sorted(space.keys()) if isinstance(space, gym.spaces.Dict) else range(len(space))
+        parts = [bounds for key in keys if (bounds := declared_bounds(space[key])) is not None]
+        return np.hstack(parts) if parts and len(parts) == len(keys) else None
+    columns: tuple[Any, Any, Any]
+    if isinstance(space, gym.spaces.MultiBinary):
+        columns = np.zeros(space.shape), 1, True
+    elif hasattr(space, "n") or hasattr(space, "nvec"):
+        start = np.asarray(getattr(space, "start", 0), float)
+        columns = start, start + (space.n if hasattr(space, "n") else space.nvec) - 1, True
+    elif hasattr(space, "low"):
+        low, high = space.low.astype(float), space.high.astype(float)
+        low, high = np.where(low < -_UNBOUNDED, -np.inf, low), np.where(high > _UNBOUNDED, np.inf, high)
+        columns = low, high, space.dtype.kind in "iub"
+    else:
+        return None
+    return np.array([column.ravel() for column in np.broadcast_arrays(*columns)], float)
+
+
+def bounds(space: Any, seen: Floats, is_final: Bools) -> tuple[Floats, Floats, Bools]:
+    """Each number's lowest and highest value, and whether it is counted. `seen` is [entry, number]."""
+    declared = declared_bounds(space)
+    if declared is None or declared.shape[1] != seen.shape[1]:
+        declared = np.tile([[-np.inf], [np.inf], [0]], seen.shape[1])
+    low, high, declared_whole = declared
+    least, most = seen.min(axis=0), seen.max(axis=0)
+    is_whole = (seen % 1 == 0).all(axis=0)
+    # Among continuous numbers, one that has merely stayed at 0 may be continuous too.
+    counted = is_whole & ((declared_whole > 0) | (least < most) | is_whole.all())
+
+    # No agent acts on a final observation, so one that breaks the bounds need not widen them.
+    acted_on = seen[~is_final]
+    low = np.where(np.isfinite(low), np.minimum(low, acted_on.min(axis=0)), least)
+    high = np.where(np.isfinite(high), np.maximum(high, acted_on.max(axis=0)), most)
+    return np.where(counted, np.ceil(low), low), np.where(counted, np.floor(high), high), counted

@@ -1,0 +1,92 @@
+"""Laying an environment's states out on a grid, with each action's arrow taken from what it does."""
+
+import itertools
+
+import numpy as np
+
+from valuelab.arrays import Floats, Ints
+from valuelab.mdp.grid import Grid
+from valuelab.mdp.model import Model
+
+_MAX_CELLS = 250_000
+_MAX_NUMBERS = 8  # An observation with more that vary is a picture or the like, not a place.
+_NAMES = {(-1, 0): "up", (1, 0): "down", (0, -1): "left", (0, 1): "right", (0, 0): "stay"}
+_NAMES |= {(-1, -1): "up-left", (-1, 1): "up-right", (1, -1): "down-left", (1, 1): "down-right"}
+
+
+def find_grid(model: Model, observations: Floats, arrivals: Floats, is_x_first: bool) -> Grid | None:
+    """The grid on which the actions move, if any. `arrivals` is [state, action, outcome, number].
+
+    A place is two of the observation's numbers, or a single one that counts along the rows.
+    """
+    everywhere = np.concatenate([observations, arrivals[model.chance > 0]])
+    varying = np.flatnonzero(np.ptp(everywhere, axis=0))
+    if not 0 < len(varying) <= _MAX_NUMBERS:
+        return None
+    lines = [_lines(everywhere[:, at]) for at in varying]
+    here, there = (
+        np.stack(
+            [np.searchsorted(line, numbers[..., at]) for at, line in zip(varying, lines, strict=True)], -1
+        )
+        for numbers in (observations, arrivals)
+    )
+    if len(varying) == 1:
+        jumps = abs(there - here[:, None, None])[model.chance > 0]
+        if not (jumps > 1).any():
+            return None
+        cols = int(np.bincount(jumps[jumps > 1]).argmax())
+        here, there = np.concatenate(divmod(here, cols), -1), np.concatenate(divmod(there, cols), -1)
+    for pair in itertools.combinations(range(here.shape[1]), 2):
+        axes = list(pair[::-1] if is_x_first else pair)
+        if grid := grid_of(model, here[:, axes], there[..., axes]):
+            return grid
+    return None
+
+
+def grid_of(model: Model, here: Ints, there: Ints) -> Grid | None:
+    """From each state's (row, col), and that of each outcome. None unless the actions move as on a grid."""
+    happens = model.chance > 0
+    shifts = there - here[:, None, None]
+    rows, cols = np.concatenate([here, there[happens]]).max(axis=0) + 1
+    moving, is_near = model.chance * shifts.any(axis=-1), abs(shifts).max(axis=-1) <= 1
+    if rows * cols > _MAX_CELLS or (moving * is_near).sum() < 0.7 * moving.sum():
+        return None
+    moves = _moves(model.chance * (abs(shifts).max(axis=-1) <= 3), shifts)
+    if not {(0, 1), (1, 0)} <= set(map(tuple, abs(moves).tolist())):
+        return None
+
+    letters = np.full((rows, cols), ord("#"), np.uint8)
+    letters[tuple(here.T)] = ord(".")
+    if np.count_nonzero(model.start) <= max(1, model.states // 4):
+        letters[tuple(here[model.start > 0].T)] = ord("S")
+    for ending, letter in ((model.ended, "H"), (model.won, "G")):
+        cells = tuple(there[happens & (model.next_state == ending)].T)
+        letters[cells] = np.where((letters[cells] == ord("#")) | (letter == "G"), ord(letter), letters[cells])
+    names = [_NAMES[down, right] for down, right in moves.tolist()]
+    names = [name if names.count(name) == 1 else f"{name} ({action})" for action, name in enumerate(names)]
+    return Grid(letters, here[:, 0] * cols + here[:, 1], moves, tuple(names))
+
+
+def _lines(values: Floats) -> Floats:
+    """The value at each row or column. Small whole numbers are their own, so that labels match."""
+    distinct = np.unique(values)
+    if (distinct % 1 == 0).all() and 0 <= distinct[0] <= 2 and np.diff(distinct).min() == 1:
+        return np.arange(min(distinct[-1], _MAX_CELLS) + 1)
+    return distinct
+
+
+def _moves(chance: Floats, shifts: Ints) -> Ints:
+    """Each action's usual move. Where slips or wind leave none, its pull beside that of the other actions."""
+    pulls = np.einsum("sak,sakd->ad", chance, shifts)
+    pulls -= pulls.mean(axis=0)
+    moves = np.zeros(pulls.shape, int)
+    for action, pull in enumerate(pulls):
+        kinds, kind = np.unique(shifts[:, action].reshape(-1, 2), axis=0, return_inverse=True)
+        weights = np.bincount(kind.ravel(), chance[:, action].ravel()) * kinds.any(axis=1)
+        if weights.sum() < 0.05 * chance[:, action].sum() or not weights.any():
+            continue
+        is_usual = weights.max() > 0.7 * weights.sum()
+        moves[action] = np.sign(
+            kinds[weights.argmax()] if is_usual else pull * (abs(pull) > abs(pull).max() / 2)
+        )
+    return moves

@@ -1,0 +1,84 @@
+"""A first, seeded look at an environment: some random episodes, to see what it returns."""
+
+import copy
+import dataclasses
+import random
+import time
+from typing import Any
+
+import numpy as np
+
+from valuelab.arrays import Bools, Floats, Ints
+from valuelab.envs.python.adapter import Adapter
+from valuelab.envs.python.crash import EnvCrashed
+from valuelab.envs.python.reader import Reader
+from valuelab.envs.python.source import Source
+from valuelab.envs.python.surroundings import silenced
+
+DEFAULT_STEP_LIMIT = 1000
+
+_STEPS, _REPEATED_STEPS, _NUMBERS, _SECONDS = 3000, 200, 4_000_000, 2.0
+
+
+@dataclasses.dataclass(frozen=True, eq=False)
+class Probe:
+    """One entry for each reset and each step."""
+
+    env: Adapter
+    sample: Any  # The first observation, as it came.
+    numbers: Floats  # [entry, number]
+    step: Ints  # 0 for a reset.
+    reward: Floats
+    terminated: Bools
+    truncated: Bools
+    tells_success: bool
+    seconds_per_step: float
+    crash: EnvCrashed | None  # Training is left to meet this for itself, so that there is a run to keep.
+
+    def repeats(self, other: "Probe") -> bool:
+        """Whether the two agree for as long as both go on."""
+        both = slice(min(len(self.step), len(other.step)))
+        pairs = (self.numbers, other.numbers), (self.reward, other.reward), (self.step, other.step)
+        return all(np.array_equal(mine[both], theirs[both]) for mine, theirs in pairs)
+
+
+def probe(source: Source) -> Probe:
+    with source.hosting(), silenced():
+        limit = source.step_limit or DEFAULT_STEP_LIMIT
+        found = wander(source.open(), _STEPS, limit)
+        if found.crash is None and not found.repeats(wander(source.open(), _REPEATED_STEPS, limit, 0.2)):
+            source.quirks.needs_every_seed = True
+            found = wander(source.open(), _STEPS, limit)
+    return found
+
+
+def wander(env: Adapter, steps: int, limit: int, seconds: float = _SECONDS) -> Probe:
+    """Random actions, in runs of varied length, which stray further than single ones do."""
+    choices, began = random.Random(0), time.perf_counter()
+    observation, info = env.reset(0)
+    sample, reader = copy.deepcopy(observation), Reader(env, observation)
+    reader.read(observation, info)
+    reader.check(is_over=False)
+    entries: list[tuple[Floats, int, float, bool, bool]] = [(reader.numbers.copy(), 0, 0.0, False, False)]
+    action, is_over, tells_success, crash = 0, False, False, None
+    try:
+        while len(entries) <= min(steps, _NUMBERS // len(reader.numbers)):
+            if is_over:
+                (observation, info), reward, terminated, truncated = env.reset(), 0.0, False, False
+            else:
+                if choices.random() < 0.5 or not reader.allowed[action]:
+                    action = choices.choice(np.flatnonzero(reader.allowed).tolist())
+                observation, reward, terminated, truncated, info = env.step(action)
+            is_over = bool(terminated or truncated or env.steps >= limit)
+            reader.read(observation, info, terminated)
+            reader.check(is_over)
+            entry = reader.numbers.copy(), env.steps, reader.reward(reward), bool(terminated), bool(truncated)
+            entries.append(entry)
+            tells_success |= "is_success" in info
+            if time.perf_counter() - began > seconds:
+                break
+    except EnvCrashed as error:
+        crash = error
+    numbers, step, rewards, ended, cut = map(np.array, zip(*entries, strict=True))
+    pace = (time.perf_counter() - began) / len(entries)
+    return Probe(env, sample, numbers, step, rewards, ended, cut, tells_success, pace, crash)

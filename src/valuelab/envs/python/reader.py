@@ -1,0 +1,119 @@
+"""From what an environment returns to plain numbers, quickly, and with a clear word when that fails."""
+
+import math
+import struct
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import numpy as np
+
+from valuelab.arrays import Bools, Floats
+from valuelab.envs.python.adapter import Adapter
+from valuelab.envs.python.crash import EnvCrashed
+from valuelab.envs.spaces import flatten
+
+MAX_NUMBERS = 2**20
+
+
+class Reader:
+    """Reads observations shaped like `sample` into `numbers`, and action masks into `allowed`."""
+
+    def __init__(
+        self, env: Adapter, sample: Any, numbers: Floats | None = None, allowed: Bools | None = None
+    ) -> None:
+        self.env = env
+        self.numbers = self._flattened(sample).copy() if numbers is None else numbers
+        if not 0 < len(self.numbers) <= MAX_NUMBERS:
+            raise self.fault(f"an observation of {len(self.numbers):,} numbers", f"Use 1 to {MAX_NUMBERS:,}.")
+        self.allowed: Bools = np.ones(env.actions, bool) if allowed is None else allowed
+        self._write_any(sample)
+        self._write, self._is_masked = _writer(sample, self.numbers), False
+
+    def read(self, observation: Any, info: Mapping[str, Any], terminated: Any = False) -> None:
+        try:
+            self._write(observation)
+        except (TypeError, ValueError, LookupError, AttributeError, struct.error):
+            if not (terminated and observation is None):
+                self._write_any(observation)
+        mask = info.get("action_mask")
+        if mask is not None or self._is_masked:
+            self._write_mask(mask)
+
+    def reward(self, reward: Any) -> float:
+        try:
+            number = float(reward.item() if isinstance(reward, np.ndarray) else reward)
+        except (TypeError, ValueError, OverflowError):
+            number = math.nan
+        if not math.isfinite(number):
+            raise self.fault(f"the reward {reward!r:.80}", "A reward must be one finite number.")
+        return number
+
+    def check(self, is_over: bool) -> None:
+        """Object to what has been read, if no agent could act on it."""
+        if not np.isfinite(self.numbers).all():
+            raise self.fault(f"the observation {self.numbers}", "No number in it may be NaN or infinite.")
+        if not (is_over or self.allowed.any()):
+            raise self.fault("an action_mask of all zeros", "Allow an action, or end the episode there.")
+
+    def fault(self, what: str, advice: str) -> EnvCrashed:
+        return EnvCrashed(f"The environment returned {what} {self.env.place()}. {advice}")
+
+    def _write_any(self, observation: Any) -> None:
+        numbers = self._flattened(observation)
+        if len(numbers) != len(self.numbers):
+            raise self.fault(
+                f"an observation of {len(numbers)} numbers",
+                f"Its first had {len(self.numbers)}, and reset() and step() must always give as many.",
+            )
+        self.numbers[:] = numbers
+
+    def _write_mask(self, mask: Any) -> None:
+        self._is_masked = mask is not None
+        try:
+            if mask is not None and len(mask) != len(self.allowed):
+                raise ValueError
+            self.allowed[...] = True if mask is None else mask
+        except (TypeError, ValueError):
+            advice = f"It must have a 0 or 1 for each of the {len(self.allowed)} actions."
+            raise self.fault(f"the action_mask {mask!r:.80}", advice) from None
+
+    def _flattened(self, observation: Any) -> Floats:
+        try:
+            return flatten(observation)
+        except (TypeError, ValueError):
+            advice = "An observation must be made of numbers: alone, or in arrays, tuples or dictionaries."
+            raise self.fault(f"the observation {observation!r:.80}", advice) from None
+
+
+def _writer(sample: Any, out: Floats) -> Callable[[Any], None]:
+    """Does what `flatten` does, ten times as fast, for observations like the sample. It raises on others."""
+    if isinstance(sample, np.ndarray) and sample.ndim:
+        return _array_writer(out.reshape(sample.shape))
+    pack = struct.Struct(f"{len(out)}d").pack_into
+    if not isinstance(sample, Mapping | tuple | list):
+        return lambda number: pack(out, 0, number)
+    if not isinstance(sample, Mapping) and all(np.isscalar(part) for part in sample):
+        return lambda numbers: pack(out, 0, *numbers)
+
+    keys = sorted(sample) if isinstance(sample, Mapping) else range(len(sample))
+    places = np.split(out, np.cumsum([len(flatten(sample[key])) for key in keys])[:-1])
+    parts = [(key, _writer(sample[key], place)) for key, place in zip(keys, places, strict=True)]
+
+    def write(observation: Any) -> None:
+        if len(observation) != len(parts):
+            raise ValueError
+        for key, write_part in parts:
+            write_part(observation[key])
+
+    return write
+
+
+def _array_writer(out: Floats) -> Callable[[Any], None]:
+    shape = out.shape
+
+    def write(array: Any) -> None:
+        if array.shape != shape:
+            raise ValueError
+        out[...] = array
+
+    return write

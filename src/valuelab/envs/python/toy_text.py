@@ -1,0 +1,112 @@
+"""Gymnasium's toy-text environments, whose table `P` is their true model unless something overrides it."""
+
+import dataclasses
+import random
+from pathlib import Path
+from typing import Any
+
+import gymnasium as gym
+import numpy as np
+from gymnasium.envs.toy_text import CliffWalkingEnv, FrozenLakeEnv, TaxiEnv
+
+from valuelab.arrays import Ints
+from valuelab.envs.model_task import ModelTask
+from valuelab.envs.python.grids import grid_of
+from valuelab.envs.python.probe import DEFAULT_STEP_LIMIT
+from valuelab.envs.python.source import Source
+from valuelab.envs.python.surroundings import silenced
+from valuelab.mdp.grid import Grid
+from valuelab.mdp.model import Model
+
+_TESTED_STEPS = 200
+
+
+class ToyTextTask(ModelTask):
+    def __init__(self, source: Source) -> None:
+        self.source, env = source, source.first
+        states = _reachable(env)
+        model, arrivals = _model(env, states, source.step_limit or DEFAULT_STEP_LIMIT)
+        super().__init__(source.name, model, _grid(env, model, states, arrivals), states, len(env.P))
+
+    def rendered(self, sprites: Path | None = None) -> gym.Env[Any, Any]:
+        raise NotImplementedError
+
+    def record(self) -> tuple[dict[str, Any], dict[str, str]]:
+        return self.source.record, {}
+
+
+def follows_its_table(source: Source) -> bool:
+    """A wrapper, a subclass's own step or a fickle passenger each make `P` something other than the truth."""
+    env = source.first
+    kind = next((kind for kind in (FrozenLakeEnv, CliffWalkingEnv, TaxiEnv) if isinstance(env, kind)), None)
+    if kind is None or getattr(env, "fickle_passenger", False):
+        return False
+    if any(
+        getattr(getattr(env, name), "__func__", None) is not getattr(kind, name) for name in ("step", "reset")
+    ):
+        return False
+    with source.hosting(), silenced():
+        real, choices, is_over = source.open(), random.Random(0), False
+        state, _ = real.reset(0)
+        for _ in range(_TESTED_STEPS):
+            action = choices.randrange(real.actions)
+            arrival, reward, is_over, _, _ = real.step(action)
+            if (arrival, reward, is_over) not in [
+                tuple(outcome[1:]) for outcome in _outcomes(env, state, action)
+            ]:
+                return False
+            state = real.reset()[0] if is_over else arrival
+    return True
+
+
+def _outcomes(env: Any, state: int, action: int) -> list[Any]:
+    return [outcome for outcome in env.P[state][action] if outcome[0] > 0]
+
+
+def _reachable(env: Any) -> Ints:
+    """The states in which an agent can come to act. Only an outcome's own flag says that it ends."""
+    states = np.flatnonzero(env.initial_state_distrib).tolist()
+    found = set(states)
+    for state in states:
+        for action in env.P[state]:
+            for _, arrival, _, ends in _outcomes(env, state, action):
+                if not ends and arrival not in found:
+                    found.add(arrival)
+                    states.append(arrival)
+    return np.sort(states)
+
+
+def _model(env: Any, states: Ints, max_steps: int) -> tuple[Model, Ints]:
+    """The model, and the environment's own number for where each outcome lands."""
+    lists = [_outcomes(env, state, action) for state in states for action in range(env.action_space.n)]
+    most = max(map(len, lists))
+    padded = [outcomes + [(0, *outcomes[0][1:])] * (most - len(outcomes)) for outcomes in lists]
+    chance, arrival, reward, ends = (
+        np.array(padded, float).reshape(len(states), -1, most, 4).transpose(3, 0, 1, 2)
+    )
+    arrivals = arrival.astype(int)
+    is_hole = env.desc.ravel()[arrivals] != b"G" if isinstance(env, FrozenLakeEnv) else False
+    masks = [env.action_mask(state) for state in states] if isinstance(env, TaxiEnv) else None
+    model = Model(
+        next_state=np.where(ends > 0, len(states) + is_hole, np.searchsorted(states, arrivals)),
+        chance=chance,
+        reward=reward,
+        allowed=np.ones(chance.shape[:2], bool) if masks is None else np.array(masks, bool),
+        start=env.initial_state_distrib[states],
+        max_steps=max_steps,
+        has_goal=True,
+    )
+    return model, arrivals
+
+
+def _grid(env: Any, model: Model, states: Ints, arrivals: Ints) -> Grid | None:
+    if isinstance(env, TaxiEnv):
+        return None
+    if isinstance(env, FrozenLakeEnv):
+        letters = np.where(env.desc == b"F", b".", env.desc).view(np.uint8)
+    else:
+        letters = np.where(env._cliff, ord("H"), ord(".")).astype(np.uint8)
+        letters.flat[env.start_state_index], letters[-1, -1] = ord("S"), ord("G")
+    here, there = (np.stack(divmod(cells, letters.shape[1]), axis=-1) for cells in (states, arrivals))
+    grid = grid_of(model, here, there)
+    return dataclasses.replace(grid, letters=letters, cell=states) if grid else None
