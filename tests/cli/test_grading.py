@@ -39,7 +39,7 @@ def test_many_files_make_one_table_despite_a_bad_one(capsys):
     first, bad, last = csv.DictReader(Path("marks/grades.csv").read_text("utf-8-sig").splitlines())
     assert (first["lost"], last["lost"], bad["value"]) == ("20", "20", "")
     assert bad["file"] == "'=1+1.txt"
-    assert bad["error"].startswith("'=1+1.txt has 2 rows")
+    assert bad["error"].startswith("'=1+1.txt has 2×2")
 
 
 def test_files_of_one_name_get_a_picture_each(capsys):

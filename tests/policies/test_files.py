@@ -59,9 +59,12 @@ TEXTS = {
     "quoted": lines([f'"{value}"' for value in row] for row in Q).replace(".", ","),
     "trailing separators": lines([*row, ""] for row in Q),
     "named columns": lines(Q[:, [3, 0, 1, 2]], "Q_right,Q_up,Q_down,Q_left"),
+    "more columns": lines(([*row[1:], "note", row[0]] for row in indexed(Q)), "U,D,L,R,remark,state"),
     "shuffled": lines(indexed(Q)[::-1], "state,up,down,left,right"),
     "rows and columns": lines([[*at, *q] for at, q in zip(PLACES, Q, strict=True)], "row,col,U,D,L,R"),
-    "columns and rows": lines([[*at[::-1], ACTIONS[at]] for at in PLACES if ACTIONS[at] >= 0], "col,row,action"),
+    "columns and rows": lines(
+        [[*at[::-1], ACTIONS[at]] for at in PLACES if ACTIONS[at] >= 0], "col,row,action"
+    ),
     "labels": lines([[f'"{at}"', *q] for at, q in zip(PLACES, Q, strict=True)][::-1], ",0,1,2,3"),
 }
 
@@ -96,6 +99,7 @@ def test_four_by_four_is_action_values_on_a_maze_of_four_cells(tmp_path):
         (lines(indexed(Q)[:12], ",0,1,2,3"), "shape 12×5"),
         (lines(Q).replace(",1.25", ',"1,250"', 1), "may mark decimals or thousands"),
         (lines([[*at, ACTIONS[at]] for at in PLACES], "x,y,action"), "either may be the row"),
+        (lines(indexed(Q[:, :3]), "state,up,down,left"), "too few action values"),
         ("PK\3\4\0\0", "neither .npy nor UTF-8"),
     ],
 )
@@ -117,6 +121,11 @@ def test_pickled_cut_and_missing_npy_files_are_refused(tmp_path):
     np.save(tmp_path / "whole.npy", Q)
     (tmp_path / "cut.npy").write_bytes((tmp_path / "whole.npy").read_bytes()[:200])
     (tmp_path / "empty.npy").touch()
-    for name, message in {"dict": "never unpickled", "cut": "damaged", "empty": "damaged", "no": "Cannot read"}.items():
+    for name, message in {
+        "dict": "never unpickled",
+        "cut": "damaged",
+        "empty": "damaged",
+        "no": "Cannot read",
+    }.items():
         with pytest.raises(vl.ValuelabError, match=message):
             vl.grade(MAZE, tmp_path / f"{name}.npy")

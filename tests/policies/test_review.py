@@ -126,7 +126,7 @@ def changed(table, value):
         ([[0], [0, 1]], {}, "differ in length"),
         ({(0, 0): 3}, {}, "not dict"),
         (FOREST_POLICY.replace("RRRRRRRRDD", "RRRRBRRRDD"), {}, r"no action at cell \(0, 4\)"),
-        ("RR\nDD", {}, "2 rows of 2 cells, but forest has 10 rows of 10"),
+        ("RR\nDD", {}, "2×2 cells, but forest has 10×10"),
         (lambda seen: None, {}, r"returned None at cell \(0, 0\)"),
         (lambda seen: [1, 2, 3], {}, "or 4 action values"),
         (lambda seen: Q[0, 0] if seen[0] else 0, {}, "Keep to one"),

@@ -52,7 +52,9 @@ def test_a_goal_out_of_reach_is_not_blamed_on_training():
 
 def test_hidden_badges_are_blamed_only_where_the_best_move_depends_on_them():
     agent = vl.QLearning(steps=50_000, observe="position")
-    assert "such as (0, 1). Use --observe full" in said(vl.train("S.G\n#B#", agent, env_args={"badge_reward": 20}))
+    assert "such as (0, 1). Use --observe full" in said(
+        vl.train("S.G\n#B#", agent, env_args={"badge_reward": 20})
+    )
     poor = vl.train("S.B.G", agent.replace(steps=1))
     assert "never tried" in said(poor)
     assert "badges" not in said(poor)

@@ -39,10 +39,14 @@ def action_order(actions: str | Sequence[str | int], task: Task) -> Ints:
     return np.array(order)
 
 
+def direction_in(heading: str) -> str | None:
+    words = re.findall(r"[a-z]+|[↑↓←→]", heading.lower())
+    return _DIRECTIONS.get(words[-1]) if words else None
+
+
 def order_in_header(names: Sequence[str], task: Task) -> Ints | None:
     """The order that columns headed "up" or "Q_left" spell out; None where they name no directions."""
-    words = [re.findall(r"[a-z]+|[↑↓←→]", name.lower()) for name in names[-task.spaces.actions :]]
-    ways = [_DIRECTIONS.get(found[-1]) if found else None for found in words]
+    ways = list(map(direction_in, names[-task.spaces.actions :]))
     if None in ways or len(set(ways)) != task.spaces.actions or not directions(task):
         return None
     return action_order([str(way) for way in ways], task)

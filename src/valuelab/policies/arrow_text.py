@@ -47,7 +47,7 @@ def from_arrows(text: str, task: Task, name: str) -> Policy:
             raise ValuelabError(f"{name} goes {way} at cell {cell}, but no action of {task.name} does.")
     found = [reading for reading in readings(actions, [layout]) if reading.table.ndim == 1]
     if not found:
-        theirs, ours = ("{} rows of {} cells".format(*shape) for shape in (letters.shape, layout.shape))
+        theirs, ours = ("{}×{} cells".format(*shape) for shape in (letters.shape, layout.shape))
         raise ValuelabError(f"{name} has {theirs}, but {task.name} has {ours}. Give each cell one character.")
     return found[0].policy(name, np.arange(task.spaces.actions))
 

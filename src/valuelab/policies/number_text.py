@@ -9,9 +9,11 @@ import numpy as np
 
 from valuelab.arrays import Floats
 from valuelab.errors import ValuelabError
+from valuelab.policies.actions import direction_in
 
 # What people write where no action is needed, and what other programs write for a missing number.
 _BLANKS = {"", "#", "H", "G", "B", "S", ".", "-", "X", "NA", "N/A", "#N/A", "NULL", "NONE"}
+_PLACES = {"state", "observation", "cell", "row", "col", "column", "x", "y"}
 _THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2}(,\d{3})+")
 
 _Rows = dict[int, list[str]]  # Each line's cells, by its number.
@@ -39,6 +41,7 @@ def read_sheet(text: str, source: str) -> Sheet:
     ):
         rows = {number: list(row[0]) for number, row in rows.items()}  # A digit a cell, with no spaces.
     rows, header = _without_margins(rows, header, source)
+    rows, header = _named_columns(rows, header)
     _check_commas(rows, delimiter, source)
     labels = [row[0] for row in rows.values()]
     has_labels = not any(map(_is_cell, labels))
@@ -113,6 +116,17 @@ def _without_margins(rows: _Rows, header: list[str], source: str) -> tuple[_Rows
     kept = slice(used[0], used[-1] + 1)
     header = header[kept] if len(header) == width else header
     return {number: row[kept] for number, row in rows.items()}, header
+
+
+def _named_columns(rows: _Rows, header: list[str]) -> tuple[_Rows, list[str]]:
+    """Where headings name the four directions: the columns that say where, then those four, and no others."""
+    ways = {way: at for at, way in enumerate(map(direction_in, header)) if way}
+    if len(ways) < 4 or len(header) != len(next(iter(rows.values()))):
+        return rows, header
+    values = sorted(ways.values())
+    kept = [at for at, name in enumerate(header) if name and (at < values[0] or name.lower() in _PLACES)]
+    kept = (kept or list(range(values[0]))) + values
+    return {number: [row[at] for at in kept] for number, row in rows.items()}, [header[at] for at in kept]
 
 
 def _check_commas(rows: _Rows, delimiter: str | None, source: str) -> None:

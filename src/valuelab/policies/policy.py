@@ -28,7 +28,7 @@ class Policy:
         answers = self.answer(observations, allowed)
         if answers.ndim == 1:
             return order[self._checked_actions(answers, observations)]
-        missing = (np.isnan(answers) & allowed).any(axis=1)
+        missing = np.asarray((np.isnan(answers) & allowed).any(axis=1))
         advice = "Give a number for each action there."
         self.refuse(missing, observations, "has a missing or NaN action value", advice)
         # Ties go to the policy's own first action, as they did where it was made.
@@ -52,7 +52,7 @@ class Policy:
             if (answers != answers.round()).any():
                 advice += f" If these are values, give {count} for each place: one an action."
             self.refuse(wrong, observations, f"gives {answers[wrong][0]:g} as the action", advice)
-        return answers.astype(int) - first
+        return np.asarray(answers - first, int)
 
 
 def are_actions(numbers: Floats, first: int, count: int) -> Bools:

@@ -1,4 +1,4 @@
-"""Grading a policy made elsewhere: on the model where there is one, otherwise on fresh episodes."""
+"""Grading a policy made elsewhere, and showing where it goes wrong."""
 
 import contextlib
 import dataclasses
@@ -11,28 +11,22 @@ from typing import TYPE_CHECKING, Any, Literal
 import numpy as np
 
 from valuelab.agents.base import Agent
-from valuelab.arrays import Floats, Ints
+from valuelab.arrays import Ints
 from valuelab.envs.resolve import EnvLike, open_task
-from valuelab.envs.spaces import Spaces
-from valuelab.envs.steps import Observation
 from valuelab.envs.task import Truth
 from valuelab.errors import ValuelabError
 from valuelab.experiments.compare import Seeds
 from valuelab.mdp.grade import Grade
 from valuelab.mdp.policy_map import PolicyMap, map_policy
-from valuelab.mdp.reach import reachable, taken_by
 from valuelab.mdp.verdict import verdict
 from valuelab.policies.actions import action_order
+from valuelab.policies.grading import on_model, sampled, with_sealed_actions
 from valuelab.policies.policy import Policy
 from valuelab.policies.sealed import with_sealed_cells
 from valuelab.policies.sources import open_policy
-from valuelab.training import examiner
-from valuelab.training.brain import Brain
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
-
-_MASK_ADVICE = "Choose an allowed action there, or give action values, of which the best allowed is taken."
 
 
 @dataclasses.dataclass(eq=False, repr=False)
@@ -43,6 +37,7 @@ class Review:
     grade: Grade
     gamma: float
     policy: Policy
+    truth: Truth | None = None
     actions: Ints | None = None  # [state], where there is a model.
 
     def __repr__(self) -> str:
@@ -51,10 +46,10 @@ class Review:
     @functools.cached_property
     def policy_map(self) -> PolicyMap | None:
         """None where the environment has no grid with a model."""
-        truth, actions = self.policy.task.truth, self.actions
+        truth, actions = self.truth, self.actions
         if truth and actions is not None and (whole := with_sealed_cells(self.policy.task)):
             with contextlib.suppress(Exception):  # A policy need have no answer where play cannot go.
-                truth, actions = whole, _with_sealed_actions(self.policy, whole, actions)
+                truth, actions = whole, with_sealed_actions(self.policy, whole, actions)
         if truth is None or truth.grid is None or actions is None:
             return None
         solution = truth.grader(self.gamma).solution
@@ -107,10 +102,10 @@ class Reviewer:
         is_path = isinstance(source, str | os.PathLike) and policy.name == str(Path(source))
         title = f"{Path(source).name if is_path else policy.name} on {self.task.name}"
         if truth := policy.task.truth:
-            actions = _actions(policy, truth)
-            return Review(title, truth.grader(self.gamma).grade(actions), self.gamma, policy, actions)
-        sampled = _sampled(policy, self.gamma, np.random.default_rng(self.seed))
-        return Review(title, sampled, self.gamma, policy)
+            grade, truth, actions = on_model(policy, truth, self.gamma)
+            return Review(title, grade, self.gamma, policy, truth, actions)
+        grade = sampled(policy, self.gamma, np.random.default_rng(self.seed))
+        return Review(title, grade, self.gamma, policy)
 
 
 def review(env: EnvLike, policy: Any, *arguments: Any, **options: Any) -> Review:
@@ -134,51 +129,3 @@ def grade(
     position, unless `observe` is "full". `seed` fixes the episodes that are sampled where there is no model.
     """
     return review(env, policy, gamma, actions, env_args, observe=observe, seed=seed).grade
-
-
-def _actions(policy: Policy, truth: Truth) -> Ints:
-    """An action for each state. The policy is asked once about each observation that play can reach."""
-    model, states = truth.model, np.flatnonzero(reachable(truth.model)[:-2])
-    asked, first, again = np.unique(truth.seen[states], return_index=True, return_inverse=True)
-    fallback = model.allowed.argmax(axis=1)
-    actions = fallback.copy()
-    actions[states] = policy.decide(truth.observations[asked], model.allowed[states[first]])[again]
-    forbidden = ~model.allowed[np.arange(model.states), actions]
-    if forbidden.any():  # It matters only where the policy itself goes.
-        matters = forbidden & reachable(model, taken_by(actions, model))[:-2]
-        policy.refuse(matters, truth.observations[truth.seen], "breaks the action mask", _MASK_ADVICE)
-    return np.where(forbidden, fallback, actions)
-
-
-def _with_sealed_actions(policy: Policy, whole: Truth, known: Ints) -> Ints:
-    sealed, actions = ~reachable(whole.model)[:-2], np.empty(whole.model.states, int)
-    actions[~sealed] = known
-    actions[sealed] = policy.decide(whole.observations[whole.seen[sealed]], whole.model.allowed[sealed])
-    return actions
-
-
-@dataclasses.dataclass
-class _Follower:
-    """A learner that learns nothing, and values only the action that a policy takes."""
-
-    policy: Policy
-
-    def values(self, observation: Observation) -> Floats:
-        count, seen = self.policy.task.spaces.actions, observation.numbers[None]
-        allowed = (
-            np.ones((1, count), bool) if observation.allowed is None else np.array([observation.allowed])
-        )
-        actions = self.policy.decide(seen, allowed)
-        self.policy.refuse(~allowed[0, actions], seen, "breaks the action mask", _MASK_ADVICE)
-        return np.asarray(np.arange(count) == actions, float)
-
-    def learn(self, step: Any, explorer: Any) -> None:
-        pass
-
-
-def _sampled(policy: Policy, gamma: float, rng: np.random.Generator) -> Grade:
-    class Following(Agent):
-        def build(self, spaces: Spaces, rows: int, rng: np.random.Generator) -> _Follower:
-            return _Follower(policy)
-
-    return examiner.grade(Brain(Following(gamma=gamma), policy.task.spaces, rng), policy.task, rng)

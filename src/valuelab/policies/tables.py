@@ -43,6 +43,12 @@ def from_sheet(sheet: Sheet, views: Sequence[Task], name: str, order: Ints | Non
     for layout in layouts:
         found = found or _keyed_readings(sheet, layout, name)
     reading = _only(found, cells.shape, layouts, name)
+    # No learned values run 0, 1, 2… down a whole column.
+    if reading.table.ndim == 2 and len(reading.table) > 4 and counts_up(reading.table[:, 0]):
+        raise ValuelabError(
+            f"{name} begins with a column that counts its lines, which leaves too few action values. "
+            f"Give {reading.table.shape[1]} after it."
+        )
     named = order_in_header(sheet.header, views[0]) if reading.table.ndim == 2 else None
     return reading.policy(name, order if named is None else named)
 

@@ -1,0 +1,85 @@
+"""A policy's grade: on the model where there is one, otherwise on fresh episodes."""
+
+import dataclasses
+from typing import Any
+
+import numpy as np
+
+from valuelab.agents.base import Agent
+from valuelab.arrays import Floats, Ints
+from valuelab.envs.spaces import Spaces
+from valuelab.envs.steps import Observation
+from valuelab.envs.task import Truth
+from valuelab.mdp.grade import Grade
+from valuelab.mdp.reach import reachable, taken_by
+from valuelab.policies.policy import Policy
+from valuelab.training import examiner
+from valuelab.training.brain import Brain
+
+_MASK_ADVICE = "Choose an allowed action there, or give action values, of which the best allowed is taken."
+
+
+def on_model(policy: Policy, truth: Truth, gamma: float) -> tuple[Grade, Truth, Ints]:
+    """The grade, the truth that it rests on, and an action for each state."""
+    model, actions = truth.model, _actions(policy, truth)
+    taken = taken_by(actions, model)
+    forbidden = ~model.allowed[np.arange(model.states), actions]
+    if not forbidden.any():
+        return truth.grader(gamma).grade(actions), truth, actions
+
+    matters = forbidden & reachable(model, taken)[:-2]
+    if not (model.exact and np.allclose(model.chance[taken[..., 0]].sum(axis=1), 1)):
+        policy.refuse(matters, truth.observations[truth.seen], "breaks the action mask", _MASK_ADVICE)
+        actions = np.where(forbidden, model.allowed.argmax(axis=1), actions)
+        return truth.grader(gamma).grade(actions), truth, actions
+
+    # A mask such as Taxi's is only advice, and the model says what comes of ignoring it.
+    truth = dataclasses.replace(
+        truth, model=dataclasses.replace(model, allowed=model.allowed | taken[..., 0])
+    )
+    grade = truth.grader(gamma).grade(actions)
+    note = "The policy takes actions that the mask advises against; they count as the environment plays them."
+    return dataclasses.replace(grade, note=grade.note or (note if matters.any() else None)), truth, actions
+
+
+def _actions(policy: Policy, truth: Truth) -> Ints:
+    """The policy is asked once about each observation that play can reach."""
+    model, states = truth.model, np.flatnonzero(reachable(truth.model)[:-2])
+    asked, first, again = np.unique(truth.seen[states], return_index=True, return_inverse=True)
+    actions: Ints = model.allowed.argmax(axis=1)
+    actions[states] = policy.decide(truth.observations[asked], model.allowed[states[first]])[again]
+    return actions
+
+
+def with_sealed_actions(policy: Policy, whole: Truth, known: Ints) -> Ints:
+    sealed, actions = ~reachable(whole.model)[:-2], np.empty(whole.model.states, int)
+    actions[~sealed] = known
+    actions[sealed] = policy.decide(whole.observations[whole.seen[sealed]], whole.model.allowed[sealed])
+    return actions
+
+
+@dataclasses.dataclass
+class _Follower:
+    """A learner that learns nothing, and values only the action that a policy takes."""
+
+    policy: Policy
+
+    def values(self, observation: Observation) -> Floats:
+        count, seen = self.policy.task.spaces.actions, observation.numbers[None]
+        allowed = (
+            np.ones((1, count), bool) if observation.allowed is None else np.array([observation.allowed])
+        )
+        actions = self.policy.decide(seen, allowed)
+        self.policy.refuse(~allowed[0, actions], seen, "breaks the action mask", _MASK_ADVICE)
+        return np.asarray(np.arange(count) == actions, float)
+
+    def learn(self, step: Any, explorer: Any) -> None:
+        pass
+
+
+def sampled(policy: Policy, gamma: float, rng: np.random.Generator) -> Grade:
+    class Following(Agent):
+        def build(self, spaces: Spaces, rows: int, rng: np.random.Generator) -> _Follower:
+            return _Follower(policy)
+
+    return examiner.grade(Brain(Following(gamma=gamma), policy.task.spaces, rng), policy.task, rng)
