@@ -1,13 +1,17 @@
 """A Python function, or a model with `predict`, as a policy."""
 
+import copy
 import inspect
 import numbers
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
 
 from valuelab.arrays import Bools, Floats, Ints
+from valuelab.envs.python.surroundings import silenced
+from valuelab.envs.python.task import HostedTask
+from valuelab.envs.spaces import flatten
 from valuelab.envs.task import Task
 from valuelab.errors import ValuelabError
 from valuelab.policies.policy import Policy, place
@@ -17,13 +21,15 @@ _MASK_NAMES = ("action_mask", "action_masks")  # Gymnasium's name, and sb3-contr
 
 def from_function(function: Callable[..., Any], task: Task, name: str, order: Ints | None) -> Policy:
     """It is also given `deterministic=True` and the action mask, if it has parameters for them."""
-    parameters, restore = _parameters(function), _restorer(task)
+    parameters, example = _parameters(function), _example(task)
     fixed = {"deterministic": True} if "deterministic" in parameters else {}
     mask_names = [keyword for keyword in _MASK_NAMES if keyword in parameters]
 
     def ask(observation: Floats, allowed: Bools) -> Floats:
         try:
-            reply = function(restore(observation), **fixed, **dict.fromkeys(mask_names, allowed.copy()))
+            reply = function(
+                _like(example, observation), **fixed, **dict.fromkeys(mask_names, allowed.copy())
+            )
         except Exception as error:
             error.add_note(f"{name} was asked about {place(observation, task)}.")
             raise
@@ -58,6 +64,26 @@ def _numbers_in(reply: Any) -> Floats | None:
     return answer.astype(float) if all(isinstance(one, numbers.Real) for one in answer.flat) else None
 
 
-def _restorer(task: Task) -> Callable[[Floats], Any]:
-    """From an observation's numbers back to the form in which the environment gives it."""
-    return lambda observation: observation.astype(np.int64)
+def _example(task: Task) -> Any:
+    """An observation in the form in which the environment gives it."""
+    if isinstance(task, HostedTask):
+        with task.hosting(), silenced():
+            return copy.deepcopy(task.source.open().reset(0)[0])
+    return 0 if task.spaces.width == 1 else np.zeros(task.spaces.width, np.int64)
+
+
+def _like(example: Any, flat: Floats) -> Any:
+    """The reverse of `flatten`."""
+    if isinstance(example, Mapping):
+        keys = sorted(example)
+        parts = dict(zip(keys, _like([example[key] for key in keys], flat), strict=True))
+        return {key: parts[key] for key in example}
+    if isinstance(example, tuple | list):
+        pieces = np.split(flat, np.cumsum([len(flatten(part)) for part in example])[:-1])
+        return getattr(example, "_make", type(example))(map(_like, example, pieces))
+    # An environment may begin with whole numbers, and go on with others.
+    kind = np.asarray(example).dtype
+    array = flat.astype(kind if kind.kind == "f" or (flat == flat.round()).all() else float)
+    if isinstance(example, np.ndarray):
+        return array.reshape(example.shape)
+    return array[0] if isinstance(example, np.generic) else array.item()

@@ -82,4 +82,5 @@ def sampled(policy: Policy, gamma: float, rng: np.random.Generator) -> Grade:
         def build(self, spaces: Spaces, rows: int, rng: np.random.Generator) -> _Follower:
             return _Follower(policy)
 
-    return examiner.grade(Brain(Following(gamma=gamma), policy.task.spaces, rng), policy.task, rng)
+    with policy.task.hosting():
+        return examiner.grade(Brain(Following(gamma=gamma), policy.task.spaces, rng), policy.task, rng)
