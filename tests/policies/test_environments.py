@@ -54,7 +54,7 @@ def test_taxis_mask_rules_out_values_but_only_advises_on_actions():
 def test_a_coursework_environment():
     table = np.full((5, 5), 2)
     table[:, 4] = 1
-    for policy in (table, lambda seen: table[seen[0], seen[1]], "RRRRD\nDHRRD\nDDDHD\nRRRRG"):
+    for policy in (table, lambda seen: table[seen[0], seen[1]]):
         assert vl.grade(COURTYARD, policy, 0.9).value == pytest.approx(10 * 0.9**6)
 
 

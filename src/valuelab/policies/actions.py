@@ -19,7 +19,7 @@ def directions(task: Task) -> dict[str, int]:
     """The action that goes each way, judged by what it does. Empty where there is no grid."""
     if isinstance(task, MazeTask):
         return {way: action for action, way in enumerate(ACTIONS)}
-    moves = list(map(tuple, task.truth.grid.moves.tolist())) if task.truth and task.truth.grid else []
+    moves = list(map(tuple, task.sketch.grid.moves.tolist())) if task.sketch and task.sketch.grid else []
     return {way: moves.index(move) for way, move in zip(ACTIONS, MOVES, strict=True) if move in moves}
 
 

@@ -26,7 +26,7 @@ _INDEX = re.compile(r'^ *"?\d+"?(?:[,;\t]| +)')
 def is_arrows(text: str) -> bool:
     """Whether a text is a grid of arrows, or else a table of numbers. Most of its last lines decide."""
     lines = [_INDEX.sub("", line) for line in text[-20_000:].splitlines()]
-    cells = [line for line in lines if not is_title(line, _ALPHABET)]
+    cells = [line for line in lines if re.search(r"\d[.,;\t]-?\d", line) or not is_title(line, _ALPHABET)]
     arrows = sum(bool(_ARROW.search(line)) and not re.search(r"\d", line) for line in cells)
     return arrows > 0 and arrows >= sum(bool(re.search(r"\d", line)) for line in cells)
 

@@ -60,14 +60,17 @@ def by_cells(task: Task) -> Layout | None:
     """Rows by columns; None where the environment has no grid."""
     if isinstance(task, MazeTask):
         return _by_numbers(task.observed("position", tabular=False))
-    if not (task.truth and task.truth.grid):
+    sketch = task.sketch
+    if sketch is None or sketch.grid is None:
         return None
-    truth, shape = task.truth, task.truth.grid.letters.shape
-    cells = np.column_stack(np.divmod(task.truth.grid.cell, shape[1]))
-    cell_of = dict(zip(map(tuple, truth.observations[truth.seen].tolist()), cells.tolist(), strict=True))
-    return Layout(
-        task, shape, np.zeros(2), lambda seen: np.array([cell_of[tuple(one)] for one in seen.tolist()], float)
-    )
+    shape = sketch.grid.letters.shape
+    cells = np.column_stack(np.divmod(sketch.grid.cell, shape[1]))
+    cell_of = dict(zip(map(tuple, sketch.observations[sketch.seen].tolist()), cells.tolist(), strict=True))
+
+    def keys(observations: Floats) -> Floats:
+        return np.array([cell_of.get(tuple(seen), (-1, -1)) for seen in observations.tolist()], float)
+
+    return Layout(task, shape, np.zeros(2), keys)
 
 
 def _by_numbers(task: Task) -> Layout:
