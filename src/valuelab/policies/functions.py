@@ -47,7 +47,7 @@ def from_function(function: Callable[..., Any], task: Task, name: str, order: In
             raise ValuelabError(f"{name} returns now an action and now action values. Keep to one of them.")
         return np.array(answers)
 
-    return Policy(name, task, answer, order)
+    return Policy(name, task, answer, order, is_fixed=False)
 
 
 def _parameters(function: Callable[..., Any]) -> list[str]:

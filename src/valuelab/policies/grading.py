@@ -1,6 +1,7 @@
 """A policy's grade: on the model where there is one, otherwise on fresh episodes."""
 
 import dataclasses
+import functools
 from typing import Any
 
 import numpy as np
@@ -16,6 +17,7 @@ from valuelab.policies.policy import Policy
 from valuelab.training import examiner
 from valuelab.training.brain import Brain
 
+_REMEMBERED = 4096  # Observations.
 _MASK_ADVICE = "Choose an allowed action there, or give action values, of which the best allowed is taken."
 
 
@@ -58,20 +60,22 @@ def with_sealed_actions(policy: Policy, whole: Truth, known: Ints) -> Ints:
     return actions
 
 
-@dataclasses.dataclass
 class _Follower:
     """A learner that learns nothing, and values only the action that a policy takes."""
 
-    policy: Policy
+    def __init__(self, policy: Policy) -> None:
+        self.policy, self.all_allowed = policy, (True,) * policy.task.spaces.actions
+        self.choose = functools.lru_cache(_REMEMBERED if policy.is_fixed else 0)(self._choose)
 
     def values(self, observation: Observation) -> Floats:
-        count, seen = self.policy.task.spaces.actions, observation.numbers[None]
-        allowed = (
-            np.ones((1, count), bool) if observation.allowed is None else np.array([observation.allowed])
-        )
-        actions = self.policy.decide(seen, allowed)
-        self.policy.refuse(~allowed[0, actions], seen, "breaks the action mask", _MASK_ADVICE)
-        return np.asarray(np.arange(count) == actions, float)
+        allowed = self.all_allowed if observation.allowed is None else tuple(observation.allowed)
+        return self.choose(observation.numbers.tobytes(), allowed)
+
+    def _choose(self, numbers: bytes, allowed: tuple[bool, ...]) -> Floats:
+        seen, mask = np.frombuffer(numbers)[None].copy(), np.array([allowed])
+        actions = self.policy.decide(seen, mask)
+        self.policy.refuse(~mask[0, actions], seen, "breaks the action mask", _MASK_ADVICE)
+        return np.asarray(np.arange(len(allowed)) == actions, float)
 
     def learn(self, step: Any, explorer: Any) -> None:
         pass

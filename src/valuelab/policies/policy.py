@@ -20,6 +20,7 @@ class Policy:
     task: Task  # As this policy observes it.
     answer: Callable[[Floats, Bools], Floats]
     order: Ints | None = None  # The environment's action for each of the policy's; None if they are alike.
+    is_fixed: bool = True  # Whether the same question surely gets the same answer.
 
     def decide(self, observations: Floats, allowed: Bools) -> Ints:
         """The environment's action at each observation. Of action values, the best allowed one counts."""
