@@ -12,6 +12,7 @@ from valuelab.envs.spaces import Spaces
 from valuelab.envs.steps import Observation
 from valuelab.envs.task import Truth
 from valuelab.mdp.grade import Grade
+from valuelab.mdp.model import Model
 from valuelab.mdp.reach import reachable, taken_by
 from valuelab.policies.policy import Policy
 from valuelab.training import examiner
@@ -32,7 +33,7 @@ def on_model(policy: Policy, truth: Truth, gamma: float) -> tuple[Grade, Truth, 
     matters = forbidden & reachable(model, taken)[:-2]
     if not (model.exact and np.allclose(model.chance[taken[..., 0]].sum(axis=1), 1)):
         policy.refuse(matters, truth.observations[truth.seen], "breaks the action mask", _MASK_ADVICE)
-        actions = np.where(forbidden, model.allowed.argmax(axis=1), actions)
+        actions = _within_mask(actions, model)
         return truth.grader(gamma).grade(actions), truth, actions
 
     # A mask such as Taxi's is only advice, and the model says what comes of ignoring it.
@@ -51,6 +52,15 @@ def _actions(policy: Policy, truth: Truth) -> Ints:
     actions: Ints = model.allowed.argmax(axis=1)
     actions[states] = policy.decide(truth.observations[asked], model.allowed[states[first]])[again]
     return actions
+
+
+def sketched_actions(policy: Policy, sketch: Truth) -> Ints:
+    """Actions to draw on a model that is too rough to grade on."""
+    return _within_mask(_actions(policy, sketch), sketch.model)
+
+
+def _within_mask(actions: Ints, model: Model) -> Ints:
+    return np.where(model.allowed[np.arange(model.states), actions], actions, model.allowed.argmax(axis=1))
 
 
 def with_sealed_actions(policy: Policy, whole: Truth, known: Ints) -> Ints:

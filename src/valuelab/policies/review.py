@@ -20,7 +20,7 @@ from valuelab.mdp.grade import Grade
 from valuelab.mdp.policy_map import PolicyMap, map_policy
 from valuelab.mdp.verdict import verdict
 from valuelab.policies.actions import action_order
-from valuelab.policies.grading import on_model, sampled, with_sealed_actions
+from valuelab.policies.grading import on_model, sampled, sketched_actions, with_sealed_actions
 from valuelab.policies.policy import Policy
 from valuelab.policies.sealed import with_sealed_cells
 from valuelab.policies.sources import open_policy
@@ -46,14 +46,17 @@ class Review:
     @functools.cached_property
     def policy_map(self) -> PolicyMap | None:
         """None where the environment has no grid with a model."""
-        truth, actions = self.truth, self.actions
-        if truth and actions is not None and (whole := with_sealed_cells(self.policy.task)):
+        truth, actions = self.truth or self.policy.task.sketch, self.actions
+        if truth is None or truth.grid is None:
+            return None
+        if actions is None:
+            return map_policy(truth.model, truth.grid, sketched_actions(self.policy, truth), None)
+        if whole := with_sealed_cells(self.policy.task):
             with contextlib.suppress(Exception):  # A policy need have no answer where play cannot go.
                 truth, actions = whole, with_sealed_actions(self.policy, whole, actions)
-        if truth is None or truth.grid is None or actions is None:
-            return None
         solution = truth.grader(self.gamma).solution
-        return map_policy(truth.model, truth.grid, actions, solution.action_values if solution else None)
+        optimal = solution.action_values if solution else None
+        return truth.grid and map_policy(truth.model, truth.grid, actions, optimal)
 
     @property
     def marks(self) -> dict[str, int] | None:
