@@ -1,0 +1,89 @@
+import os
+import subprocess
+import sys
+from typing import NamedTuple
+
+import numba
+import numpy as np
+import pytest
+
+from valuelab import jit
+
+pytestmark = pytest.mark.skipif(numba.config.DISABLE_JIT, reason="about compiled code")
+
+
+@jit.compiled
+class Rows(NamedTuple):
+    cells: np.ndarray
+
+    def pick(self, row):
+        return self.cells[row]
+
+
+@jit.compiled
+class Doubled(NamedTuple):
+    cells: np.ndarray
+
+    def pick(self, row):
+        return self._scaled(row, 2)
+
+    def _scaled(self, row, factor):
+        return self.cells[row] * factor
+
+
+def first_of(owner, row):
+    return owner.pick(row)[0]
+
+
+def test_a_hot_kernel_counts_no_references_and_may_pass_views():
+    kernel = numba.njit(first_of, _nrt=False)
+    assert kernel(Rows(np.eye(2) + 4), 1) == 4
+    assert "NRT_incref" not in kernel.inspect_llvm(kernel.signatures[0]).split("cpython")[0]
+    with pytest.raises(numba.NumbaError, match="NRT"):
+        jit.hot_kernel(first_of)(Doubled(np.eye(2)), 0)
+
+
+def test_a_users_class_may_allocate_and_is_bounds_checked():
+    owner = Doubled(np.eye(2))
+    bound = jit.bind(jit.hot_kernel(first_of), owner, 0, owner=Doubled)
+    assert bound(owner, 0) == 2
+    with pytest.raises(IndexError):
+        bound(owner, 5)
+
+
+def run_python(code, **environment):
+    command = [sys.executable, "-c", code]
+    return subprocess.run(
+        command, env=os.environ | environment, capture_output=True, text=True, check=True
+    ).stdout
+
+
+FIND_A_ROW = """
+import numpy as np
+from valuelab import jit
+from valuelab.envs.indexer import Indexer
+from valuelab.envs.resolve import open_task
+from valuelab.training.loop import find_rows
+out = np.zeros(1, int)
+with jit.on_compile(lambda: print("compiling")):
+    find_rows(Indexer.of(open_task("S..\\n..G").spaces), np.array([[1.0, 2.0]]), out)
+print(out[0])
+"""
+
+
+def test_a_second_process_compiles_nothing(tmp_path):
+    assert run_python(FIND_A_ROW, NUMBA_CACHE_DIR=str(tmp_path)).split() == ["compiling", "5"]
+    assert run_python(FIND_A_ROW, NUMBA_CACHE_DIR=str(tmp_path)).split() == ["5"]
+
+
+def test_it_runs_with_nowhere_to_cache(tmp_path):
+    (tmp_path / "file").touch()
+    assert run_python(FIND_A_ROW, NUMBA_CACHE_DIR=str(tmp_path / "file" / "cache")).split() == [
+        "compiling",
+        "5",
+    ]
+
+
+def test_importing_the_package_loads_nothing_heavy():
+    loaded = run_python("import sys, valuelab; print(*sys.modules)").split()
+    assert not {"numba", "matplotlib", "scipy", "pygame", "torch"} & set(loaded)
