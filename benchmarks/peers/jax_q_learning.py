@@ -3,17 +3,17 @@
 import jax
 import jax.numpy as jnp
 import numpy as np
-from workload import BADGE_BIT, ENDS, MAX_STEPS, NEIGHBOUR, PRIZE, START, STEP_REWARD, report
+from workload import BADGE_BIT, ENDS, MAX_STEPS, NEIGHBOUR, REWARD, START, STEP_REWARD, report
 
 CHUNK, CHUNKS = 100_000, 30
-neighbour, prize, badge_bit, ends = map(jnp.asarray, (NEIGHBOUR, PRIZE, BADGE_BIT, ENDS))
+neighbour, rewards, badge_bit, ends = map(jnp.asarray, (NEIGHBOUR, REWARD, BADGE_BIT, ENDS))
 
 
 def step(carry, draw):
     q, cell, held, clock, epsilon = carry
     action = jnp.where(draw < epsilon, (draw / epsilon * 4).astype(jnp.int32), q[cell].argmax())
     target = neighbour[cell, action]
-    reward = STEP_REWARD + jnp.where(held & badge_bit[target], 0.0, prize[target])
+    reward = jnp.where(held & badge_bit[target], STEP_REWARD, rewards[cell, action])
     future = jnp.where(ends[target], 0.0, q[target].max())
     q = q.at[cell, action].add(0.01 * (reward + 0.9 * future - q[cell, action]))
     is_over = ends[target] | (clock + 1 >= MAX_STEPS)

@@ -7,9 +7,9 @@ import jax.numpy as jnp
 from flax import struct
 from gymnax.environments import environment, spaces
 from rejax import DQN
-from workload import BADGE_BIT, COLS, ENDS, MAX_STEPS, NEIGHBOUR, OPTIONS, PRIZE, START, STEP_REWARD, report
+from workload import BADGE_BIT, COLS, ENDS, MAX_STEPS, NEIGHBOUR, OPTIONS, REWARD, START, STEP_REWARD, report
 
-neighbour, prize, badge_bit, ends = map(jnp.asarray, (NEIGHBOUR, PRIZE, BADGE_BIT, ENDS))
+neighbour, rewards, badge_bit, ends = map(jnp.asarray, (NEIGHBOUR, REWARD, BADGE_BIT, ENDS))
 
 
 @struct.dataclass
@@ -24,7 +24,7 @@ class Maze(environment.Environment):
 
     def step_env(self, key, state, action, params):
         cell = neighbour[state.cell, action]
-        reward = STEP_REWARD + jnp.where(state.held & badge_bit[cell], 0.0, prize[cell])
+        reward = jnp.where(state.held & badge_bit[cell], STEP_REWARD, rewards[state.cell, action])
         state = State(state.time + 1, cell, state.held | badge_bit[cell])
         return self.get_obs(cell), state, reward, ends[cell] | (state.time >= MAX_STEPS), {}
 

@@ -8,8 +8,9 @@ import numpy as np
 
 _given = json.load(sys.stdin)
 OPTIONS = _given["options"]
-COLS, START = _given["cols"], _given["start"]
-NEIGHBOUR, PRIZE, BADGE_BIT, ENDS = (np.array(_given[name]) for name in ("neighbour", "prize", "badge_bit", "ends"))
+COLS, START = _given["cols"], _given["starts"][0]
+NEIGHBOUR, REWARD = (np.reshape(_given[name], (-1, 4)) for name in ("neighbour", "reward"))
+BADGE_BIT, ENDS = np.array(_given["badge_bit"]), np.array(_given["ends"])
 STEP_REWARD, MAX_STEPS = _given["step_reward"], _given["max_steps"]
 
 
