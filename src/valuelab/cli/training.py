@@ -8,12 +8,11 @@ from typing import Annotated, Any, TextIO
 
 from cyclopts import Parameter
 
-from valuelab.cli.common import Env, EnvArgs, Json, keywords, literal, print_json, stdout, working
+from valuelab.cli.common import Env, EnvArgs, Json, keywords, literal, print_json, working
 from valuelab.cli.flags import SettingFlags, given
 from valuelab.errors import ValuelabError
 from valuelab.experiments import compare as experiment
-from valuelab.experiments.comparison import Comparison
-from valuelab.mdp.verdict import figure
+from valuelab.experiments.comparison import REPORT_FILE, Comparison
 from valuelab.training.diagnosis import diagnose
 
 DIAGNOSIS_LINES = 4
@@ -34,14 +33,15 @@ class Options:
     out: Annotated[
         Path, Parameter(help="Where to save. If it is in use, a new folder is made within it.")
     ] = experiment.RUNS_FOLDER
-    no_plots: Annotated[bool, Parameter(help="Draw no pictures.")] = False
+    no_plots: Annotated[bool, Parameter(help="Draw no pictures, and write no report.")] = False
+    tensorboard: Annotated[bool, Parameter(help="Also save each run's curves for TensorBoard.")] = False
     as_json: Json = False
 
 
 def compare(
-    env: Env = "forest",
-    /,
-    *,
+    *envs: Annotated[
+        str, Parameter(name="ENV", help="One environment or several, as for train. [default: forest]")
+    ],
     agents: Annotated[
         Sequence[str], Parameter(help="The agents, by name.", consume_multiple=True)
     ] = experiment.DEFAULT_AGENTS,
@@ -51,7 +51,7 @@ def compare(
     **own: OwnSettings,
 ) -> None:
     names = " ".join(agents).replace(",", " ").split() if any("," in name for name in agents) else agents
-    _run(env, names, seeds, options or Options(), _changes(settings, own))
+    _run(envs or ["forest"], names, seeds, options or Options(), _changes(settings, own))
 
 
 def train(
@@ -64,18 +64,20 @@ def train(
     settings: SettingFlags = None,
     **own: OwnSettings,
 ) -> None:
-    _run(env, [agent], seeds, options or Options(), _changes(settings, own))
+    _run([env], [agent], seeds, options or Options(), _changes(settings, own) | {"report": False})
 
 
 def _changes(settings: Any, own: dict[str, str]) -> dict[str, Any]:
     return given(settings) | {name: literal(text) for name, text in own.items()}
 
 
-def _run(env: str, agents: Sequence[str], seeds: int, options: Options, changes: dict[str, Any]) -> None:
+def _run(
+    envs: Sequence[str], agents: Sequence[str], seeds: int, options: Options, changes: dict[str, Any]
+) -> None:
     try:
         with working():
             comparison = experiment.compare(
-                env,
+                envs,
                 agents,
                 seed=options.seed,
                 seeds=seeds,
@@ -84,6 +86,7 @@ def _run(env: str, agents: Sequence[str], seeds: int, options: Options, changes:
                 env_args=keywords(options.env_args),
                 out=options.out,
                 plots=not options.no_plots,
+                tensorboard=options.tensorboard,
                 progress=True,
                 **changes,
             )
@@ -102,40 +105,32 @@ def _report(comparison: Comparison, as_json: bool) -> None:
     if as_json:
         print_json(comparison.summary())
     elif comparison.runs and comparison.path:
-        print("", *_headings(comparison), sep="\n")
-        stdout().print(comparison.table())
-        for note in dict.fromkeys(run.grade.note for run in comparison.runs if run.grade.note):
-            print(note)
-        print(f"\nSaved in {comparison.path}")
-        folders = [comparison.path, *(run.path for run in comparison.typical().values() if run.path)]
-        for folder in dict.fromkeys(folders):
-            if names := sorted(picture.name for picture in folder.glob("*.png")):
-                print(f"Pictures in {folder}: {', '.join(names)}")
+        print(f"\n{comparison}\n\nSaved in {comparison.path}")
+        for line in _where_to_look(comparison, comparison.path):
+            print(line)
     _diagnose(comparison, sys.stderr if as_json else sys.stdout)
+
+
+def _where_to_look(comparison: Comparison, folder: Path) -> list[str]:
+    if (page := folder / REPORT_FILE).is_file():
+        return [f"Report, with the pictures: {page}"]
+    typical = [run.path for contest in comparison.contests for run in contest.typical().values() if run.path]
+    return [
+        f"Pictures in {place}: {', '.join(names)}"
+        for place in dict.fromkeys([folder, *typical])
+        if (names := sorted(picture.name for picture in place.glob("*.png")))
+    ]
 
 
 def _diagnose(comparison: Comparison, file: TextIO) -> None:
     """Why each agent's typical run was poor, if it was: a few lines in all, shared among the agents."""
     with working():
-        found = {label: (run, diagnose(run)) for label, run in comparison.typical().items()}
-    poor = [(label, run, sentences) for label, (run, sentences) in found.items() if sentences][
-        :DIAGNOSIS_LINES
-    ]
-    for label, run, sentences in poor:
-        shown = sentences[: DIAGNOSIS_LINES // len(poor)]
-        print(f"\n{label} did poorly on seed {run.seed}:", *shown, sep="\n- ", file=file)
-
-
-def _headings(comparison: Comparison) -> list[str]:
-    """What the runs are measured against: a line for each γ."""
-    headings = {}
-    for run in comparison.runs:
-        grade, heading = run.grade, f"{run.task.name} at γ {run.agent.gamma}"
-        if grade.optimal_return is not None:
-            source = "" if grade.exact else ", on an inferred model"
-            value, plain = figure(grade.optimal_value, 6), figure(grade.optimal_return, 6)
-            best = f"optimal value {value}, optimal return {plain}"
-            headings[run.agent.gamma] = f"{heading}: {best}{source}"
-        elif grade.mean_return is not None:
-            headings[run.agent.gamma] = f"{heading}: graded on sampled episodes, so the optimum is unknown"
-    return list(headings.values())
+        found = [
+            (f"{label} did poorly on seed {run.seed}{where}:", diagnose(run))
+            for contest in comparison.contests
+            for where in [f" of {contest.name}" * (len(comparison.contests) > 1)]
+            for label, run in contest.typical().items()
+        ]
+    poor = [(heading, sentences) for heading, sentences in found if sentences][:DIAGNOSIS_LINES]
+    for heading, sentences in poor:
+        print(f"\n{heading}", *sentences[: DIAGNOSIS_LINES // len(poor)], sep="\n- ", file=file)

@@ -1,28 +1,32 @@
 """The main job: train agents over seeds, grade them, and keep the runs and their pictures."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
-from valuelab.agents.base import Agent
 from valuelab.atomic import claim, claim_within, slug
+from valuelab.envs.python.crash import EnvCrashed
 from valuelab.envs.resolve import EnvLike, open_task
 from valuelab.envs.task import Task
 from valuelab.errors import ValuelabError
 from valuelab.experiments.board import Board
-from valuelab.experiments.comparison import Comparison
-from valuelab.experiments.lineup import AgentLike, Lineup, line_up
+from valuelab.experiments.comparison import Comparison, Contest
+from valuelab.experiments.gather import save_index
+from valuelab.experiments.lineup import AgentLike, Lineup, line_up, numbered
 from valuelab.experiments.progress import progress_bars, stderr
 from valuelab.experiments.runner import Job, prepare, run_all
+from valuelab.export import tensorboard as boards
 from valuelab.settings import Settings, setting
 from valuelab.training.run import Run
 from valuelab.training.trainer import Diverged
 
 DEFAULT_AGENTS = ("q-learning", "dqn")
 RUNS_FOLDER = Path("runs")
+
+Envs = EnvLike | Sequence[EnvLike] | Mapping[str, EnvLike]
 
 
 class Seeds(Settings):
@@ -43,14 +47,14 @@ def train(env: EnvLike = "forest", agent: AgentLike = "q-learning", **options: A
     """Train one agent on one seed, and grade it. The options are those of `compare`."""
     if "seeds" in options:
         raise ValuelabError("train makes one run. For several seeds use vl.compare(env, [agent], seeds=N).")
-    (run,) = compare(env, [agent], seeds=1, **options).runs
+    (run,) = compare([env], [agent], seeds=1, **{"report": False} | options).runs
     if run.outcome.status == "diverged":
         raise Diverged(run.outcome.problem)
     return run
 
 
 def compare(
-    env: EnvLike = "forest",
+    env: Envs = "forest",
     agents: Lineup = DEFAULT_AGENTS,
     *,
     seed: int = 0,
@@ -60,63 +64,109 @@ def compare(
     env_args: Mapping[str, Any] | None = None,
     out: str | os.PathLike[str] | None = None,
     plots: bool = True,
+    report: bool = True,
+    tensorboard: bool = False,
     progress: bool = False,
     **settings: Any,
 ) -> Comparison:
-    """Train each agent on each seed. Any other keyword changes that setting in the agents that have it.
+    """Train each agent on each seed of each environment. Lists give several, and dictionaries name them too.
 
-    Nothing is written unless `out` names a folder. If that is in use, the runs get a new folder within it.
+    Any other keyword changes that setting in the agents that have it. Nothing is written unless `out` names
+    a folder. If that is in use, the runs get a new folder within it.
     """
     plan = Seeds(seed=seed, seeds=seeds, jobs=jobs)
+    if tensorboard:
+        boards.check(out)
     lineup, console = line_up(agents, preset, settings), stderr(quiet=not progress)
-    task = open_task(env, env_args)
-    tasks = {label: task.observed(agent.observe, agent.tabular) for label, agent in lineup.items()}
-    for label, agent in lineup.items():
-        prepare(Job(tasks[label], agent, plan.seed))
-    for remark in _remarks(tasks, lineup):
+    tasks = _open_all(env, env_args)
+    firsts = {
+        (name, label): Job(task.observed(agent.observe, agent.tabular), agent, plan.seed)
+        for name, task in tasks.items()
+        for label, agent in lineup.items()
+    }
+    for job in firsts.values():
+        prepare(job)
+    for remark in _remarks(firsts, is_named=len(tasks) > 1):
         console.print(remark, soft_wrap=True)
 
-    folder = None if out is None else _claim(Path(out), task, lineup)
-    seed_range, is_single = range(plan.seed, plan.seed + plan.seeds), len(lineup) * plan.seeds == 1
-    queue = [
-        Job(tasks[label], agent, n, folder if is_single or not folder else folder / f"{slug(label)}-seed{n}")
-        for label, agent in lineup.items()
-        for n in seed_range
-    ]
-    places = {label: slice(n * plan.seeds, (n + 1) * plan.seeds) for n, label in enumerate(lineup)}
+    folder = None if out is None else _claim(Path(out), list(tasks), list(lineup))
+    homes = _homes(folder, list(tasks)) if folder else {}
+    queue = _queue(firsts, plan, homes)
+    places = {key: slice(n * plan.seeds, (n + 1) * plan.seeds) for n, key in enumerate(firsts)}
+    bars = {f"{label} on {name}" if len(tasks) > 1 else label: at for (name, label), at in places.items()}
     board = Board(np.empty(Board.shape(len(queue))))
-    with progress_bars(console, board, places):
-        runs = run_all(queue, plan.jobs, board)
+    with progress_bars(console, board, bars):
+        runs = _run_despite_crashes(queue, plan.jobs, board)
 
-    groups = {label: [run for run in runs[place] if run] for label, place in places.items()}
-    comparison = Comparison({label: group for label, group in groups.items() if group}, folder)
+    contests = []
+    for name, task in tasks.items():
+        groups = {label: list(filter(None, runs[places[name, label]])) for label in lineup}
+        if begun := {label: group for label, group in groups.items() if group}:
+            contests.append(Contest(name, task.record()[0], begun))
+    comparison = Comparison(contests, folder)
+    if folder and len(queue) > 1:
+        save_index(comparison, folder)
+    if tensorboard:
+        for run in comparison.runs:
+            boards.log(run)
     if board.stopped:
         raise Interrupted(comparison)
     if folder and plots:
-        _save_pictures(comparison, folder)
+        from valuelab.views.report import illustrate
+
+        illustrate(comparison, homes, folder if report else None)
     return comparison
 
 
-def _remarks(tasks: Mapping[str, Task], lineup: Mapping[str, Agent]) -> list[str]:
+def _open_all(envs: Envs, env_args: Mapping[str, Any] | None) -> dict[str, Task]:
+    given = envs.values() if isinstance(envs, Mapping) else envs if isinstance(envs, list | tuple) else [envs]
+    tasks = [open_task(cast(EnvLike, env), env_args) for env in given]
+    if not tasks:
+        raise ValuelabError("Name at least one environment, such as forest.")
+    names = list(map(str, envs)) if isinstance(envs, Mapping) else [task.name for task in tasks]
+    return dict(zip(numbered(names), tasks, strict=True))
+
+
+def _remarks(firsts: Mapping[tuple[str, str], Job], is_named: bool) -> list[str]:
     """What the user should know before training, each thing once."""
     remarks: list[str] = []
-    for label, agent in lineup.items():
-        task = tasks[label]
-        remarks += [f"{found.code}: {found.message}" for found in task.findings(agent.gamma, thorough=False)]
-        remarks += task.notes
+    for (name, _), job in firsts.items():
+        found = [f"{one.code}: {one.message}" for one in job.task.findings(job.agent.gamma, thorough=False)]
+        remarks += [f"{name}: " * is_named + remark for remark in (*found, *job.task.notes)]
     return list(dict.fromkeys(remarks))
 
 
-def _claim(out: Path, task: Task, lineup: Mapping[str, Agent]) -> Path:
+def _claim(out: Path, names: Sequence[str], labels: Sequence[str]) -> Path:
     if out != RUNS_FOLDER and claim(out):
         return out
-    return claim_within(out, slug(f"{task.name}-{next(iter(lineup)) if len(lineup) == 1 else 'compare'}"))
+    where = names[0] if len(names) == 1 else f"{len(names)}-environments"
+    return claim_within(out, slug(f"{where}-{labels[0] if len(labels) == 1 else 'compare'}"))
 
 
-def _save_pictures(comparison: Comparison, folder: Path) -> None:
-    """Drawing takes longer than training, so of many seeds only each agent's typical one is drawn."""
-    from valuelab.views.runs import save_curves, save_maps
+def _homes(folder: Path, names: Sequence[str]) -> dict[str, Path]:
+    """Where each environment's runs go: with several, in a folder each."""
+    if len(names) == 1:
+        return {names[0]: folder}
+    return {name: claim_within(folder, slug(name)) for name in names}
 
-    save_curves(comparison.groups, folder)
-    for run in comparison.typical().values():
-        save_maps(run, run.path or folder)
+
+def _queue(firsts: Mapping[tuple[str, str], Job], plan: Seeds, homes: Mapping[str, Path]) -> list[Job]:
+    labels = list(dict.fromkeys(label for _, label in firsts))
+    stems = dict(zip(labels, numbered(list(map(slug, labels)), "-"), strict=True))
+    is_alone, queue = len(firsts) * plan.seeds == 1, []
+    for (name, label), job in firsts.items():
+        for seed in range(plan.seed, plan.seed + plan.seeds):
+            home = homes.get(name)
+            folder = home if is_alone or not home else home / f"{stems[label]}-seed{seed}"
+            queue.append(job._replace(seed=seed, folder=folder))
+    return queue
+
+
+def _run_despite_crashes(queue: Sequence[Job], jobs: int | None, board: Board) -> Sequence[Run | None]:
+    """A crashed run is one more result, unless there is no other to compare it with."""
+    try:
+        return run_all(queue, jobs, board)
+    except EnvCrashed as crash:
+        if all(run.outcome.status == "crashed" for run in crash.runs):
+            raise
+        return crash.runs

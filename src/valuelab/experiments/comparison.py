@@ -1,72 +1,150 @@
-"""The runs of several agents over seeds, and the table that sums them up."""
+"""The runs of several agents over seeds, on one environment or several, and what they add up to."""
 
 import dataclasses
-import statistics
-from collections.abc import Iterable
+import functools
+import os
+import textwrap
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 from rich.console import Console
 from rich.table import Column, Table
 
-from valuelab.mdp.verdict import figure, percent
+from valuelab.errors import ValuelabError, unknown
+from valuelab.experiments import wording
+from valuelab.experiments.results import Result
+from valuelab.experiments.standings import Standings
 from valuelab.training.run import Run
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
+WIDTH = 80
+REPORT_FILE = "report.html"
 
-@dataclasses.dataclass(eq=False, repr=False)
-class Comparison:
-    groups: dict[str, list[Run]]  # Each agent's runs under its label, by seed.
-    path: Path | None = None
+Groups = dict[str, list[Run]]  # Each agent's runs under its label, by seed.
 
-    def __repr__(self) -> str:
-        console = Console(markup=False, emoji=False, color_system=None, width=120)
-        with console.capture() as captured:
-            console.print(self.table())
-        return captured.get().rstrip()
 
-    @property
-    def runs(self) -> list[Run]:
-        return [run for runs in self.groups.values() for run in runs]
+class Contest(NamedTuple):
+    """The runs on one environment."""
 
-    def summary(self) -> dict[str, Any]:
-        """The object that the command prints as JSON."""
-        return {"runs": [run.summary() for run in self.runs]}
-
-    def table(self) -> Table:
-        """A row an agent, with means over its seeds."""
-        numbers = ("seeds optimal", "gap", "return", "success", "steps", "time")
-        table = Table("agent", *(Column(name, justify="right") for name in numbers), box=None, pad_edge=False)
-        for label, runs in self.groups.items():
-            grades = [run.grade for run in runs]
-            is_known = any(grade.optimal_value is not None for grade in grades)
-            table.add_row(
-                label,
-                f"{sum(grade.gap == 0 for grade in grades)}/{len(runs)}" if is_known else "–",
-                figure(_mean(grade.gap for grade in grades)),
-                figure(_mean(grade.mean_return for grade in grades)),
-                percent(_mean(grade.success_rate for grade in grades)),
-                f"{statistics.fmean(run.steps for run in runs):,.0f}",
-                f"{statistics.fmean(run.train_seconds for run in runs):.3g} s",
-            )
-        return table
+    name: str
+    record: dict[str, Any]  # How a run folder names the environment, which may be one that cannot be opened.
+    groups: Groups
 
     def typical(self) -> dict[str, Run]:
         """Each agent's middling run, by value: the worse of two, so that no picture flatters."""
         return {label: sorted(runs, key=_badness)[len(runs) // 2] for label, runs in self.groups.items()}
 
-    def plot_curves(self) -> "Figure":
+
+@dataclasses.dataclass(eq=False, repr=False)
+class Comparison:
+    contests: list[Contest]
+    path: Path | None = None
+
+    @classmethod
+    def of(cls, run: Run) -> Self:
+        """One run, for its table or its report."""
+        return cls([Contest(run.task.name, run.task.record()[0], {run.agent.name: [run]})], run.path)
+
+    def __repr__(self) -> str:
+        """The table and the findings, as the command prints them."""
+        console = Console(markup=False, emoji=False, color_system=None, width=WIDTH, force_jupyter=False)
+        with console.capture() as captured:
+            console.print(self.table())
+        table = "\n".join(line.rstrip() for line in captured.get().splitlines())
+        remarks = [*wording.legend(self.standings), *self.findings()]
+        return "\n".join(
+            [*_wrapped(wording.headings(self.standings)), table, "", *_wrapped(remarks)]
+        ).rstrip()
+
+    def _repr_html_(self) -> str:
+        from valuelab.views.report.notebook import comparison_html
+
+        return comparison_html(self)
+
+    @property
+    def groups(self) -> Groups:
+        """Each agent's runs under its label, by environment and then by seed."""
+        return {
+            label: [run for contest in self.contests for run in contest.groups.get(label, ())]
+            for label in self.standings.agents
+        }
+
+    @property
+    def runs(self) -> list[Run]:
+        return [run for contest in self.contests for runs in contest.groups.values() for run in runs]
+
+    @functools.cached_property
+    def standings(self) -> Standings:
+        """The statistics, with the results that they rest on in the order of `runs`."""
+        return Standings(
+            [
+                Result.of(run, contest.name, label)
+                for contest in self.contests
+                for label, runs in contest.groups.items()
+                for run in runs
+            ]
+        )
+
+    def findings(self) -> list[str]:
+        return wording.findings(self.standings)
+
+    def summary(self) -> dict[str, Any]:
+        """The object that the command prints as JSON."""
+        runs = [
+            run.summary() | {"environment": result.environment, "label": result.agent}
+            for run, result in zip(self.runs, self.standings.results, strict=True)
+        ]
+        return {"runs": runs, "statistics": self.standings.summary(), "findings": self.findings()}
+
+    def table(self) -> Table:
+        """A row for each agent in each environment, drawn closer together where names or numbers are long."""
+        names = [name for name in wording.columns(self.standings) if name != wording.SETTLED]
+        sections, rows = wording.sections(self.standings), []
+        for heading, section in sections:
+            cells = [[row.get(name, "") for name in names] for row in section]
+            if len(sections) > 1:
+                cells = [[heading] + [""] * len(names[1:])] + [[f" {first}", *rest] for first, *rest in cells]
+            rows += cells
+        width = sum(max(map(len, column)) + 2 for column in zip(names, *rows, strict=True)) - 2
+        if width - len(names[1:]) > WIDTH:
+            names[1] = names[1].replace(" ", "\n")
+        numbers = (Column(name, justify="right", no_wrap=True) for name in names[1:])
+        padding = (0, 2 if width <= WIDTH else 1, 0, 0)
+        table = Table(Column(names[0], overflow="fold"), *numbers, box=None, pad_edge=False, padding=padding)
+        for row in rows:
+            table.add_row(*row)
+        return table
+
+    def contest(self, env: str | None = None) -> Contest:
+        """The runs on the environment of this name, which may be left out where there is only one."""
+        by_name = {contest.name: contest for contest in self.contests}
+        if env is None and len(by_name) != 1:
+            raise ValuelabError(f"Name one of the environments: {', '.join(by_name)}.")
+        if env is not None and env not in by_name:
+            raise ValuelabError(unknown("environment", env, by_name))
+        return self.contests[0] if env is None else by_name[env]
+
+    def typical(self, env: str | None = None) -> dict[str, Run]:
+        return self.contest(env).typical()
+
+    def plot_curves(self, env: str | None = None) -> "Figure":
         from valuelab.views.runs import curves
 
-        return curves(self.groups)
+        contest = self.contest(env)
+        return curves(contest.groups, contest.name)
+
+    def report(self, out: str | os.PathLike[str] | None = None, title: str | None = None) -> Path:
+        """Write report.html, results.csv and the figures, by default beside the runs."""
+        from valuelab.views.report import report
+
+        return report(self, out=out, title=title)
 
 
 def _badness(run: Run) -> tuple[bool, float]:
     return run.grade.value is None, -(run.grade.value or 0)
 
 
-def _mean(figures: Iterable[float | None]) -> float | None:
-    known = [number for number in figures if number is not None]
-    return statistics.fmean(known) if known else None
+def _wrapped(sentences: list[str]) -> list[str]:
+    return [textwrap.fill(one, WIDTH, subsequent_indent="  ", break_on_hyphens=False) for one in sentences]

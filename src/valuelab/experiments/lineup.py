@@ -9,18 +9,14 @@ from valuelab.agents.catalogue import agent_class
 from valuelab.errors import ValuelabError, unknown
 
 AgentLike = str | Agent | type[Agent]
-Lineup = Sequence[AgentLike] | Mapping[str, AgentLike]
+Lineup = AgentLike | Sequence[AgentLike] | Mapping[str, AgentLike]
 
 
 def line_up(agents: Lineup, preset: str | None, changes: Mapping[str, Any]) -> dict[str, Agent]:
     """Each change applies to every agent that has such a setting; one that none has is an error."""
-    given = (
-        list(agents.values())
-        if isinstance(agents, Mapping)
-        else [agents]
-        if isinstance(agents, str)
-        else agents
-    )
+    if isinstance(agents, str | Agent | type):
+        agents = [agents]
+    given = list(agents.values() if isinstance(agents, Mapping) else agents)
     if not given:
         raise ValuelabError("Name at least one agent, such as q-learning or dqn.")
     chosen = [_agent(agent, preset) for agent in given]
@@ -32,7 +28,20 @@ def line_up(agents: Lineup, preset: str | None, changes: Mapping[str, Any]) -> d
         agent.replace(**{name: value for name, value in changes.items() if name in agent.declared()})
         for agent in chosen
     ]
-    return dict(zip(agents if isinstance(agents, Mapping) else _labels(chosen), chosen, strict=True))
+    labels = list(map(str, agents)) if isinstance(agents, Mapping) else [agent.name for agent in chosen]
+    return dict(zip(numbered(labels), chosen, strict=True))
+
+
+def numbered(names: Sequence[str], joint: str = " ") -> list[str]:
+    """The names, numbered where several are alike. Some file systems ignore case, so this does too."""
+    totals, seen, labels = Counter(name.casefold() for name in names), Counter[str](), []
+    for name in names:
+        key = name.casefold()
+        seen[key] += 1
+        while f"{key}{joint}{seen[key]}" in totals:
+            seen[key] += 1
+        labels.append(name if totals[key] == 1 else f"{name}{joint}{seen[key]}")
+    return labels
 
 
 def _agent(agent: AgentLike, preset: str | None) -> Agent:
@@ -46,13 +55,3 @@ def _agent(agent: AgentLike, preset: str | None) -> Agent:
     if not (isinstance(cls, type) and issubclass(cls, Agent)):
         raise ValuelabError(f'An agent is a name such as "dqn", or settings such as vl.DQN(), not {agent!r}.')
     return cls.preset(preset) if preset else cls()
-
-
-def _labels(agents: Sequence[Agent]) -> list[str]:
-    """An agent's name, numbered where several share it."""
-    totals, seen = Counter(agent.name for agent in agents), Counter[str]()
-    labels = []
-    for agent in agents:
-        seen[agent.name] += 1
-        labels.append(agent.name if totals[agent.name] == 1 else f"{agent.name} {seen[agent.name]}")
-    return labels

@@ -1,8 +1,6 @@
 """Many policies' grades side by side, for the terminal and for a spreadsheet."""
 
-import csv
 import dataclasses
-import io
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -11,6 +9,7 @@ from rich.table import Column, Table
 
 from valuelab.mdp.grade import Grade
 from valuelab.mdp.verdict import figure, percent
+from valuelab.spreadsheet import csv_bytes
 
 _FIGURES = ("value", "optimal_value", "gap", "mean_return", "optimal_return", "success_rate", "exact")
 _MARKS = ("cells", "suboptimal", "loop", "hell", "lost")
@@ -50,19 +49,9 @@ def as_table(entries: Sequence[Entry]) -> Table:
 
 
 def as_csv(entries: Sequence[Entry]) -> bytes:
-    """With a byte-order mark, without which Excel garbles names."""
-    writer = csv.writer(text := io.StringIO())
-    writer.writerow(["file", *_FIGURES, *_MARKS, "picture", "error"])
+    rows: list[list[object]] = [["file", *_FIGURES, *_MARKS, "picture", "error"]]
     for entry in entries:
         figures = [None if entry.error else getattr(entry.grade, name) for name in _FIGURES]
         marks = map((entry.marks or {}).get, _MARKS)
-        picture = entry.picture.name if entry.picture else ""
-        writer.writerow(
-            [_as_text(entry.file), *figures, *marks, _as_text(picture), _as_text(entry.error or "")]
-        )
-    return text.getvalue().encode("utf-8-sig", "replace")
-
-
-def _as_text(text: str) -> str:
-    """A leading apostrophe keeps a spreadsheet from taking a name for a formula."""
-    return f"'{text}" if text.lstrip().startswith(("=", "+", "-", "@")) else text
+        rows.append([entry.file, *figures, *marks, entry.picture and entry.picture.name, entry.error])
+    return csv_bytes(rows)

@@ -27,9 +27,9 @@ def action_values(run: Run, policy_map: PolicyMap) -> Figure:
     return plot_action_values(policy_map, _title(run))
 
 
-def curves(groups: Mapping[str, Sequence[Run]]) -> Figure:
+def curves(groups: Mapping[str, Sequence[Run]], name: str | None = None) -> Figure:
     """A line and a band for each labelled group of seeds."""
-    name = next(run.task.name for runs in groups.values() for run in runs)
+    name = name or next(run.task.name for runs in groups.values() for run in runs)
     return plot_curves(
         {label: [run.curves for run in runs] for label, runs in groups.items()}, f"Training on {name}"
     )

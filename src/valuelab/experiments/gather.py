@@ -1,0 +1,125 @@
+"""A comparison on disk, and back from any folders of runs. Nothing in them is ever imported or run."""
+
+import json
+import os
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from valuelab.agents.base import Agent
+from valuelab.agents.catalogue import AGENTS
+from valuelab.atomic import write_atomically
+from valuelab.envs.maze_task import MAZE_FILE
+from valuelab.errors import ValuelabError
+from valuelab.experiments.comparison import Comparison, Contest, Groups
+from valuelab.experiments.lineup import numbered
+from valuelab.experiments.results import RESULTS_FILE, results_csv
+from valuelab.training.folder import RUN_FILE, load
+from valuelab.training.run import Run
+
+LABELS_FILE = "labels.json"
+
+Names = tuple[str, str]  # Of the environment and the agent.
+
+
+class Absent(Agent):
+    """Stands for a user's own agent, whose code a folder cannot supply: it has settings, but cannot act."""
+
+
+class _Found(NamedTuple):
+    run: Run
+    record: dict[str, Any]
+    environment: str
+    label: str
+
+
+def save_index(comparison: Comparison, folder: Path) -> None:
+    """Write the table of results, and the names that the run folders themselves do not hold."""
+    results = comparison.standings.results
+    labels = {
+        Path(result.path).relative_to(folder).as_posix(): (result.environment, result.agent)
+        for result in results
+        if result.path
+    }
+    write_atomically(folder / LABELS_FILE, json.dumps(labels, indent=2) + "\n")
+    write_atomically(folder / RESULTS_FILE, results_csv(results))
+
+
+def gather(*folders: str | os.PathLike[str]) -> Comparison:
+    """The runs in and below these folders, grouped by environment and then by agent and settings."""
+    if not folders:
+        raise ValuelabError("Name at least one folder that train or compare made.")
+    places: dict[str, list[_Found]] = {}
+    for folder in map(Path, folders):
+        for path, names in _run_folders(folder):
+            found = _read(path, names)
+            places.setdefault(_identity(found), []).append(found)
+    titles = numbered([found[0].environment for found in places.values()])
+    contests = [
+        Contest(title, found[0].record, _grouped(found))
+        for title, found in zip(titles, places.values(), strict=True)
+    ]
+    return Comparison(contests, Path(folders[0]) if len(folders) == 1 else None)
+
+
+def _run_folders(folder: Path) -> Iterator[tuple[Path, Names | None]]:
+    """Each run, in the order of its comparison and with the names that it had there."""
+    if not folder.is_dir():
+        raise ValuelabError(f"There is no folder {folder}. Name one that train or compare made.")
+    paths = {file.parent.resolve(): file.parent for file in sorted(folder.rglob(RUN_FILE))}
+    if not paths:
+        raise ValuelabError(f"There are no runs in {folder}. Name a folder that train or compare made.")
+    nearby = [
+        above / LABELS_FILE for above in folder.resolve().parents[:2] if (above / LABELS_FILE).is_file()
+    ]
+    for file in [*sorted(folder.rglob(LABELS_FILE)), *nearby]:
+        for place, names in _labels(file).items():
+            if path := paths.pop(place, None):
+                yield path, names
+    yield from ((path, None) for path in paths.values())
+
+
+def _labels(file: Path) -> dict[Path, Names]:
+    """Labels are a courtesy, and a file of this name may be someone else's: runs can do without them."""
+    try:
+        saved = json.loads(file.read_bytes()).items()
+        return {(file.parent / place).resolve(): (str(env), str(agent)) for place, (env, agent) in saved}
+    except (ValueError, TypeError, AttributeError):
+        return {}
+
+
+def _read(path: Path, names: Names | None) -> _Found:
+    try:
+        saved = json.loads((path / RUN_FILE).read_bytes())
+        name, record = saved["agent"]["name"], dict(saved["environment"])
+        stand_in = None if name in AGENTS else _absent(str(name), saved["agent"]["settings"])
+        names = names or (str(record["name"]), str(name))
+    except (ValueError, LookupError, TypeError):
+        load(path)  # It knows how to describe the damage.
+        raise ValuelabError(f"The run in {path} is damaged. Copy it again, or train anew.") from None
+    return _Found(load(path, agent=stand_in), record, *names)
+
+
+def _absent(name: str, settings: Iterable[str]) -> type[Agent]:
+    own = [key for key in settings if key.isidentifier() and not hasattr(Agent, key)]
+    members = {"name": name, "__annotations__": dict.fromkeys(own, object), **dict.fromkeys(own)}
+    return type("Absent", (Absent,), members)
+
+
+def _identity(found: _Found) -> str:
+    """Two environments are the same if they are named and built alike, however agents observe them."""
+    maze = Path(found.run.path or "", MAZE_FILE)
+    record = {key: value for key, value in found.record.items() if key != "observe"}
+    return repr((found.environment, record, maze.is_file() and maze.read_bytes()))
+
+
+def _grouped(found: list[_Found]) -> Groups:
+    """A seed that was run twice counts once, since it gives the same result."""
+    groups: dict[tuple[str, str], dict[int, Run]] = {}
+    for run, _, _, label in sorted(found, key=lambda one: one.run.outcome.status == "interrupted"):
+        groups.setdefault((label, repr(run.agent)), {}).setdefault(run.seed, run)
+    labels = numbered([label for label, _ in groups])
+    return {
+        label: [seeds[seed] for seed in sorted(seeds)]
+        for label, seeds in zip(labels, groups.values(), strict=True)
+    }

@@ -1,0 +1,194 @@
+"""Standings as a table's cells and as plain sentences, for the terminal and the report alike."""
+
+import math
+from collections import Counter
+from collections.abc import Iterable
+
+from valuelab.experiments.results import NEAR
+from valuelab.experiments.standings import Duel, Overall, Standing, Standings
+from valuelab.experiments.statistics import Estimate
+from valuelab.mdp.verdict import figure, percent
+
+OVERALL = "all environments"
+INTERVAL, SETTLED = "95% interval", "near-optimal after"
+FEW_SEEDS = 5
+
+_UNEQUAL = 1.25  # Budgets within this ratio are a fair contest.
+
+Row = dict[str, str]
+
+
+def sections(standings: Standings) -> list[tuple[str, list[Row]]]:
+    """Each environment's rows, and then those across environments. The interval follows its figure."""
+    found = [
+        (name, [_row(row, standings) for row in standings.rows if row.environment == name])
+        for name in standings.tables
+    ]
+    overall = [_overall_row(row, standings) for row in standings.overall]
+    return [*found, (OVERALL, overall)] if overall else found
+
+
+def columns(standings: Standings) -> list[str]:
+    names = ["agent", "seeds optimal", "gap", "return", "success", SETTLED, "steps", "time"]
+    if any(row.seeds > 1 for row in standings.rows):
+        names.insert(names.index(standings.measure) + 1, INTERVAL)
+    return names
+
+
+def headings(standings: Standings) -> list[str]:
+    """What the runs are measured against: a line for each environment and γ."""
+    lines = {}
+    for result in standings.results:
+        grade, place = result.grade, f"{result.environment} at γ {result.gamma}"
+        if grade.optimal_return is not None:
+            source = "" if grade.exact else ", on an inferred model"
+            value, plain = figure(grade.optimal_value, 6), figure(grade.optimal_return, 6)
+            lines[place] = f"{place}: optimal value {value}, optimal return {plain}{source}"
+        elif grade.mean_return is not None:
+            lines[place] = f"{place}: graded on sampled episodes, so the optimum is unknown"
+    return list(lines.values())
+
+
+def legend(standings: Standings) -> list[str]:
+    """How to read the table."""
+    lines = []
+    if INTERVAL in columns(standings):
+        lines.append(f"Gap and return are interquartile means; the interval is the {standings.measure}'s.")
+    if standings.overall:
+        lines.append("Across environments, a percentage is the shortfall from the best known.")
+    return lines
+
+
+def findings(standings: Standings) -> list[str]:
+    """What the runs show, and what stands in the way of believing it."""
+    notes = [result.grade.note for result in standings.results if not result.outcome.problem]
+    found = [*_verdicts(standings), *_settling(standings), *_failures(standings)]
+    found += [_gammas(standings), _budgets(standings), _stopped(standings), *notes]
+    return [sentence for sentence in dict.fromkeys(found) if sentence]
+
+
+def count(steps: float) -> str:
+    """Such as 950, 42.5k or 3M."""
+    rounded = float(f"{steps:.3g}")
+    size, suffix = next(unit for unit in ((1e9, "G"), (1e6, "M"), (1e3, "k"), (0, "")) if rounded >= unit[0])
+    return f"{rounded / (size or 1):g}{suffix}"
+
+
+def listed(words: Iterable[str], joint: str = "and") -> str:
+    *most, last = words
+    return f"{', '.join(most)} {joint} {last}" if most else last
+
+
+def _row(row: Standing, standings: Standings) -> Row:
+    settled = row.steps_to_near_optimal
+    return {
+        "agent": row.agent,
+        "seeds optimal": _optimal(row),
+        "gap": _number(row.gap.value),
+        "return": _number(row.mean_return.value),
+        INTERVAL: _interval(row.gap if standings.measure == "gap" else row.mean_return),
+        "success": percent(None if math.isnan(row.success_rate) else row.success_rate),
+        SETTLED: "–" if math.isnan(settled) else "not reached" if settled == math.inf else count(settled),
+        "steps": count(row.steps),
+        "time": f"{figure(row.train_seconds, 3) if row.train_seconds >= 1 else f'{row.train_seconds:.2f}'} s",
+    }
+
+
+def _overall_row(row: Overall, standings: Standings) -> Row:
+    """Under return, a shortfall has a minus sign: less is worse, as in the rest of the column."""
+    value, low, high = (100 * share for share in row.shortfall)
+    shown = Estimate(value, low, high) if standings.measure == "gap" else Estimate(-value, -high, -low)
+    return {
+        "agent": row.agent,
+        "seeds optimal": _optimal(row),
+        standings.measure: _number(shown.value, 3, "%"),
+        INTERVAL: _interval(shown, "%"),
+    }
+
+
+def _optimal(row: Standing | Overall) -> str:
+    return "–" if row.optimal is None else f"{row.optimal}/{row.seeds}"
+
+
+def _number(number: float, digits: int = 4, unit: str = "") -> str:
+    if not math.isfinite(number):
+        return "–" if math.isnan(number) else "failed"
+    return figure(number + 0.0, max(1, digits - 2 * (abs(number) < 0.01))) + unit
+
+
+def _interval(estimate: Estimate, unit: str = "") -> str:
+    if math.isnan(estimate.low) or estimate.low == math.inf or estimate.high == -math.inf:
+        return "–"
+    return f"{_number(estimate.low, 3)} to {_number(estimate.high, 3, unit)}"
+
+
+def _verdicts(standings: Standings) -> list[str]:
+    """The leader against each of the others."""
+    if not standings.duels:
+        return []
+    leader, where = standings.ranking[0], " across environments" * (len(standings.tables) > 1)
+    duels = [duel for duel in standings.duels if leader in (duel.agent, duel.rival)]
+    won = [duel for duel in duels if duel.is_decided and duel.agent == leader]
+    open_ = [duel for duel in duels if not duel.is_decided]
+    lines = []
+    if won:
+        lines.append(f"{leader} beats {_rivals(leader, won, 'and')}{where}.")
+    if open_:
+        is_few = min(row.seeds for row in standings.rows) < FEW_SEEDS
+        advice = " Use more seeds." * is_few
+        lines.append(
+            f"The data cannot tell {leader} apart from {_rivals(leader, open_, 'or')}{where}.{advice}"
+        )
+    return lines
+
+
+def _rivals(leader: str, duels: list[Duel], joint: str) -> str:
+    """Such as "dqn (probability that sarsa wins: 85%) and q-learning (90%)"."""
+    words = []
+    for duel in duels:
+        is_ahead = duel.agent == leader
+        rival, chance = (duel.rival, duel.probability) if is_ahead else (duel.agent, 1 - duel.probability)
+        words.append(f"{rival} ({'' if words else 'probability of beating it: '}{percent(chance)})")
+    return listed(words, joint)
+
+
+def _settling(standings: Standings) -> list[str]:
+    lines = []
+    for name, rows in sections(standings)[: len(standings.tables)]:
+        if known := [f"{row['agent']} {row[SETTLED]}" for row in rows if row[SETTLED] != "–"]:
+            where = f" on {name}" * (len(standings.tables) > 1)
+            lines.append(f"Steps to stay within {percent(NEAR)} of optimal{where}: {', '.join(known)}.")
+    return lines
+
+
+def _failures(standings: Standings) -> list[str]:
+    totals = Counter(result.agent for result in standings.results)
+    failed = Counter((result.agent, result.failure) for result in standings.results if result.failure)
+    parts = [f"{number} of {totals[agent]} {agent} runs {how}" for (agent, how), number in failed.items()]
+    return [f"{listed(parts)}. They count as failures."] if parts and len(standings.results) > 1 else []
+
+
+def _gammas(standings: Standings) -> str | None:
+    if standings.has_one_gamma:
+        return None
+    gammas = ", ".join(dict.fromkeys(f"{result.agent} {result.gamma}" for result in standings.results))
+    return f"The agents differ in γ ({gammas}), so their gaps are not comparable: they are ranked by return."
+
+
+def _budgets(standings: Standings) -> str | None:
+    contests = []
+    for name in standings.tables:
+        rows = sorted((row for row in standings.rows if row.environment == name), key=lambda row: row.steps)
+        contests.append((rows[-1].steps / max(rows[0].steps, 1), rows[-1].agent, rows[0].agent, name))
+    ratio, richest, poorest, name = max(contests, default=(1, "", "", ""))
+    if ratio < _UNEQUAL:
+        return None
+    where = f" on {name}" * (len(contests) > 1)
+    return f"Unequal budgets: {richest} had {figure(ratio, 2)}× the steps of {poorest}{where} (see --steps)."
+
+
+def _stopped(standings: Standings) -> str | None:
+    stopped = sum(result.outcome.status == "interrupted" for result in standings.results)
+    return f"Stopped before the end of the budget: {stopped} of {len(standings.results)} runs." * bool(
+        stopped
+    )
