@@ -77,7 +77,7 @@ def map_policy(
     fate = _fates(chain)
     walks = _walks(chain, fate)
     on_route = np.concatenate([walk[:-1] for walk in walks])
-    shown = _shown_states(model, grid, on_route)
+    shown = shown_states(model, grid, on_route)
 
     def on_cells(states_marked: Bools) -> Bools:
         cells: Bools = np.append(states_marked, False)[shown]
@@ -191,7 +191,7 @@ def _wander(successor: Ints, state: int) -> Ints:
     return np.array([*seen, state])
 
 
-def _shown_states(model: Model, grid: Grid, on_route: Ints) -> Ints:
+def shown_states(model: Model, grid: Grid, on_route: Ints) -> Ints:
     """The state that each cell stands for, [row, col], or −1."""
     moves = _graph(model.next_state, model.chance * model.allowed[..., None])
     reached = _nearest_first(moves, np.r_[on_route, np.flatnonzero(model.start)])

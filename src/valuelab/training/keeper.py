@@ -64,6 +64,11 @@ class Keeper:
         self.is_satisfied = False  # Nothing could beat the best, so training may stop.
         self.is_settled = False  # The run is over, and the brain holds what was kept.
 
+    def change_env(self, env: Simulator, max_steps: int) -> None:
+        """Scores from another environment mean nothing in this one, so what was kept is dropped."""
+        self._player, self._max_steps = (env, *self._player[1:]), max_steps
+        self.kept, self.best, self.current = {}, Record(), Record()
+
     def next_pause(self) -> Limits:
         """Where training must next stop for a trial: at an episode's end, or for the last trial."""
         if not self._trials:

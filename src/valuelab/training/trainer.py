@@ -1,14 +1,16 @@
 """One run in progress. Its generator of short chunks gives progress, stopping and grading on the way."""
 
+import contextlib
 import math
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 import numpy as np
 
 from valuelab.agents.base import Agent
 from valuelab.agents.exploration import Explorer
 from valuelab.arrays import Floats
+from valuelab.envs.steps import Simulator
 from valuelab.envs.task import Task
 from valuelab.errors import ValuelabError
 from valuelab.mdp.grade import Grade
@@ -34,6 +36,8 @@ def generators(seed: int) -> list[np.random.Generator]:
 
 
 class Trainer:
+    step_cap = NO_LIMIT  # The most training steps in a chunk. It may be changed at any pause.
+
     def __init__(self, task: Task, agent: Agent, seed: int) -> None:
         """Everything is compiled or loaded here, so that the chunks are all training."""
         self.task, self.seed = task.observed(agent.observe, agent.tabular), seed
@@ -99,6 +103,22 @@ class Trainer:
         outcome = Outcome(self.seed, status, problem, *counts, self.seconds)
         return Run(self.agent, self.task.spaces, outcome, grade, self.curves(), learned, self.task)
 
+    def change_env(self, task: Task, env: Simulator) -> None:
+        """At a pause, carry on in another task. Its observations and its simulator's type must be the same."""
+        max_steps = min(task.spaces.max_steps, self.agent.max_episode_steps or NO_LIMIT)
+        self.task, self.env = task, env
+        self._parts = env, self.brain.learner, self.explorer, self.tally, max_steps
+        self.keeper.change_env(env, max_steps)
+
+    @contextlib.contextmanager
+    def using_loop(self, loop: Callable[..., None]) -> Iterator[None]:
+        """Train through a stand-in for `train_until`, such as one that watches each update."""
+        usual, self._train_until = self._train_until, loop
+        try:
+            yield
+        finally:
+            self._train_until = usual
+
     def curves(self) -> Curves:
         points = np.reshape(self.points, (-1, 7))
         is_apart = np.diff(points[:, 0], append=np.inf) > 0  # One trial episode can pass several moments.
@@ -133,9 +153,8 @@ class Trainer:
     def _train_chunk(self, limits: Limits, seconds: float) -> None:
         # Updates have their own limit: steps can slow a thousandfold when a network's warm-up ends.
         steps, updates = int(self.tally.steps[0]), int(self.tally.updates[0])
-        chunk = Limits(
-            min(limits.steps, steps + self._chunk_steps), limits.episodes, updates + self._chunk_updates
-        )
+        last_step = min(limits.steps, steps + min(self._chunk_steps, self.step_cap))
+        chunk = Limits(last_step, limits.episodes, updates + self._chunk_updates)
         start = time.perf_counter()
         self._train_until(*self._parts, chunk)
         elapsed = time.perf_counter() - start
