@@ -32,7 +32,7 @@ def test_a_good_run_without_a_model_gets_none():
 def test_a_goal_never_seen_and_states_never_tried():
     run = vl.train(LEDGE, AT_RANDOM)
     tries = run.learned["tries"][30:59]
-    assert f"never reached in training ({run.episodes:,} episodes, 2,000 steps)" in said(run)
+    assert "never reached in 2,000 steps of training" in said(run)
     assert f"never tried {np.sum(tries == 0)} of 116 possible moves" in said(run)
     assert f"never saw {np.sum(~tries.any(axis=1))} of 29 reachable states" in said(run)
     assert "--exploration curious" in said(run)
@@ -60,7 +60,7 @@ def test_hidden_badges_are_blamed_only_where_the_best_move_depends_on_them():
     assert "badges" not in said(poor)
 
 
-@pytest.mark.parametrize(("action", "fate"), [(0, "loops among 1 state and"), (2, "walks into hell:")])
+@pytest.mark.parametrize(("action", "fate"), [(0, "stays where it is"), (2, "walks into hell:")])
 def test_the_fate_of_the_greedy_policy(action, fate):
     run = vl.train("HS.G", vl.QLearning(steps=5000))
     q = np.tile(np.eye(4)[action], (4, 1))

@@ -76,7 +76,7 @@ def _goal_never_seen(run: Run) -> str | None:
     if not run.task.has_goal or run.outcome.successes:
         return None
     return (
-        f"The goal was never reached in training ({run.episodes:,} episodes, {run.steps:,} steps), "
+        f"The goal was never reached in {run.steps:,} steps of training, "
         f"so nothing was learned of it. {_explore_more(run)}."
     )
 
@@ -179,7 +179,8 @@ def _lost_from_start(run: Run, truth: Truth) -> str | None:
     if reached[model.won]:
         return None
     if not reached[model.ended]:
-        fate = f"loops among {reached.sum():,} state{'s' * int(reached.sum() > 1)} and never finishes"
+        fate = f"loops within {reached.sum():,} states" if reached.sum() > 1 else "stays where it is"
+        fate += " and never finishes"
     else:
         fate = "walks into hell" if isinstance(run.task, MazeTask) else "ends the episode without a goal"
         fate += (
