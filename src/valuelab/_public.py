@@ -2,6 +2,9 @@
 
 from valuelab.agents.base import Agent
 from valuelab.agents.deep.dqn import DQN
+from valuelab.agents.linear.q_learning import LinearQLearning
+from valuelab.agents.linear.sarsa import LinearSarsa
+from valuelab.agents.planning import PolicyIteration, ValueIteration
 from valuelab.agents.tabular.double_q_learning import DoubleQLearning
 from valuelab.agents.tabular.dyna_q import DynaQ
 from valuelab.agents.tabular.expected_sarsa import ExpectedSarsa
@@ -17,10 +20,12 @@ from valuelab.envs.python.crash import EnvCrashed
 from valuelab.errors import ValuelabError
 from valuelab.experiments.compare import Interrupted, compare, train
 from valuelab.experiments.comparison import Comparison
+from valuelab.jit import compiled
 from valuelab.maze.files import load_maze
 from valuelab.maze.layout import Maze
 from valuelab.mdp.grade import Grade
 from valuelab.policies.review import Review, grade, review
+from valuelab.settings import setting
 from valuelab.training.diagnosis import diagnose
 from valuelab.training.folder import load
 from valuelab.training.run import Run
@@ -33,13 +38,16 @@ __all__ = [
     "Diverged",
     "DoubleQLearning",
     "DynaQ",
-    "ExpectedSarsa",
     "EnvCrashed",
+    "ExpectedSarsa",
     "Grade",
     "Interrupted",
+    "LinearQLearning",
+    "LinearSarsa",
     "Maze",
     "MonteCarlo",
     "NStepSarsa",
+    "PolicyIteration",
     "PrioritisedSweeping",
     "QLambda",
     "QLearning",
@@ -47,13 +55,16 @@ __all__ = [
     "Run",
     "Sarsa",
     "SarsaLambda",
+    "ValueIteration",
     "ValuelabError",
     "compare",
+    "compiled",
     "diagnose",
     "grade",
     "load",
     "load_maze",
     "review",
+    "setting",
     "solve",
     "train",
 ]

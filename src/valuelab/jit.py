@@ -21,6 +21,8 @@ from numba.core import codegen, compiler, compiler_machinery, event, typed_passe
 from numba.core.typing import templates
 from numba.extending import lower_builtin, overload, register_jitable
 
+from valuelab.errors import ValuelabError
+
 Function = TypeVar("Function", bound=Callable[..., Any])
 Class = TypeVar("Class", bound=type)
 
@@ -93,7 +95,7 @@ def bind(kernel: Any, *arguments: Any, owner: type) -> Callable[..., Any]:
     plain = getattr(kernel, "py_func", kernel)
     if numba.config.DISABLE_JIT or not is_compiled(owner):
         return cast(Callable[..., Any], plain)
-    if not owner.__module__.startswith("valuelab."):
+    if is_users(owner):
         kernel = _for_users(plain)
     return cast(Callable[..., Any], kernel.compile(tuple(map(numba.typeof, arguments))))
 
@@ -107,6 +109,12 @@ def _for_users(function: Callable[..., Any]) -> Any:
 def inline(function: Function) -> Function:
     """Let compiled code call this function, at no cost for the call."""
     return cast(Function, register_jitable(forceinline=True, **_CALLEE_OPTIONS)(function))
+
+
+@functools.cache
+def _checked(function: Callable[..., Any]) -> None:
+    """Like `inline`, for a user's method. Bounds checks do not pass from a caller to what it calls."""
+    register_jitable(forceinline=True, boundscheck=True, **_CALLEE_OPTIONS)(function)
 
 
 def outline(function: Function) -> Function:
@@ -136,11 +144,17 @@ def compiled(cls: Class) -> Class:
 
     Dispatch is by type, at compile time, so calls inline and the cache still hits.
     """
+    if not isinstance(cls, type):
+        raise ValuelabError("@compiled goes on an agent's class. For a function, use @numba.njit.")
     for name, method in vars(cls).items():
-        if inspect.isfunction(method) and method.__module__ == cls.__module__ and name[:2] != "__":
-            inline(method)
+        if inspect.isfunction(method) and name[:2] != "__" and method.__module__ != "collections":
+            (_checked if is_users(cls) else inline)(method)
     _COMPILED_CLASSES.add(cls)
     return cls
+
+
+def is_users(cls: type) -> bool:
+    return not cls.__module__.startswith("valuelab.")
 
 
 def is_compiled(cls: type) -> bool:

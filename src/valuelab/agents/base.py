@@ -9,10 +9,21 @@ from valuelab.arrays import Floats
 from valuelab.envs.spaces import Spaces
 from valuelab.envs.steps import Observation, Step
 from valuelab.errors import ValuelabError
+from valuelab.jit import is_users
 from valuelab.settings import Settings, setting
 from valuelab.state import Arrays, arrays_in
 
 MAX_BUDGET = 10**12
+_FALLBACKS = {
+    "steps": 100_000,
+    "exploration": "epsilon-greedy",
+    "epsilon_start": 1.0,
+    "epsilon_end": 0.05,
+    "epsilon_span": 0.8,
+    "temperature": 1.0,
+    "dither": 0.0,
+    "trials": 0,
+}
 
 
 class Learner(Protocol):
@@ -44,20 +55,34 @@ class Agent(Settings):
     bins: int | None = setting(
         None, "Bins for each continuous number, in a table of values or visits.", low=1, high=10_000
     )
-    exploration: Literal["epsilon-greedy", "softmax", "curious"] = setting(
-        "epsilon-greedy", "Explore at random, in proportion to value, or towards what was least tried."
+    exploration: Literal["epsilon-greedy", "softmax", "curious"] | None = setting(
+        None, "Explore at random, in proportion to value, or towards what was least tried."
     )
-    epsilon_start: float = setting(1.0, "How much to explore at first.", low=0, high=1)
-    epsilon_end: float = setting(0.05, "The least that ε falls to.", low=0, high=1)
+    epsilon_start: float | None = setting(None, "How much to explore at first.", low=0, high=1)
+    epsilon_end: float | None = setting(None, "The least that ε falls to.", low=0, high=1)
     epsilon_decay: float | None = setting(
         None, "Multiply ε by this as training goes, rather than lower it in a straight line.", above=0, high=1
     )
     epsilon_per: Literal["episode", "step"] = setting("episode", "When epsilon_decay applies.")
-    epsilon_span: float = setting(0.8, "The share of training that ε's straight fall takes.", above=0, high=1)
-    temperature: float = setting(1.0, "Softmax's temperature is this times ε.", above=0)
+    epsilon_span: float | None = setting(
+        None, "The share of training that ε's straight fall takes.", above=0, high=1
+    )
+    temperature: float | None = setting(None, "Softmax's temperature is this times ε.", above=0)
+    dither: float | None = setting(
+        None, "Curious exploration's least chance of a random action between expeditions.", low=0, high=1
+    )
     trials: int | None = setting(
         None, "Keep the best checkpoint, judged on this many greedy episodes; 0 keeps the last.", low=0
     )
+
+    def __init_subclass__(cls) -> None:
+        """A user's agent is named after its class, and may give a setting a default without its type."""
+        if is_users(cls):
+            cls.name = vars(cls).get("name", cls.__name__)
+            for name, field in cls.__dataclass_fields__.items():
+                if name in vars(cls):
+                    cls.__annotations__[name] = field.type
+        super().__init_subclass__()
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -83,7 +108,7 @@ class Agent(Settings):
 
     def suited_to(self, spaces: Spaces, rows: int) -> Self:
         """These settings, with the open ones filled in."""
-        chosen = {"trials": 0, "steps": 100_000} | self.defaults(spaces, rows)
+        chosen = _FALLBACKS | self.defaults(spaces, rows) | self.implied()
         if self.episodes:
             del chosen["steps"]
         return self.replace(**{name: value for name, value in chosen.items() if getattr(self, name) is None})
@@ -92,9 +117,19 @@ class Agent(Settings):
         """Values for the settings that were left as None. A table would have `rows` rows."""
         return {}
 
+    def implied(self) -> dict[str, Any]:
+        """What the settings that were given imply for open ones: whoever sets ε means ε-greedy."""
+        if self.temperature is not None:
+            return {"exploration": "softmax"}
+        schedule = self.epsilon_start, self.epsilon_end, self.epsilon_decay, self.epsilon_span
+        return {"exploration": "epsilon-greedy"} if any(part is not None for part in schedule) else {}
+
     def build(self, spaces: Spaces, rows: int, rng: np.random.Generator) -> Learner:
-        """A learner that knows nothing yet."""
-        raise NotImplementedError(f"{type(self).__name__} must define build(spaces, rows, rng).")
+        """A learner that knows nothing yet. By default, the agent's own `setup`, `values` and `learn`."""
+        from valuelab.agents.own.one_class import learner_of
+
+        learner: Learner = learner_of(self, spaces, rows, rng)
+        return learner
 
     def learned(self, learner: Any) -> Arrays:
         """Views of the arrays that decide the learner's values, by the names that a run folder uses."""

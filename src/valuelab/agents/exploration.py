@@ -14,7 +14,7 @@ from valuelab.uniforms import Uniforms
 
 _NO_ACTION = -1
 _NEARNESS = 0.998  # What one step of distance takes off an untried action's appeal.
-_DITHER = 0.1  # Between expeditions, the chance of a random action is this times ε.
+_DITHER = 0.1  # Between expeditions, the chance of a random action is at least this times ε.
 
 
 @inline
@@ -38,10 +38,11 @@ class Schedule(NamedTuple):
 
     @classmethod
     def of(cls, agent: Agent) -> Self:
-        epsilon, floor = np.array([agent.epsilon_start]), min(agent.epsilon_end, agent.epsilon_start)
+        start = agent.epsilon_start or 0.0
+        epsilon, floor = np.array([start]), min(agent.epsilon_end or 0.0, start)
         if agent.epsilon_decay:
             return cls(epsilon, floor, agent.epsilon_decay, 0.0, agent.epsilon_per == "step")
-        drop = (agent.epsilon_start - floor) / ((agent.steps or agent.episodes or 1) * agent.epsilon_span)
+        drop = (start - floor) / ((agent.steps or agent.episodes or 1) * (agent.epsilon_span or 1))
         return cls(epsilon, floor, 1.0, drop, agent.steps is not None)
 
     def tick(self, episode_ended: bool) -> None:
@@ -120,17 +121,18 @@ class Curious(NamedTuple):
     rng: Uniforms
     appeal: Floats  # [row, action]
     on_expedition: Ints
+    dither: float
 
     def choose(self, learner: Learner, state: Observation, epsilon: float) -> int:
         if self.on_expedition[0]:
             return any_best_action(self.appeal[state.row], state.allowed, self.rng)
-        if self.rng.random() < _DITHER * epsilon:
+        if self.rng.random() < max(self.dither, _DITHER * epsilon):
             return any_action(self.appeal.shape[1], state.allowed, self.rng)
         return any_best_action(learner.values(state), state.allowed, self.rng)
 
     def expectation(self, values: Floats, state: Observation, epsilon: float) -> float:
         """That of the policy between expeditions."""
-        return _epsilon_greedy_value(values, state.allowed, _DITHER * epsilon)
+        return _epsilon_greedy_value(values, state.allowed, max(self.dither, _DITHER * epsilon))
 
     def notice(self, step: Step, tries: int, epsilon: float) -> None:
         beyond = 0.0 if step.terminated else best_value(self.appeal[step.next.row], step.next.allowed)
@@ -151,12 +153,13 @@ class Explorer(NamedTuple):
         rng = Uniforms.of(seeder)
         strategy: EpsilonGreedy | Softmax | Curious
         match agent.exploration:
-            case "epsilon-greedy":
+            case "epsilon-greedy" | None:
                 strategy = EpsilonGreedy(rng, actions, np.array([1 / (1 - rng.random())]))
             case "softmax":
-                strategy = Softmax(rng, agent.temperature)
+                strategy = Softmax(rng, agent.temperature or 1.0)
             case "curious":
-                strategy = Curious(rng, np.ones((rows, actions)), np.array([int(agent.epsilon_start > 0)]))
+                on_expedition = np.array([1 if agent.epsilon_start else 0])
+                strategy = Curious(rng, np.ones((rows, actions)), on_expedition, agent.dither or 0.0)
         return cls(strategy, Schedule.of(agent), np.zeros((rows, actions), int), np.array([_NO_ACTION]))
 
     def choose(self, learner: Learner, state: Observation) -> int:

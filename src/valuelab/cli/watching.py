@@ -15,11 +15,12 @@ def watch(
     /,
     *,
     gif: Annotated[Path | None, Parameter(help="Write this file, and open no window.")] = None,
+    agent: Annotated[str | None, Parameter(help="Your own agent again, as file.py:Name.")] = None,
     sprites: Sprites = None,
     fps: Annotated[float | None, Parameter(help="Steps a second; by default, the environment's own.")] = None,
     seed: Annotated[int, Parameter(help="Fixes what is random in the episode.")] = 0,
 ) -> None:
-    trained = load(run)
+    trained = load(run, agent=agent)
     with working(), trained.task.rendered(sprites) as env:
         fps = env.metadata.get("render_fps", 8) if fps is None else fps
         frames = episode_frames(

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from valuelab.agents.base import Agent
-from valuelab.agents.catalogue import agent_class
+from valuelab.agents.catalogue import named_by_user
 from valuelab.errors import ValuelabError, unknown
 
 AgentLike = str | Agent | type[Agent]
@@ -51,7 +51,7 @@ def _agent(agent: AgentLike, preset: str | None) -> Agent:
                 f"This agent already has its settings. Use {type(agent).__name__}.{preset}() instead."
             )
         return agent
-    cls = agent_class(agent) if isinstance(agent, str) else agent
+    cls = named_by_user(agent) if isinstance(agent, str) else agent
     if not (isinstance(cls, type) and issubclass(cls, Agent)):
         raise ValuelabError(f'An agent is a name such as "dqn", or settings such as vl.DQN(), not {agent!r}.')
     return cls.preset(preset) if preset else cls()

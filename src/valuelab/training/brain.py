@@ -41,13 +41,19 @@ class Brain:
     def learned(self) -> Arrays:
         """A copy of what has been learned."""
         spare = {_SPARE_KEYS: self.indexer.spare_keys} if self.indexer.spare_used[0] else {}
-        return copied(self.agent.learned(self.learner) | spare)
+        return copied(self._arrays() | spare)
 
     def restore(self, learned: Arrays) -> None:
-        fill(self.agent.learned(self.learner), learned)
+        self._fill(learned)
         if _SPARE_KEYS in learned:
             fill({_SPARE_KEYS: self.indexer.spare_keys}, learned)
             self.indexer.spare_used[0] = np.count_nonzero(self.indexer.spare_keys)
+
+    def _arrays(self) -> Arrays:
+        return self.agent.learned(self.learner)
+
+    def _fill(self, learned: Arrays) -> None:
+        fill(self._arrays(), learned)
 
     @functools.cached_property
     def _read_values(self) -> Callable[..., Any]:

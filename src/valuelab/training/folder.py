@@ -14,7 +14,8 @@ import numpy as np
 import safetensors.numpy
 
 from valuelab.agents.base import Agent
-from valuelab.agents.catalogue import agent_class
+from valuelab.agents.catalogue import AGENTS, agent_class, named_by_user
+from valuelab.agents.own.absent import absent_agent
 from valuelab.atomic import claim, write_atomically
 from valuelab.envs.resolve import EnvLike, reopen_task
 from valuelab.envs.spaces import Spaces
@@ -41,10 +42,11 @@ def save_as(run: Run, folder: Path) -> Path:
 def save_into(run: Run, folder: Path) -> Path:
     """Write into a folder already claimed. run.json comes last, so a folder that has it is whole."""
     environment, texts = run.task.record()
+    is_own = type(run.agent) is not AGENTS.get(run.agent.name)
     description = {
         "format": FORMAT,
         "versions": _versions(),
-        "agent": {"name": run.agent.name, "settings": run.agent.as_dict()},
+        "agent": {"name": run.agent.name, "own": is_own, "settings": run.agent.as_dict()},
         "environment": environment,
         "spaces": run.spaces.as_dict(),
         "outcome": run.outcome._asdict(),
@@ -67,7 +69,7 @@ def save_into(run: Run, folder: Path) -> Path:
 def load(
     path: str | os.PathLike[str],
     env: EnvLike | None = None,
-    agent: type[Agent] | None = None,
+    agent: type[Agent] | str | None = None,
     env_args: Mapping[str, Any] | None = None,
 ) -> Run:
     """Open a run folder. A folder cannot choose code to import, so name your own `env` or `agent` again."""
@@ -78,8 +80,9 @@ def load(
             f"Name one of the runs in it, such as {within}." if within else "Name a folder that train made."
         )
         raise ValuelabError(f"{folder} is not a run folder: there is no {RUN_FILE} in it. {advice}")
+    own_agent = named_by_user(agent) if isinstance(agent, str) else agent
     try:
-        return _read(folder, env, env_args, agent)
+        return _read(folder, env, env_args, own_agent)
     except ValuelabError as error:
         raise ValuelabError(f"Cannot load {folder}. {error}") from None
     except (
@@ -103,7 +106,7 @@ def _read(
         raise ValuelabError(
             f"It has format {saved['format']}, and this valuelab reads {FORMAT}. Upgrade valuelab."
         )
-    agent = (own_agent or agent_class(saved["agent"]["name"]))(**saved["agent"]["settings"])
+    agent = _read_agent(saved["agent"], own_agent)
     spaces = Spaces.from_dict(saved["spaces"])
 
     def task() -> Any:
@@ -127,6 +130,15 @@ def _read(
         task,
         folder,
     )
+
+
+def _read_agent(saved: Mapping[str, Any], cls: type[Agent] | None) -> Agent:
+    if cls is None and saved.get("own"):
+        return absent_agent(str(saved["name"]), saved["settings"])
+    cls = cls or agent_class(saved["name"])
+    if not (isinstance(cls, type) and issubclass(cls, Agent)):
+        raise ValuelabError(f"agent takes the agent's class, or file.py:Name, not {cls!r}.")
+    return cls(**saved["settings"])
 
 
 def _curves_text(curves: Curves) -> str:

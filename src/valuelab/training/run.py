@@ -20,6 +20,7 @@ from valuelab.state import Arrays
 from valuelab.training import examiner
 from valuelab.training.brain import Brain
 from valuelab.training.curves import Curves
+from valuelab.training.own_brain import new_brain
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -75,7 +76,7 @@ class Run:
 
     @functools.cached_property
     def brain(self) -> Brain:
-        brain = Brain(self.agent, self.spaces, np.random.default_rng(0))
+        brain = new_brain(self.agent, self.spaces, np.random.default_rng(0))
         brain.restore(self.learned)
         return brain
 

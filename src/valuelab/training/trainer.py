@@ -15,10 +15,11 @@ from valuelab.envs.task import Task
 from valuelab.errors import ValuelabError
 from valuelab.mdp.grade import Grade
 from valuelab.training import examiner
-from valuelab.training.brain import Brain
 from valuelab.training.curves import Curves
 from valuelab.training.keeper import Keeper
 from valuelab.training.loop import NO_LIMIT, Limits, Tally, train_until
+from valuelab.training.own_brain import new_brain
+from valuelab.training.plan import Plan
 from valuelab.training.run import Outcome, Run, Status
 
 _CHUNK_SECONDS = 0.05
@@ -43,13 +44,14 @@ class Trainer:
         self.task, self.seed = task.observed(agent.observe, agent.tabular), seed
         spaces = self.task.spaces
         env_rng, learner_rng, explorer_rng, self.grading_rng = generators(seed)
-        self.brain = Brain(agent, spaces, learner_rng)
+        self.brain = new_brain(agent, spaces, learner_rng)
         self.agent = self.brain.agent
         self.env = self.task.simulator(env_rng, self.brain.indexer, needs_numbers=not agent.tabular)
         self.explorer = Explorer.of(self.agent, self.brain.indexer.rows, spaces.actions, explorer_rng)
         self.tally = Tally.zero()
         self.seconds = 0.0
         self.points: list[tuple[float, ...]] = []
+        self._plan = Plan.for_planners(self.brain, self.task)
         self.gap = examiner.exact_gap(self.brain, self.task)
 
         max_steps = min(spaces.max_steps, self.agent.max_episode_steps or NO_LIMIT)
@@ -74,7 +76,9 @@ class Trainer:
 
     def chunks(self, seconds: float = _CHUNK_SECONDS) -> Iterator[None]:
         """Train, pausing about every so many seconds. The result never depends on where the pauses fall."""
-        if self.tally.steps[0] == 0:
+        if self._plan:
+            self.seconds = self._plan.make(self.explorer.tries)
+        elif self.tally.steps[0] == 0:
             self.env.reset()
         moments, keeper = self._moments(), self.keeper
         while not keeper.is_settled:

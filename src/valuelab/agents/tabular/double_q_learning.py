@@ -15,6 +15,7 @@ from valuelab.envs.spaces import Spaces
 from valuelab.envs.steps import Observation, Step
 from valuelab.jit import compiled
 from valuelab.state import Arrays
+from valuelab.uniforms import Uniforms
 
 
 @compiled
@@ -22,7 +23,7 @@ class DoubleQLearner(NamedTuple):
     first: Table
     second: Table
     gamma: float
-    rng: np.random.Generator
+    rng: Uniforms
     mean: Floats  # [action]
 
     def values(self, observation: Observation) -> Floats:
@@ -52,7 +53,7 @@ class DoubleQLearning(TabularAgent):
 
     def build(self, spaces: Spaces, rows: int, rng: np.random.Generator) -> DoubleQLearner:
         first, second = self.new_table(spaces, rows), self.new_table(spaces, rows)
-        return DoubleQLearner(first, second, self.gamma, rng, np.zeros(spaces.actions))
+        return DoubleQLearner(first, second, self.gamma, Uniforms.of(rng), np.zeros(spaces.actions))
 
     def learned(self, learner: DoubleQLearner) -> Arrays:
         return {"q_first": learner.first.q, "q_second": learner.second.q}

@@ -15,6 +15,7 @@ from valuelab.arrays import Floats
 from valuelab.envs.spaces import Spaces
 from valuelab.envs.steps import Observation, Step
 from valuelab.jit import compiled
+from valuelab.uniforms import Uniforms
 
 
 @compiled
@@ -23,7 +24,7 @@ class DynaQLearner(NamedTuple):
     gamma: float
     planning_steps: int
     model: Experience
-    rng: np.random.Generator
+    rng: Uniforms
 
     def values(self, observation: Observation) -> Floats:
         return self.table.q[observation.row]
@@ -47,4 +48,6 @@ class DynaQ(ModelBasedAgent):
 
     def build(self, spaces: Spaces, rows: int, rng: np.random.Generator) -> DynaQLearner:
         model = Experience.of(rows, spaces.actions)
-        return DynaQLearner(self.new_table(spaces, rows), self.gamma, self.planning_steps, model, rng)
+        return DynaQLearner(
+            self.new_table(spaces, rows), self.gamma, self.planning_steps, model, Uniforms.of(rng)
+        )

@@ -1,12 +1,13 @@
 """A model learned from sampled steps: what has followed each action, and how often."""
 
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
 from valuelab.agents.greedy import best_value, is_allowed
 from valuelab.agents.tabular.table import TabularAgent
 from valuelab.arrays import Bools, Floats, Ints
+from valuelab.envs.spaces import Spaces
 from valuelab.envs.steps import Step
 from valuelab.jit import compiled
 from valuelab.settings import setting
@@ -80,5 +81,7 @@ class Experience(NamedTuple):
 class ModelBasedAgent(TabularAgent):
     """Its model does the averaging, so its α has no need to fall."""
 
-    patience: float = 0.0
     planning_steps: int = setting(5, "Updates from the learned model for each real step.", low=0, high=10_000)
+
+    def defaults(self, spaces: Spaces, rows: int) -> dict[str, Any]:
+        return super().defaults(spaces, rows) | {"patience": 0.0}

@@ -1,6 +1,6 @@
 """The table of action values, and the settings, that the tabular rules share."""
 
-from typing import Any, Literal, NamedTuple
+from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 
@@ -18,6 +18,13 @@ class Table(NamedTuple):
     learning_rate: float
     patience: float  # 0 keeps the learning rate constant.
     reversals: Ints  # [row, action]: how often the error has changed sign; odd while it is negative.
+
+    @classmethod
+    def of(
+        cls, rows: int, actions: int, learning_rate: float = 1, patience: float = 0, start: float = 0
+    ) -> Self:
+        q = np.full((rows, actions), float(start))
+        return cls(q, float(learning_rate), float(patience), np.zeros(q.shape, int))
 
     def move_towards(self, row: int, action: int, target: float) -> float:
         """Q ← Q + α (target − Q). Returns the squared error."""
@@ -39,22 +46,32 @@ class TabularAgent(Agent):
     """Its learner keeps the values in a field called `table`."""
 
     tabular = True
+    cost: ClassVar[float] = 1  # The time that a step takes, beside Q-learning's.
 
-    exploration: Literal["epsilon-greedy", "softmax", "curious"] = "curious"
-    learning_rate: float = setting(1.0, "The step size α.", above=0, high=1)
-    patience: float = setting(
-        20.0, "A value's α has halved once its error has changed sign this often; 0 keeps α constant.", low=0
+    learning_rate: float | None = setting(None, "The step size α.", above=0, high=1)
+    patience: float | None = setting(
+        None, "A value's α has halved once its error has changed sign this often; 0 keeps α constant.", low=0
     )
     initial_value: float = setting(0.0, "What the table starts at; a high value is optimism.")
 
     def defaults(self, spaces: Spaces, rows: int) -> dict[str, Any]:
-        if spaces.in_python:
-            return {"steps": 300_000}
-        return {"steps": int(np.clip(400 * rows * spaces.actions, 10_000_000, 200_000_000))}
+        compiled_steps = np.clip(100 * rows * spaces.actions, 8_000_000, 200_000_000) / self.cost
+        steps = 300_000 if spaces.in_python else int(compiled_steps)
+        return {
+            "steps": steps,
+            "exploration": "curious",
+            "dither": 0.1,
+            "learning_rate": 1.0,
+            "patience": 5.0,
+        }
+
+    def implied(self) -> dict[str, Any]:
+        """Whoever sets α means a constant one."""
+        return super().implied() | ({} if self.learning_rate is None else {"patience": 0.0})
 
     def new_table(self, spaces: Spaces, rows: int) -> Table:
-        q = np.full((rows, spaces.actions), self.initial_value)
-        return Table(q, self.learning_rate, self.patience, np.zeros(q.shape, int))
+        step_sizes = self.learning_rate or 1.0, self.patience or 0.0
+        return Table.of(rows, spaces.actions, *step_sizes, self.initial_value)
 
     def learned(self, learner: Any) -> Arrays:
         return {"q": learner.table.q}
@@ -66,5 +83,9 @@ class TabularAgent(Agent):
 class OnPolicyAgent(TabularAgent):
     """Learns the values of the policy that it follows, so its exploration must fade away."""
 
-    exploration: Literal["epsilon-greedy", "softmax", "curious"] = "epsilon-greedy"
-    learning_rate: float = 0.1
+    def defaults(self, spaces: Spaces, rows: int) -> dict[str, Any]:
+        return super().defaults(spaces, rows) | {
+            "exploration": "epsilon-greedy",
+            "epsilon_end": 0.0,
+            "dither": 0.0,
+        }

@@ -1,0 +1,1 @@
+"""Running an agent that was written outside the package."""

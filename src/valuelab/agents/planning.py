@@ -1,0 +1,77 @@
+"""Value iteration (Bellman, 1957) and policy iteration (Howard, 1960).
+
+These are not learners. They take no step: they are handed the environment's model, which no learner sees.
+"""
+
+from typing import Any, Self
+
+import numpy as np
+
+from valuelab.agents.base import Agent
+from valuelab.agents.tabular.q_learning import QLearner
+from valuelab.agents.tabular.table import Table
+from valuelab.arrays import Floats
+from valuelab.envs.spaces import Spaces
+from valuelab.mdp import solve
+from valuelab.mdp.bellman import TOLERANCE, bellman_of
+from valuelab.mdp.graph import routes, sources_of
+from valuelab.mdp.model import Model
+from valuelab.state import Arrays
+
+
+class PlanningAgent(Agent):
+    """Its plan is kept in a Q-learner's table, so that it is graded, drawn and saved like any other."""
+
+    tabular = True
+
+    def solve(self, model: Model) -> Floats:
+        """The optimal value of each [state, action]; −inf where the action is not allowed."""
+        raise NotImplementedError
+
+    def plan(self, model: Model) -> Floats:
+        q = self.solve(model)
+        if self.gamma == 1:
+            _break_ties_towards_an_end(q, model)
+        return np.where(model.allowed, q, q[model.allowed].min() - 1)
+
+    def suited_to(self, spaces: Spaces, rows: int) -> Self:
+        # With Q-learning's kind of exploration, which is never used, no other loop has to be compiled.
+        unused = {
+            "steps": None,
+            "episodes": None,
+            "trials": 0,
+            "epsilon_start": 0.0,
+            "exploration": "curious",
+        }
+        return super().suited_to(spaces, rows).replace(**unused)
+
+    def build(self, spaces: Spaces, rows: int, rng: np.random.Generator) -> QLearner:
+        return QLearner(Table.of(rows, spaces.actions), self.gamma)
+
+    def learned(self, learner: Any) -> Arrays:
+        return {"q": learner.table.q}
+
+
+class ValueIteration(PlanningAgent):
+    """V(s) ← max Σ p(s′ | s, a) [r + γ V(s′)], until nothing changes."""
+
+    name = "value-iteration"
+
+    def solve(self, model: Model) -> Floats:
+        return solve.value_iteration(model, self.gamma)
+
+
+class PolicyIteration(PlanningAgent):
+    """Evaluates its policy exactly and makes it greedy, until nothing changes."""
+
+    name = "policy-iteration"
+
+    def solve(self, model: Model) -> Floats:
+        return solve.policy_iteration(model, self.gamma)
+
+
+def _break_ties_towards_an_end(q: Floats, model: Model) -> None:
+    """Undiscounted, walking in circles can tie with making progress. Progress wins by the last bit."""
+    bellman, top = bellman_of(model, 1.0), q.max(axis=1)
+    way = routes(bellman, sources_of(bellman), q >= top[:, None] - TOLERANCE, [model.won], [model.ended])
+    q[way.order, way.action[way.order]] = np.nextafter(top[way.order], np.inf)

@@ -1,0 +1,49 @@
+"""The one door through which a model reaches an agent. It opens for planners, and for no learner."""
+
+import time
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from valuelab.agents.planning import PlanningAgent
+from valuelab.arrays import Floats, Ints
+from valuelab.envs.task import Task
+from valuelab.errors import ValuelabError
+from valuelab.mdp.model import Model
+from valuelab.training.brain import Brain
+
+
+class Plan(NamedTuple):
+    agent: PlanningAgent
+    model: Model
+    table: Floats
+    rows: Ints  # [state]
+
+    @classmethod
+    def for_planners(cls, brain: Brain, task: Task) -> Self | None:
+        agent = brain.agent
+        if not isinstance(agent, PlanningAgent):
+            return None
+        truth = task.truth
+        if truth is None:
+            raise ValuelabError(
+                f"{agent.name} needs a model, and there is none of {task.name}: "
+                "train a learner such as q-learning."
+            )
+        rows = brain.rows(truth.observations)
+        for at in np.flatnonzero(rows >= brain.indexer.spelt_rows):
+            rows[at] = brain.indexer.row_of(truth.observations[at], True)
+        rows = rows[truth.seen]
+        if np.bincount(rows).max() > 1:
+            raise ValuelabError(
+                f"{agent.name} plans for each state, but some states of {task.name} look alike in its table. "
+                "Observe in full if the table fits, or use solve for the optimum."
+            )
+        return cls(agent, truth.model, agent.learned(brain.learner)["q"], rows)
+
+    def make(self, tries: Ints) -> float:
+        """Fill in the table, and count its rows as known. Returns the seconds that planning took."""
+        start = time.perf_counter()
+        self.table[self.rows] = self.agent.plan(self.model)
+        tries[self.rows] = 1
+        return time.perf_counter() - start
