@@ -56,7 +56,7 @@ class Review:
                 truth, actions = whole, with_sealed_actions(self.policy, whole, actions)
         solution = truth.grader(self.gamma).solution
         optimal = solution.action_values if solution else None
-        return truth.grid and map_policy(truth.model, truth.grid, actions, optimal)
+        return map_policy(truth.model, truth.grid, actions, optimal) if truth.grid else None
 
     @property
     def marks(self) -> dict[str, int] | None:
