@@ -39,13 +39,13 @@ def hidden_state(maze: Maze, maze_model: MazeModel | None, gamma: float) -> Find
         verdict = f"it costs no value: a policy over positions earns the optimal {optimum:.6g}"
     elif search.complete:
         verdict = (
-            f"it costs value: no policy over positions earns the optimal {optimum:.6g}, since the best routes "
-            f"need different moves in the same cell. The best one found falls short by {gap:.3g}"
+            f"it costs value: no policy over positions earns the optimal {optimum:.6g}, since the best "
+            f"routes need different moves in the same cell. The best one found falls short by {gap:.3g}"
         )
     else:
         verdict = (
-            f"it costs between 0 and {gap:.3g} of the optimal {optimum:.6g}: no optimal policy over positions "
-            "was found, but there were too many to rule one out"
+            f"it costs between 0 and {gap:.3g} of the optimal {optimum:.6g}: no optimal policy over "
+            "positions was found, but there were too many to rule one out"
         )
     return _finding(example, f"At γ = {gamma} {verdict}.")
 
@@ -67,8 +67,8 @@ def _example(maze_model: MazeModel) -> str | None:
         return None
     row, col = divmod(grid.cell[state], grid.letters.shape[1])
     return (
-        f": moving {ACTIONS[action]} from ({row}, {col}) has an expected reward of {reward[first[state], action]:.6g} "
-        f"or {reward[state, action]:.6g}, depending on the past"
+        f": moving {ACTIONS[action]} from ({row}, {col}) has an expected reward of "
+        f"{reward[first[state], action]:.6g} or {reward[state, action]:.6g}, depending on the past"
     )
 
 

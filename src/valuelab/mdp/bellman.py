@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from valuelab.arrays import Floats, Ints
+from valuelab.arrays import Bools, Floats, Ints
 from valuelab.errors import ValuelabError
 from valuelab.jit import compiled, hot_kernel
 from valuelab.mdp.model import Model
@@ -59,7 +59,7 @@ def following(bellman: Bellman, policy: Ints, states: Ints) -> Bellman:
     return Bellman(bellman.next_state[rows], bellman.chance[rows], bellman.reward[rows], bellman.gamma)
 
 
-def expectation(chance: Floats, amount: Floats | Ints) -> Floats:
+def expectation(chance: Floats, amount: Floats | Bools) -> Floats:
     """Over the last axis. Unlike `@`, this never wakes BLAS's threads, nor depends on their number."""
     return np.asarray(np.einsum("...k,...k->...", chance, amount))
 
@@ -74,7 +74,7 @@ def action_values(bellman: Bellman, values: Floats) -> Floats:
 def advantages(bellman: Bellman, values: Floats, own: Floats) -> Floats:
     """Q(s, a) − V(s), where `own` is each row's V. Differences come first, so large values lose no digits."""
     ahead = expectation(bellman.chance, values[bellman.next_state] - own[:, None, None])
-    return bellman.reward + bellman.gamma * ahead - (1 - bellman.gamma) * own[:, None]
+    return np.asarray(bellman.reward + bellman.gamma * ahead - (1 - bellman.gamma) * own[:, None])
 
 
 def typical(figures: Floats) -> float:

@@ -61,8 +61,9 @@ def _out_of_reach(model: Model, starts: Ints, distance: Ints, describe: Describe
         )
     else:
         message = (
-            f"No goal can be reached in time from {start}: the nearest is {distance[worst]:,} steps away, and "
-            f"episodes are cut short after {model.max_steps:,}. Raise the step limit well above {distance[worst]:,}."
+            f"No goal can be reached in time from {start}: the nearest is {distance[worst]:,} steps away, "
+            f"and episodes are cut short after {model.max_steps:,}. Raise the step limit well above "
+            f"{distance[worst]:,}."
         )
     yield Finding("unreachable-goal", message)
 
@@ -169,7 +170,8 @@ class _Failures:
         self.endings: collections.Counter[int] = collections.Counter()  # The last states of lost episodes.
         self.idlings: collections.Counter[int] = collections.Counter()  # And of those that did not end.
         random = np.random.default_rng(0)
-        for start in random.choice(model.states, _EPISODES, p=model.start):
+        starts = random.choice(model.states, _EPISODES, p=model.start)
+        for start in np.unique(starts) if model.chance.shape[2] == 1 else starts:
             self._play(model, policy, int(start), random)
 
     def _play(self, model: Model, policy: Ints, state: int, random: np.random.Generator) -> None:

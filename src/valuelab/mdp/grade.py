@@ -111,9 +111,9 @@ class Grader:
 
 def greedy(action_values: Floats, allowed: Bools) -> Ints:
     """Each state's best allowed action, and the lowest on ties."""
-    policy = np.where(allowed, action_values, -np.inf).argmax(axis=1)
+    policy: Ints = np.where(allowed, action_values, -np.inf).argmax(axis=1)
     if allowed.all():
-        return np.asarray(policy)
+        return policy
     # Where every allowed action is worth −inf, the tie includes those that are not.
     return np.where(allowed[np.arange(len(policy)), policy], policy, allowed.argmax(axis=1))
 

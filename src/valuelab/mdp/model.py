@@ -32,7 +32,7 @@ class Model:
     def __post_init__(self) -> None:
         """Compiled code takes one layout of each array, and checks no index."""
         for name, kind in _TYPES.items():
-            object.__setattr__(self, name, np.require(getattr(self, name), kind, "CW"))
+            object.__setattr__(self, name, np.require(getattr(self, name), kind, ["C", "W"]))
         if fault := self._fault():
             raise ValuelabError(f"The environment's model is not valid: {fault}.")
 

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from valuelab.arrays import Bools, Floats
+from valuelab.arrays import Bools, Floats, Ints
 from valuelab.mdp.bellman import (
     TOLERANCE,
     Bellman,
@@ -19,6 +19,7 @@ from valuelab.mdp.chain import chain_of, chain_values
 from valuelab.mdp.graph import UNREACHABLE, routes, sources_of
 from valuelab.mdp.sweeps import Sweeps, sweep
 
+_LONGEST_EPISODE = 1e9  # At γ = 1, rounding cannot tell earning for longer from earning for ever.
 _REPEATS = 16
 _TURNS_INWARDS = 16  # One sweep in so many runs the other way, to carry news of rewards far from the goal.
 
@@ -30,6 +31,10 @@ class Planner:
     optimum; at γ = 1, within slack times the length of an optimal episode. At γ = 1 the policy starts
     with finite values and changes only for a gain, so it can come to loop only where looping pays.
     """
+
+    policy: Ints
+    values: Floats
+    slack: float
 
     def __init__(self, bellman: Bellman, guess: Floats | None = None) -> None:
         self.bellman, self.sources = bellman, sources_of(bellman)
@@ -55,21 +60,13 @@ class Planner:
         """Reach the optimum, by whichever of sweeps and exact evaluation gets there sooner."""
         self._converge()
         if self.bellman.gamma < 1 and max(self.slack, rounding(self.values)) > self.wanted_slack:
-            # Rounding could hide a better action. With advantages for rewards, the best policy
-            # is the same (Ng, Harada and Russell, 1999) and its values are the small error that remains.
-            self.evaluate()
-            bellman, rough = self.bellman, self.values
-            self.bellman = bellman._replace(reward=advantages(bellman, rough, rough[:-2]))
-            self.evaluate()
-            self._converge()
-            self._prefer_to_finish()
-            self.bellman, self.values = bellman, rough + self.values
+            self._refine()
         else:
             self._prefer_to_finish()
 
     def sweep(self, repeats: int = _REPEATS) -> bool:
         """Back up in place, from the goal outwards, for about the cost of `evaluate`. True once settled."""
-        for turn in range(1, 30 + math.isqrt(len(self.states))):
+        for turn in range(1, 40 + math.isqrt(len(self.states)) // 4):
             job = self.outwards if turn % _TURNS_INWARDS else self.inwards
             if sweep(self.bellman, job, self.values, self.policy, self.slack, repeats) == 0:
                 return True
@@ -78,10 +75,11 @@ class Planner:
     def evaluate(self) -> None:
         """Set the values to exactly what the policy earns."""
         values = chain_values(self.bellman, chain_of(self.bellman, self.policy, self.states))
-        if not np.isfinite(values).all():
+        most = _LONGEST_EPISODE * abs(self.bellman.reward.max()) if self.bellman.gamma == 1 else np.inf
+        if not np.isfinite(values).all() or values.max() > most + TOLERANCE:
             raise InfiniteValue(
-                "At γ = 1 the optimal value is not finite: a policy can go round a loop for ever and gain "
-                "reward each time. Use a γ below 1, or take the reward out of the loop."
+                "At γ = 1 the optimal value is not finite: a policy can go round a loop for ever, or as good "
+                "as, and gain reward each time. Use a γ below 1, or take the reward out of the loop."
             )
         self._restart(values)
 
@@ -94,18 +92,40 @@ class Planner:
 
     def _converge(self) -> None:
         tried = set()
-        # Policies only improve, so one that comes back is the best that rounding can tell apart.
-        while not self.sweep():
+        # At γ = 1, a slack that suited far larger values is not to be trusted.
+        while not self.sweep() or (self.bellman.gamma == 1 and self.slack > 16 * rounding(self.values)):
             self.evaluate()
             if (policy := hash(self.policy.tobytes())) in tried:
-                break
+                break  # Policies only improve, so this is the best that rounding can tell apart.
             tried.add(policy)
+
+    def _refine(self) -> None:
+        """Solve for the error that rounding left, which near γ = 1 can hide a better action.
+
+        With advantages for rewards the best policy is the same (Ng, Harada and Russell, 1999),
+        and its values are that small error.
+        """
+        bellman, values, previous = self.bellman, self.values, np.inf
+        while True:
+            self.bellman = bellman._replace(reward=advantages(bellman, values, values[:-2]))
+            self.evaluate()
+            self._converge()
+            values, change = values + self.values, np.abs(self.values).max()
+            only_noise = change > previous / 2 and self.values.sum() <= 0
+            if change <= max(TOLERANCE, rounding(values)) or only_noise:
+                break
+            previous = change
+        self._prefer_to_finish()
+        self.bellman, self.values = bellman, values
 
     def _prefer_to_finish(self) -> None:
         """Among equally good actions, take those that reach a goal, or else those that end the episode."""
         q = self.action_values()
         greedy = q.argmax(axis=1)
         best = q >= q[self.states, greedy, None] - self.slack
+        if self.bellman.gamma == 1:  # Near ties add up without limit, so only states that may idle are free.
+            best &= np.abs(self.values[:-2, None]) <= self.slack
+            best[self.states, self.policy] = True
         self.policy = np.where(best[self.states, self.policy], self.policy, greedy)
         way_out = routes(self.bellman, self.sources, best, [self.won], [self.ended])
         self.policy[way_out.order] = way_out.action[way_out.order]

@@ -1,0 +1,133 @@
+import json
+import math
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import numpy as np
+import pytest
+from scipy import stats
+
+import mdp_oracle as oracle
+from mdp_oracle import WON, model_of
+from valuelab.errors import ValuelabError
+from valuelab.maze.files import load_maze
+from valuelab.maze.layout import Maze, Rules
+from valuelab.maze.model import build_model
+from valuelab.mdp.chain import Chain
+from valuelab.mdp.grade import Grade, Grader, greedy, sampled_grade
+
+LETTERS = "".join((Path(__file__).parents[1] / "cases/forest_policy.txt").read_text().split())
+PUBLISHED = np.array([max("UDLR".find(letter), 0) for letter in LETTERS])
+
+
+@pytest.mark.parametrize(
+    ("rules", "gamma", "optimal_value", "value", "mean_return"),
+    [
+        ({}, 0.9, 10.893091, 10.893091, 55.1),
+        ({}, 0.99, 47.695581, 46.897227, 55.1),
+        ({"slip": 0.2}, 0.9, 7.146914, 6.989511, 54.2524),
+        ({"slip": 0.2}, 0.99, 44.690749, 43.942880, 54.2524),
+        ({"badges": "respawn"}, 0.9, 10.893091, 10.893091, 55.1),
+        ({"badges": "respawn"}, 0.99, 92.517487, 46.897227, 55.1),
+    ],
+)
+def test_the_published_forest_policy(rules, gamma, optimal_value, value, mean_return):
+    model, grid, _ = build_model(load_maze("forest", **rules))
+    grade = Grader(model, gamma).grade(PUBLISHED[grid.cell])
+    assert (round(grade.optimal_value, 6), round(grade.value, 6)) == (optimal_value, value)
+    assert round(grade.mean_return, 4) == mean_return
+    assert (grade.gap == 0) == (value == optimal_value)
+    assert rules or (grade.optimal_return, grade.success_rate, grade.exact) == (pytest.approx(58.2), 1, True)
+
+
+@pytest.mark.parametrize(("gamma", "steps", "badges"), [(0.9, 18, 3), (0.99, 20, 4)])
+def test_the_optimal_route_through_forest(gamma, steps, badges):
+    grader = Grader(build_model(load_maze("forest")).model, gamma)
+    assert grader.grade(grader.solution.policy).mean_return == pytest.approx(50 + 2 * badges - 0.05 * steps)
+
+
+@pytest.mark.parametrize("gamma", [0, 0.9, 0.999999, 1])
+def test_random_policies_agree_with_exact_fractions(gamma):
+    mazes = [build_model(oracle.random_maze(seed)).model for seed in range(15)]
+    for seed, model in enumerate([*map(oracle.random_model, range(60)), *mazes]):
+        grader, policy = Grader(model, gamma), oracle.random_policy(model, seed)
+        grade, value = grader.grade(policy), model.start @ oracle.policy_values(model, gamma, policy)
+        wins = oracle.return_within_limit(model, policy, model.next_state == model.won)
+        assert grade.value == (pytest.approx(value, abs=1e-7) if abs(value) < oracle.HUGE else None)
+        assert grade.mean_return == pytest.approx(oracle.return_within_limit(model, policy), abs=1e-7)
+        assert grade.optimal_return == pytest.approx(oracle.return_within_limit(model), abs=1e-7)
+        assert grade.success_rate == pytest.approx(wins, abs=1e-7)
+        if grade.gap is None:
+            assert math.isnan(grader.gap(policy))
+            assert "γ = 1" in grade.note
+        else:
+            assert 0 <= grade.gap == grader.gap(policy) == grade.optimal_value - grade.value
+        assert grader.solution is None or grader.gap(grader.solution.policy) == 0
+
+
+@pytest.mark.parametrize("gamma", [0.9, 0.999999])
+def test_sweeping_a_large_policy_agrees_with_solving_for_it(monkeypatch, gamma):
+    model = build_model(Maze(("S" + "." * 19, *["." * 20] * 18, "H" + "." * 18 + "G"), Rules(slip=0.2))).model
+    grader, policy = Grader(model, gamma), oracle.random_policy(model, 0)
+    gap = grader.gap(policy)
+    monkeypatch.setattr(Chain, "is_costly", lambda _: True)
+    assert grader.gap(policy) == pytest.approx(gap, abs=1e-7)
+    assert grader.gap(grader.solution.policy) == 0
+
+
+def test_a_policy_that_escapes_once_in_an_age_has_its_exact_value():
+    """Pushing against a slippery corridor, each cell further multiplies the wait by nine."""
+    table = [[[(0.9, max(s - 1, 0), -1), (0.1, s + 1 if s < 24 else WON, -1)]] for s in range(25)]
+    wait = sum(sum(9**j for j in range(s + 1)) * 10 for s in range(25))
+    assert Grader(model_of(table), 1).grade(np.zeros(25, int)).value == pytest.approx(-wait, rel=1e-12)
+
+
+def test_an_infinite_optimum_leaves_the_other_figures():
+    model, grid, _ = build_model(load_maze("forest", badges="respawn"))
+    grade = Grader(model, 1).grade(PUBLISHED[grid.cell])
+    assert (grade.value, grade.optimal_value, grade.gap) == (pytest.approx(55.1), None, None)
+    assert grade.optimal_return == pytest.approx(oracle.return_within_limit(model))
+    assert "loop" in grade.note
+
+
+def test_threads_share_a_grader():
+    model = build_model(load_maze("forest", slip=0.2)).model
+    grader, policies = Grader(model, 0.99), [oracle.random_policy(model, seed) for seed in range(40)]
+    with ThreadPoolExecutor(4) as pool:
+        assert list(pool.map(grader.grade, policies)) == list(map(grader.grade, policies))
+
+
+@pytest.mark.parametrize("policy", [[1], [2], [-1], [2**40], [0, 0], [0.0], [[0]]])
+def test_a_bad_policy_is_refused(policy):
+    with pytest.raises(ValuelabError, match="policy"):
+        Grader(model_of([[[(1, WON, 1)], []]]), 0.9).gap(policy)
+
+
+def test_greedy_takes_the_lowest_allowed_action_on_ties():
+    q = np.array([[1, 1, 0], [9, 2, 2], [-np.inf] * 3])
+    assert greedy(q, np.array([[1, 1, 1], [0, 1, 1], [0, 0, 1]], bool)).tolist() == [0, 1, 2]
+
+
+def test_sampled_intervals_match_scipy():
+    returns = np.random.default_rng(0).normal(size=12)
+    grade = sampled_grade(returns / 2, returns, returns > 0)
+    wilson = stats.binomtest(int((returns > 0).sum()), 12).proportion_ci(method="wilson")
+    assert grade.intervals["mean_return"] == pytest.approx(
+        tuple(stats.ttest_1samp(returns, 0).confidence_interval())
+    )
+    assert grade.intervals["success_rate"] == pytest.approx(tuple(wilson))
+    assert (grade.value, grade.gap, grade.exact) == (pytest.approx(returns.mean() / 2), None, False)
+
+
+def test_too_few_episodes_give_no_interval():
+    assert sampled_grade([1], [2], None) == Grade(value=1, mean_return=2)
+    assert sampled_grade([], [], []) == Grade()
+
+
+def test_grades_pass_through_json_unchanged():
+    exact = Grader(model_of([[[(1, WON, 1)]]], has_goal=False), 0.9).grade([0])
+    assert exact == Grade(1, 1, 0, 1, 1, None, exact=True)
+    for grade in exact, sampled_grade([1, 2], [3, 4], [True, True]):
+        assert (
+            Grade.from_dict(json.loads(json.dumps(grade.as_dict(), allow_nan=False)) | {"seed": 0}) == grade
+        )
