@@ -12,6 +12,7 @@ from valuelab.envs.maze_task import MAZE_FILE, MazeTask
 from valuelab.envs.python import naming
 from valuelab.envs.python.source import Source
 from valuelab.envs.task import Task
+from valuelab.envs.textbook import tasks as textbook
 from valuelab.errors import ValuelabError
 from valuelab.maze.files import load_maze
 from valuelab.maze.layout import Maze
@@ -23,9 +24,13 @@ def open_task(env: EnvLike, env_args: Mapping[str, Any] | None = None) -> Task:
     """`env_args` are a maze's rules, or the arguments of an environment's class or factory."""
     if isinstance(env, Task):
         return env
+    if isinstance(env, str) and env in textbook.NAMES:
+        return textbook.textbook_task(env, env_args)
     if isinstance(env, os.PathLike) and ".py" in Path(env).suffix:
         env = os.fspath(env)
     if isinstance(env, Maze | os.PathLike) or (isinstance(env, str) and not naming.names_python(env)):
+        if isinstance(env, str):
+            textbook.refuse_near_miss(env)
         return MazeTask(load_maze(env, **env_args or {}))
     return _task_of(naming.source_of(env, env_args or {}))
 
@@ -43,6 +48,8 @@ def reopen_task(
     if record["kind"] == "maze":
         maze = load_maze(folder / MAZE_FILE)
         return MazeTask(Maze(maze.rows, maze.rules, record["name"]), record["observe"])
+    if record["kind"] == textbook.KIND and record["name"] in textbook.NAMES:
+        return textbook.textbook_task(record["name"])
     if source := naming.reopened(record):
         return _task_of(source)
     raise ValuelabError(

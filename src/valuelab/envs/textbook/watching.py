@@ -1,0 +1,47 @@
+"""A grid world as a Gymnasium environment, drawn with the maze's artwork."""
+
+from pathlib import Path
+from typing import Any
+
+import gymnasium as gym
+import numpy as np
+
+from valuelab.arrays import Ints
+from valuelab.envs.textbook.worlds import World
+from valuelab.maze.layout import MOVES, Maze, Rules
+from valuelab.maze.painter import Painter
+from valuelab.maze.renderer import FPS
+from valuelab.maze.scene import Scene
+
+
+class _Scenery(Maze):
+    def __post_init__(self) -> None:
+        """It is only painted, so it needs neither a start nor a goal."""
+
+
+class WorldEnv(gym.Env[Ints, int]):
+    def __init__(self, world: World, sprites: Path | None = None) -> None:
+        scenery = _Scenery(world.rows, Rules(badges="respawn"))
+        self.metadata, self.render_mode = {"render_modes": ["rgb_array"], "render_fps": FPS}, "rgb_array"
+        self.observation_space = gym.spaces.MultiDiscrete(list(scenery.shape))
+        self.action_space = gym.spaces.Discrete(len(MOVES))
+        self._world, self._painter = world, Painter(scenery, sprites)
+
+    def reset(
+        self, *, seed: int | None = None, options: dict[str, Any] | None = None
+    ) -> tuple[Ints, dict[str, Any]]:
+        super().reset(seed=seed)
+        starts = self._world.starts()
+        self._cell = starts[self.np_random.integers(len(starts))]
+        self._steps, self._action, self._total = 0, 0, 0.0
+        return np.array(self._cell), {}
+
+    def step(self, action: int) -> tuple[Ints, float, bool, bool, dict[str, Any]]:
+        self._cell, reward = self._world.move(self._cell, action)
+        self._steps, self._action, self._total = self._steps + 1, action, self._total + reward
+        has_won = self._world.letter(self._cell) == "G"
+        return np.array(self._cell), reward, has_won, self._steps >= self._world.max_steps, {}
+
+    def render(self) -> Any:
+        cell = self._cell[0] * len(self._world.rows[0]) + self._cell[1]
+        return self._painter.frame(Scene(cell, 0, self._steps, self._action, self._total))

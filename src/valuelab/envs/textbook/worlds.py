@@ -1,0 +1,115 @@
+"""The book's grid worlds: each is a map in the maze's letters, and a rule for one move."""
+
+import dataclasses
+from collections.abc import Callable
+
+import numpy as np
+
+from valuelab.maze.layout import ACTIONS, MOVES
+from valuelab.mdp.grid import Grid
+from valuelab.mdp.model import Model
+
+Cell = tuple[int, int]
+
+_JUMPS = {(0, 1): ((4, 1), 10.0), (0, 3): ((2, 3), 5.0)}
+_WIND = (0, 0, 0, 1, 1, 1, 2, 2, 1, 0)
+
+
+@dataclasses.dataclass(frozen=True)
+class World:
+    """Entering G ends an episode. With no S on the map, one starts in any other cell."""
+
+    rows: tuple[str, ...]
+    rule: Callable[
+        ["World", Cell, Cell], tuple[Cell, float]
+    ]  # From a cell and a move: where to, and the pay.
+    max_steps: int = 10_000  # The book has no limit, and its first, blind episodes take thousands of steps.
+
+    def letter(self, cell: Cell) -> str:
+        return self.rows[cell[0]][cell[1]]
+
+    def starts(self) -> list[Cell]:
+        cells = [(row, col) for row in range(len(self.rows)) for col in range(len(self.rows[0]))]
+        marked = [cell for cell in cells if self.letter(cell) == "S"]
+        return marked or [cell for cell in cells if self.letter(cell) != "G"]
+
+    def shifted(self, cell: Cell, down: int, right: int) -> Cell:
+        """The edge stops a move short, and a wall stops it altogether."""
+        row = max(0, min(cell[0] + down, len(self.rows) - 1))
+        col = max(0, min(cell[1] + right, len(self.rows[0]) - 1))
+        return cell if self.letter((row, col)) == "#" else (row, col)
+
+    def move(self, cell: Cell, action: int) -> tuple[Cell, float]:
+        return self.rule(self, cell, MOVES[action])
+
+    def modelled(self) -> tuple[Model, Grid]:
+        cells, starts = self._reachable(), self.starts()
+        state = {cell: number for number, cell in enumerate(cells)}
+        moves = [[self.move(cell, action) for action in range(len(MOVES))] for cell in cells]
+        next_state = np.array([[[state.get(there, len(cells))] for there, _ in row] for row in moves])
+        model = Model(
+            next_state=next_state,
+            chance=np.ones(next_state.shape),
+            reward=np.array([[[reward] for _, reward in row] for row in moves]),
+            allowed=np.ones(next_state.shape[:2], bool),
+            start=np.array([cell in starts for cell in cells]) / len(starts),
+            max_steps=self.max_steps,
+            has_goal="G" in "".join(self.rows),
+        )
+        letters = np.array([list(row.encode()) for row in self.rows], np.uint8)
+        return model, Grid(letters, np.array(cells) @ (letters.shape[1], 1), np.array(MOVES), ACTIONS)
+
+    def _reachable(self) -> list[Cell]:
+        cells = self.starts()
+        for cell in cells:
+            for action in range(len(MOVES)):
+                there, _ = self.move(cell, action)
+                if there not in cells and self.letter(there) != "G":
+                    cells.append(there)
+        return sorted(cells)
+
+
+def _jumping(world: World, cell: Cell, move: Cell) -> tuple[Cell, float]:
+    """Example 3.5. Any move from a prize cell jumps down the board, and bumping the edge costs 1."""
+    there = world.shifted(cell, *move)
+    return _JUMPS.get(cell, (there, -1.0 if there == cell else 0.0))
+
+
+def _walking(world: World, cell: Cell, move: Cell) -> tuple[Cell, float]:
+    """Example 4.1."""
+    return world.shifted(cell, *move), -1.0
+
+
+def _blown(world: World, cell: Cell, move: Cell) -> tuple[Cell, float]:
+    """Example 6.5. The wind of the column that is left adds to the move, upwards."""
+    return world.shifted(cell, move[0] - _WIND[cell[1]], move[1]), -1.0
+
+
+def _by_the_cliff(world: World, cell: Cell, move: Cell) -> tuple[Cell, float]:
+    """Example 6.6. A fall leads back to the start, and the episode goes on."""
+    there = world.shifted(cell, *move)
+    return (world.starts()[0], -100.0) if world.letter(there) == "H" else (there, -1.0)
+
+
+def _paid_at_the_goal(world: World, cell: Cell, move: Cell) -> tuple[Cell, float]:
+    """Example 8.1."""
+    there = world.shifted(cell, *move)
+    return there, float(world.letter(there) == "G")
+
+
+_DYNA_MAZE = (
+    ".......#G",
+    "..#....#.",
+    "S.#....#.",
+    "..#......",
+    ".....#...",
+    ".........",
+)
+
+WORLDS = {
+    "gridworld-5x5": World((".B.B.", *["....."] * 4), _jumping, max_steps=100),
+    "gridworld-4x4": World(("G...", "....", "....", "...G"), _walking, max_steps=1000),
+    "windy-gridworld": World((*["." * 10] * 3, "S......G..", *["." * 10] * 3), _blown),
+    "cliff-walking": World((*["." * 12] * 3, "SHHHHHHHHHHG"), _by_the_cliff),
+    "dyna-maze": World(_DYNA_MAZE, _paid_at_the_goal),
+}
