@@ -20,11 +20,13 @@ from valuelab.envs.python.crash import EnvCrashed
 from valuelab.errors import ValuelabError
 from valuelab.experiments.compare import Interrupted, compare, train
 from valuelab.experiments.comparison import Comparison
+from valuelab.experiments.episodes import Episodes, record_episodes
 from valuelab.jit import compiled
 from valuelab.maze.files import load_maze
 from valuelab.maze.layout import Maze
 from valuelab.mdp.grade import Grade
 from valuelab.policies.review import Review, grade, review
+from valuelab.policies.values import Values, evaluate
 from valuelab.settings import setting
 from valuelab.training.diagnosis import diagnose
 from valuelab.training.folder import load
@@ -39,6 +41,7 @@ __all__ = [
     "DoubleQLearning",
     "DynaQ",
     "EnvCrashed",
+    "Episodes",
     "ExpectedSarsa",
     "Grade",
     "Interrupted",
@@ -57,12 +60,15 @@ __all__ = [
     "SarsaLambda",
     "ValueIteration",
     "ValuelabError",
+    "Values",
     "compare",
     "compiled",
     "diagnose",
+    "evaluate",
     "grade",
     "load",
     "load_maze",
+    "record_episodes",
     "review",
     "setting",
     "solve",

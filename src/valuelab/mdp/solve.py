@@ -60,8 +60,8 @@ def policy_iteration(model: Model, gamma: float) -> Floats:
         planner.policy[improves] = q[improves].argmax(axis=1)
 
 
-def evaluate(model: Model, gamma: float, probabilities: Floats) -> Floats:
-    """Each state's value under a policy that takes each action with probabilities[state, action]."""
+def checked_chances(model: Model, probabilities: Floats) -> Floats:
+    """A policy's probabilities[state, action], with each state's adding up to exactly 1."""
     weights = np.asarray(probabilities, float)
     fits = weights.shape == model.allowed.shape and (weights >= 0).all() and not weights[~model.allowed].any()
     if not (fits and np.allclose(weights.sum(axis=1), 1, rtol=0, atol=1e-6)):
@@ -69,7 +69,12 @@ def evaluate(model: Model, gamma: float, probabilities: Floats) -> Floats:
             f"The probabilities must be {model.states:,} states × {model.actions} actions, and each state's "
             "must add up to 1 over the actions that it allows."
         )
-    weights = weights / weights.sum(axis=1, keepdims=True)
+    return np.asarray(weights / weights.sum(axis=1, keepdims=True))
+
+
+def evaluate(model: Model, gamma: float, probabilities: Floats) -> Floats:
+    """Each state's value under a policy that takes each action with probabilities[state, action]."""
+    weights = checked_chances(model, probabilities)
     shape = model.states, 1, -1  # One action, with the outcomes of them all.
     mixed = dataclasses.replace(
         model,
