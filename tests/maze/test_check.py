@@ -2,8 +2,8 @@ import itertools
 
 import numpy as np
 import pytest
-
 from mdp_oracle import random_maze
+
 from valuelab.maze import check
 from valuelab.maze.files import load_maze
 from valuelab.maze.layout import Maze, Rules

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
-
 from mdp_oracle import random_maze
+
 from valuelab.maze import model as maze_model
 from valuelab.maze.files import load_maze
 from valuelab.maze.layout import Maze

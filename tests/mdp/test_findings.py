@@ -1,9 +1,9 @@
 import re
 
-import pytest
-
 import mdp_oracle as oracle
+import pytest
 from mdp_oracle import model_of
+
 from valuelab.maze.files import load_maze
 from valuelab.maze.layout import Maze, Rules
 from valuelab.maze.model import build_model

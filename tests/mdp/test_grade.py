@@ -3,12 +3,12 @@ import math
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+import mdp_oracle as oracle
 import numpy as np
 import pytest
+from mdp_oracle import WON, model_of
 from scipy import stats
 
-import mdp_oracle as oracle
-from mdp_oracle import WON, model_of
 from valuelab.errors import ValuelabError
 from valuelab.maze.files import load_maze
 from valuelab.maze.layout import Maze, Rules

@@ -2,8 +2,8 @@ import dataclasses
 
 import numpy as np
 import pytest
-
 from mdp_oracle import WON, model_of
+
 from valuelab.errors import ValuelabError
 
 

@@ -1,12 +1,12 @@
 import dataclasses
 import json
 
+import mdp_oracle as oracle
 import numpy as np
 import pytest
+from mdp_oracle import ENDED, WON, model_of
 from numpy.testing import assert_allclose
 
-import mdp_oracle as oracle
-from mdp_oracle import ENDED, WON, model_of
 from valuelab.errors import ValuelabError
 from valuelab.maze.files import load_maze
 from valuelab.maze.layout import Maze, Rules
