@@ -21,6 +21,7 @@ from valuelab.errors import ValuelabError
 from valuelab.experiments.compare import Interrupted, compare, train
 from valuelab.experiments.comparison import Comparison
 from valuelab.experiments.episodes import Episodes, record_episodes
+from valuelab.experiments.gather import gather
 from valuelab.jit import compiled
 from valuelab.maze.files import load_maze
 from valuelab.maze.layout import Maze
@@ -65,6 +66,7 @@ __all__ = [
     "compiled",
     "diagnose",
     "evaluate",
+    "gather",
     "grade",
     "load",
     "load_maze",

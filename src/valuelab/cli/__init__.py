@@ -14,6 +14,7 @@ COMMANDS = {
     "grade": ("grading", "Grade policies made elsewhere, and mark where they go wrong."),
     "play": ("mazes", "Play a maze with the arrow keys."),
     "watch": ("watching", "Watch a trained agent, in a window or as a GIF."),
+    "report": ("reporting", "Build one page to hand in, from any runs."),
     "generate": ("mazes", "Make a random maze."),
 }
 

@@ -2,7 +2,7 @@
 
 import dataclasses
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Annotated, Any, TextIO
 
@@ -111,15 +111,16 @@ def _report(comparison: Comparison, as_json: bool) -> None:
     _diagnose(comparison, sys.stderr if as_json else sys.stdout)
 
 
-def _where_to_look(comparison: Comparison, folder: Path) -> list[str]:
-    if (page := folder / REPORT_FILE).is_file():
-        return [f"Report, with the pictures: {page}"]
-    typical = [run.path for contest in comparison.contests for run in contest.typical().values() if run.path]
-    return [
-        f"Pictures in {place}: {', '.join(names)}"
-        for place in dict.fromkeys([folder, *typical])
-        if (names := sorted(picture.name for picture in place.glob("*.png")))
-    ]
+def _where_to_look(comparison: Comparison, folder: Path) -> Iterator[str]:
+    for contest in comparison.contests:
+        typical = [run.path for run in contest.typical().values() if run.path]
+        home = folder if typical == [folder] else typical[0].parent
+        mapped = [path.name for path in typical if path != home and (path / "policy.png").exists()]
+        if names := sorted(picture.name for picture in home.glob("*.png")):
+            policies = f"; policy.png and more in {', '.join(mapped)}" if mapped else ""
+            yield f"Pictures in {home}: {', '.join(names)}{policies}"
+    if (folder / REPORT_FILE).exists():
+        yield f"Report: {folder / REPORT_FILE}"
 
 
 def _diagnose(comparison: Comparison, file: TextIO) -> None:

@@ -10,10 +10,12 @@ from typing import TYPE_CHECKING, Any, NamedTuple, Self
 from rich.console import Console
 from rich.table import Column, Table
 
+from valuelab.envs.maze_task import MazeTask
 from valuelab.errors import ValuelabError, unknown
 from valuelab.experiments import wording
 from valuelab.experiments.results import Result
 from valuelab.experiments.standings import Standings
+from valuelab.maze.layout import Maze
 from valuelab.training.run import Run
 
 if TYPE_CHECKING:
@@ -31,6 +33,15 @@ class Contest(NamedTuple):
     name: str
     record: dict[str, Any]  # How a run folder names the environment, which may be one that cannot be opened.
     groups: Groups
+
+    @property
+    def first(self) -> Run:
+        return next(iter(self.groups.values()))[0]
+
+    @property
+    def maze(self) -> Maze | None:
+        task = self.first.task if self.record["kind"] == "maze" else None
+        return task.maze if isinstance(task, MazeTask) else None
 
     def typical(self) -> dict[str, Run]:
         """Each agent's middling run, by value: the worse of two, so that no picture flatters."""

@@ -4,7 +4,7 @@ import json
 import os
 from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, NoReturn
 
 from valuelab.agents.base import Agent
 from valuelab.agents.catalogue import AGENTS
@@ -24,6 +24,9 @@ Names = tuple[str, str]  # Of the environment and the agent.
 
 class Absent(Agent):
     """Stands for a user's own agent, whose code a folder cannot supply: it has settings, but cannot act."""
+
+    def build(self, *_: Any) -> NoReturn:
+        raise ValuelabError(f"{self.name} has code of its own, which a run folder cannot supply.")
 
 
 class _Found(NamedTuple):

@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from valuelab.experiments.results import NEAR
 from valuelab.experiments.standings import Duel, Overall, Standing, Standings
 from valuelab.experiments.statistics import Estimate
-from valuelab.mdp.verdict import figure, percent
+from valuelab.mdp.verdict import figure, percent, verdict
 
 OVERALL = "all environments"
 INTERVAL, SETTLED = "95% interval", "near-optimal after"
@@ -67,6 +67,20 @@ def findings(standings: Standings) -> list[str]:
     return [sentence for sentence in dict.fromkeys(found) if sentence]
 
 
+def scores(standings: Standings) -> list[str]:
+    """How each agent did, for where there is no rival to speak of."""
+    lines = []
+    for row in standings.rows:
+        if row.seeds == 1:
+            result = standings.tables[row.environment][row.agent][0]
+            how = result.failure or verdict(result.grade)
+        else:
+            optimal = f"optimal on {row.optimal} of {row.seeds} seeds, " * (row.optimal is not None)
+            how = f"{optimal}return {_number(row.mean_return.value)}"
+        lines.append(f"{row.agent} on {row.environment}: {how}.")
+    return lines
+
+
 def count(steps: float) -> str:
     """Such as 950, 42.5k or 3M."""
     rounded = float(f"{steps:.3g}")
@@ -90,7 +104,7 @@ def _row(row: Standing, standings: Standings) -> Row:
         "success": percent(None if math.isnan(row.success_rate) else row.success_rate),
         SETTLED: "–" if math.isnan(settled) else "not reached" if settled == math.inf else count(settled),
         "steps": count(row.steps),
-        "time": f"{figure(row.train_seconds, 3) if row.train_seconds >= 1 else f'{row.train_seconds:.2f}'} s",
+        "time": _seconds(row.train_seconds),
     }
 
 
@@ -104,6 +118,10 @@ def _overall_row(row: Overall, standings: Standings) -> Row:
         standings.measure: _number(shown.value, 3, "%"),
         INTERVAL: _interval(shown, "%"),
     }
+
+
+def _seconds(seconds: float) -> str:
+    return f"{seconds:.3f} s" if seconds < 0.1 else f"{figure(seconds, 2)} s"
 
 
 def _optimal(row: Standing | Overall) -> str:

@@ -63,6 +63,12 @@ class Maze:
     def __str__(self) -> str:
         return "\n".join(self.rows)
 
+    def _repr_png_(self) -> bytes:
+        """A notebook shows the maze as the game does."""
+        from valuelab.maze.still import still_png
+
+        return still_png(self)
+
     @functools.cached_property
     def grid(self) -> NDArray[np.uint8]:
         """The letters' codes, rows × cols, read-only."""

@@ -54,6 +54,11 @@ class Run:
     def __repr__(self) -> str:
         return f"<Run of {self.agent.name}, seed {self.seed}, {self.steps:,} steps: {verdict(self.grade)}>"
 
+    def _repr_html_(self) -> str:
+        from valuelab.views.report.notebook import run_html
+
+        return run_html(self)
+
     @property
     def seed(self) -> int:
         return self.outcome.seed

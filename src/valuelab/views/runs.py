@@ -1,6 +1,6 @@
 """The pictures of runs, with their titles and file names."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
 from matplotlib.figure import Figure
@@ -15,16 +15,16 @@ from valuelab.views.style import png
 from valuelab.views.values import plot_action_values, plot_values
 
 
-def policy(run: Run, policy_map: PolicyMap) -> Figure:
-    return plot_policy(policy_map, _title(run), verdict(run.grade))
+def policy(run: Run, policy_map: PolicyMap, label: str | None = None) -> Figure:
+    return plot_policy(policy_map, _title(run, label), verdict(run.grade))
 
 
-def values(run: Run, policy_map: PolicyMap) -> Figure:
-    return plot_values(policy_map, _title(run))
+def values(run: Run, policy_map: PolicyMap, label: str | None = None) -> Figure:
+    return plot_values(policy_map, _title(run, label))
 
 
-def action_values(run: Run, policy_map: PolicyMap) -> Figure:
-    return plot_action_values(policy_map, _title(run))
+def action_values(run: Run, policy_map: PolicyMap, label: str | None = None) -> Figure:
+    return plot_action_values(policy_map, _title(run, label))
 
 
 def curves(groups: Mapping[str, Sequence[Run]], name: str | None = None) -> Figure:
@@ -35,22 +35,18 @@ def curves(groups: Mapping[str, Sequence[Run]], name: str | None = None) -> Figu
     )
 
 
-def save_maps(run: Run, folder: Path) -> None:
+def maps(run: Run, label: str | None = None) -> Iterator[tuple[str, Figure]]:
     """The three pictures drawn on the grid, where the environment has one and the run has values to show."""
-    if run.outcome.status != "diverged" and run.task.truth and run.task.truth.grid:
+    if run.outcome.status != "diverged" and run.task.sketch and run.task.sketch.grid:
         policy_map = run.policy_map()
         for draw in (policy, values, action_values):
-            write_atomically(folder / f"{draw.__name__}.png", png(draw(run, policy_map)))
-
-
-def save_curves(groups: Mapping[str, Sequence[Run]], folder: Path) -> None:
-    write_atomically(folder / "curves.png", png(curves(groups)))
+            yield draw.__name__, draw(run, policy_map, label)
 
 
 def save_run_pictures(run: Run, folder: Path) -> None:
-    save_maps(run, folder)
-    save_curves({run.agent.name: [run]}, folder)
+    for name, figure in (*maps(run), ("curves", curves({run.agent.name: [run]}))):
+        write_atomically(folder / f"{name}.png", png(figure))
 
 
-def _title(run: Run) -> str:
-    return f"{run.agent.name} on {run.task.name}, seed {run.seed}"
+def _title(run: Run, label: str | None) -> str:
+    return f"{label or run.agent.name} on {run.task.name}, seed {run.seed}"

@@ -1,14 +1,91 @@
-"""The pictures of a comparison."""
+"""The report: one page that needs no other file, and its figures for use elsewhere."""
 
+import os
 from collections.abc import Mapping
 from pathlib import Path
 
-from valuelab.experiments.comparison import Comparison
-from valuelab.views.runs import save_curves, save_maps
+from valuelab.atomic import claim_within, slug, write_atomically
+from valuelab.errors import ValuelabError
+from valuelab.experiments.compare import RUNS_FOLDER
+from valuelab.experiments.comparison import REPORT_FILE, Comparison
+from valuelab.experiments.gather import gather
+from valuelab.experiments.lineup import numbered
+from valuelab.experiments.results import RESULTS_FILE, results_csv
+from valuelab.training.run import Run
+from valuelab.views.report.exhibits import Exhibit, exhibit, pictures
+from valuelab.views.report.page import comparison_page
+
+Source = Comparison | Run | str | os.PathLike[str]
+
+_SAME_START = 30  # Bytes in which any two of our pages, or of our tables, begin alike.
+
+
+def report(*sources: Source, out: str | os.PathLike[str] | None = None, title: str | None = None) -> Path:
+    """Write the page, results.csv, and each figure as PNG, SVG and PDF. Returns the page's path.
+
+    The sources are folders with runs in or below them, or else one comparison or run. `out` is a folder
+    or an .html file; by default, the folder of the one source.
+    """
+    comparison = _comparison(*sources)
+    folder = Path(out) if out is not None else comparison.path or claim_within(RUNS_FOLDER, "report")
+    page = folder / REPORT_FILE
+    if folder.suffix.lower() == ".html":
+        page, folder = folder, folder.with_suffix("")
+    exhibits = [exhibit(contest, comparison.standings) for contest in comparison.contests]
+    files = {
+        folder / RESULTS_FILE: results_csv(comparison.standings.results),
+        page: comparison_page(comparison, exhibits, title).encode(errors="replace"),
+    }
+    for path, content in files.items():
+        if path.exists() and not path.read_bytes().startswith(content[:_SAME_START]):
+            raise ValuelabError(f"{path} is not from an earlier report. Keep it, and choose another --out.")
+    _save_figures(exhibits, folder / "figures")
+    for path, content in files.items():
+        write_atomically(path, content)
+    return page
+
+
+def report_html(*sources: Source, title: str | None = None) -> str:
+    """The page as text, with nothing written."""
+    comparison = _comparison(*sources)
+    exhibits = [exhibit(contest, comparison.standings) for contest in comparison.contests]
+    return comparison_page(comparison, exhibits, title)
 
 
 def illustrate(comparison: Comparison, homes: Mapping[str, Path], folder: Path | None) -> None:
-    for contest in comparison.contests:
-        save_curves(contest.groups, homes[contest.name])
-        for run in contest.typical().values():
-            save_maps(run, run.path or homes[contest.name])
+    """After training: draw each picture once, for a PNG beside its runs and for the page in `folder`."""
+    standings = comparison.standings
+    exhibits = [exhibit(contest, standings) for contest in comparison.contests] if folder else []
+    for place, contest in enumerate(comparison.contests):
+        typical, home = contest.typical(), homes[contest.name]
+        for picture in exhibits[place].pictures if folder else pictures(contest, typical, []):
+            beside = typical[picture.agent].path if picture.agent is not None else None
+            write_atomically((beside or home) / f"{picture.name}.png", picture.png)
+    if folder:
+        write_atomically(folder / REPORT_FILE, comparison_page(comparison, exhibits).encode(errors="replace"))
+
+
+def _comparison(*sources: Source) -> Comparison:
+    match sources:
+        case (Comparison() as comparison,):
+            return comparison
+        case (Run() as run,):
+            return Comparison.of(run)
+    folders = [source.path if isinstance(source, Comparison | Run) else source for source in sources]
+    if None in folders:
+        raise ValuelabError("To report on several runs together, save each first: run.save(folder).")
+    return gather(*(folder for folder in folders if folder is not None))
+
+
+def _save_figures(exhibits: list[Exhibit], folder: Path) -> None:
+    folder.mkdir(parents=True, exist_ok=True)
+    stems = numbered([slug(one.contest.name) for one in exhibits], "-")
+    for one, stem in zip(exhibits, stems, strict=True):
+        labels = list(one.contest.groups)
+        agents = dict(zip(labels, numbered(list(map(slug, labels)), "-"), strict=True))
+        for picture in one.pictures:
+            owner = stem if picture.agent is None else f"{stem}-{agents[picture.agent]}"
+            for kind, content in picture.formats().items():
+                write_atomically(folder / f"{owner}-{picture.name}.{kind}", content)
+        if one.animation:
+            write_atomically(folder / f"{stem}-episode.gif", one.animation.gif)

@@ -1,0 +1,154 @@
+"""The command that trains some runs again, worked out from the runs themselves."""
+
+import itertools
+import json
+import shlex
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from valuelab.agents.base import Agent
+from valuelab.agents.catalogue import AGENTS
+from valuelab.envs.indexer import Indexer
+from valuelab.envs.maze_task import MAZE_FILE, MazeTask
+from valuelab.errors import ValuelabError
+from valuelab.experiments.comparison import Comparison, Contest
+from valuelab.experiments.lineup import line_up
+from valuelab.maze.files import BUILT_IN, load_maze
+from valuelab.maze.layout import Maze, Rules
+from valuelab.training.run import Run
+
+_SPELT_CELLS = 1000  # A maze up to this size is written into the command, which then needs no file.
+
+
+class Reproduction(NamedTuple):
+    commands: list[str]  # Quoted for a POSIX shell. Usually there is one.
+    caveats: list[str]
+
+
+class _Entry(NamedTuple):
+    """One agent on one environment, over seeds that count up."""
+
+    env: str
+    env_args: tuple[str, ...]
+    agent: Agent
+    run: Run
+    seeds: range
+
+
+def reproduction(comparison: Comparison) -> Reproduction:
+    """One command if one will do; otherwise one an environment, or else one an agent."""
+    caveats, by_contest = [], []
+    for contest in comparison.contests:
+        if not (env := _environment(contest)):
+            caveats.append(f"{contest.name} was built in Python, so no command can name it.")
+            continue
+        own = [label for label, runs in contest.groups.items() if not _is_nameable(runs[0].agent)]
+        caveats += [f"{label} has code of its own, so no command can name it." for label in own]
+        groups = [runs for label, runs in contest.groups.items() if label not in own]
+        by_contest.append([entry for runs in groups for entry in _entries(*env, runs, bool(contest.maze))])
+    by_contest = list(filter(None, by_contest))
+    commands = _shared(by_contest) or [
+        command
+        for entries in by_contest
+        for command in _shared([entries]) or [one for entry in entries for one in _shared([[entry]])]
+    ]
+    if any(run.outcome.status == "interrupted" for run in comparison.runs):
+        caveats.append("Runs that were stopped early will be trained to the end.")
+    return Reproduction(commands, list(dict.fromkeys(caveats)))
+
+
+def flags(changes: Mapping[str, Any]) -> list[str]:
+    """Settings as the command line spells them."""
+    words = []
+    for name, value in changes.items():
+        flag = name.replace("_", "-")
+        text = ",".join(map(str, value)) if isinstance(value, tuple) else str(value)
+        if isinstance(value, bool):
+            words.append(f"--{flag}" if value else f"--no-{flag}")
+        else:
+            words += [f"--{flag}={text}"] if text.startswith("-") else [f"--{flag}", text]
+    return words
+
+
+def _is_nameable(agent: Agent) -> bool:
+    return AGENTS.get(agent.name) is type(agent) and getattr(agent, "network", None) is None
+
+
+def _environment(contest: Contest) -> tuple[str, tuple[str, ...]] | None:
+    """ENV and its arguments, or None for an object that had no name."""
+    if contest.maze:
+        return _maze(contest.maze, contest.first.path)
+    record = contest.record
+    name, arguments = str(record["name"]), record.get("arguments")
+    if arguments is None or not (record["kind"] == "gymnasium" or ":" in name or name.endswith(".py")):
+        return None
+    return name, tuple(f"{key}={literal}" for key, literal in arguments.items())
+
+
+def _maze(maze: Maze, folder: Path | None) -> tuple[str, tuple[str, ...]]:
+    usual = Rules().as_dict()
+    rules = {name: value for name, value in maze.rules.as_dict().items() if value != usual[name]}
+    if maze.name in BUILT_IN and load_maze(maze.name).rows == maze.rows:
+        return maze.name, tuple(f"{name}={value}" for name, value in rules.items())
+    if folder and maze.grid.size > _SPELT_CELLS:
+        return str(folder / MAZE_FILE), ()
+    entries = {"name": maze.name, **rules}.items()
+    lines = [f"{key} = {json.dumps(value, ensure_ascii=False)}" for key, value in entries]
+    return "\n".join([*lines, 'layout = """', f'{maze}"""']), ()
+
+
+def _entries(env: str, env_args: tuple[str, ...], runs: Sequence[Run], is_maze: bool) -> Iterator[_Entry]:
+    run, agent = runs[0], runs[0].agent
+    # An environment object can choose what is observed. In a command, the agent has to.
+    if is_maze and isinstance(run.task, MazeTask) and run.task.observe == "position":
+        agent = agent.replace(observe="position")
+    for _, stretch in itertools.groupby(enumerate(runs), lambda entry: entry[1].seed - entry[0]):
+        seeds = [one.seed for _, one in stretch]
+        yield _Entry(env, env_args, agent, run, range(seeds[0], seeds[-1] + 1))
+
+
+def _shared(by_contest: Sequence[Sequence[_Entry]]) -> list[str]:
+    """The shortest single command for all of these, in a list that is empty if there is none."""
+    entries = [entry for contest in by_contest for entry in contest]
+    lineups = {tuple(entry.agent.name for entry in contest) for contest in by_contest}
+    if len(lineups) != 1 or len({(entry.env_args, entry.seeds) for entry in entries}) != 1:
+        return []
+    (names,), first = lineups, entries[0]
+    recipes = [
+        flags({"preset": preset} if preset else {}) + flags(changes)
+        for preset in (None, *first.agent.presets)
+        if (changes := _changes(entries, names, preset)) is not None
+    ]
+    if not recipes:
+        return []
+    words = ["compare", *(contest[0].env for contest in by_contest), "--agents", *names]
+    if len(entries) == 1:
+        words = ["train", *names, first.env]
+    words += [word for pair in first.env_args for word in ("--env-arg", pair)]
+    words += [*min(recipes, key=len), *flags({"seed": first.seeds.start, "seeds": len(first.seeds)})]
+    return [shlex.join(["valuelab", *words])]
+
+
+def _changes(entries: Sequence[_Entry], names: Sequence[str], preset: str | None) -> dict[str, Any] | None:
+    """The flags that make every agent what it was, found one at a time since each can move a default."""
+    changes: dict[str, Any] = {}
+    while True:
+        try:
+            agents = itertools.cycle(line_up(names, preset, changes).values())
+        except ValuelabError:
+            return None
+        wrong = [pair for entry, agent in zip(entries, agents, strict=False) for pair in _wrong(entry, agent)]
+        if not wrong:
+            return changes
+        # A setting that should be None may become so unasked, as steps does when episodes is given.
+        name, value = min(wrong, key=lambda pair: pair[1] is None)
+        if name in changes:
+            return None
+        changes[name] = value
+
+
+def _wrong(entry: _Entry, agent: Agent) -> list[tuple[str, Any]]:
+    spaces = entry.run.spaces
+    given = agent.suited_to(spaces, Indexer.of(spaces, agent.bins).rows).as_dict()
+    return [(name, value) for name, value in entry.agent.as_dict().items() if given[name] != value]

@@ -1,0 +1,83 @@
+"""Environments and settings as pairs of a name and a text."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+from valuelab.agents.base import Agent
+from valuelab.experiments.comparison import Contest
+from valuelab.maze.layout import BADGE, GOAL, HELL, Maze
+from valuelab.mdp.grade import Grade
+from valuelab.mdp.verdict import figure
+from valuelab.training.run import Run
+
+
+class Fact(NamedTuple):
+    name: str
+    text: str
+
+
+def environment_facts(contest: Contest) -> list[Fact]:
+    runs = [run for group in contest.groups.values() for run in group]
+    spaces = runs[0].spaces
+    if contest.maze:
+        facts = _maze_facts(contest.maze)
+    else:
+        arguments = contest.record.get("arguments") or {}
+        facts = [
+            Fact("source", str(contest.record["name"])),
+            *(Fact(name, literal) for name, literal in arguments.items()),
+            Fact("observation", _counted(spaces.width, "number")),
+            Fact("actions", str(spaces.actions)),
+            Fact("step limit", _text(spaces.max_steps)),
+        ]
+    return [*facts, *_optima(runs)]
+
+
+def _maze_facts(maze: Maze) -> list[Fact]:
+    nouns = {GOAL: "goal", BADGE: "badge", HELL: "hell cell"}
+    holds = [_counted(len(maze.cells(letter)), noun) for letter, noun in nouns.items() if letter in maze.grid]
+    rules = [Fact(name, _text(value)) for name, value in maze.rules.as_dict().items()]
+    return [Fact("maze", "{} × {}".format(*maze.shape)), Fact("holds", ", ".join(holds)), *rules]
+
+
+def settings_facts(agent: Agent) -> list[Fact]:
+    """Every setting in force, with those that were chosen automatically filled in."""
+    return [Fact(name, _text(value)) for name, value in agent.as_dict().items() if value is not None]
+
+
+def seed_list(runs: Sequence[Run]) -> str:
+    seeds = [run.seed for run in runs]
+    if len(seeds) == 1:
+        return f"seed {seeds[0]}"
+    gaps = "" if seeds[-1] - seeds[0] + 1 == len(seeds) else f"{len(seeds):,} of "
+    return f"{gaps}seeds {seeds[0]} to {seeds[-1]}"
+
+
+def _optima(runs: Sequence[Run]) -> list[Fact]:
+    graded = {run.agent.gamma: run.grade for run in runs if run.grade.mean_return is not None}
+    facts = [
+        Fact(f"optimal value at γ {gamma}", figure(grade.optimal_value, 6))
+        for gamma, grade in graded.items()
+        if grade.optimal_value is not None
+    ]
+    for grade in list(graded.values())[:1]:
+        facts += [Fact("optimal return", figure(grade.optimal_return, 6)), Fact("graded", _basis(grade))]
+    return facts
+
+
+def _basis(grade: Grade) -> str:
+    if grade.optimal_return is None:
+        return "on sampled episodes"
+    return "exactly, on the model" if grade.exact else "on an inferred model"
+
+
+def _counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'s' * (number != 1)}"
+
+
+def _text(value: Any) -> str:
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    if isinstance(value, tuple):
+        return ", ".join(map(str, value)) or "none"
+    return f"{value:,.15g}" if isinstance(value, int | float) else str(value)

@@ -1,0 +1,68 @@
+"""Filling in the templates. Every value is escaped, so a user's names stay text."""
+
+import base64
+import functools
+import importlib.metadata
+from collections.abc import Sequence
+from typing import Any
+
+import jinja2
+
+from valuelab.experiments import wording
+from valuelab.experiments.command import reproduction
+from valuelab.experiments.comparison import Comparison
+from valuelab.experiments.results import NEAR
+from valuelab.maze.still import still_png
+from valuelab.mdp.verdict import figure, percent, verdict
+from valuelab.views.report import facts
+from valuelab.views.report.exhibits import ANIMATED_STEPS, Exhibit
+
+_MOST_NAMED = 3
+
+
+def comparison_page(comparison: Comparison, exhibits: Sequence[Exhibit], title: str | None = None) -> str:
+    standings = comparison.standings
+    findings = comparison.findings()
+    if len(standings.agents) == 1:
+        findings[:0] = wording.scores(standings)
+    subjects = _named(standings.agents, "agents"), _named(list(standings.tables), "environments")
+    return render(
+        "comparison.html",
+        title=title or "{} on {}".format(*subjects),
+        standings=standings,
+        findings=findings,
+        exhibits=exhibits,
+        reproduction=reproduction(comparison),
+        steps=wording.count(sum(run.steps for run in comparison.runs)),
+        near=percent(NEAR),
+        animated_steps=ANIMATED_STEPS,
+    )
+
+
+def render(template: str, **values: Any) -> str:
+    """A page extends layout.html, and takes its tables and pictures from parts.html."""
+    return _templates().get_template(template).render(**values)
+
+
+def _named(names: Sequence[str], plural: str) -> str:
+    return wording.listed(names) if len(names) <= _MOST_NAMED else f"{len(names)} {plural}"
+
+
+def _data_url(content: bytes, kind: str = "png") -> str:
+    return f"data:image/{kind};base64,{base64.b64encode(content).decode()}"
+
+
+@functools.cache
+def _templates() -> jinja2.Environment:
+    templates = jinja2.Environment(
+        loader=jinja2.PackageLoader(__package__),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    templates.filters.update(
+        data_url=_data_url, still_png=still_png, figure=figure, percent=percent, verdict=verdict
+    )
+    templates.globals.update(facts=facts, wording=wording, version=importlib.metadata.version("valuelab"))
+    return templates
