@@ -15,6 +15,7 @@ COMMANDS = {
     "play": ("mazes", "Play a maze with the arrow keys."),
     "watch": ("watching", "Watch a trained agent, in a window or as a GIF."),
     "report": ("reporting", "Build one page to hand in, from any runs."),
+    "export": ("exporting", "Write a run's values for NumPy, PyTorch or ONNX."),
     "generate": ("mazes", "Make a random maze."),
 }
 

@@ -130,6 +130,12 @@ class Run:
             _pictures().save_run_pictures(self, self.path)
         return self.path
 
+    def export(self, format: str | None = None, out: str | os.PathLike[str] | None = None) -> Path:
+        """Write the values as "numpy", "torch" or "onnx", and beside them the Python that uses the file."""
+        from valuelab.export.files import export
+
+        return export(self, format, out)
+
     def policy_map(self) -> "PolicyMap":
         """The route and each cell's arrow, values and marks."""
         from valuelab.mdp.policy_map import map_policy

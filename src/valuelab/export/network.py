@@ -1,0 +1,89 @@
+"""Any run's values as one plain network: a table is a single layer over one-hot inputs."""
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from valuelab.agents.deep.dqn import DQN
+from valuelab.arrays import Floats
+from valuelab.errors import ValuelabError
+from valuelab.training.run import Run
+
+
+class Digit(NamedTuple):
+    """One of the observation's numbers as a whole number: ⌊(number − low) × scale⌋, within [0, size)."""
+
+    place: int
+    low: float
+    scale: float
+    size: int
+
+
+class Layer(NamedTuple):
+    weight: Floats  # [output, input]
+    bias: Floats
+
+
+class Network(NamedTuple):
+    """Its inputs are the `dense` numbers as they are, then one one-hot vector for each group of digits.
+
+    A group's digits index its vector as they would a flattened array. There is a ReLU between layers.
+    """
+
+    dense: list[int]
+    groups: list[list[Digit]]
+    layers: list[Layer]
+
+
+def categories(group: list[Digit]) -> int:
+    return math.prod(digit.size for digit in group)
+
+
+def network_of(run: Run) -> Network:
+    if isinstance(run.agent, DQN) and run.agent.network is None:
+        return _perceptron(run)
+    table, digits = table_of(run)
+    weight = table.reshape(-1, run.spaces.actions).T
+    return Network([], [digits], [Layer(weight, np.zeros(len(weight)))])
+
+
+def table_of(run: Run) -> tuple[Floats, list[Digit]]:
+    """The values of every observation, and how to index them."""
+    if not (run.agent.tabular or run.spaces.counted.all()):
+        advice = (
+            "Export DQN's built-in network as torch or onnx; any other's weights are in learned.safetensors."
+        )
+        raise ValuelabError(f"This run's observations are continuous, so no table holds its values. {advice}")
+    table, indexer = run.q_table, run.brain.indexer
+    if run.agent.tabular and indexer.spare_used[0]:
+        raise ValuelabError(
+            "This run saw observations outside its observation_space, which a table has no place for. "
+            "Widen the space and train again, or use run.values(observation)."
+        )
+    columns = indexer.low.tolist(), indexer.scale.tolist(), indexer.digits.tolist()
+    return table, [Digit(place, *digit) for place, digit in enumerate(zip(*columns, strict=True))]
+
+
+def _perceptron(run: Run) -> Network:
+    """Scaling the inputs, dueling and scaling the rewards are all linear, so they fold into the weights."""
+    learner: Any = run.brain.learner
+    encoder, actions = learner.encoder, run.spaces.actions
+    saved = {name: array.astype(float) for name, array in learner.network.parameters().items()}
+    depth = sum(name.endswith(".bias") for name in saved)
+    layers = [Layer(saved[f"{layer}.weight"], saved[f"{layer}.bias"]) for layer in range(depth)]
+
+    scaled = layers[0].weight * encoder.scale[encoder.dense]
+    one_hot = saved.get("0.one_hot", scaled[:, :0])
+    layers[0] = Layer(np.hstack([scaled, one_hot]), layers[0].bias - scaled @ encoder.shift[encoder.dense])
+
+    head = np.eye(actions)
+    if learner.recipe.dueling:  # Q = A − mean A + V, and V is the last output.
+        head = np.column_stack([head - 1 / actions, np.ones(actions)])
+    head = head / learner.reward_scale.factor[0]
+    layers[-1] = Layer(head @ layers[-1].weight, head @ layers[-1].bias)
+
+    groups: list[list[Digit]] = [[] for _ in range(encoder.groups)]
+    for place, group, size, _ in sorted(encoder.one_hot.tolist(), key=lambda entry: -entry[3]):
+        groups[group].append(Digit(place, float(encoder.shift[place]), 1.0, size))
+    return Network(encoder.dense.tolist(), groups, layers)
