@@ -15,7 +15,7 @@ from valuelab.agents.tabular.q_lambda import QLambda
 from valuelab.agents.tabular.q_learning import QLearning
 from valuelab.agents.tabular.sarsa import Sarsa
 from valuelab.agents.tabular.sarsa_lambda import SarsaLambda
-from valuelab.envs.optimum import solve
+from valuelab.envs.optimum import check, solve
 from valuelab.envs.python.crash import EnvCrashed
 from valuelab.errors import ValuelabError
 from valuelab.experiments.compare import Interrupted, compare, train
@@ -62,6 +62,7 @@ __all__ = [
     "ValueIteration",
     "ValuelabError",
     "Values",
+    "check",
     "compare",
     "compiled",
     "diagnose",

@@ -11,6 +11,7 @@ COMMANDS = {
     "compare": ("training", "Train several agents over seeds, and compare them with the optimum."),
     "train": ("training", "Train one agent, and grade it."),
     "solve": ("solving", "Compute the optimum."),
+    "check": ("solving", "Find what is wrong with an environment, with evidence and a fix."),
     "grade": ("grading", "Grade policies made elsewhere, and mark where they go wrong."),
     "play": ("mazes", "Play a maze with the arrow keys."),
     "watch": ("watching", "Watch a trained agent, in a window or as a GIF."),

@@ -1,17 +1,40 @@
-"""`valuelab solve`."""
+"""`valuelab solve` and `valuelab check`."""
+
+import textwrap
 
 from valuelab.cli.common import Env, EnvArgs, Gamma, Json, keywords, print_json, working
 from valuelab.envs import optimum
+from valuelab.envs.resolve import open_task
 
 
 def solve(
     env: Env = "forest", /, *, gamma: Gamma = 0.99, env_args: EnvArgs = None, as_json: Json = False
 ) -> None:
     with working():
-        solution = optimum.solve(env, gamma, keywords(env_args))
+        task = open_task(env, keywords(env_args))
+        solution = optimum.solve(task, gamma)
+    is_inferred = task.truth is not None and not task.truth.model.exact
     if as_json:
-        print_json(solution.summary())
+        print_json(solution.summary() | ({"exact": False} if is_inferred else {}))
         return
     print(f"optimal value   {solution.optimal_value:.6f}  (discounted, at γ {gamma})")
     print(f"optimal return  {solution.optimal_return:.6f}  (plain sum, within the step limit)")
-    print(f"{solution.states:,} states, solved in {solution.solve_seconds:.2g} s")
+    source = " of a model inferred by exploring" if is_inferred else ""
+    print(f"{solution.states:,} states{source}, solved in {solution.solve_seconds:.2g} s")
+
+
+def check(
+    env: Env = "forest", /, *, gamma: Gamma = 0.99, env_args: EnvArgs = None, as_json: Json = False
+) -> None:
+    with working():
+        task = open_task(env, keywords(env_args), optimum.CHECK_SECONDS)
+        findings = optimum.check(task, gamma)
+    if as_json:
+        print_json({"findings": [finding._asdict() for finding in findings]})
+        return
+    for code, message in findings:
+        print(code, textwrap.fill(message, 100, initial_indent="  ", subsequent_indent="  "), "", sep="\n")
+    count = {0: "Nothing wrong was found", 1: "1 finding"}.get(len(findings), f"{len(findings)} findings")
+    print(f"{count} in {task.name} at γ {gamma}.")
+    if task.truth is None and not any(code == "cumulative-reward" for code, _ in findings):
+        print("With no model of it, reward loops and goals that are out of reach or not worth it go unseen.")

@@ -1,11 +1,14 @@
 """`valuelab watch`."""
 
+import contextlib
 from pathlib import Path
 from typing import Annotated
 
 from cyclopts import Parameter
 
-from valuelab.cli.common import Sprites, working
+from valuelab.cli.common import EnvArgs, Sprites, keywords, working
+from valuelab.envs.python.surroundings import headless
+from valuelab.errors import ValuelabError
 from valuelab.training.folder import load
 from valuelab.views.animation import episode_frames, save_gif, show_in_window
 
@@ -16,15 +19,24 @@ def watch(
     *,
     gif: Annotated[Path | None, Parameter(help="Write this file, and open no window.")] = None,
     agent: Annotated[str | None, Parameter(help="Your own agent again, as file.py:Name.")] = None,
+    env: Annotated[
+        str | None, Parameter(help="Your own environment, as you named it to train: a run never imports it.")
+    ] = None,
+    env_args: EnvArgs = None,
     sprites: Sprites = None,
     fps: Annotated[float | None, Parameter(help="Steps a second; by default, the environment's own.")] = None,
     seed: Annotated[int, Parameter(help="Fixes what is random in the episode.")] = 0,
 ) -> None:
-    trained = load(run, agent=agent)
-    with working(), trained.task.rendered(sprites) as env:
-        fps = env.metadata.get("render_fps", 8) if fps is None else fps
+    if env_args and env is None:
+        raise ValuelabError("--env-arg goes with --env. Name the environment too.")
+    trained = load(run, env, agent, keywords(env_args))
+    with working(), headless() if gif else contextlib.nullcontext(), trained.task.rendered(sprites) as drawn:
+        fps = drawn.metadata.get("render_fps", 8) if fps is None else fps
         frames = episode_frames(
-            env, lambda seen, info: trained.act(seen, info.get("action_mask")), seed, trained.spaces.max_steps
+            drawn,
+            lambda seen, info: trained.act(seen, info.get("action_mask")),
+            seed,
+            trained.spaces.max_steps,
         )
         if gif:
             save_gif(frames, gif, fps)

@@ -59,7 +59,7 @@ class MazeSimulator(NamedTuple):
         return reward, terminated, False
 
     def succeeded(self) -> bool:
-        return self.is_goal[self.now[_CELL]]
+        return bool(self.is_goal[self.now[_CELL]])
 
     def _arrive(self, cell: int, held: int) -> None:
         if len(self.shows_numbers):
@@ -80,7 +80,7 @@ class MazeTask(Task):
         )
 
     def observed(self, observe: Observe | None, tabular: bool) -> "MazeTask":
-        observe, notes = observe or self.observe, ()
+        observe, notes = observe or self.observe, tuple[str, ...]()
         entries = math.prod(self.maze.shape) * len(ACTIONS) << self.maze.flags
         if tabular and entries > MAX_TABLE and observe != "position":
             reason = f"A table over {self.maze.flags} badges would pass the limit of {MAX_TABLE:,} entries."

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import gymnasium as gym
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from valuelab.arrays import Bools, Floats, Ints
 from valuelab.envs.indexer import Indexer
@@ -132,7 +132,7 @@ def _thresholds(chance: Floats) -> Floats:
     return _fixed(totals[..., :-1] / np.maximum(totals[..., -1:], 1e-300))
 
 
-def _fixed(array: Any) -> Any:
+def _fixed(array: Any) -> NDArray[Any]:
     """A read-only view, which no checkpoint takes for changing state."""
     view = np.ascontiguousarray(array).view()
     view.flags.writeable = False

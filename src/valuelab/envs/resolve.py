@@ -19,9 +19,16 @@ from valuelab.maze.layout import Maze
 
 EnvLike = str | os.PathLike[str] | Maze | Task | gym.Env[Any, Any] | Callable[..., Any]
 
+_EXPLORING_SECONDS = 30.0
 
-def open_task(env: EnvLike, env_args: Mapping[str, Any] | None = None) -> Task:
-    """`env_args` are a maze's rules, or the arguments of an environment's class or factory."""
+
+def open_task(
+    env: EnvLike, env_args: Mapping[str, Any] | None = None, seconds: float = _EXPLORING_SECONDS
+) -> Task:
+    """`env_args` are a maze's rules, or the arguments of an environment's class or factory.
+
+    A Python environment is explored for a fixed number of steps, or for so many seconds if they are slow.
+    """
     if isinstance(env, Task):
         return env
     if isinstance(env, str) and env in textbook.NAMES:
@@ -32,7 +39,7 @@ def open_task(env: EnvLike, env_args: Mapping[str, Any] | None = None) -> Task:
         if isinstance(env, str):
             textbook.refuse_near_miss(env)
         return MazeTask(load_maze(env, **env_args or {}))
-    return _task_of(naming.source_of(env, env_args or {}))
+    return _task_of(naming.source_of(env, env_args or {}), seconds)
 
 
 def reopen_task(
@@ -62,7 +69,7 @@ def _last_word(name: str) -> str:
     return re.split(r"[/\\]", name)[-1]
 
 
-def _task_of(source: Source) -> Task:
+def _task_of(source: Source, seconds: float = _EXPLORING_SECONDS) -> Task:
     """The fastest and most exact kind of task that is true to the environment."""
     from valuelab.envs.python.task import HostedTask
     from valuelab.envs.python.toy_text import ToyTextTask, follows_its_table
@@ -75,4 +82,4 @@ def _task_of(source: Source) -> Task:
         is_by_id = source.record["name"].endswith("Maze-v0") and not source.is_instance
         observe = None if is_by_id and "observe" not in source.arguments else env.observe
         return MazeTask(load_maze(env.maze, max_steps=limit), observe)
-    return ToyTextTask(source) if follows_its_table(source) else HostedTask(source)
+    return ToyTextTask(source) if follows_its_table(source) else HostedTask(source, seconds)

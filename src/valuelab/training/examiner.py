@@ -1,17 +1,21 @@
 """Grading a brain's greedy policy: on the model where there is one, otherwise on fresh episodes."""
 
+import contextlib
+import dataclasses
 import math
 
 import numpy as np
 
 from valuelab.arrays import Floats, Ints
 from valuelab.envs.steps import Simulator
-from valuelab.envs.task import Task, Truth
+from valuelab.envs.task import Halted, Task, Truth
 from valuelab.mdp.grade import Grade, greedy, sampled_grade
 from valuelab.training.brain import Brain
 from valuelab.training.loop import play_greedily
 
 SAMPLED_EPISODES = 100
+_CONFIRMING_EPISODES, _CONFIRMING_STEPS = 200, 5000
+_REFUTED = "The inferred model did not predict this policy's returns, so it is graded on sampled episodes."
 
 
 def state_values(brain: Brain, truth: Truth) -> Floats:
@@ -31,8 +35,31 @@ def exact_gap(brain: Brain, task: Task) -> float:
 
 
 def grade(brain: Brain, task: Task, rng: np.random.Generator) -> Grade:
-    if task.truth:
-        return task.truth.grader(brain.agent.gamma).grade(greedy_policy(brain, task.truth))
+    if task.truth is None:
+        return _sampled(brain, task, rng)
+    computed = task.truth.grader(brain.agent.gamma).grade(greedy_policy(brain, task.truth))
+    with contextlib.suppress(Halted):
+        if not (computed.exact or _is_borne_out(computed, brain, task, task.truth, rng)):
+            return dataclasses.replace(_sampled(brain, task, rng), note=_REFUTED)
+    return computed
+
+
+def _is_borne_out(computed: Grade, brain: Brain, task: Task, truth: Truth, rng: np.random.Generator) -> bool:
+    """Whether the real environment pays this policy about what an inferred model says that it will."""
+    env = task.simulator(rng, brain.indexer, needs_numbers=not brain.agent.tabular)
+    env.reset()
+    returns, steps = list[float](), 0
+    while len(returns) < _CONFIRMING_EPISODES and steps < _CONFIRMING_STEPS:
+        _, paid, _, length = play(brain, env, 1)[:, 0]
+        returns, steps = [*returns, paid], steps + length
+    model, expected = truth.model, computed.mean_return or 0.0
+    slack = 1e-6 * (1 + abs(expected)) + 5 * np.std(returns) / len(returns) ** 0.5
+    if model.chance.shape[2] > 1 or np.count_nonzero(model.start) > 1:  # These few may miss a rare outcome.
+        slack += (0.1 + 1 / len(returns)) * max(abs(model.reward).max(), abs(expected))
+    return bool(abs(np.mean(returns) - expected) <= slack)
+
+
+def _sampled(brain: Brain, task: Task, rng: np.random.Generator) -> Grade:
     env = task.simulator(rng, brain.indexer, needs_numbers=not brain.agent.tabular)
     env.reset()
     discounted, returns, successes, _ = play(brain, env, SAMPLED_EPISODES)

@@ -140,10 +140,11 @@ class Run:
         """The route and each cell's arrow, values and marks."""
         from valuelab.mdp.policy_map import map_policy
 
-        truth = self.task.truth
+        truth = self.task.sketch
         if truth is None or truth.grid is None:
             raise ValuelabError(f"{self.task.name} has no grid with a model to draw on. Use plot_curves().")
-        values, solution = examiner.state_values(self.brain, truth), truth.grader(self.agent.gamma).solution
+        values = examiner.state_values(self.brain, truth)
+        solution = truth.grader(self.agent.gamma).solution if self.task.truth else None
         visited = self.learned["tries"].any(axis=1)[self.brain.rows(truth.observations)][truth.seen]
         optimal = solution.action_values if solution else None
         return map_policy(

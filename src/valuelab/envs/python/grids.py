@@ -14,22 +14,18 @@ _NAMES = {(-1, 0): "up", (1, 0): "down", (0, -1): "left", (0, 1): "right", (0, 0
 _NAMES |= {(-1, -1): "up-left", (-1, 1): "up-right", (1, -1): "down-left", (1, 1): "down-right"}
 
 
-def find_grid(model: Model, observations: Floats, arrivals: Floats, is_x_first: bool) -> Grid | None:
-    """The grid on which the actions move, if any. `arrivals` is [state, action, outcome, number].
+def find_grid(
+    model: Model, observations: Floats, shown: Ints, arrivals: Ints, is_x_first: bool
+) -> Grid | None:
+    """The grid on which the actions move, if any. Each state and each outcome names one of `observations`.
 
-    A place is two of the observation's numbers, or a single one that counts along the rows.
+    A place is two of an observation's numbers, or a single one that counts along the rows.
     """
-    everywhere = np.concatenate([observations, arrivals[model.chance > 0]])
-    varying = np.flatnonzero(np.ptp(everywhere, axis=0))
+    varying = [column for column in observations.T if np.ptp(column)]
     if not 0 < len(varying) <= _MAX_NUMBERS:
         return None
-    lines = [_lines(everywhere[:, at]) for at in varying]
-    here, there = (
-        np.stack(
-            [np.searchsorted(line, numbers[..., at]) for at, line in zip(varying, lines, strict=True)], -1
-        )
-        for numbers in (observations, arrivals)
-    )
+    places = np.transpose([np.searchsorted(_lines(column), column) for column in varying])
+    here, there = places[shown], places[arrivals]
     if len(varying) == 1:
         jumps = abs(there - here[:, None, None])[model.chance > 0]
         if not (jumps > 1).any():
@@ -49,7 +45,7 @@ def grid_of(model: Model, here: Ints, there: Ints) -> Grid | None:
     shifts = there - here[:, None, None]
     rows, cols = np.concatenate([here, there[happens]]).max(axis=0) + 1
     moving, is_near = model.chance * shifts.any(axis=-1), abs(shifts).max(axis=-1) <= 1
-    if rows * cols > _MAX_CELLS or (moving * is_near).sum() < 0.7 * moving.sum():
+    if rows * cols > _MAX_CELLS or model.states < 3 or (moving * is_near).sum() < 0.7 * moving.sum():
         return None
     moves = _moves(model.chance * (abs(shifts).max(axis=-1) <= 3), shifts)
     if not {(0, 1), (1, 0)} <= set(map(tuple, abs(moves).tolist())):
@@ -57,6 +53,10 @@ def grid_of(model: Model, here: Ints, there: Ints) -> Grid | None:
 
     letters = np.full((rows, cols), ord("#"), np.uint8)
     letters[tuple(here.T)] = ord(".")
+    onward = happens & (model.next_state < model.states)
+    prizes = there[onward & (model.reward > np.median(model.reward[onward]).clip(0))]
+    if len(np.unique(prizes, axis=0)) <= len(np.unique(here, axis=0)) // 5:
+        letters[tuple(prizes.T)] = ord("B")
     if np.count_nonzero(model.start) <= max(1, model.states // 4):
         letters[tuple(here[model.start > 0].T)] = ord("S")
     for ending, letter in ((model.ended, "H"), (model.won, "G")):

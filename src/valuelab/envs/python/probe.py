@@ -16,6 +16,7 @@ from valuelab.envs.python.source import Source
 from valuelab.envs.python.surroundings import silenced
 
 DEFAULT_STEP_LIMIT = 1000
+ENDLESS_STEPS = 10_001  # An episode that lasts this long is taken to have no limit.
 
 _STEPS, _REPEATED_STEPS, _NUMBERS, _SECONDS = 3000, 200, 4_000_000, 2.0
 
@@ -35,6 +36,13 @@ class Probe:
     seconds_per_step: float
     crash: EnvCrashed | None  # Training is left to meet this for itself, so that there is a run to keep.
 
+    @property
+    def own_limit(self) -> int | None:
+        """The step at which the environment cut short every episode that got so far."""
+        longest = self.step == self.step.max()
+        is_limit = self.truncated[longest].all() and (self.step[self.truncated] == self.step.max()).all()
+        return int(self.step.max()) if is_limit else None
+
     def repeats(self, other: "Probe") -> bool:
         """Whether the two agree for as long as both go on."""
         both = slice(min(len(self.step), len(other.step)))
@@ -44,7 +52,7 @@ class Probe:
 
 def probe(source: Source) -> Probe:
     with source.hosting(), silenced():
-        limit = source.step_limit or DEFAULT_STEP_LIMIT
+        limit = source.step_limit or ENDLESS_STEPS
         found = wander(source.open(), _STEPS, limit)
         if found.crash is None and not found.repeats(wander(source.open(), _REPEATED_STEPS, limit, 0.2)):
             source.quirks.needs_every_seed = True

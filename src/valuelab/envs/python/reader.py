@@ -89,7 +89,7 @@ def _writer(sample: Any, out: Floats) -> Callable[[Any], None]:
     """Does what `flatten` does, ten times as fast, for observations like the sample. It raises on others."""
     if isinstance(sample, np.ndarray) and sample.ndim:
         return _array_writer(out.reshape(sample.shape))
-    pack = struct.Struct(f"{len(out)}d").pack_into
+    pack: Any = struct.Struct(f"{len(out)}d").pack_into
     if not isinstance(sample, Mapping | tuple | list):
         return lambda number: pack(out, 0, number)
     if not isinstance(sample, Mapping) and all(np.isscalar(part) for part in sample):

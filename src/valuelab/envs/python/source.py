@@ -44,7 +44,7 @@ class Source:
         self._tidying: contextlib.ExitStack | None = None
         with self.hosting():
             built = origin if self.is_instance else self.build()
-            self.first = _peeled(built)
+            self.first = peeled(built)
             self._pristine = faithful_copy(self.first)
         limits = [
             layer._max_episode_steps for layer in layers(built) if type(layer) is gym.wrappers.TimeLimit
@@ -54,6 +54,12 @@ class Source:
     @property
     def is_shared(self) -> bool:
         return self.is_instance and self._pristine is None
+
+    def reimported(self) -> "Source":
+        """A source whose file will be imported anew."""
+        twin = object.__new__(Source)
+        vars(twin).update(vars(self), file=self.file and EnvFile(self.file.path))
+        return twin
 
     def at_home(self) -> contextlib.AbstractContextManager[None]:
         return self.file.at_home() if self.file else contextlib.nullcontext()
@@ -82,7 +88,7 @@ class Source:
     def fresh(self) -> Any:
         if self.is_shared:
             return self.first
-        return _peeled(self.build()) if self._pristine is None else copy.deepcopy(self._pristine)
+        return peeled(self.build()) if self._pristine is None else copy.deepcopy(self._pristine)
 
     def build(self, **wishes: Any) -> Any:
         """Call the class or factory, with those of the further arguments that it takes."""
@@ -131,7 +137,7 @@ def close(env: Any) -> None:
             env.close()
 
 
-def _peeled(env: Any) -> Any:
+def peeled(env: Any) -> Any:
     return next(layer for layer in layers(env) if type(layer) not in _ROUTINE)
 
 

@@ -62,3 +62,9 @@ def open_window() -> Any:
     """The surface of PyGame's window, if there is one. This never imports PyGame."""
     pygame = sys.modules.get("pygame")
     return pygame.display.get_surface() if pygame and pygame.display.get_init() else None
+
+
+def close_unseen_window() -> None:
+    pygame = sys.modules.get("pygame")
+    if pygame and pygame.display.get_init() and pygame.display.get_driver() == "dummy":
+        pygame.display.quit()

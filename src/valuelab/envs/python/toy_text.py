@@ -11,10 +11,13 @@ from gymnasium.envs.toy_text import CliffWalkingEnv, FrozenLakeEnv, TaxiEnv
 
 from valuelab.arrays import Ints
 from valuelab.envs.model_task import ModelTask
+from valuelab.envs.python.faults import no_step_limit
+from valuelab.envs.python.frames import Drawn
 from valuelab.envs.python.grids import grid_of
 from valuelab.envs.python.probe import DEFAULT_STEP_LIMIT
 from valuelab.envs.python.source import Source
 from valuelab.envs.python.surroundings import silenced
+from valuelab.mdp.findings import Finding
 from valuelab.mdp.grid import Grid
 from valuelab.mdp.model import Model
 
@@ -29,10 +32,17 @@ class ToyTextTask(ModelTask):
         super().__init__(source.name, model, _grid(env, model, states, arrivals), states, len(env.P))
 
     def rendered(self, sprites: Path | None = None) -> gym.Env[Any, Any]:
-        raise NotImplementedError
+        return Drawn(self.source)
 
     def record(self) -> tuple[dict[str, Any], dict[str, str]]:
         return self.source.record, {}
+
+    def findings(self, gamma: float, thorough: bool) -> list[Finding]:
+        found, model = super().findings(gamma, thorough), self.truth.model
+        can_go_on = (model.next_state < model.states).any()
+        if thorough and self.source.step_limit is None and can_go_on:
+            found.append(Finding("no-step-limit", no_step_limit("it never truncates, and has no TimeLimit")))
+        return found
 
 
 def follows_its_table(source: Source) -> bool:
@@ -85,7 +95,7 @@ def _model(env: Any, states: Ints, max_steps: int) -> tuple[Model, Ints]:
         np.array(padded, float).reshape(len(states), -1, most, 4).transpose(3, 0, 1, 2)
     )
     arrivals = arrival.astype(int)
-    is_hole = env.desc.ravel()[arrivals] != b"G" if isinstance(env, FrozenLakeEnv) else False
+    is_hole = np.ravel(env.desc)[arrivals] != b"G" if isinstance(env, FrozenLakeEnv) else False
     masks = [env.action_mask(state) for state in states] if isinstance(env, TaxiEnv) else None
     model = Model(
         next_state=np.where(ends > 0, len(states) + is_hole, np.searchsorted(states, arrivals)),
@@ -103,7 +113,7 @@ def _grid(env: Any, model: Model, states: Ints, arrivals: Ints) -> Grid | None:
     if isinstance(env, TaxiEnv):
         return None
     if isinstance(env, FrozenLakeEnv):
-        letters = np.where(env.desc == b"F", b".", env.desc).view(np.uint8)
+        letters = np.where(np.asarray(env.desc) == b"F", b".", env.desc).view(np.uint8)
     else:
         letters = np.where(env._cliff, ord("H"), ord(".")).astype(np.uint8)
         letters.flat[env.start_state_index], letters[-1, -1] = ord("S"), ord("G")

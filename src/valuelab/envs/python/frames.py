@@ -1,0 +1,121 @@
+"""A user's environment as a source of frames, however it draws."""
+
+import contextlib
+import io
+import sys
+from typing import Any
+
+import gymnasium as gym
+import numpy as np
+
+from valuelab.arrays import Ints
+from valuelab.envs.python.adapter import SEEDS, Adapter, accepts, layers
+from valuelab.envs.python.crash import users_code
+from valuelab.envs.python.source import Source, close, peeled
+from valuelab.envs.python.surroundings import borrowed_globals, close_unseen_window, open_window
+from valuelab.errors import ValuelabError
+
+_TEXT_SIZE, _MARGIN = 24, 16
+
+
+class Drawn(gym.Env[Any, Any]):
+    """Gymnasium's API, with frames: the environment's own, or else its window, its plot or its text."""
+
+    render_mode = "rgb_array"
+
+    def __init__(self, source: Source) -> None:
+        if not source.is_shared:  # A window that it opened while it was studied can never be seen.
+            source = source.reimported()
+            close_unseen_window()
+        self._source, self._tidying = source, contextlib.ExitStack()
+        self._tidying.enter_context(borrowed_globals())
+        with contextlib.ExitStack() as on_failure, source.at_home():
+            on_failure.callback(self.close)
+            if not any(self._draws_in(mode) for mode in _modes(source.first)):
+                raise ValuelabError(
+                    f"{source.name} draws no pictures. Have its render() return an RGB array, "
+                    "draw with PyGame or Matplotlib, or print text."
+                )
+            on_failure.pop_all()
+        env = self._env.env
+        self.metadata = {"render_fps": (getattr(env, "metadata", None) or {}).get("render_fps") or 8}
+        self.action_space = gym.spaces.Discrete(self._env.actions, start=self._env.first_action)
+
+    def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> Any:
+        with self._source.at_home():
+            return self._env.reset(None if seed is None else seed % SEEDS)
+
+    def step(self, action: Any) -> Any:
+        with self._source.at_home():
+            return self._env.step(int(action) - self._env.first_action)
+
+    def render(self) -> Any:
+        with self._source.at_home():
+            return self._frame()
+
+    def close(self) -> None:
+        self._tidying.close()
+
+    def _draws_in(self, mode: str) -> bool:
+        source, self._mode = self._source, mode
+        env = source.fresh() if source.is_instance else peeled(source.build(render_mode=mode))
+        if env is not source.first:
+            self._tidying.callback(close, env)
+        attributes = getattr(list(layers(env))[-1], "__dict__", {})
+        self._tidying.callback(attributes.update, render_mode=attributes.get("render_mode"))
+        attributes["render_mode"] = mode
+        self._env = Adapter(env, source.quirks)
+        self._env.reset(0)
+        return self._frame() is not None
+
+    def _frame(self) -> Ints | None:
+        render, printed = getattr(self._env.env, "render", None), io.StringIO()
+        if render is None:
+            return None
+        with users_code("in render()"), contextlib.redirect_stdout(printed):
+            try:
+                result = render(mode=self._mode) if accepts(render, "mode") else render()
+            except NotImplementedError:
+                return None
+        if isinstance(result, np.ndarray) and result.ndim in (2, 3) and result.dtype.kind in "iuf":
+            return _in_colour(result)
+        if (window := open_window()) and self._mode == "human":
+            return np.asarray(sys.modules["pygame"].surfarray.array3d(window)).swapaxes(0, 1)
+        if (
+            (pyplot := sys.modules.get("matplotlib.pyplot"))
+            and pyplot.get_fignums()
+            and self._mode == "human"
+        ):
+            pyplot.gcf().savefig(picture := io.BytesIO(), format="png", dpi=100)
+            picture.seek(0)
+            return _in_colour(pyplot.imread(picture))
+        text = result.getvalue() if isinstance(result, io.StringIO) else result
+        text = text if isinstance(text, str) else printed.getvalue()
+        return _lettered(text) if text.strip() and self._mode != "rgb_array" else None
+
+
+def _modes(env: Any) -> list[str]:
+    metadata = getattr(env, "metadata", None) or {}
+    declared = metadata.get("render_modes") or metadata.get("render.modes") or ()
+    modes = [mode for mode in ("rgb_array", "human", "ansi") if mode in declared] or ["rgb_array"]
+    return modes if "human" in modes else [*modes, "human"]
+
+
+def _in_colour(pixels: Any) -> Ints:
+    pixels = pixels * 255 if pixels.dtype.kind == "f" and pixels.max() <= 1 else pixels
+    pixels = np.atleast_3d(pixels).astype(np.uint8)
+    return np.asarray(pixels[..., :3] if pixels.shape[2] >= 3 else pixels[..., :1].repeat(3, axis=2))
+
+
+def _lettered(text: str) -> Ints:
+    import matplotlib
+    from PIL import Image, ImageDraw, ImageFont
+    from rich.text import Text
+
+    font = ImageFont.truetype(f"{matplotlib.get_data_path()}/fonts/ttf/DejaVuSansMono.ttf", _TEXT_SIZE)
+    lines = [line[:200] for line in Text.from_ansi(text).plain.strip("\n").splitlines()[:100]]
+    width = font.getlength("m") * max(map(len, lines), default=1)
+    image = Image.new("RGB", (int(width) + 2 * _MARGIN, len(lines) * (_TEXT_SIZE + 4) + 2 * _MARGIN), "white")
+    for row, line in enumerate(lines):
+        ImageDraw.Draw(image).text((_MARGIN, _MARGIN + row * (_TEXT_SIZE + 4)), line, "black", font)
+    return np.asarray(image)

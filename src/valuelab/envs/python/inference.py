@@ -1,0 +1,64 @@
+"""A model made from the outcomes that exploring met, at the rates at which it met them."""
+
+from typing import Any
+
+import numpy as np
+from scipy.special import chdtrc
+
+from valuelab.arrays import Bools, Floats, Ints
+from valuelab.envs.python.experience import Experience
+from valuelab.envs.python.grids import find_grid
+from valuelab.envs.task import Truth
+from valuelab.mdp.model import Model
+
+MAX_OUTCOMES = 4_000_000  # States × actions × the most outcomes of any.
+
+
+def inferred(seen: Experience, wins: Bools | None, max_steps: int, is_x_first: bool) -> Truth | None:
+    """`wins` marks the entries that reached a goal, if there is one. None where the model is too large."""
+    acting = seen.acting
+    states, actions = len(acting), seen.allowed.shape[1]
+    won = seen.ends & (False if wins is None else wins)
+    _, first, kind, count = np.unique(
+        2 * seen.move + won, return_index=True, return_inverse=True, return_counts=True
+    )
+    pair = seen.pair[first]
+    place = np.arange(len(first)) - np.searchsorted(pair, pair)
+    shape = states, actions, place.max() + 1
+    if np.prod(shape) * seen.observations.shape[1] ** 0.5 > MAX_OUTCOMES:
+        return None
+    at = np.searchsorted(acting, seen.state[first]), seen.action[first], place
+
+    def table(default: Any, values: Any) -> Any:
+        filled = np.broadcast_to(default, shape).astype(values.dtype)
+        filled[at] = values
+        return filled
+
+    # What could not be tried, such as all beyond the step limit, is taken to stay put and gain nothing.
+    stay, worst = np.arange(states)[:, None, None], seen.reward[~seen.ends].min(initial=0)
+    onward = np.where(seen.ends[first], states + ~won[first], np.searchsorted(acting, seen.arrival[first]))
+    counts = table(0, count)
+    counts[..., 0] += ~counts.any(axis=2)
+    reward = seen.reward[first]
+    reward = reward + np.bincount(kind, seen.reward - reward[kind]) / count  # Exact where it never varies.
+    model = Model(
+        next_state=table(stay, onward),
+        chance=counts / counts.sum(axis=2, keepdims=True),
+        reward=table(worst, reward),
+        allowed=seen.allowed[acting],
+        start=_start_chances(np.bincount(np.searchsorted(acting, seen.starts), minlength=states)),
+        max_steps=max_steps,
+        has_goal=wins is not None,
+        exact=False,
+    )
+    arrivals = table(acting[stay], seen.arrival[first])
+    grid = find_grid(model, seen.observations, acting, arrivals, is_x_first)
+    return Truth(model, seen.observations[acting], np.arange(states), grid)
+
+
+def _start_chances(counts: Ints) -> Floats:
+    """Starts are taken to be equally likely, as they nearly always are, unless they clearly differ."""
+    met = counts[counts > 0]
+    is_even = len(met) == 1 or chdtrc(len(met) - 1, ((met - met.mean()) ** 2).sum() / met.mean()) > 1e-3
+    weights = counts > 0 if is_even else counts
+    return np.asarray(weights / weights.sum())
