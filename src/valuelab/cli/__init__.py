@@ -17,6 +17,7 @@ COMMANDS = {
     "watch": ("watching", "Watch a trained agent, in a window or as a GIF."),
     "report": ("reporting", "Build one page to hand in, from any runs."),
     "export": ("exporting", "Write a run's values for NumPy, PyTorch or ONNX."),
+    "reproduce": ("reproducing", "Redo Sutton and Barto's results, beside the published figures."),
     "generate": ("mazes", "Make a random maze."),
 }
 

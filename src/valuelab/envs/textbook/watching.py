@@ -19,7 +19,7 @@ class _Scenery(Maze):
         """It is only painted, so it needs neither a start nor a goal."""
 
 
-class WorldEnv(gym.Env[Ints, int]):
+class WorldEnv(gym.Env[Ints, Any]):
     def __init__(self, world: World, sprites: Path | None = None) -> None:
         scenery = _Scenery(world.rows, Rules(badges="respawn"))
         self.metadata, self.render_mode = {"render_modes": ["rgb_array"], "render_fps": FPS}, "rgb_array"

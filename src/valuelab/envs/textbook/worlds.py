@@ -4,6 +4,7 @@ import dataclasses
 from collections.abc import Callable
 
 import numpy as np
+from numpy.typing import NDArray
 
 from valuelab.maze.layout import ACTIONS, MOVES
 from valuelab.mdp.grid import Grid
@@ -24,6 +25,10 @@ class World:
         ["World", Cell, Cell], tuple[Cell, float]
     ]  # From a cell and a move: where to, and the pay.
     max_steps: int = 10_000  # The book has no limit, and its first, blind episodes take thousands of steps.
+
+    @property
+    def letters(self) -> NDArray[np.uint8]:
+        return np.array([list(row.encode()) for row in self.rows], np.uint8)
 
     def letter(self, cell: Cell) -> str:
         return self.rows[cell[0]][cell[1]]
@@ -56,8 +61,7 @@ class World:
             max_steps=self.max_steps,
             has_goal="G" in "".join(self.rows),
         )
-        letters = np.array([list(row.encode()) for row in self.rows], np.uint8)
-        return model, Grid(letters, np.array(cells) @ (letters.shape[1], 1), np.array(MOVES), ACTIONS)
+        return model, Grid(self.letters, np.array(cells) @ (len(self.rows[0]), 1), np.array(MOVES), ACTIONS)
 
     def _reachable(self) -> list[Cell]:
         cells = self.starts()

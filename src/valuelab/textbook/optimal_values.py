@@ -1,0 +1,15 @@
+import valuelab as vl
+from valuelab.textbook.result import Board, Result, top_row
+
+TITLE = "Figure 3.5: the optimal values and policy of the 5×5 gridworld"
+
+
+def run() -> Result:
+    values = vl.evaluate("gridworld-5x5", "optimal", gamma=0.9)
+    heat = Board("Optimal values", "gridworld-5x5", values.v)
+    arrows = Board("Every optimal action", "gridworld-5x5", action_values=values.q)
+    return Result(
+        "The gridworld is that of Figure 3.2, and γ is 0.9.",
+        top_row(values.v, published=[21.98, 24.42, 21.98, 19.42, 17.48]),
+        [[heat, arrows]],
+    )
