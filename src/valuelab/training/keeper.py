@@ -149,7 +149,7 @@ class Keeper:
         """Steps have always paid alike, so only lasting counts, and every trial episode lasted to the limit."""
         tally, max_steps = self._tally, self._brain.spaces.max_steps
         pay = float(tally.returns[0] / (tally.steps[0] - self.trial_steps))
-        has_lasted = self.best.steps == self._trials * max_steps
+        has_lasted = self.best.steps == self.best.episodes * max_steps
         return has_lasted and pay > 0 and math.isclose(self.best.mean_return, pay * max_steps)
 
     def _is_last_trial(self) -> bool:

@@ -2,25 +2,68 @@
 
 from typing import Any
 
+import numpy as np
+
+from valuelab.agents.deep.encoder import Encoder
+from valuelab.agents.deep.replay import Replay
 from valuelab.envs.spaces import Spaces
 
+_MAX_DISCRETE_WIDTH = 64  # More whole numbers than this are a picture.
+_SMALL = 100  # The one-hot inputs of a 10×10 maze.
+_REPLAY_BYTES = 2**29
 
-def defaults_for(spaces: Spaces, rows: int) -> dict[str, Any]:
+
+def defaults_for(spaces: Spaces) -> dict[str, Any]:
+    encoder = Encoder.of(spaces, "auto")
+    is_discrete = spaces.counted.all() and spaces.width <= _MAX_DISCRETE_WIDTH
+    chosen = _discrete(encoder.categories, spaces.in_python) if is_discrete else _continuous()
+    fitting = max(1, _REPLAY_BYTES // Replay.bytes_each(encoder.width, spaces.actions))
+    return chosen | {"replay_size": min(chosen["replay_size"], fitting)}
+
+
+def _discrete(categories: int, in_python: bool) -> dict[str, Any]:
+    """Values must be right to a fraction of a percent, and the rare step that pays must be found and replayed.
+
+    Adam visits every one-hot weight at each update, so a larger problem takes fewer, larger batches.
+    """
+    size = float(np.clip(categories / _SMALL, 1, 16))
+    stride = int(np.clip((categories / _SMALL) ** 0.6, 1, 16))
     return {
-        "steps": 250_000,
+        "steps": int(250_000 * min(size, 2 if in_python else size)),
+        # A greedy policy that goes round in circles would otherwise use up the steps.
+        "max_episode_steps": None if in_python else max(200, 2 * categories),
         "exploration": "curious",
-        "hidden": (32, 32),
-        "learning_rate": 0.002,
-        "learning_rate_fall": 0.9,
+        "epsilon_start": 0.5,
+        "epsilon_end": 0.2,
+        "epsilon_span": 0.8,
+        "trials": 50,
+        "hidden": (64,),
+        "learning_rate": 0.004,
+        "replay_size": int(100_000 * size),
+        "batch_size": 32 * stride,
+        "train_every": 4 * stride,
+        "target_every": 1000 * stride,
+        "n_step": 1,  # An expedition's later steps say nothing about the greedy policy.
+        "dueling": False,
+        "prioritised": True,
+    }
+
+
+def _continuous() -> dict[str, Any]:
+    return {
+        "steps": 300_000,
+        "exploration": "epsilon-greedy",
+        "epsilon_start": 1.0,
+        "epsilon_end": 0.02,
+        "epsilon_span": 0.05,
+        "trials": 30,
+        "hidden": (64, 64),
+        "learning_rate": 0.001,
         "replay_size": 100_000,
-        "batch_size": 32,
-        "warmup_steps": 1000,
+        "batch_size": 64,
         "train_every": 4,
         "target_every": 500,
-        "n_step": 1,
-        "double": True,
-        "dueling": False,
-        "trials": 50,
-        "prioritised": True,
-        "max_episode_steps": None if spaces.in_python else max(200, 2 * int((spaces.high[:2] + 1).prod())),
+        "n_step": 3,
+        "dueling": True,
+        "prioritised": False,
     }

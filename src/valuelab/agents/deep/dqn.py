@@ -44,6 +44,7 @@ class DQN(Agent):
             "epsilon_end": 0.01,
             "epsilon_decay": 0.9999,
             "epsilon_per": "step",
+            "epsilon_span": 0.8,
             "replay_size": 50_000,
             "batch_size": 16,
             "warmup_steps": 1000,
@@ -61,12 +62,11 @@ class DQN(Agent):
         }
     }
 
-    exploration: Literal["epsilon-greedy", "softmax", "curious"] | None = None  # type: ignore[assignment]
     hidden: tuple[int, ...] | None = setting(None, "The width of each hidden layer.", low=1, high=8192)
     encoding: Encoding = setting("auto", "One-hot and standardise the inputs, only scale them, or neither.")
     learning_rate: float | None = setting(None, "Adam's step size.", above=0)
-    learning_rate_fall: float | None = setting(
-        None, "The share of the learning rate that is gone by the end; 0 keeps it constant.", low=0, high=1
+    learning_rate_fall: float = setting(
+        0.9, "The share of the learning rate that is gone by the end; 0 keeps it constant.", low=0, high=1
     )
     loss: Literal["squared", "huber"] = setting("squared", "Huber's loss caps the pull of errors above 1.")
     reward_scale: float | None = setting(
@@ -83,7 +83,7 @@ class DQN(Agent):
         1.0, "How far the target moves: 1 copies, less is soft (τ).", above=0, high=1
     )
     n_step: int | None = setting(None, "Rewards summed before bootstrapping.", low=1, high=1000)
-    double: bool | None = setting(None, "The online network picks the action that the target network values.")
+    double: bool = setting(True, "The online network picks the action that the target network values.")
     dueling: bool | None = setting(None, "Learn a state's value apart from each action's advantage.")
     prioritised: bool | None = setting(None, "Replay the transitions with the largest errors most often.")
     priority_alpha: float = setting(0.6, "How strongly errors set priorities (α).", low=0, high=1)
@@ -116,7 +116,7 @@ class DQN(Agent):
 
     def defaults(self, spaces: Spaces, rows: int) -> dict[str, Any]:
         own_network = {} if self.network is None else {"dueling": False}  # It would need one more output.
-        return defaults_for(spaces, rows) | own_network
+        return defaults_for(spaces) | own_network
 
     def build(self, spaces: Spaces, rows: int, rng: np.random.Generator) -> DeepQLearner:
         chosen: Any = self.suited_to(spaces, rows)

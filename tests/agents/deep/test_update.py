@@ -1,0 +1,188 @@
+"""DQN's update, run as plain Python on steps fed by hand."""
+
+import itertools
+
+import numpy as np
+import pytest
+
+import valuelab as vl
+from valuelab.agents.deep.encoder import Encoder
+from valuelab.agents.deep.replay import Replay
+from valuelab.agents.deep.reward_scale import RewardScale
+from valuelab.envs.spaces import Spaces
+from valuelab.envs.steps import Observation, Step
+
+LINE = Spaces(3, np.zeros(1), np.array([9.0]), np.zeros(1, bool), (1,), max_steps=100)
+
+
+def step(state, action, reward, following, terminated=False, truncated=False, allowed=None):
+    before, after = Observation(0, np.array([state], float), None), np.array([following], float)
+    return Step(before, action, reward, Observation(0, after, allowed), terminated, truncated)
+
+
+def learner_of(**settings):
+    usual = {"warmup_steps": 0, "batch_size": 1, "gamma": 0.5, "steps": 100}
+    return vl.DQN.classic(**usual | settings).build(LINE, 1, np.random.default_rng(0))
+
+
+class Fixed:
+    """A network with the same outputs for every input, which notes what it is asked to do."""
+
+    def __init__(self, online, target):
+        self.outputs, self.rates, self.shares = (online, target), [], []
+
+    def forward(self, inputs, use_target):
+        return np.array([self.outputs[use_target]] * len(inputs), np.float32)
+
+    def descend(self, slopes, learning_rate):
+        self.slopes = slopes.copy()
+        self.rates.append(learning_rate)
+
+    def follow(self, share):
+        self.shares.append(share)
+
+
+@pytest.mark.parametrize(
+    ("settings", "ending", "target"),
+    [
+        ({}, {}, 1 + 0.5 * 8),
+        ({}, {"truncated": True}, 1 + 0.5 * 8),
+        ({}, {"terminated": True}, 1),
+        ({}, {"terminated": True, "truncated": True}, 1),
+        ({}, {"allowed": np.array([False, True, True])}, 1 + 0.5 * 6),
+        ({"double": True}, {}, 1 + 0.5 * 4),
+        ({"double": True}, {"allowed": np.array([True, False, True])}, 1 + 0.5 * 6),
+        ({"reward_scale": 3}, {}, 3 + 0.5 * 8),
+    ],
+)
+def test_targets_by_hand(settings, ending, target):
+    network = Fixed(online=[-1, 3, 2], target=[8, 4, 6])
+    learner = learner_of(loss="squared", **settings)._replace(network=network)
+    loss = learner.learn(step(0, 0, 1.0, 1, **ending), None)
+    assert network.slopes.tolist() == [[-1 - target, 0, 0]]
+    assert loss == (1 + target) ** 2 / 2
+
+
+def test_hubers_loss_caps_the_slope():
+    network = Fixed(online=[-1, 3, 2], target=[8, 4, 6])
+    assert learner_of()._replace(network=network).learn(step(0, 0, 1.0, 1), None) == 6 - 0.5
+    assert network.slopes.tolist() == [[-1, 0, 0]]
+
+
+def test_dueling_by_hand():
+    network = Fixed(online=[1, 2, 6, 10], target=[0, 0, 3, 4])
+    learner = learner_of(dueling=True, loss="squared")._replace(network=network)
+    assert learner.values(step(0, 0, 0, 0).state).tolist() == [8, 9, 13]
+    learner.learn(step(0, 1, 3.0, 1), None)  # The target is 3 + 0.5 × 6, so the error is 3.
+    assert network.slopes.tolist() == [[-1, 2, -1, 3]]
+
+
+def test_updates_and_target_moves_keep_their_times_and_the_learning_rate_falls():
+    network = Fixed([0, 0, 0], [0, 0, 0])
+    times = {"warmup_steps": 30, "train_every": 20, "target_every": 30, "target_share": 0.25}
+    learner = learner_of(learning_rate=1, learning_rate_fall=0.8, **times)._replace(network=network)
+    losses = [learner.learn(step(0, 0, 0.0, 0), None) for _ in range(100)]
+    assert [at for at, loss in enumerate(losses, 1) if loss is not None] == [40, 60, 80, 100]
+    assert network.rates == pytest.approx([0.6, 0.4, 0.2, 0.2])
+    assert network.shares == [0.25] * 3
+
+
+def test_a_look_ahead_wraps_round_and_stops_at_endings_and_at_the_newest_step():
+    replay = Replay.of(6, 1, 3)
+    endings = {3: {"terminated": True}, 4: {"truncated": True}}
+    for at in range(8):
+        replay.add(step(0, 0, 10.0**at, 0, **endings.get(at, {})))
+    assert replay.look_ahead(2, 3, 0.5) == (3, 100 + 500, 0)
+    assert replay.look_ahead(4, 3, 0.5) == (4, 10_000, 0.5)
+    assert replay.look_ahead(5, 2, 0.5) == (0, 100_000 + 500_000, 0.25)
+    assert replay.look_ahead(0, 3, 0.5) == (1, 1_000_000 + 5_000_000, 0.25)
+
+
+@pytest.mark.parametrize("options", itertools.product([False, True], [False, True], [False, True], [1, 3]))
+def test_every_combination_of_options_has_the_gradient_that_pytorch_finds(options):
+    torch = pytest.importorskip("torch")
+    double, dueling, prioritised, n_step = options
+    settings = {"double": double, "dueling": dueling, "prioritised": prioritised, "n_step": n_step}
+    learner = learner_of(hidden=(5,), batch_size=6, learning_rate=0.05, **settings)
+    rng, network = np.random.default_rng(1), learner.network
+    history = [
+        step(
+            at % 7,
+            rng.integers(3),
+            rng.normal(),
+            (at + 1) % 7,
+            at % 5 == 4,
+            at % 8 == 7,
+            rng.permutation(3) > 0,
+        )
+        for at in range(20)
+    ]
+
+    def snapshot():
+        return {
+            name: torch.tensor(array.copy(), requires_grad=True)
+            for name, array in network.parameters().items()
+        }
+
+    def q(weights, observation):
+        hidden = torch.relu(
+            weights["0.weight"] @ torch.tensor(observation.numbers).float() + weights["0.bias"]
+        )
+        outputs = weights["1.weight"] @ hidden + weights["1.bias"]
+        return outputs[3] + outputs[:3] - outputs[:3].mean() if dueling else outputs
+
+    target = snapshot()
+    for seen in history:
+        online = snapshot()
+        loss = learner.learn(seen, None)
+
+    expected = 0
+    for slot, weight in zip(learner.batch.slots, learner.batch.weights, strict=True):
+        goal = 0
+        for ahead, last in enumerate(history[slot : slot + n_step]):
+            goal += 0.5**ahead * last.reward
+            if last.terminated or last.truncated:
+                break
+        choice = q(online if double else target, last.next).masked_fill(
+            ~torch.tensor(last.next.allowed), -1e9
+        )
+        goal += (not last.terminated) * 0.5 ** (ahead + 1) * q(target, last.next)[choice.argmax()].detach()
+        value = q(online, history[slot].state)[history[slot].action]
+        expected += weight * torch.nn.functional.huber_loss(value, goal) / 6
+    expected.backward()
+
+    assert loss == pytest.approx(expected.item(), rel=1e-4)
+    assert (learner.batch.weights.min() < 1) == prioritised
+    for name, gradient in network._replace(online=network.gradient).parameters().items():
+        np.testing.assert_allclose(gradient, online[name].grad, atol=1e-5)
+
+
+@pytest.mark.parametrize(
+    ("rewards", "size"), [([-0.05, 2, 50], 50), ([1, 1, 0], 100), ([0, 0, -1e6], 1e6), ([0, 0, 0], 5)]
+)
+def test_the_reward_scale_brings_values_to_about_five(rewards, size):
+    scale = RewardScale.of(None, gamma=0.99)
+    for at, reward in enumerate(rewards):
+        scale.notice(step(0, 0, reward, 0, terminated=at == 2))
+    assert scale.factor[0] == pytest.approx(5 / size)
+
+
+def test_standardising_changes_stored_and_later_inputs_alike():
+    spaces = Spaces(
+        2, np.array([-10.0, 0, -1]), np.array([30.0, 1, 1]), np.array([False, True, False]), (3,), 9
+    )
+    encoder, rng = Encoder.of(spaces, "auto"), np.random.default_rng(0)
+    observations = np.column_stack([rng.normal(3, 2, 50), rng.integers(2, size=50), np.zeros(50)])
+
+    def encoded():
+        inputs = np.zeros((50, 3))
+        for numbers, row in zip(observations, inputs, strict=True):
+            encoder.encode(numbers, row)
+        return inputs
+
+    stored = encoded(), encoded()
+    encoder.standardise(*stored)
+    first = observations[:, 0]
+    expected = np.column_stack([(first - first.mean()) / first.std(), observations[:, 1:]])
+    for inputs in (*stored, encoded()):
+        np.testing.assert_allclose(inputs, expected, atol=1e-9)
