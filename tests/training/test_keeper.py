@@ -57,7 +57,7 @@ def corridor(agent):
     return vl.train("S..G", agent, env_args={"max_steps": 20})
 
 
-@pytest.mark.parametrize("budget", [{"steps": 3001}, {"episodes": 150}])
+@pytest.mark.parametrize("budget", [{"steps": 3001}, {"episodes": 300}])
 def test_a_late_collapse_is_undone_and_the_curves_end_on_what_was_kept(budget):
     kept, last = corridor(FickleAgent(**budget)), corridor(FickleAgent(trials=0, **budget))
     assert (kept.grade.gap, last.grade.success_rate) == (0, 0)
@@ -73,10 +73,8 @@ def test_trials_are_paid_for_from_the_budget(steps):
         trainer = Trainer(task, FickleAgent(steps=steps), 0)
         Tightrope.taken = 0
         list(trainer.chunks())
-    assert (
-        Tightrope.taken == trainer.tally.steps[0] == trainer.brain.learner.steps + trainer.keeper.trial_steps
-    )
-    assert Tightrope.taken == steps
+    assert Tightrope.taken == trainer.tally.steps[0] == steps
+    assert trainer.explorer.tries.sum() == steps - trainer.keeper.trial_steps
 
 
 def test_a_run_that_cannot_be_beaten_stops_unless_the_budget_was_given():

@@ -103,7 +103,7 @@ class Keeper:
             self._judge()
 
     def settle(self) -> None:
-        """Leave the best in the brain. The last checkpoint has learned most, so it wins unless clearly worse."""
+        """Leave the best in the brain. The last has learned most, so it wins unless clearly worse."""
         if self.current.episodes and self._lead() >= -self._luck():
             self.best = self.current
         elif self.kept:
@@ -146,7 +146,7 @@ class Keeper:
         return _DOUBT * math.sqrt(max(self.current.variance, self.best.variance) / self.current.episodes)
 
     def _cannot_be_beaten(self) -> bool:
-        """Steps have always paid alike, so only lasting counts, and every trial episode lasted to the limit."""
+        """Steps have always paid alike, so only lasting counts, and every episode lasted to the limit."""
         tally, max_steps = self._tally, self._brain.spaces.max_steps
         pay = float(tally.returns[0] / (tally.steps[0] - self.trial_steps))
         has_lasted = self.best.steps == self.best.episodes * max_steps

@@ -108,7 +108,7 @@ class Trainer:
         return Run(self.agent, self.task.spaces, outcome, grade, self.curves(), learned, self.task)
 
     def change_env(self, task: Task, env: Simulator) -> None:
-        """At a pause, carry on in another task. Its observations and its simulator's type must be the same."""
+        """At a pause, carry on in another task. Its observations and simulator's type must be the same."""
         max_steps = min(task.spaces.max_steps, self.agent.max_episode_steps or NO_LIMIT)
         self.task, self.env = task, env
         self._parts = env, self.brain.learner, self.explorer, self.tally, max_steps

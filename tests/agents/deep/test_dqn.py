@@ -46,7 +46,9 @@ def test_the_defaults_solve_a_generated_maze():
 
 def test_the_classic_preset_leaves_nothing_to_the_defaults():
     classic = vl.DQN.classic()
-    assert classic.suited_to(open_task("forest").spaces, 100) == classic
+    own = vl.DQN.declared().keys() - vl.Agent.declared().keys() - {"network", "device"}
+    chosen = classic.defaults(open_task("forest").spaces, 100).keys() - {"steps"}
+    assert own | chosen <= vl.DQN.presets["classic"].keys()
 
 
 @pytest.mark.parametrize(

@@ -5,12 +5,15 @@ import numpy as np
 import pytest
 
 import valuelab as vl
+from valuelab.envs.resolve import open_task
 from valuelab.envs.spaces import Spaces
+from valuelab.envs.steps import Observation
+from valuelab.training.trainer import Trainer
 
 torch = pytest.importorskip("torch")
 nn = torch.nn
 
-MAZE = "S.B\n.HG"
+MAZE = "S.B..G"
 
 
 def perceptron(shape, outputs):
@@ -22,28 +25,24 @@ def quick(network, **settings):
 
 
 def test_it_learns_step_for_step_what_the_built_in_network_learns():
-    options = {"hidden": (8,), "dueling": True, "n_step": 2, "max_gradient_norm": 0.5, "target_share": 0.5}
-    spaces = vl.train(MAZE, "q-learning", steps=1).spaces
+    options = {
+        "dueling": True,
+        "n_step": 2,
+        "max_gradient_norm": 0.5,
+        "target_share": 0.5,
+        "target_every": 20,
+    }
+    built_in = Trainer(open_task(MAZE), quick(None, hidden=(8,), **options), 0)
+    first, module = built_in.brain.learned(), perceptron((8,), 5)
+    weights = {"0.weight": np.hstack([first["0.weight"], first["0.one_hot"]]), "0.bias": first["0.bias"]}
+    weights |= {"3.weight": first["1.weight"], "3.bias": first["1.bias"]}
+    module.load_state_dict({name: torch.tensor(array) for name, array in weights.items()})
+    hosted = Trainer(open_task(MAZE), quick(module, **options), 0)
+    draws = [trainer.brain.learner.sampler.rng.bit_generator for trainer in (built_in, hosted)]
+    draws[1].state = draws[0].state
 
-    class Twins(vl.DQN):
-        def build(self, spaces, rows, rng):
-            learner = super().build(spaces, rows, np.random.default_rng(1))
-            return learner._replace(sampler=learner.sampler._replace(rng=np.random.default_rng(2)))
-
-    built_in = Twins(**quick(None, target_every=20, **options).as_dict())
-    first = built_in.build(spaces, 1, None).network.parameters()
-    module = perceptron((7,), 5)
-    weights = (
-        np.hstack([first["0.weight"], first["0.one_hot"]]),
-        first["0.bias"],
-        first["1.weight"],
-        first["1.bias"],
-    )
-    module.load_state_dict(
-        dict(zip(module.state_dict(), map(torch.tensor, map(np.array, weights)), strict=True))
-    )
-
-    ours, theirs = vl.train(MAZE, built_in), vl.train(MAZE, built_in.replace(network=module))
+    list(built_in.chunks()), list(hosted.chunks())
+    ours, theirs = built_in.finish(), hosted.finish()
     assert np.abs(ours.learned["1.weight"] - first["1.weight"]).max() > 0.01
     np.testing.assert_allclose(theirs.learned["module.3.weight"], ours.learned["1.weight"], atol=1e-4)
     np.testing.assert_allclose(theirs.q_table, ours.q_table, atol=1e-2)
@@ -58,7 +57,7 @@ def test_seeds_repeat_at_any_number_of_jobs_and_the_global_generator_is_left_alo
 
 
 def test_a_module_is_copied_and_its_frozen_weights_stay_as_they_are():
-    module = perceptron((7,), 4)
+    module = perceptron((8,), 4)
     module[0].requires_grad_(False)
     before = {name: tensor.clone() for name, tensor in module.state_dict().items()}
     learned = vl.train(MAZE, quick(module)).learned
@@ -88,16 +87,16 @@ def test_a_picture_arrives_in_its_own_shape_scaled_to_one():
     module = nn.Sequential(nn.Flatten(), nn.Linear(12, 2))
     module.register_forward_pre_hook(lambda _, inputs: seen.append(inputs[0].clone()))
     learner = quick(module).build(spaces, 1, np.random.default_rng(0))
-    learner.values(vl.envs.steps.Observation(0, np.arange(12.0), None))
+    learner.values(Observation(0, np.arange(12.0), None))
     np.testing.assert_allclose(seen[-1], np.arange(12).reshape(1, 2, 2, 3) / 255, rtol=1e-6)
 
 
 @pytest.mark.parametrize(
     ("settings", "message"),
     [
-        ({"network": nn.Linear(3, 4)}, r"shape \(batch, 7\) into \(batch, 4\), but it failed"),
-        ({"network": nn.Linear(7, 4), "dueling": True}, r"\(batch, 5\), but it gave \(2, 4\)"),
-        ({"network": nn.Linear(7, 4).requires_grad_(False)}, "cannot learn"),
+        ({"network": nn.Linear(3, 4)}, r"shape \(batch, 8\) into \(batch, 4\), but it failed"),
+        ({"network": nn.Linear(8, 4), "dueling": True}, r"\(batch, 5\), but it gave \(2, 4\)"),
+        ({"network": nn.Linear(8, 4).requires_grad_(False)}, "cannot learn"),
         ({"network": lambda: None}, r"a function of \(shape, outputs\)"),
         ({"network": lambda shape, outputs: 3}, "but it made"),
         ({"network": 3}, "must be a torch.nn.Module"),

@@ -98,7 +98,7 @@ def test_a_look_ahead_wraps_round_and_stops_at_endings_and_at_the_newest_step():
     assert replay.look_ahead(0, 3, 0.5) == (1, 1_000_000 + 5_000_000, 0.25)
 
 
-@pytest.mark.parametrize("options", itertools.product([False, True], [False, True], [False, True], [1, 3]))
+@pytest.mark.parametrize("options", list(itertools.product(*[[False, True]] * 3, [1, 3])))
 def test_every_combination_of_options_has_the_gradient_that_pytorch_finds(options):
     torch = pytest.importorskip("torch")
     double, dueling, prioritised, n_step = options

@@ -22,7 +22,7 @@ def defaults_for(spaces: Spaces) -> dict[str, Any]:
 
 
 def _discrete(categories: int, in_python: bool) -> dict[str, Any]:
-    """Values must be right to a fraction of a percent, and the rare step that pays must be found and replayed.
+    """Values must be right to a fraction of a percent, and the rare step that pays must be replayed.
 
     Adam visits every one-hot weight at each update, so a larger problem takes fewer, larger batches.
     """

@@ -171,7 +171,7 @@ class DQN(Agent):
     ) -> Network:
         if isinstance(self.network, str):
             raise ValuelabError(
-                f"The PyTorch network {self.network!r} is only a name here: a saved run holds weights, not code. "
+                f"The PyTorch network {self.network!r} is only a name: a run saves weights, not code. "
                 "Supply it again: run.agent = run.agent.replace(network=…)."
             )
         from valuelab.agents.deep.torch_host import TorchHost, new_module

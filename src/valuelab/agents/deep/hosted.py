@@ -43,7 +43,7 @@ class HostedNetwork(NamedTuple):
 
     def parameters(self) -> Arrays:
         self.changes[0] += 1  # The caller may write to these views.
-        handle: Any = self.ask_gradient
+        handle: Any = self.ask_gradient  # A compiled tuple cannot hold names, but the host behind it can.
         return dict(handle.base.function.__self__.named_weights)
 
 
