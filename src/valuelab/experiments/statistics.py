@@ -14,7 +14,7 @@ from valuelab.arrays import Floats
 
 LEVEL = 0.05  # Intervals are 95%, and a difference counts as real below this p-value.
 
-_RESAMPLES, _SHUFFLES = 2000, 20_000
+_RESAMPLES, _SHUFFLES = 10_000, 20_000
 _MOST_SHUFFLED = 100  # Runs. With more, the normal curve is as good.
 _BATCH = 1_000_000  # Scores resampled at once.
 
