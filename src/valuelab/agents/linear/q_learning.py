@@ -35,6 +35,7 @@ class LinearQLearning(LinearAgent):
     """Q-learning over tiles. Off-policy and approximate, it has no guarantee of converging."""
 
     name = "linear-q-learning"
+    cost = 3
 
     def build(self, spaces: Spaces, rows: int, rng: np.random.Generator) -> LinearQLearner:
         return LinearQLearner(self.new_weights(spaces), self.gamma)

@@ -39,6 +39,7 @@ class LinearSarsa(LinearAgent, OnPolicyAgent):
     """SARSA(λ) over tiles, so that what it learns of one observation carries over to those nearby."""
 
     name = "linear-sarsa"
+    cost = 4
 
     trace_decay: float = trace_decay_setting(0.8)
 

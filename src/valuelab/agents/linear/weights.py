@@ -49,8 +49,16 @@ class LinearAgent(TabularAgent):
         continuous = int(np.count_nonzero(~spaces.counted))
         if not continuous:
             return super().defaults(spaces, rows) | {"tilings": 1, "tiles": 1}
-        grids = {"tilings": 16, "tiles": 8 if continuous <= 2 else 4}
-        return super().defaults(spaces, rows) | grids
+        return super().defaults(spaces, rows) | {
+            "tilings": 16,
+            "tiles": max(3, min(12, 24 // continuous)),
+            "learning_rate": 0.5,
+            "patience": 300,
+            "exploration": "epsilon-greedy",
+            "epsilon_start": 0.1,
+            "epsilon_end": 0.0,
+            "trials": 20,  # With shared weights a good policy can be unlearned.
+        }
 
     def new_weights(self, spaces: Spaces) -> Weights:
         tilings = self.tilings or 1

@@ -45,6 +45,7 @@ class DynaQ(ModelBasedAgent):
     """Learns a model from its steps, and practises on it between them."""
 
     name = "dyna-q"
+    cost = 4
 
     def build(self, spaces: Spaces, rows: int, rng: np.random.Generator) -> DynaQLearner:
         model = Experience.of(rows, spaces.actions)

@@ -3,7 +3,7 @@
 Q(s, a) ← Q(s, a) + α [r + γ Σ π(a′ | s′) Q(s′, a′) − Q(s, a)]
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -32,6 +32,10 @@ class ExpectedSarsa(TabularAgent):
     """SARSA without the noise of its next action: it averages over the actions that it might take."""
 
     name = "expected-sarsa"
+
+    def defaults(self, spaces: Spaces, rows: int) -> dict[str, Any]:
+        """Its values allow for its random actions, so those must all but stop."""
+        return super().defaults(spaces, rows) | {"dither": 0.0}
 
     def build(self, spaces: Spaces, rows: int, rng: np.random.Generator) -> ExpectedSarsaLearner:
         return ExpectedSarsaLearner(self.new_table(spaces, rows), self.gamma)

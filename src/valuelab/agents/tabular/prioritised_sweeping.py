@@ -57,6 +57,7 @@ class PrioritisedSweeping(ModelBasedAgent):
     """Dyna-Q that works backwards from each surprise."""
 
     name = "prioritised-sweeping"
+    cost = 8
 
     def build(self, spaces: Spaces, rows: int, rng: np.random.Generator) -> SweepingLearner:
         model, queue = Experience.of(rows, spaces.actions), PriorityQueue.of(rows * spaces.actions)

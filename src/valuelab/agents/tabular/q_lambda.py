@@ -41,6 +41,7 @@ class QLambda(TabularAgent):
     """Q-learning that passes each error back as far as its last exploring action."""
 
     name = "q-lambda"
+    cost = 2
 
     trace_decay: float = trace_decay_setting(0.6)
 

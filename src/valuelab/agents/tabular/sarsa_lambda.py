@@ -38,6 +38,7 @@ class SarsaLambda(OnPolicyAgent):
     """SARSA that passes each error back along the way it came."""
 
     name = "sarsa-lambda"
+    cost = 2
 
     trace_decay: float = trace_decay_setting(0.6)
 

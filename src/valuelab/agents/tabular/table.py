@@ -1,5 +1,6 @@
 """The table of action values, and the settings, that the tabular rules share."""
 
+import math
 from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
@@ -55,14 +56,15 @@ class TabularAgent(Agent):
     initial_value: float = setting(0.0, "What the table starts at; a high value is optimism.")
 
     def defaults(self, spaces: Spaces, rows: int) -> dict[str, Any]:
-        compiled_steps = np.clip(100 * rows * spaces.actions, 8_000_000, 200_000_000) / self.cost
-        steps = 300_000 if spaces.in_python else int(compiled_steps)
+        entries = rows * spaces.actions
+        compiled_steps = np.clip(100 * entries, 8_000_000, 200_000_000) / self.cost
         return {
-            "steps": steps,
+            "steps": 300_000 if spaces.in_python else int(compiled_steps),
             "exploration": "curious",
             "dither": 0.1,
             "learning_rate": 1.0,
-            "patience": 5.0,
+            # In a small table each value has samples enough to average out the noise of a high α.
+            "patience": round(np.clip(400 / math.sqrt(entries), 5, 25)),
         }
 
     def implied(self) -> dict[str, Any]:
@@ -84,8 +86,5 @@ class OnPolicyAgent(TabularAgent):
     """Learns the values of the policy that it follows, so its exploration must fade away."""
 
     def defaults(self, spaces: Spaces, rows: int) -> dict[str, Any]:
-        return super().defaults(spaces, rows) | {
-            "exploration": "epsilon-greedy",
-            "epsilon_end": 0.0,
-            "dither": 0.0,
-        }
+        fading = {"exploration": "epsilon-greedy", "epsilon_start": 0.5, "epsilon_end": 0.0, "dither": 0.0}
+        return super().defaults(spaces, rows) | fading | {"patience": 30}
