@@ -55,6 +55,6 @@ def refuse_near_miss(text: str) -> None:
     word = text.lower()
     if len(word) not in range(4, 30) or "." in word or "/" in word or Path(text).exists():
         return
-    near = [name for name in NAMES if word in name] or difflib.get_close_matches(word, NAMES, 1, 0.7)
+    near = [name for name in NAMES if name.startswith(word)] or difflib.get_close_matches(word, NAMES, 1, 0.7)
     if near:
         raise ValuelabError(f"Unknown environment {text!r}. Did you mean {' or '.join(map(repr, near))}?")
