@@ -95,3 +95,17 @@ def test_nested_observations_first_actions_and_masks():
     assert vl.grade(Doors, lambda seen: [0, 1, 2]).mean_return == 6
     with pytest.raises(vl.ValuelabError, match="breaks the action mask"):
         vl.grade(Doors, lambda seen: 7)
+
+
+def test_arrows_on_an_inferred_grid_go_where_they_point():
+    review = vl.review(COURTYARD, "RRRRD\nDHRRD\nDDDHD\nLRRRG", 0.9)
+    assert (review.grade.gap, review.grade.exact) == (0, False)
+    assert np.argwhere(review.policy_map.marks["loop"]).tolist() == [[1, 0], [2, 0], [3, 0]]
+
+
+def test_a_sampled_grade_still_has_a_picture_where_there_is_a_grid():
+    faulty = {"toll": 1, "running_total": True}
+    review = vl.review(COURTYARD, "RRRRD\nDHRRD\nDDDHD\nLRRRG", env_args=faulty)
+    assert (review.grade.mean_return, review.grade.gap) == (-sum(range(7)) + 3, None)
+    assert review.marks["loop"] == 3
+    assert "suboptimal" not in review.marks
