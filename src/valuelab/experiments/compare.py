@@ -14,10 +14,11 @@ from valuelab.envs.task import Task
 from valuelab.errors import ValuelabError
 from valuelab.experiments.board import Board
 from valuelab.experiments.comparison import Comparison, Contest
+from valuelab.experiments.executors import run_all
 from valuelab.experiments.gather import save_index
 from valuelab.experiments.lineup import AgentLike, Lineup, line_up, numbered
 from valuelab.experiments.progress import progress_bars, stderr
-from valuelab.experiments.runner import Job, prepare, run_all
+from valuelab.experiments.runner import Job, prepare
 from valuelab.export import tensorboard as boards
 from valuelab.settings import Settings, setting
 from valuelab.training.run import Run
