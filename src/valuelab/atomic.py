@@ -1,9 +1,15 @@
 """Writing files so that nothing is half-written and nothing is overwritten by accident."""
 
+import contextlib
 import itertools
 import re
 import uuid
+from collections.abc import Iterator
 from pathlib import Path
+
+import filelock
+
+from valuelab.errors import ValuelabError
 
 LOCK_FILE = ".lock"
 
@@ -36,6 +42,22 @@ def claim_within(parent: Path, name: str) -> Path:
     """Take the first free folder among name, name-2, name-3 and so on."""
     candidates = (parent / (f"{name}-{n}" if n > 1 else name) for n in itertools.count(1))
     return next(folder for folder in candidates if not folder.exists() and claim(folder))
+
+
+@contextlib.contextmanager
+def exclusive(folder: Path) -> Iterator[None]:
+    """Keep other processes from training in this folder. The system lets go if this one is killed."""
+    lock = filelock.FileLock(folder / LOCK_FILE, blocking=False)
+    try:
+        lock.acquire()
+    except filelock.Timeout:
+        raise ValuelabError(
+            f"Another valuelab is at work in {folder}. Let it finish, or stop it, and then resume."
+        ) from None
+    try:
+        yield
+    finally:
+        lock.release()
 
 
 def slug(text: str) -> str:
