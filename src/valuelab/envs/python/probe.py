@@ -3,7 +3,6 @@
 import copy
 import dataclasses
 import random
-import time
 from typing import Any
 
 import numpy as np
@@ -14,11 +13,12 @@ from valuelab.envs.python.crash import EnvCrashed
 from valuelab.envs.python.reader import Reader
 from valuelab.envs.python.source import Source
 from valuelab.envs.python.surroundings import silenced
+from valuelab.envs.python.timer import Timer
 
 DEFAULT_STEP_LIMIT = 1000
 ENDLESS_STEPS = 10_001  # An episode that lasts this long is taken to have no limit.
 
-_STEPS, _REPEATED_STEPS, _NUMBERS, _SECONDS = 3000, 200, 4_000_000, 2.0
+_STEPS, _REPEATED_STEPS, _NUMBERS, _SECONDS = 3000, 200, 4_000_000, 1.0
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -54,7 +54,7 @@ def probe(source: Source) -> Probe:
     with source.hosting(), silenced():
         limit = source.step_limit or ENDLESS_STEPS
         found = wander(source.open(), _STEPS, limit)
-        if found.crash is None and not found.repeats(wander(source.open(), _REPEATED_STEPS, limit, 0.2)):
+        if found.crash is None and not found.repeats(wander(source.open(), _REPEATED_STEPS, limit, 0.1)):
             source.quirks.needs_every_seed = True
             found = wander(source.open(), _STEPS, limit)
     return found
@@ -62,13 +62,13 @@ def probe(source: Source) -> Probe:
 
 def wander(env: Adapter, steps: int, limit: int, seconds: float = _SECONDS) -> Probe:
     """Random actions, in runs of varied length, which stray further than single ones do."""
-    choices, began = random.Random(0), time.perf_counter()
+    choices = random.Random(0)
     observation, info = env.reset(0)
     sample, reader = copy.deepcopy(observation), Reader(env, observation)
     reader.read(observation, info)
     reader.check(is_over=False)
     entries: list[tuple[Floats, int, float, bool, bool]] = [(reader.numbers.copy(), 0, 0.0, False, False)]
-    action, is_over, tells_success, crash = 0, False, False, None
+    action, is_over, tells_success, crash, timer = 0, False, False, None, Timer(seconds)
     try:
         while len(entries) <= min(steps, _NUMBERS // len(reader.numbers)):
             if is_over:
@@ -83,10 +83,10 @@ def wander(env: Adapter, steps: int, limit: int, seconds: float = _SECONDS) -> P
             entry = reader.numbers.copy(), env.steps, reader.reward(reward), bool(terminated), bool(truncated)
             entries.append(entry)
             tells_success |= "is_success" in info
-            if time.perf_counter() - began > seconds:
+            if timer.is_up:
                 break
     except EnvCrashed as error:
         crash = error
     numbers, step, rewards, ended, cut = map(np.array, zip(*entries, strict=True))
-    pace = (time.perf_counter() - began) / len(entries)
+    pace = timer.spent / len(entries)
     return Probe(env, sample, numbers, step, rewards, ended, cut, tells_success, pace, crash)

@@ -2,7 +2,6 @@
 
 import math
 import random
-import time
 from collections.abc import Iterator
 from typing import Any
 
@@ -13,6 +12,7 @@ from valuelab.envs.python.adapter import Adapter
 from valuelab.envs.python.experience import Experience
 from valuelab.envs.python.reader import Reader
 from valuelab.envs.python.routes import ENDED, Counts, routes_from, safe_actions
+from valuelab.envs.python.timer import Timer
 
 MAX_STATES, MAX_PAIRS = 5000, 50_000
 
@@ -28,9 +28,9 @@ class TooLarge(Exception):
 class Scout:
     """Walks to wherever an action is wanted, tries it, and notes all that happens."""
 
-    def __init__(self, env: Adapter, limit: int, deadline: float, undo_totals: bool) -> None:
+    def __init__(self, env: Adapter, limit: int, timer: Timer, undo_totals: bool) -> None:
         """With `undo_totals`, a reward is noted as the change from the one before."""
-        self.env, self.limit, self.deadline, self.undo_totals = env, limit, deadline, undo_totals
+        self.env, self.limit, self.timer, self.undo_totals = env, limit, timer, undo_totals
         self.counts: Counts = []
         self.starts: list[int] = []
         self.entries: list[tuple[int, int, int, float, int, bool, bool, bool]] = []
@@ -54,7 +54,7 @@ class Scout:
 
     @property
     def is_late(self) -> bool:
-        return time.perf_counter() > self.deadline or self.effort >= self.most_effort
+        return self.timer.is_up or self.effort >= self.most_effort
 
     @property
     def pairs(self) -> list[tuple[int, int]]:
@@ -107,8 +107,8 @@ class Scout:
         """Make a new episode last as long as possible, up to so many steps, and say how long it did."""
         safe, limit, self.limit = safe_actions(self.counts), self.limit, steps
         self.restart()
-        begun, lasted, until = len(self.starts), 0, (2 * time.perf_counter() + self.deadline) / 3
-        while len(self.starts) == begun and time.perf_counter() < until:
+        begun, lasted, timer = len(self.starts), 0, Timer((self.timer.seconds - self.timer.spent) / 3)
+        while len(self.starts) == begun and not timer.is_up:
             tried = self.counts[self.state]
             unfailing = safe.get(self.state) or [action for action in tried if ENDED not in tried[action]]
             self._act(self._random.choice(unfailing or list(tried)))

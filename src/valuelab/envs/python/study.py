@@ -1,7 +1,6 @@
 """Exploring an environment, and testing whether what was found can stand as its model."""
 
 import dataclasses
-import time
 
 import numpy as np
 
@@ -13,11 +12,12 @@ from valuelab.envs.python.probe import DEFAULT_STEP_LIMIT, ENDLESS_STEPS, Probe
 from valuelab.envs.python.scout import MAX_PAIRS, MAX_STATES, Scout, TooLarge
 from valuelab.envs.python.source import Source
 from valuelab.envs.python.surroundings import silenced
+from valuelab.envs.python.timer import Timer
 from valuelab.envs.python.totals import running_total
 from valuelab.mdp.findings import Finding
 from valuelab.mdp.solve import solve
 
-_SLOWEST_STEP = 1e-3  # Seconds.
+_SLOWEST_STEP = 1e-3  # Seconds of work.
 _MAX_NUMBERS, _MOST_EFFORT = 2000, 1_000_000
 _SWEEPS, _SWEEP_STEPS, _TOUR_STEPS = 12, 12_000, 6000
 _RESETS_A_START, _EFFORT_ON_STARTS = 200, 60_000
@@ -44,7 +44,7 @@ def study(source: Source, probe: Probe, seconds: float) -> Study:
     if found.obstacle is None:
         try:
             with source.hosting(), silenced():
-                _explore(source, found, time.perf_counter() + seconds)
+                _explore(source, found, Timer(seconds))
         except TooLarge:
             found.obstacle = f"it has over {min(MAX_STATES, MAX_PAIRS // probe.env.actions):,} states"
         except EnvCrashed as crash:
@@ -65,13 +65,13 @@ def _obstacle(probe: Probe) -> str | None:
     return "its steps are too slow to explore" if probe.seconds_per_step > _SLOWEST_STEP else None
 
 
-def _explore(source: Source, found: Study, deadline: float) -> None:
+def _explore(source: Source, found: Study, timer: Timer) -> None:
     """Try everything once, and then again and again to test it. Start afresh on discovering a habit."""
-    scout = Scout(source.open(), source.step_limit or DEFAULT_STEP_LIMIT, deadline, bool(found.total))
+    scout = Scout(source.open(), source.step_limit or DEFAULT_STEP_LIMIT, timer, bool(found.total))
     scout.most_effort = _MOST_EFFORT
     scout.sweep()
     if not scout.is_late and _reports_limit_as_done(source, scout, found):
-        return _explore(source, found, deadline)
+        return _explore(source, found, timer)
     if scout.is_late:
         found.obstacle = "exploring it took too long"
         return None
@@ -79,7 +79,7 @@ def _explore(source: Source, found: Study, deadline: float) -> None:
     seen = scout.experience()
     if not found.total and (total := running_total(seen.reward, seen.step, seen.move)):
         found.total = total
-        return _explore(source, found, deadline + 1)
+        return _explore(source, found, Timer(timer.seconds))
 
     for _ in range(_SWEEPS):
         if len(scout.entries) < len(seen.step) + _SWEEP_STEPS:

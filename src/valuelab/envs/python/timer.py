@@ -1,0 +1,19 @@
+"""A limit on the time spent on an environment, which a busy machine should seldom make bite."""
+
+import time
+
+_WAITING_WEIGHT = 1 / 3  # Time in which the environment sleeps, or other programs run, counts for less.
+
+
+class Timer:
+    def __init__(self, seconds: float) -> None:
+        self.seconds, self._began = seconds, (time.thread_time(), time.perf_counter())
+
+    @property
+    def spent(self) -> float:
+        working, passed = time.thread_time() - self._began[0], time.perf_counter() - self._began[1]
+        return max(working, passed * _WAITING_WEIGHT)
+
+    @property
+    def is_up(self) -> bool:
+        return self.spent >= self.seconds
