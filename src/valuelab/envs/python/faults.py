@@ -102,8 +102,7 @@ def _wrong_form(space: Any, seen: Any) -> str | None:
         return None
     if (
         isinstance(seen, Mapping)
-        or flatten(seen).size != np.prod(space.shape)
-        or np.shape(seen) != space.shape
+        or np.asarray(seen, object).shape != space.shape
     ):
         return f"an observation has another shape: {seen!r:.60}"
     kind = np.asarray(seen).dtype

@@ -24,7 +24,7 @@ def find_grid(
     varying = [column for column in observations.T if np.ptp(column)]
     if not 0 < len(varying) <= _MAX_NUMBERS:
         return None
-    places = np.transpose([np.searchsorted(_lines(column), column) for column in varying])
+    places = np.transpose([np.searchsorted(_lines(column, len(varying) == 1), column) for column in varying])
     here, there = places[shown], places[arrivals]
     if len(varying) == 1:
         jumps = abs(there - here[:, None, None])[model.chance > 0]
@@ -67,12 +67,13 @@ def grid_of(model: Model, here: Ints, there: Ints) -> Grid | None:
     return Grid(letters, here[:, 0] * cols + here[:, 1], moves, tuple(names))
 
 
-def _lines(values: Floats) -> Floats:
+def _lines(values: Floats, numbers_cells: bool) -> Floats:
     """The value at each row or column. Small whole numbers are their own, so that labels match."""
     distinct = np.unique(values)
-    if (distinct % 1 == 0).all() and 0 <= distinct[0] <= 2 and np.diff(distinct).min() == 1:
-        return np.arange(min(distinct[-1], _MAX_CELLS) + 1)
-    return distinct
+    if (distinct % 1).any() or np.diff(distinct).min() > 1 or abs(distinct).max() > _MAX_CELLS:
+        return distinct
+    from_zero = distinct[0] >= 0 and (distinct[0] <= 2 or numbers_cells)
+    return np.arange(0 if from_zero else distinct[0], distinct[-1] + 1)
 
 
 def _moves(chance: Floats, shifts: Ints) -> Ints:

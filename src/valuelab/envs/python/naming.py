@@ -73,7 +73,9 @@ def _named(text: str, arguments: Mapping[str, Any]) -> Source:
         file, name = EnvFile.at(Path(found[1]).expanduser()), found[2] or ""
         record = _record("python", text, arguments)
         arguments = {key: _anchored(value, file.path.parent) for key, value in arguments.items()}
-        return Source(name or file.path.stem, name, arguments, record, file)
+        source = Source(name or file.path.name, name, arguments, record, file)
+        source.name = name or _name_of(source.first)
+        return source
     if not (found := _MODULE.fullmatch(text)):
         return _registered(text, arguments, "gymnasium")
     module = _imported(found[1])

@@ -17,6 +17,7 @@ from valuelab.envs.python.totals import running_total
 from valuelab.mdp.findings import Finding
 from valuelab.mdp.solve import solve
 
+_FAILED = "it failed while it was explored, which valuelab check will show"
 _SLOWEST_STEP = 1e-3  # Seconds of work.
 _MAX_NUMBERS, _MOST_EFFORT = 2000, 1_000_000
 _SWEEPS, _SWEEP_STEPS, _TOUR_STEPS = 12, 12_000, 6000
@@ -48,7 +49,7 @@ def study(source: Source, probe: Probe, seconds: float) -> Study:
         except TooLarge:
             found.obstacle = f"it has over {min(MAX_STATES, MAX_PAIRS // probe.env.actions):,} states"
         except EnvCrashed as crash:
-            found.obstacle, found.crash = "it failed while it was explored", crash
+            found.obstacle, found.crash = _FAILED, crash
     if found.seen is None and found.total is None:
         found.total = running_total(probe.reward[probe.step > 0], probe.step[probe.step > 0], None)
     return found
@@ -56,7 +57,7 @@ def study(source: Source, probe: Probe, seconds: float) -> Study:
 
 def _obstacle(probe: Probe) -> str | None:
     if probe.crash:
-        return "it failed while it was explored"
+        return _FAILED
     if probe.numbers.shape[1] > _MAX_NUMBERS:
         return f"its observations have over {_MAX_NUMBERS:,} numbers"
     fractional = probe.numbers[:, (probe.numbers % 1 != 0).any(axis=0)]
