@@ -1,3 +1,4 @@
+import gymnasium as gym
 import numpy as np
 import pytest
 from coursework import Clean
@@ -59,6 +60,13 @@ def test_frames_follow_the_episode(env):
         drawn.step(2 if arguments else 3)
         assert before.shape[2] == 3
         assert not np.array_equal(before, drawn.render())
+
+
+def test_a_registered_environment_need_not_take_a_render_mode(monkeypatch):
+    spec = gym.envs.registration.EnvSpec("OldStyle-v0", OldStyle)
+    monkeypatch.setitem(gym.registry, spec.id, spec)
+    with open_task(spec.id, seconds=0).rendered() as drawn:
+        assert drawn.render().shape == (4, 6, 3)
 
 
 def test_an_environment_that_draws_nothing_says_so():

@@ -100,10 +100,7 @@ def _wrong_form(space: Any, seen: Any) -> str | None:
         return next(filter(None, map(_wrong_form, space, seen)), None)
     if space.shape is None:
         return None
-    if (
-        isinstance(seen, Mapping)
-        or np.asarray(seen, object).shape != space.shape
-    ):
+    if isinstance(seen, Mapping) or np.asarray(seen, object).shape != space.shape:
         return f"an observation has another shape: {seen!r:.60}"
     kind = np.asarray(seen).dtype
     if hasattr(space, "low") and not isinstance(seen, np.ndarray):

@@ -15,7 +15,7 @@ from typing import Any
 import gymnasium as gym
 from gymnasium.envs.registration import EnvSpec, load_env_creator
 
-from valuelab.envs.python.adapter import layers
+from valuelab.envs.python.adapter import accepts, layers
 from valuelab.envs.python.crash import users_code
 from valuelab.envs.python.files import EnvFile
 from valuelab.envs.python.source import Source, check_arguments, is_environment
@@ -111,6 +111,8 @@ def _make(spec: EnvSpec, /, max_episode_steps: int | None = None, **arguments: A
         creator = (
             load_env_creator(spec.entry_point) if isinstance(spec.entry_point, str) else spec.entry_point
         )
+        if not accepts(creator, "render_mode"):
+            arguments.pop("render_mode", None)
         check_arguments(spec.id, creator, spec.kwargs | arguments)
         return gym.make(spec, max_episode_steps, disable_env_checker=True, **arguments)
     except gym.error.DependencyNotInstalled as error:
