@@ -92,6 +92,9 @@ def test_a_crashed_run_stays_in_as_a_failure():
     assert "1 of 1 long runs crashed" in repr(comparison)
 
 
-def test_no_environment():
-    with pytest.raises(vl.ValuelabError, match="at least one environment"):
-        vl.compare([])
+@pytest.mark.parametrize(
+    ("envs", "message"), [([], "at least one environment"), (["forest"] * 2, "named twice")]
+)
+def test_bad_environments(envs, message):
+    with pytest.raises(vl.ValuelabError, match=message):
+        vl.compare(envs)

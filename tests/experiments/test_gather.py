@@ -33,6 +33,11 @@ def test_runs_group_by_environment_and_settings_and_a_seed_counts_once(tmp_path)
     }
 
 
+def test_runs_in_memory_join_saved_ones(tmp_path):
+    vl.train(SMALL, out=tmp_path, **QUICK)
+    assert seeds(vl.gather(vl.train(SMALL, seed=3, **QUICK), tmp_path)) == {("maze", "q-learning"): [0, 3]}
+
+
 class Mine(vl.QLearning):
     name = "mine"
     zest: float = setting(2.0, "Unused.")

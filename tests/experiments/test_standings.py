@@ -82,6 +82,7 @@ def test_across_environments_gaps_are_shares_of_the_optimum():
 def test_an_unequal_contest_is_pointed_out():
     assert "rich had 30× the steps of poor" in said(exact("poor", [0]) + exact("rich", [0], steps=30_000))
     assert "Unequal" not in said(exact("a", [0]) + exact("b", [0], steps=1100))
+    assert "Unequal" not in said(exact("a", [0]) + exact("planner", [0], steps=0))
 
 
 def test_a_failed_run_never_settles():

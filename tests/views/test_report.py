@@ -132,3 +132,14 @@ def test_in_a_browser_it_fetches_nothing_fits_a_phone_and_prints(folder):
         assert page.evaluate("document.documentElement.scrollWidth") == 380
         assert 2 <= len(re.findall(rb"/Type /Page\b", page.pdf())) <= 6
         browser.close()
+
+
+class Mine(vl.QLearning):
+    name = "mine"
+
+
+def test_a_saved_run_of_a_users_own_agent_has_a_report_without_its_maps(tmp_path):
+    vl.train(SMALL, Mine(steps=100), out=tmp_path, plots=False)
+    page = Page(report_html(tmp_path))
+    assert "mine has code of its own, which a run folder cannot supply" in page.text
+    assert len(page.images) == 2  # The maze and the curves.

@@ -48,7 +48,8 @@ def train(env: EnvLike = "forest", agent: AgentLike = "q-learning", **options: A
     """Train one agent on one seed, and grade it. The options are those of `compare`."""
     if "seeds" in options:
         raise ValuelabError("train makes one run. For several seeds use vl.compare(env, [agent], seeds=N).")
-    (run,) = compare([env], [agent], seeds=1, **{"report": False} | options).runs
+    options.setdefault("report", False)
+    (run,) = compare([env], [agent], seeds=1, **options).runs
     if run.outcome.status == "diverged":
         raise Diverged(run.outcome.problem)
     return run
@@ -121,6 +122,10 @@ def compare(
 
 def _open_all(envs: Envs, env_args: Mapping[str, Any] | None) -> dict[str, Task]:
     given = envs.values() if isinstance(envs, Mapping) else envs if isinstance(envs, list | tuple) else [envs]
+    if len(named := [env for env in given if isinstance(env, str)]) > len(set(named)):
+        raise ValuelabError(
+            "An environment is named twice, which would count its runs twice. Name each once."
+        )
     tasks = [open_task(cast(EnvLike, env), env_args) for env in given]
     if not tasks:
         raise ValuelabError("Name at least one environment, such as forest.")

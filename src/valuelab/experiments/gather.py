@@ -1,5 +1,6 @@
 """A comparison on disk, and back from any folders of runs. Nothing in them is ever imported or run."""
 
+import itertools
 import json
 import os
 from collections.abc import Iterable, Iterator
@@ -32,6 +33,7 @@ class Absent(Agent):
 class _Found(NamedTuple):
     run: Run
     record: dict[str, Any]
+    maze: str | None  # The text of its file.
     environment: str
     label: str
 
@@ -48,21 +50,27 @@ def save_index(comparison: Comparison, folder: Path) -> None:
     write_atomically(folder / RESULTS_FILE, results_csv(results))
 
 
-def gather(*folders: str | os.PathLike[str]) -> Comparison:
-    """The runs in and below these folders, grouped by environment and then by agent and settings."""
-    if not folders:
+def gather(*sources: Run | str | os.PathLike[str]) -> Comparison:
+    """These runs, and those in and below these folders, by environment and then by agent and settings."""
+    if not sources:
         raise ValuelabError("Name at least one folder that train or compare made.")
     places: dict[str, list[_Found]] = {}
-    for folder in map(Path, folders):
-        for path, names in _run_folders(folder):
-            found = _read(path, names)
-            places.setdefault(_identity(found), []).append(found)
+    for found in itertools.chain.from_iterable(map(_runs_in, sources)):
+        places.setdefault(_identity(found), []).append(found)
     titles = numbered([found[0].environment for found in places.values()])
     contests = [
         Contest(title, found[0].record, _grouped(found))
         for title, found in zip(titles, places.values(), strict=True)
     ]
-    return Comparison(contests, Path(folders[0]) if len(folders) == 1 else None)
+    home = sources[0].path if isinstance(sources[0], Run) else Path(sources[0])
+    return Comparison(contests, home if len(sources) == 1 else None)
+
+
+def _runs_in(source: Run | str | os.PathLike[str]) -> list[_Found]:
+    if not isinstance(source, Run):
+        return list(itertools.starmap(_read, _run_folders(Path(source))))
+    record, texts = source.task.record()
+    return [_Found(source, record, texts.get(MAZE_FILE), source.task.name, source.agent.name)]
 
 
 def _run_folders(folder: Path) -> Iterator[tuple[Path, Names | None]]:
@@ -100,7 +108,8 @@ def _read(path: Path, names: Names | None) -> _Found:
     except (ValueError, LookupError, TypeError):
         load(path)  # It knows how to describe the damage.
         raise ValuelabError(f"The run in {path} is damaged. Copy it again, or train anew.") from None
-    return _Found(load(path, agent=stand_in), record, *names)
+    maze = (path / MAZE_FILE).read_text("utf-8", "replace") if (path / MAZE_FILE).is_file() else None
+    return _Found(load(path, agent=stand_in), record, maze, *names)
 
 
 def _absent(name: str, settings: Iterable[str]) -> type[Agent]:
@@ -111,15 +120,14 @@ def _absent(name: str, settings: Iterable[str]) -> type[Agent]:
 
 def _identity(found: _Found) -> str:
     """Two environments are the same if they are named and built alike, however agents observe them."""
-    maze = Path(found.run.path or "", MAZE_FILE)
     record = {key: value for key, value in found.record.items() if key != "observe"}
-    return repr((found.environment, record, maze.is_file() and maze.read_bytes()))
+    return repr((found.environment, record, found.maze))
 
 
 def _grouped(found: list[_Found]) -> Groups:
     """A seed that was run twice counts once, since it gives the same result."""
     groups: dict[tuple[str, str], dict[int, Run]] = {}
-    for run, _, _, label in sorted(found, key=lambda one: one.run.outcome.status == "interrupted"):
+    for run, *_, label in sorted(found, key=lambda one: one.run.outcome.status == "interrupted"):
         groups.setdefault((label, repr(run.agent)), {}).setdefault(run.seed, run)
     labels = numbered([label for label, _ in groups])
     return {

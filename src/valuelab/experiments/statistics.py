@@ -16,6 +16,7 @@ LEVEL = 0.05  # Intervals are 95%, and a difference counts as real below this p-
 
 _RESAMPLES, _SHUFFLES = 10_000, 20_000
 _MOST_SHUFFLED = 100  # Runs. With more, the normal curve is as good.
+_LARGE = 500  # Runs. With more, the interval is so narrow that a tenth of the resamples will do.
 _BATCH = 1_000_000  # Scores resampled at once.
 
 
@@ -39,8 +40,9 @@ def bootstrap(strata: Sequence[Floats], seed: int = 0) -> Estimate:
     value = float(interquartile_mean(pooled))
     if min(map(len, strata)) < 2:
         return Estimate(value)
-    batch, means = max(1, min(_RESAMPLES, _BATCH // len(pooled))), []
-    for _ in range(math.ceil(_RESAMPLES / batch)):
+    resamples = _RESAMPLES if len(pooled) <= _LARGE else _RESAMPLES // 10
+    batch, means = max(1, min(resamples, _BATCH // len(pooled))), []
+    for _ in range(math.ceil(resamples / batch)):
         resampled = [rng.choice(np.sort(scores), (batch, len(scores))) for scores in strata]
         means.append(interquartile_mean(np.hstack(resampled)))
     # Interpolating between infinities would give NaN.

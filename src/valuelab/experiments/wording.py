@@ -62,7 +62,7 @@ def legend(standings: Standings) -> list[str]:
 def findings(standings: Standings) -> list[str]:
     """What the runs show, and what stands in the way of believing it."""
     notes = [result.grade.note for result in standings.results if not result.outcome.problem]
-    found = [*_verdicts(standings), *_settling(standings), *_failures(standings)]
+    found: list[str | None] = [*_verdicts(standings), *_settling(standings), *_failures(standings)]
     found += [_gammas(standings), _budgets(standings), _stopped(standings), *notes]
     return [sentence for sentence in dict.fromkeys(found) if sentence]
 
@@ -137,7 +137,8 @@ def _number(number: float, digits: int = 4, unit: str = "") -> str:
 def _interval(estimate: Estimate, unit: str = "") -> str:
     if math.isnan(estimate.low) or estimate.low == math.inf or estimate.high == -math.inf:
         return "–"
-    return f"{_number(estimate.low, 3)} to {_number(estimate.high, 3, unit)}"
+    digits = 4 if _number(estimate.low, 3) == _number(estimate.high, 3) and not unit else 3
+    return f"{_number(estimate.low, digits)} to {_number(estimate.high, digits, unit)}"
 
 
 def _verdicts(standings: Standings) -> list[str]:
@@ -151,6 +152,8 @@ def _verdicts(standings: Standings) -> list[str]:
     lines = []
     if won:
         lines.append(f"{leader} beats {_rivals(leader, won, 'and')}{where}.")
+    if lost := [duel.agent for duel in duels if duel.is_decided and duel.rival == leader]:
+        lines.append(f"{leader} leads overall, yet loses to {listed(lost)}.")
     if open_:
         is_few = min(row.seeds for row in standings.rows) < FEW_SEEDS
         advice = " Use more seeds." * is_few
@@ -162,7 +165,7 @@ def _verdicts(standings: Standings) -> list[str]:
 
 def _rivals(leader: str, duels: list[Duel], joint: str) -> str:
     """Such as "dqn (probability that sarsa wins: 85%) and q-learning (90%)"."""
-    words = []
+    words: list[str] = []
     for duel in duels:
         is_ahead = duel.agent == leader
         rival, chance = (duel.rival, duel.probability) if is_ahead else (duel.agent, 1 - duel.probability)
@@ -196,8 +199,12 @@ def _gammas(standings: Standings) -> str | None:
 def _budgets(standings: Standings) -> str | None:
     contests = []
     for name in standings.tables:
-        rows = sorted((row for row in standings.rows if row.environment == name), key=lambda row: row.steps)
-        contests.append((rows[-1].steps / max(rows[0].steps, 1), rows[-1].agent, rows[0].agent, name))
+        # A planner takes no steps at all.
+        if budgets := [
+            (row.steps, row.agent) for row in standings.rows if row.environment == name and row.steps
+        ]:
+            (most, richest), (least, poorest) = max(budgets), min(budgets)
+            contests.append((most / least, richest, poorest, name))
     ratio, richest, poorest, name = max(contests, default=(1, "", "", ""))
     if ratio < _UNEQUAL:
         return None

@@ -23,8 +23,8 @@ _SAME_START = 30  # Bytes in which any two of our pages, or of our tables, begin
 def report(*sources: Source, out: str | os.PathLike[str] | None = None, title: str | None = None) -> Path:
     """Write the page, results.csv, and each figure as PNG, SVG and PDF. Returns the page's path.
 
-    The sources are folders with runs in or below them, or else one comparison or run. `out` is a folder
-    or an .html file; by default, the folder of the one source.
+    The sources are comparisons, runs, or folders with runs in or below them. `out` is a folder or an
+    .html file; by default, the folder of the one source.
     """
     comparison = _comparison(*sources)
     folder = Path(out) if out is not None else comparison.path or claim_within(RUNS_FOLDER, "report")
@@ -66,15 +66,9 @@ def illustrate(comparison: Comparison, homes: Mapping[str, Path], folder: Path |
 
 
 def _comparison(*sources: Source) -> Comparison:
-    match sources:
-        case (Comparison() as comparison,):
-            return comparison
-        case (Run() as run,):
-            return Comparison.of(run)
-    folders = [source.path if isinstance(source, Comparison | Run) else source for source in sources]
-    if None in folders:
-        raise ValuelabError("To report on several runs together, save each first: run.save(folder).")
-    return gather(*(folder for folder in folders if folder is not None))
+    if len(sources) == 1 and isinstance(sources[0], Comparison):
+        return sources[0]
+    return gather(*(part for one in sources for part in (one.runs if isinstance(one, Comparison) else [one])))
 
 
 def _save_figures(exhibits: list[Exhibit], folder: Path) -> None:

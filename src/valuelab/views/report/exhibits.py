@@ -94,10 +94,11 @@ def pictures(contest: Contest, typical: Mapping[str, Run], omissions: list[str])
 
 def episode_gif(run: Run) -> bytes:
     """The start of one greedy episode."""
-    with headless(), run.task.rendered() as env, tempfile.TemporaryDirectory() as folder:
+    with tempfile.TemporaryDirectory() as folder:
         steps, file = min(ANIMATED_STEPS, run.spaces.max_steps), Path(folder, "episode.gif")
-        frames = episode_frames(env, lambda seen, info: run.act(seen, info.get("action_mask")), 0, steps)
-        save_gif(frames, file, env.metadata.get("render_fps") or 8)
+        with headless(), run.task.rendered() as env:
+            frames = episode_frames(env, lambda seen, info: run.act(seen, info.get("action_mask")), 0, steps)
+            save_gif(frames, file, env.metadata.get("render_fps") or 8)
         return file.read_bytes()
 
 

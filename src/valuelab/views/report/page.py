@@ -17,7 +17,7 @@ from valuelab.mdp.verdict import figure, percent, verdict
 from valuelab.views.report import facts
 from valuelab.views.report.exhibits import ANIMATED_STEPS, Exhibit
 
-_MOST_NAMED = 3
+_LONGEST_LIST = 32  # Letters, in a title.
 
 
 def comparison_page(comparison: Comparison, exhibits: Sequence[Exhibit], title: str | None = None) -> str:
@@ -45,7 +45,8 @@ def render(template: str, **values: Any) -> str:
 
 
 def _named(names: Sequence[str], plural: str) -> str:
-    return wording.listed(names) if len(names) <= _MOST_NAMED else f"{len(names)} {plural}"
+    text = wording.listed(names)
+    return text if len(names) == 1 or len(text) <= _LONGEST_LIST else f"{len(names)} {plural}"
 
 
 def _data_url(content: bytes, kind: str = "png") -> str:
