@@ -1,4 +1,4 @@
-"""Value iteration over SciPy sparse matrices, to 1e-6, on a slippery maze with no badges. Prints solves a second."""
+"""Value iteration over SciPy sparse matrices, to 1e-6, on a slippery maze with no badges."""
 
 import numpy as np
 from scipy import sparse
