@@ -13,6 +13,7 @@ COMMANDS = {
     "solve": ("solving", "Compute the optimum."),
     "check": ("solving", "Find what is wrong with an environment, with evidence and a fix."),
     "grade": ("grading", "Grade policies made elsewhere, and mark where they go wrong."),
+    "studio": ("studio", "Paint a maze and watch it being learned, in the browser."),
     "play": ("mazes", "Play a maze with the arrow keys."),
     "watch": ("watching", "Watch a trained agent, in a window or as a GIF."),
     "report": ("reporting", "Build one page to hand in, from any runs."),

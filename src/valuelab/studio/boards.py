@@ -1,0 +1,84 @@
+"""What a board shows in each cell. The page only colours these numbers in."""
+
+import base64
+import math
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from valuelab.arrays import Floats, Ints
+from valuelab.mdp.grade import greedy
+from valuelab.mdp.policy_map import TOLERANCE
+from valuelab.studio.survey import Survey
+from valuelab.training.brain import Brain
+
+
+def optimal_board(survey: Survey, held: int | None) -> dict[str, Any]:
+    layer = survey.layer(held)
+    q, action = survey.optimum(layer)
+    return {
+        "rows": survey.maze.rows,
+        "held": held,
+        "route": route_if_shown(survey, survey.route, held),
+        "value": finite(survey.value),
+        "states": survey.states,
+        "note": survey.note,
+        "cells": _packed(q=q, value=q.max(axis=1), action=action, held=layer),
+    }
+
+
+def learned_board(survey: Survey, brain: Brain, tries: Ints, held: int | None) -> dict[str, Any]:
+    layer = survey.layer(held)
+    observations = _observations(survey, brain, layer)
+    q, (optimal, _) = brain.values(observations), survey.optimum(layer)
+    q[~survey.is_open if survey.note else np.isnan(optimal[:, 0])] = np.nan
+    action, best = _preferred(q), optimal.max(axis=1)
+    is_wrong = (action >= 0) & (optimal[survey.cells, action] < best - TOLERANCE)
+    visits = tries[brain.rows(observations)].sum(axis=1)
+    value = q.max(axis=1)
+    cells = {"q": q, "optimal": optimal, "value": value, "error": value - best, "visits": visits}
+    packed = _packed(**cells, action=action, wrong=is_wrong, held=layer)
+    return {"rows": survey.maze.rows, "held": held, "cells": packed}
+
+
+def learned_route(survey: Survey, brain: Brain) -> list[int]:
+    """Where the greedy policy leads from the start."""
+    actions: dict[int, list[int]] = {}
+
+    def choose(cell: int, held: int) -> int:
+        if held not in actions:
+            actions[held] = _preferred(
+                brain.values(_observations(survey, brain, survey.layer(held)))
+            ).tolist()
+        return actions[held][cell]
+
+    return survey.walk(choose)[0]
+
+
+def route_if_shown(survey: Survey, route: list[int], held: int | None) -> list[int]:
+    """A route collects badges as it goes, so it would not follow the arrows for one set of them."""
+    return route if held is None or not survey.maze.flags else []
+
+
+def finite(number: float) -> float | None:
+    """JSON has no NaN."""
+    return float(number) if math.isfinite(number) else None
+
+
+def _preferred(q: Floats) -> Ints:
+    """The greedy action, or −1 where nothing yet tells the actions apart."""
+    return np.where((q > q[:, :1]).any(axis=1) | (q < q[:, :1]).any(axis=1), greedy(q, q == q), -1)
+
+
+def _observations(survey: Survey, brain: Brain, layer: Ints) -> Floats:
+    observations = np.empty((len(layer), brain.spaces.width))
+    show: Any = survey.dynamics.show  # NumPy shows all the cells at once.
+    show(survey.cells, layer, observations.T)
+    return observations
+
+
+def _packed(**arrays: ArrayLike) -> dict[str, str]:
+    """As float32 in Base64, which is many times quicker to write and read than numbers in JSON."""
+    with np.errstate(over="ignore"):
+        return {name: base64.b64encode(np.asarray(a, "<f4").tobytes()).decode() for name, a in arrays.items()}

@@ -1,0 +1,54 @@
+"""The page's controls, derived from the settings themselves."""
+
+import math
+import typing
+from typing import Any
+
+from valuelab.agents.base import Agent
+from valuelab.agents.catalogue import AGENTS
+from valuelab.maze.generate import Style
+from valuelab.maze.layout import Rules
+from valuelab.settings import Declared, Settings
+from valuelab.studio import limits
+
+_NOT_FOR_MAZES = ("bins", "tiles")  # These divide up continuous numbers.
+_FOREMOST = ("learning_rate", "exploration")  # On show; the rest are folded away.
+
+
+def offered(settings: type[Settings]) -> dict[str, Declared]:
+    """A setting with no help, such as a PyTorch module, can be given only in Python."""
+    return {name: declared for name, declared in settings.declared().items() if declared.help}
+
+
+def catalogue() -> dict[str, Any]:
+    """All that the page needs to build its forms."""
+    return {
+        "agents": {name: _agent(agent) for name, agent in AGENTS.items()},
+        "gamma": _control(Agent.declared()["gamma"]),
+        "rules": [_control(declared) for declared in offered(Rules).values()],
+        "styles": typing.get_args(Style),
+        "maxSide": limits.MAX_SIDE,
+        "maxFileBytes": limits.MAX_FILE_BYTES,
+    }
+
+
+def _agent(agent: type[Agent]) -> dict[str, Any]:
+    shown = [d for name, d in offered(agent).items() if name not in ("gamma", *_NOT_FOR_MAZES)]
+    shown.sort(key=lambda declared: declared.name in Agent.declared())  # Its own settings first.
+    return {
+        "about": (agent.__doc__ or "").partition("\n")[0],
+        "presets": list(agent.presets),
+        "controls": [_control(declared) | {"foremost": declared.name in _FOREMOST} for declared in shown],
+    }
+
+
+def _control(declared: Declared) -> dict[str, Any]:
+    origin = typing.get_origin(declared.annotation)
+    control = {"name": declared.name, "help": declared.help, "optional": declared.optional}
+    if origin is typing.Literal:
+        return control | {"kind": "choice", "choices": typing.get_args(declared.annotation)}
+    if declared.annotation is bool:
+        return control | {"kind": "choice", "choices": [True, False]}
+    low = max(declared.low, declared.above)
+    is_share = declared.annotation is float and math.isfinite(low) and declared.high == 1
+    return control | {"kind": "numbers" if origin is tuple else "share" if is_share else "number"}

@@ -1,0 +1,70 @@
+"""Moments of a run, kept for the charts and for scrubbing back."""
+
+import contextlib
+import dataclasses
+import math
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
+
+from valuelab.arrays import Ints
+from valuelab.state import Arrays
+from valuelab.studio.boards import finite
+from valuelab.studio.survey import Survey
+from valuelab.training.brain import Brain
+
+MAX_MOMENTS, MAX_BYTES = 240, 128 * 2**20
+
+
+@dataclasses.dataclass(frozen=True)
+class Moment:
+    survey: Survey
+    brain: Brain
+    learned: Arrays | None  # None for the present, which is in the brain.
+    tries: Ints
+    steps: int
+    episodes: int
+    returns: float  # The sum over those episodes.
+    gap: float
+    epsilon: float
+    cell: int
+
+    @contextlib.contextmanager
+    def recalled(self) -> Iterator[Brain]:
+        """Lend the brain what it knew at this moment."""
+        if self.learned is None:
+            yield self.brain
+            return
+        latest = self.brain.learned()
+        self.brain.restore(self.learned)
+        try:
+            yield self.brain
+        finally:
+            self.brain.restore(latest)
+
+
+def with_moment(moments: Sequence[Moment], latest: Moment) -> list[Moment]:
+    """Once there are too many, those most crowded on the charts' logarithmic axis give way."""
+    arrays = [latest.tries, *(latest.learned or {}).values()]
+    room = np.clip(MAX_BYTES // (latest.survey.bytes + sum(a.nbytes for a in arrays)), 4, MAX_MOMENTS)
+    kept = [moment for moment in moments if moment.steps < latest.steps] + [latest]
+    while len(kept) > room:
+        places = np.log1p([moment.steps for moment in kept])
+        del kept[1 + int((places[2:] - places[:-2]).argmin())]
+    return kept
+
+
+def moment_at(moments: Sequence[Moment], steps: int) -> Moment:
+    return next((moment for moment in reversed(moments) if moment.steps <= steps), moments[0])
+
+
+def curves(moments: Sequence[Moment]) -> dict[str, list[Any]]:
+    """A return is the mean over the episodes that ended since the moment before."""
+    returns, (episodes, total) = [], (0, 0.0)
+    for moment in moments:
+        ended = moment.episodes - episodes
+        returns.append(finite((moment.returns - total) / ended if ended else math.nan))
+        episodes, total = moment.episodes, moment.returns
+    gaps = [finite(moment.gap) for moment in moments]
+    return {"steps": [moment.steps for moment in moments], "return": returns, "gap": gaps}

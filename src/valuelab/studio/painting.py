@@ -1,0 +1,55 @@
+"""Edits to a maze. Each gives a new maze, or refuses and leaves the old one as it was."""
+
+import dataclasses
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from valuelab.errors import ValuelabError, unknown
+from valuelab.maze.layout import FLOOR, GOAL, LETTERS, START, Maze
+from valuelab.studio.limits import MAX_SIDE, whole
+
+_NEEDED = {START: "start", GOAL: "goal"}
+
+
+def paint(maze: Maze, brush: str, cells: Sequence[int], several: bool) -> Maze:
+    """A start or a goal is moved, unless there may be `several`. A stroke spares the last of each."""
+    if brush not in tuple(LETTERS.decode()):
+        raise ValuelabError(unknown("brush", brush, LETTERS.decode()))
+    letter, letters, spared = ord(brush), maze.grid.flatten(), None
+    for cell in [whole("cell", cell, 0, letters.size - 1) for cell in cells]:
+        old = int(letters[cell])
+        if old != letter and old in _NEEDED and np.count_nonzero(letters == old) == 1:
+            spared = _NEEDED[old]
+            continue
+        if letter in _NEEDED and not several:
+            letters[letters == letter] = FLOOR
+        letters[cell] = letter
+    painted = _with_grid(maze, letters.reshape(maze.shape))
+    if spared and painted == maze:
+        raise ValuelabError(f"A maze needs a {spared}. Move it with the {spared} brush.")
+    return painted
+
+
+def resize(maze: Maze, rows: int, cols: int) -> Maze:
+    """Crop or add floor at the bottom and the right. A start or goal that is cut off moves inside."""
+    shape = whole("rows", rows, 2, MAX_SIDE), whole("columns", cols, 2, MAX_SIDE)
+    grid = np.full(shape, FLOOR, np.uint8)
+    kept = maze.grid[: shape[0], : shape[1]]
+    grid[: kept.shape[0], : kept.shape[1]] = kept
+    for letter, other in ((GOAL, START), (START, GOAL)):
+        if letter not in grid:
+            was_at = np.argwhere(maze.grid == letter)[0]
+            free = np.argwhere(grid != other) if (grid != other).any() else np.argwhere(grid)
+            grid[tuple(free[np.abs(free - was_at).sum(axis=1).argmin()])] = letter
+    return _with_grid(maze, grid)
+
+
+def cleared(maze: Maze) -> Maze:
+    """Nothing but floor, the starts and the goals."""
+    return _with_grid(maze, np.where(np.isin(maze.grid, list(_NEEDED)), maze.grid, np.uint8(FLOOR)))
+
+
+def _with_grid(maze: Maze, grid: NDArray[np.uint8]) -> Maze:
+    return dataclasses.replace(maze, rows=tuple(row.tobytes().decode() for row in grid))

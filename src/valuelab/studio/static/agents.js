@@ -1,0 +1,57 @@
+// The choice of agents and their settings.
+
+import { $, make, setPressed, setText } from "./dom.js";
+import { field } from "./fields.js";
+import { ask } from "./link.js";
+import { state, watch } from "./state.js";
+
+const forms = [];
+
+// The agent's menu is kept when the agent changes, so that the keyboard keeps its place.
+function newForm(lane, names) {
+  const id = `agent-${lane}`;
+  const pick = () => ask("agent", id, { lane, name: menu.value });
+  const menu = make("select", { id, "aria-label": `Agent ${"AB"[lane]}`, onchange: pick }, ...names.map((name) => make("option", {}, name)));
+  const [title, choice, about, foremost, rest] = ["h2.dot", "div.row", "p.about", "div.fields", "div.fields"].map((tag) => make(tag));
+  choice.append(menu);
+  const more = make("details", {}, make("summary", {}, "More settings"), rest);
+  const element = make(`div.lane.lane-${lane}`, {}, title, choice, about, foremost, more);
+  return { element, menu, title, choice, about, foremost, rest };
+}
+
+function furnish(form, lane, name, { about, presets, controls }) {
+  form.name = form.menu.value = name;
+  setText(form.about, about);
+  for (const button of form.presets ?? []) button.remove();
+  form.presets = presets.map((preset) => {
+    const toggle = () => ask("agent", `agent-${lane}`, { lane, name, preset: state.design.agents[lane].preset === preset ? null : preset });
+    return make("button.preset", { value: preset, title: "The fixed reference recipe", onclick: toggle }, preset);
+  });
+  form.choice.append(...form.presets);
+  form.fields = controls.map((control) => {
+    const id = `setting-${lane}-${control.name}`;
+    return { ...control, ...field(id, control, (value) => ask("setting", id, { lane, name: control.name, value })) };
+  });
+  const elements = (isForemost) => form.fields.filter((f) => f.foremost === isForemost).map((f) => f.element);
+  form.foremost.replaceChildren(...elements(true));
+  form.rest.replaceChildren(...elements(false));
+}
+
+watch(["design"], ({ design: { agents }, catalogue }) => {
+  for (const form of forms.splice(agents.length)) form.element.remove();
+  agents.forEach(({ name, settings, suited, preset }, lane) => {
+    if (!forms[lane]) $("lanes").append((forms[lane] = newForm(lane, Object.keys(catalogue.agents))).element);
+    const form = forms[lane];
+    if (form.name !== name) furnish(form, lane, name, catalogue.agents[name]);
+    setText(form.title, agents.length > 1 ? `Agent ${"AB"[lane]}` : "Agent");
+    for (const button of form.presets) setPressed(button, button.value === preset);
+    for (const { name, show } of form.fields) show(settings[name], suited[name]);
+  });
+  setText($("rival"), agents.length > 1 ? "Remove agent B" : "Race a second agent");
+});
+
+$("rival").onclick = () => {
+  const { agents } = state.design;
+  if (agents.length > 1) ask("drop_rival", "rival");
+  else ask("agent", "rival", { lane: 1, name: agents[0].name === "sarsa" ? "q-learning" : "sarsa" });
+};

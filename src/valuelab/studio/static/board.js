@@ -1,0 +1,59 @@
+// One board: its heading, its canvas, and the agent and the cursor that move over it.
+
+import { blankContext, make, setText } from "./dom.js";
+import { drawPicture } from "./picture.js";
+import { listenForPainting } from "./strokes.js";
+
+const KEYS = "Arrow keys move, Space paints, and Shift with an arrow paints a line.";
+
+export class Board {
+  constructor(className) {
+    this.title = make("h2.dot");
+    this.verdict = make("span.verdict");
+    this.detail = make("p.detail");
+    this.notice = make("p.notice", { role: "status", hidden: "" });
+    this.canvas = make("canvas", { tabindex: 0, role: "application", "aria-label": `The maze. ${KEYS}` });
+    this.agent = make("div.agent", { hidden: "" });
+    this.cursor = make("div.cursor", { hidden: "" });
+    this.done = make("div.done");
+    this.sheet = make("div.sheet", {}, this.canvas, this.agent, this.cursor);
+    const room = make("div.room", {}, this.sheet, this.notice);
+    const top = make("div.board-top", {}, this.title, this.verdict);
+    this.element = make(`section.card.board.${className}`, {}, top, this.detail, room, this.done);
+    new ResizeObserver(([{ contentRect }]) => {
+      this.room = contentRect;
+      if (this.picture) this.draw(this.picture);
+    }).observe(room);
+    listenForPainting(this);
+  }
+
+  describe({ title, verdict = "", isOptimal = false, detail, notice, noticeKind = "", done = 0 }) {
+    setText(this.title, title);
+    setText(this.verdict, verdict);
+    setText(this.detail, detail);
+    setText(this.notice, notice ?? "");
+    this.verdict.classList.toggle("optimal", isOptimal);
+    Object.assign(this.notice, { hidden: !notice, className: `notice ${noticeKind}` });
+    this.done.style.scale = `${done} 1`;
+  }
+
+  draw(picture) {
+    this.picture = picture;
+    [this.rows, this.cols] = [picture.rows.length, picture.rows[0].length];
+    if (!this.room?.width) return;
+    const fits = Math.min(this.room.width / this.cols, this.room.height / this.rows, 9 * picture.theme.rem);
+    this.size = Math.max(1, Math.floor(fits * devicePixelRatio)) / devicePixelRatio;
+    const [width, height] = [this.cols * this.size, this.rows * this.size];
+    const [left, top] = [(this.room.width - width) / 2, (this.room.height - height) / 2].map(Math.round);
+    this.sheet.style.cssText = `width:${width}px;height:${height}px;left:${left}px;top:${top}px;--cell:${this.size}px`;
+    const lift = drawPicture(blankContext(this.canvas, width, height), { ...picture, size: this.size });
+    this.agent.style.top = `${-lift}px`;
+    this.agent.classList.toggle("glides", Boolean(picture.move));
+    this.put(this.agent, picture.move?.to ?? picture.agent);
+  }
+
+  put(marker, cell) {
+    marker.hidden = !(Number.isInteger(cell) && cell < this.rows * this.cols);
+    if (!marker.hidden) marker.style.translate = `${(cell % this.cols) * 100}% ${Math.floor(cell / this.cols) * 100}%`;
+  }
+}

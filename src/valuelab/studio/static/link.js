@@ -1,0 +1,45 @@
+// The connection to the server. The page says when it has drawn a message, and only then gets another.
+
+import { $ } from "./dom.js";
+import { clearProblem } from "./messages.js";
+import { keep, kept, update } from "./state.js";
+
+const FULL = 4000;
+let socket;
+
+// `at` is the id of the control beside which any complaint belongs.
+export function ask(command, at, details = {}) {
+  clearProblem(at);
+  if (socket.readyState === WebSocket.OPEN) socket.send(JSON.stringify({ do: command, at, ...details }));
+}
+
+export function connect() {
+  const own = (socket = new WebSocket(`ws://${location.host}/link`));
+  own.onopen = () => own.send(JSON.stringify({ tab: kept("tab"), design: kept("design") }));
+  own.onmessage = async ({ data }) => {
+    const news = JSON.parse(data);
+    for (const topic of ["tab", "design"]) if (news[topic]) keep(topic, news[topic]);
+    for (const board of [news.optimum, ...(news.frame?.lanes ?? [])]) if (board) unpack(board.cells);
+    if (news.tab) $("offline").hidden = true;
+    try {
+      await update(news);
+    } finally {
+      if (own.readyState === WebSocket.OPEN) own.send("drawn");
+    }
+  };
+  own.onclose = ({ code, reason }) => {
+    $("offline").hidden = false;
+    $("offline").textContent =
+      code === FULL ? reason : "The studio has stopped. Run “valuelab studio” again: your maze is kept.";
+    if (code !== FULL) setTimeout(connect, 1000);
+  };
+}
+
+function unpack(cells) {
+  for (const name in cells) {
+    const text = atob(cells[name]);
+    const bytes = new Uint8Array(text.length);
+    for (let at = 0; at < text.length; at++) bytes[at] = text.charCodeAt(at);
+    cells[name] = new Float32Array(bytes.buffer);
+  }
+}

@@ -1,0 +1,37 @@
+// Each part of the page sets itself up when imported. What is left is the shortcuts, and connecting.
+
+import "./theme.js";
+import "./stage.js";
+import "./tooltip.js";
+import "./viewbar.js";
+import "./charts.js";
+import "./panels.js";
+import "./agents.js";
+import "./transport.js";
+import "./keeping.js";
+import { $, icon, setPressed } from "./dom.js";
+import { connect } from "./link.js";
+import { BRUSHES } from "./maze.js";
+import { choose, state, watch } from "./state.js";
+
+$("fold").append(icon("fold"));
+$("fold").onclick = () => choose({ folded: !state.folded });
+watch(["folded"], ({ folded }) => {
+  document.body.classList.toggle("folded", folded);
+  setPressed($("fold"), folded);
+});
+
+addEventListener("keydown", (event) => {
+  if (event.altKey || event.target.closest("input[type=text], input[type=number], select, dialog")) return;
+  const key = event.key.toLowerCase();
+  const withControl = event.ctrlKey || event.metaKey;
+  const button = (withControl ? { z: event.shiftKey ? "redo" : "undo", y: "redo" } : { t: "train", s: "step" })[key];
+  if (button) {
+    event.preventDefault();
+    $(button).click();
+  } else if (!withControl && BRUSHES[key - 1]) {
+    choose({ brush: BRUSHES[key - 1][0] });
+  }
+});
+
+connect();

@@ -1,0 +1,72 @@
+// The brushes, the rules, and the maze's size and files.
+
+import { $, blankContext, download, icon, make, setPressed } from "./dom.js";
+import { field } from "./fields.js";
+import { ask } from "./link.js";
+import { showProblem } from "./messages.js";
+import { drawPicture } from "./picture.js";
+import { choose, state, watch } from "./state.js";
+
+export const BRUSHES = [["#", "Wall"], ["B", "Badge"], ["H", "Hell"], [".", "Floor"], ["S", "Start"], ["G", "Goal"], ["", "Look"]];
+
+BRUSHES.forEach(([brush, name], at) => {
+  const title = `${brush ? `Paint with this brush` : "Inspect cells without painting"} (${at + 1})`;
+  const swatch = brush ? make("canvas") : icon("look");
+  $("brushes").append(make("button", { value: brush, title, onclick: () => choose({ brush }) }, swatch, name));
+});
+
+watch(["brush", "theme"], ({ brush, theme }) => {
+  for (const button of $("brushes").children) {
+    const size = Math.round(1.5 * theme.rem);
+    setPressed(button, button.value === brush);
+    if (button.value) drawPicture(blankContext(button.firstChild, size, size), { rows: [button.value], size, theme });
+  }
+});
+
+const ON_CLICK = {
+  undo: () => ask("undo", "edits"),
+  redo: () => ask("undo", "edits", { forwards: true }),
+  clear: () => ask("clear", "edits"),
+  generate: () => ask("generate", "generator", { style: $("style").value }),
+  forest: () => ask("forest", "files"),
+  "open-maze": () => $("maze-file").click(),
+  "save-maze": () => download(`${state.design.name}.toml`, state.design.toml),
+};
+for (const id in ON_CLICK) $(id).onclick = ON_CLICK[id];
+
+$("rows").onchange = $("cols").onchange = () =>
+  ask("resize", "size", { rows: Number($("rows").value), cols: Number($("cols").value) });
+
+$("maze-file").onchange = async ({ target }) => {
+  const [[file], limit] = [target.files, state.catalogue.maxFileBytes];
+  if (file.size <= limit) ask("open_maze", "files", { name: file.name, text: await file.text() });
+  else showProblem({ at: "files", message: `The studio opens maze files of up to ${limit.toLocaleString("en")} bytes.` });
+  target.value = "";
+};
+
+let fields;
+
+watch(["catalogue"], ({ catalogue: { gamma, rules, styles, maxSide } }) => {
+  const seed = { name: "seed", kind: "number", help: "The same seed gives the same run." };
+  const own = (control) => [control.name, field(control.name, control, (value) => ask(control.name, control.name, { value }))];
+  const rule = (control) => {
+    const [{ name }, id] = [control, `rule-${control.name}`];
+    return [name, field(id, control, (value, gesture) => ask("rule", id, { name, value, gesture }))];
+  };
+  fields = [own(gamma), ...rules.map(rule), own(seed)];
+  $("rules").replaceChildren(...fields.map(([, { element }]) => element));
+  $("style").replaceChildren(...styles.map((style) => make("option", {}, style)));
+  $("rows").max = $("cols").max = maxSide;
+});
+
+let shape;
+
+watch(["design"], ({ design }) => {
+  for (const [name, { show }] of fields) show(design.rules[name] ?? design[name]);
+  const sides = [design.rows.length, design.rows[0].length];
+  for (const [at, input] of [$("rows"), $("cols")].entries()) {
+    if (shape?.[at] !== sides[at] || document.activeElement !== input) input.value = sides[at];
+  }
+  shape = sides;
+  [$("undo").disabled, $("redo").disabled] = [!design.canUndo, !design.canRedo];
+});

@@ -1,0 +1,65 @@
+// Beneath the boards: the choice of panel, the rewind slider, the last step's update, and the checks.
+
+import { $, make, setPressed, setText } from "./dom.js";
+import { compact, figure } from "./format.js";
+import { ask } from "./link.js";
+import { choose, state, update, watch } from "./state.js";
+
+for (const button of $("panel-choice").children) button.onclick = () => choose({ panel: button.value });
+watch(["panel"], ({ panel }) => {
+  for (const button of $("panel-choice").children) {
+    setPressed(button, button.value === panel);
+    $(button.value).hidden = button.value !== panel;
+  }
+});
+
+let moments = [];
+$("scrub").oninput = ({ target }) => {
+  const at = target.valueAsNumber;
+  ask("scrub", "scrub", { steps: at < moments.length - 1 ? moments[at] : null });
+};
+
+watch(["history", "status"], ({ history, status: { scrubbedTo } }) => {
+  const slider = $("scrub");
+  moments = [...new Set(history.filter((lane) => lane.scrubs).flatMap((lane) => lane.steps))].sort((a, b) => a - b);
+  const isInHand = document.activeElement === slider && state.status.state !== "running" && slider.max == moments.length - 1;
+  Object.assign(slider, { max: Math.max(1, moments.length - 1), disabled: moments.length < 2 });
+  if (!isInHand) slider.value = scrubbedTo === null ? slider.max : moments.findLastIndex((steps) => steps <= scrubbedTo);
+  setText($("scrub-label"), scrubbedTo === null ? "now" : `step ${compact(scrubbedTo)}`);
+  slider.ariaValueText = $("scrub-label").textContent;
+  if (scrubbedTo !== state.scrubbedTo) update({ scrubbedTo });
+});
+
+let taught;
+watch(["frame", "panel"], ({ frame, panel }) => {
+  const lessons = frame.lanes.map((lane) => lane.lesson);
+  if (panel !== "lessons" || taught === (taught = JSON.stringify(lessons))) return;
+  const invitation = make("p.empty", {}, "Press Step, or train slowly, to see each update with its numbers filled in.");
+  $("lessons").replaceChildren(...(lessons.some(Boolean) ? lessons.map(lesson) : [invitation]));
+});
+
+function lesson(content, at) {
+  const { story, lines = [], remark } = content ?? { story: "It has finished training." };
+  const part = (term) =>
+    typeof term === "string"
+      ? make("span.sign", {}, term)
+      : make(
+          "span.term",
+          { title: term.symbol, "data-meaning": term.meaning },
+          make("b", {}, figure(term.value)),
+          make("small", {}, make("i", {}, term.symbol), term.meaning),
+        );
+  return make(
+    `div.lesson.lane-${at}`,
+    {},
+    make("p.dot", {}, `${story} `, make("span.muted", {}, remark)),
+    ...lines.map((line) => make("div.line", {}, ...line.map(part))),
+  );
+}
+
+watch(["checks"], ({ checks: { findings } }) => {
+  const sound = "A goal is within reach, and the optimal policy goes for it.";
+  const all = findings.map(({ code, message }) => make("p", {}, make("strong", {}, code), message));
+  $("findings").replaceChildren(...(all.length ? all : [make("p.sound", {}, make("strong", {}, "✓ No problems found"), sound)]));
+  setText($("checks-title"), all.length ? `Checks: ${all.length} to look at` : "Checks");
+});

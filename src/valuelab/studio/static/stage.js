@@ -1,0 +1,82 @@
+// The boards: one for each agent, and the optimum beside them.
+
+import { Board } from "./board.js";
+import { $ } from "./dom.js";
+import { compact, count, figure } from "./format.js";
+import { SCALES, valueScale } from "./scales.js";
+import { watch } from "./state.js";
+
+const BUSY = {
+  preparing: "Getting ready…",
+  compiling: "Compiling for this machine, once only…",
+};
+
+const lanes = [new Board("lane-0"), new Board("lane-1")];
+const truth = new Board("truth");
+$("boards").append(...[...lanes, truth].map((board) => board.element));
+
+// Numbers that were worked out for a maze of another shape cannot be drawn on this one.
+export function fitting(board, rows) {
+  return board?.rows.length === rows.length && board.rows[0].length === rows[0].length ? board : undefined;
+}
+
+export const shownRows = ({ design, optimum }) => (optimum?.isEarlier ? optimum.rows : design.rows);
+
+function common(state) {
+  const badges = state.optimum?.isEarlier ? [] : state.design.badges;
+  return { rows: shownRows(state), badges, theme: state.theme };
+}
+
+export function laneName({ agents }, at) {
+  const { name, preset } = agents[at];
+  return (agents.length > 1 ? `${"AB"[at]} · ` : "") + name + (preset ? `, ${preset}` : "");
+}
+
+watch(["design", "frame", "optimum", "view", "theme"], (state) => {
+  const { design, frame, view, theme } = state;
+  const scale = SCALES[view](state);
+  lanes.forEach((board, at) => {
+    board.element.hidden = at >= design.agents.length;
+    if (board.element.hidden) return;
+    const { cells, route, held, agent, lesson } = fitting(frame.lanes[at], shownRows(state)) ?? {};
+    const move = lesson?.from === undefined ? undefined : lesson;
+    board.draw({ ...common(state), cells, route, held, agent, move, view, scale, colour: theme[`lane-${at}`] });
+  });
+});
+
+watch(["design", "frame", "status"], ({ design, frame, status }) => {
+  design.agents.forEach((_, at) => {
+    const [title, lane] = [laneName(design, at), frame.lanes[at]];
+    const busy = status.busy && { notice: BUSY[status.busy], noticeKind: `aside busy ${status.busy}` };
+    if (!lane) return lanes[at].describe({ title, detail: "Knows nothing yet. Paint the maze, or press Train.", ...busy });
+    const say = (number, noun) => (number < 1e5 ? count(number, noun) : `${compact(number)} ${noun}s`);
+    lanes[at].describe({
+      title,
+      verdict: lane.gap === 0 ? "✓ optimal" : lane.gap === null ? "" : `gap ${figure(lane.gap, 3)}`,
+      isOptimal: lane.gap === 0,
+      detail: `${say(lane.steps, "step")} · ${say(lane.episodes, "episode")} · ε ${lane.epsilon.toFixed(2)}`,
+      done: lane.done,
+      notice: lane.notice,
+      noticeKind: "aside",
+      ...busy,
+    });
+  });
+});
+
+watch(["design", "optimum", "view", "theme"], (state) => {
+  const { design, optimum } = state;
+  const { cells, route, held } = fitting(optimum, shownRows(state)) ?? {};
+  const view = state.view === "actions" ? "actions" : "values";
+  truth.draw({ ...common(state), cells, route, held, view, scale: valueScale(state) });
+  truth.describe({
+    title: "The optimum",
+    verdict: Number.isFinite(optimum?.value) ? `value ${figure(optimum.value)}` : "",
+    detail: `${design.name} · γ ${design.gamma}` + (optimum ? ` · ${count(optimum.states, "state")}` : ""),
+    notice: optimum?.note,
+  });
+});
+
+watch(["hover", "design", "brush"], ({ hover, brush }) => {
+  for (const board of [...lanes, truth]) board.put(board.cursor, hover?.cell);
+  $("boards").classList.toggle("painting", Boolean(brush));
+});

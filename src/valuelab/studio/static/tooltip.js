@@ -1,0 +1,49 @@
+// A cell's learned and optimal action values, side by side.
+
+import { $, make } from "./dom.js";
+import { count, figure, place } from "./format.js";
+import { fitting, shownRows } from "./stage.js";
+import { watch } from "./state.js";
+
+const ACTIONS = ["↑ up", "↓ down", "← left", "→ right"];
+const KINDS = { S: "start", ".": "floor", "#": "wall", B: "badge", H: "hell", G: "goal" };
+
+watch(["hover", "frame", "optimum"], (state) => {
+  const [tip, rows, { board, cell } = {}] = [$("tooltip"), shownRows(state), state.hover ?? undefined];
+  const letter = rows.join("")[cell];
+  tip.hidden = !letter;
+  if (!letter) return;
+  tip.replaceChildren(make("strong", {}, place(cell, rows[0].length)), ` ${KINDS[letter]}`);
+  if (!"#HG".includes(letter)) tip.append(...values(state, rows, cell, board));
+
+  const [box, gap] = [board.cursor.getBoundingClientRect(), 12];
+  const left = box.right + gap + tip.offsetWidth < innerWidth ? box.right + gap : box.left - gap - tip.offsetWidth;
+  tip.style.translate = `${Math.max(0, left)}px ${Math.min(box.top, innerHeight - tip.offsetHeight - gap)}px`;
+});
+
+// Following their agents, two lanes may hold different badges: the optimum is then that of the board in hand.
+function values({ frame, optimum, design }, rows, cell, board) {
+  const lanes = frame.lanes.filter((lane) => fitting(lane, rows)).map((lane) => lane.cells);
+  const own = board.element.matches(".lane-1") && lanes[1];
+  const truth = own ? { q: own.optimal, held: own.held } : fitting(optimum, rows)?.cells;
+  if (!truth) return [];
+  const columns = [...lanes, truth].map(({ q }) => [...q.subarray(4 * cell, 4 * cell + 4)]);
+  const names = lanes.map((_, at) => make(`th.lane-${at}`, {}, lanes.length > 1 ? "AB"[at] : "learned"));
+  const entry = (column, action) => {
+    const isBest = column[action] === Math.max(...column) && column[action] > Math.min(...column);
+    return make(isBest ? "td.best" : "td", {}, figure(column[action], 5));
+  };
+  const table = make(
+    "table",
+    {},
+    make("tr", {}, make("th", {}, "Q"), ...names, make("th", {}, "optimal")),
+    ...ACTIONS.map((name, action) => make("tr", {}, make("td", {}, name), ...columns.map((c) => entry(c, action)))),
+  );
+  const held = design.badges.map((_, at) => at + 1).filter((n) => (truth.held[cell] >> (design.badges.length - n)) & 1);
+  const facts = [
+    design.badges.length && (held.length ? `holding ${held.join(", ")}` : "holding no badge"),
+    lanes.length && lanes.map(({ visits }) => count(visits[cell], "visit")).join(" and "),
+    Number.isNaN(truth.q[4 * cell]) && !optimum.note && "play never leads here",
+  ];
+  return [table, make("p.muted", {}, facts.filter(Boolean).join(" · "))];
+}

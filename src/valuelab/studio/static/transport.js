@@ -1,0 +1,38 @@
+// Train, pause, step, reset and speed.
+
+import { $, icon, setText } from "./dom.js";
+import { count } from "./format.js";
+import { ask } from "./link.js";
+import { choose, state, watch } from "./state.js";
+
+const LABELS = { ready: "Train", running: "Pause", paused: "Resume", over: "Train more" };
+
+$("train").onclick = () => {
+  if (state.status.state === "running") return ask("pause", "transport");
+  const { speedsUp, notch } = state.status;
+  if (speedsUp || notch > 2) choose({ panel: "charts" });
+  ask("train", "transport");
+};
+$("step").onclick = () => {
+  choose({ panel: "lessons" });
+  ask("step", "transport");
+};
+$("reset").onclick = () => ask("reset", "transport");
+
+const setSpeed = (speedsUp) => ask("speed", "transport", { notch: speedsUp ? null : $("speed").valueAsNumber });
+$("speed").oninput = () => setSpeed(false);
+$("speeds-up").onchange = ({ target }) => setSpeed(target.checked);
+
+let shown;
+
+watch(["status"], ({ status: { state: now, speeds, notch, speedsUp } }) => {
+  if (shown === (shown = String([now, notch, speedsUp]))) return;
+  document.body.dataset.state = now;
+  $("train").replaceChildren(icon(now === "running" ? "pause" : "play"), LABELS[now]);
+  $("reset").disabled = now === "ready";
+  Object.assign($("speed"), { max: speeds.length, value: notch });
+  $("speeds-up").checked = speedsUp;
+  const speed = notch < speeds.length ? `${count(speeds[notch], "step")} a second` : "Flat out";
+  setText($("speed-label"), speedsUp ? "Speeds up as it goes" : speed);
+  Object.assign($("speed"), { ariaLabel: "Speed", ariaValueText: speed });
+});

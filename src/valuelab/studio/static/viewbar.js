@@ -1,0 +1,59 @@
+// What the cells show, with which badges held, and the key to the colours.
+
+import { $, make, setPressed } from "./dom.js";
+import { place } from "./format.js";
+import { ask } from "./link.js";
+import { SCALES } from "./scales.js";
+import { choose, state, watch } from "./state.js";
+
+const VIEWS = {
+  values: ["Values", "The best action's value, and the greedy action"],
+  actions: ["Actions", "The value of each of the four actions"],
+  visits: ["Visits", "How often the agent has acted in each cell"],
+  error: ["Error", "The learned value less the optimal one"],
+};
+
+for (const [view, [label, title]] of Object.entries(VIEWS)) {
+  $("views").append(make("button", { value: view, title, onclick: () => choose({ view }) }, label));
+}
+watch(["view"], ({ view }) => {
+  for (const button of $("views").children) setPressed(button, button.value === view);
+});
+
+const hold = (badges) => ask("hold", "badges", { badges });
+const bit = (at) => 1 << (state.design.badges.length - 1 - at);
+let built;
+
+watch(["design"], ({ design: { badges, rows } }) => {
+  $("holding").hidden = !badges.length;
+  if (built === (built = String([rows[0].length, badges]))) return;
+  const title = "The agent's own while it moves slowly; otherwise, those met along the best route";
+  const chips = badges.map((cell, at) => {
+    const name = `Badge ${at + 1}, at ${place(cell, rows[0].length)}`;
+    const onclick = () => hold((state.status.held ?? 0) ^ bit(at));
+    return make("button.badge", { title: name, "aria-label": name, onclick }, String(at + 1));
+  });
+  const buttons = [make("button", { title, onclick: () => hold(null) }, "Auto"), make("button", { onclick: () => hold(0) }, "None")];
+  $("badges").replaceChildren(...buttons, ...chips);
+});
+
+watch(["design", "status", "optimum"], ({ status, optimum }) => {
+  const [auto, none, ...chips] = $("badges").children;
+  setPressed(auto, status.held === null);
+  setPressed(none, status.held === 0);
+  chips.forEach((chip, at) => setPressed(chip, Boolean((status.held ?? optimum?.held) & bit(at))));
+});
+
+const [ramp, ticks] = [make("div.ramp"), make("div.ticks")];
+$("legend").append(make("span.corner", {}, "not optimal"), make("div", {}, ramp, ticks));
+let drawn;
+
+watch(["view", "frame", "optimum", "theme"], (state) => {
+  const { colour, label, ticks: [low, middle, high], between = (a, b, t) => a + (b - a) * t } = SCALES[state.view](state);
+  const half = (from, to) => [0, 0.25, 0.5, 0.75].map((share) => between(from, to, share));
+  const colours = [...half(low, middle), ...half(middle, high), high].map(colour);
+  const labels = [low, middle, high].map(label);
+  if (drawn === (drawn = String([colours, labels]))) return;
+  ramp.style.background = `linear-gradient(to right, ${colours})`;
+  ticks.replaceChildren(...labels.map((text) => make("span", {}, text)));
+});

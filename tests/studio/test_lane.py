@@ -1,0 +1,168 @@
+import itertools
+
+import numpy as np
+import pytest
+
+import valuelab as vl
+from valuelab.agents.catalogue import AGENTS
+from valuelab.studio import history
+from valuelab.studio.lane import Lane, was_edited
+from valuelab.studio.painting import paint, resize
+from valuelab.studio.survey import Survey
+from valuelab.training.loop import NO_LIMIT
+
+ROOM = vl.load_maze("S.B.\n.#..\n.H.G")
+SLIPPERY = vl.load_maze(ROOM, slip=0.2, max_steps=12)
+SIGNS = {"×": "*", "−": "-", "+": "+", "(": "(", ")": ")"}
+
+
+def lane_of(maze, agent, seed=0):
+    return Lane(agent, seed, Survey(maze, agent.gamma))
+
+
+def finished(lane):
+    while not lane.is_over:
+        lane.advance(NO_LIMIT, watched=False)
+    return lane
+
+
+def edited(lane, maze):
+    return lane.adapted(Survey(maze, lane.agent.gamma))
+
+
+def half_trained(agent, maze=ROOM):
+    lane = lane_of(maze, agent)
+    while lane.steps < agent.steps // 2:
+        lane.advance(agent.steps // 2 - lane.steps, watched=False)
+    return lane
+
+
+def terms(lesson):
+    return {t["meaning"]: t["value"] for line in lesson["lines"] for t in line if isinstance(t, dict)}
+
+
+@pytest.mark.parametrize("name", AGENTS)
+def test_stepping_pacing_and_looking_change_nothing_and_every_equation_holds(name):
+    agent = AGENTS[name](steps=1500).replace(**{"warmup_steps": 20} if name == "dqn" else {})
+    lane, equations = lane_of(SLIPPERY, agent, seed=3), []
+    for most in itertools.cycle([1, 1, 1, 1, 7, 1, 1, 60]):
+        if lane.is_over:
+            break
+        lane.advance(most, watched=most == 1)
+        equations += [line for line in (lane.lesson or {}).get("lines", []) if "=" in line]
+        lane.frame(lane.moment(lane.steps // 2), None, is_fast=False)
+    lane.run()
+    run, expected = lane.run(), vl.train(SLIPPERY, agent, seed=3)
+    np.testing.assert_equal(run.learned, expected.learned)
+    np.testing.assert_equal(run.curves, expected.curves)
+    assert (run.steps, run.episodes, run.grade) == (expected.steps, expected.episodes, expected.grade)
+
+    assert equations or name in ("dqn", "value-iteration", "policy-iteration")
+    for result, _, *parts in equations:
+        right = " ".join(SIGNS[part] if isinstance(part, str) else repr(part["value"]) for part in parts)
+        assert eval(right) == pytest.approx(result["value"], abs=1e-9)
+
+
+def test_a_step_of_q_learning_shows_its_numbers():
+    maze = vl.load_maze("SG", step_reward=-1, goal_reward=10)
+    lane = lane_of(maze, vl.QLearning(gamma=0.5, learning_rate=0.25, initial_value=4))
+    lane.advance(1, watched=True)
+    assert lane.lesson["story"].endswith("stayed put, for −1.")
+    known = {"reward": -1, "discount": 0.5, "best next value": 4, "old value": 4, "step size": 0.25}
+    assert terms(lane.lesson) == known | {"target": 1, "new value": 3.25}
+    while lane.lesson["to"] == 0:
+        lane.advance(1, watched=True)
+    assert lane.lesson["story"] == "At (0, 0) it chose right and reached the goal, for +9."
+    assert terms(lane.lesson).items() >= {"nothing follows": 0, "target": 9, "new value": 5.25}.items()
+
+
+def test_a_step_of_dqn_shows_the_value_before_and_after():
+    lane = lane_of(vl.load_maze("S....G"), vl.DQN(warmup_steps=2, train_every=1))
+    lane.advance(1, watched=True)
+    assert lane.lesson["remark"].startswith("No update yet")
+    cell = np.array([[0.0, lane.lesson["to"]]])
+    before = lane.trainer.brain.values(cell)[0]
+    lane.advance(1, watched=True)
+    shown, action = terms(lane.lesson), before.tolist().index(terms(lane.lesson)["old value"])
+    assert shown["new value"] == lane.trainer.brain.values(cell)[0, action] != shown["old value"]
+    assert shown["the batch's loss"] == lane.trainer.tally.losses[0] > 0
+
+
+@pytest.mark.parametrize(
+    "maze",
+    [
+        paint(ROOM, "#", [6], several=False),
+        paint(ROOM, "G", [8], several=False),
+        paint(ROOM, "B", [1, 4], several=False),
+        paint(ROOM, ".", [2], several=False),
+        vl.load_maze(ROOM, badges="respawn", badge_reward=0.1),
+        resize(ROOM, 5, 3),
+    ],
+    ids=["wall", "goal moved", "badges added", "badge removed", "rules", "resized"],
+)
+@pytest.mark.parametrize("observe", ["full", "position"])
+def test_an_agent_keeps_what_it_knows_in_an_edited_maze_and_adapts(maze, observe):
+    lane = half_trained(vl.QLearning(steps=200_000, observe=observe))
+
+    def start_values():
+        return lane.trainer.brain.values(np.zeros((1, lane.trainer.brain.spaces.width)))
+
+    known = start_values()
+    lane = edited(lane, maze)
+    np.testing.assert_equal(start_values(), known)
+    assert (lane.steps, lane.edits) == (100_000, [100_000])
+    run = finished(lane).run()
+    assert run.steps == 200_000
+    assert run.grade.optimal_value == pytest.approx(vl.solve(maze).optimal_value)
+    assert run.grade.gap == 0 or observe == "position"
+    assert was_edited(run)
+
+
+def test_a_network_keeps_its_replay_for_a_wall_and_begins_again_for_a_badge():
+    lane = half_trained(vl.DQN(steps=3000))
+    learner = lane.trainer.brain.learner
+    lane = edited(lane, paint(ROOM, "#", [6], several=False))
+    assert lane.trainer.brain.learner is learner
+    assert lane.notice is None
+    lane = edited(lane, paint(ROOM, "B", [6], several=False))
+    assert "began learning again" in lane.notice
+    assert finished(lane).run().spaces.width == 4
+
+
+@pytest.mark.parametrize("agent", [vl.QLearning(episodes=50), vl.DQN(episodes=50)], ids=lambda a: a.name)
+def test_a_finished_run_can_be_extended(agent):
+    lane = finished(lane_of(ROOM, agent))
+    known = lane.run().q_table
+    assert not was_edited(lane.run())
+    lane = lane.extended()
+    np.testing.assert_equal(lane.run().q_table, known)
+    assert finished(lane).run().episodes == 100
+    assert was_edited(lane.run())
+
+
+def test_a_diverged_run_says_so_and_can_still_be_drawn():
+    lane = finished(lane_of(ROOM, vl.DQN(learning_rate=1e30, warmup_steps=10, steps=5000)))
+    assert "diverged" in lane.frame(lane.moment(None), None, is_fast=False)["notice"]
+    assert lane.run().outcome.status == "diverged"
+
+
+def test_scrubbing_shows_the_values_of_the_time():
+    lane, frames = lane_of(ROOM, vl.QLearning(steps=5000)), {}
+    for _ in range(20):
+        lane.advance(10, watched=False)
+        lane.catch_up()
+        frames[lane.steps] = lane.frame(lane.moment(None), 0, is_fast=False)["cells"]
+    finished(lane)
+    assert {steps: lane.frame(lane.moment(steps), 0, is_fast=False)["cells"] for steps in frames} == frames
+
+
+def test_the_history_is_thinned_and_keeps_its_ends(monkeypatch):
+    monkeypatch.setattr(history, "MAX_MOMENTS", 10)
+    lane = finished(lane_of(ROOM, vl.QLearning(steps=100_000)))
+    curves = lane.curves()()
+    assert len(curves["steps"]) == 10
+    assert (curves["steps"][0], curves["steps"][-1], curves["gap"][-1]) == (0, 100_000, 0)
+    ended = np.diff([moment.episodes for moment in lane.moments], prepend=0)
+    assert np.nansum(ended * np.array(curves["return"], float)) == pytest.approx(
+        lane.trainer.tally.returns[0]
+    )
