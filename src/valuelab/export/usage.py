@@ -18,8 +18,8 @@ def for_torch(name: str, network: Network, spaces: Spaces) -> str:
         f"    torch.nn.Linear({len(layer.weight.T)}, {len(layer.weight)})," for layer in network.layers
     ]
     modules = "\n    torch.nn.ReLU(),\n".join(linears)
-    is_all = len(network.dense) == spaces.width
-    body = [f"inputs = [{'x' if is_all else f'x[{network.dense}]'}]"]
+    dense = "x" if len(network.dense) == spaces.width else f"x[{network.dense}]" if network.dense else ""
+    body = [f"inputs = [{dense}]"]
     for group in network.groups:
         shape = tuple(digit.size for digit in group)
         body += [
