@@ -8,7 +8,8 @@ from coursework import COURTYARD, PlainRandom
 import valuelab as vl
 from valuelab.envs.resolve import open_task
 from valuelab.experiments.board import Board
-from valuelab.experiments.runner import Job, run_all
+from valuelab.experiments.executors import run_all
+from valuelab.experiments.runner import Job
 
 SPY = """
 import os

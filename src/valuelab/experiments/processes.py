@@ -1,61 +1,71 @@
 """Runs in worker processes, which end when their work does, or Ctrl-C comes, or their parent dies."""
 
 import contextlib
-import dataclasses
 import os
-import pickle
 import signal
 import tempfile
 import threading
 import time
-from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import wait
+from collections.abc import Iterator
+from concurrent.futures import Future
 from pathlib import Path
 from typing import Any
 
-import cloudpickle
 from joblib.externals import loky
 
-from valuelab.errors import ValuelabError
 from valuelab.experiments.board import Board
-from valuelab.training.run import Run
+from valuelab.experiments.parcels import CannotTravel, Packer, Parcel, with_task
+from valuelab.experiments.pool import Died, Pool, Work
+from valuelab.experiments.runner import Job
 
-_POLL_SECONDS, _GRACE_SECONDS = 0.02, 0.6
 
+class Processes(Pool):
+    """For Python environments, which hold the GIL. A job that cannot travel runs in the parent."""
 
-def in_processes(
-    work: Callable[[Any, int, Board], Run | None], jobs: Sequence[Any], workers: int, board: Board
-) -> list[Run | None]:
-    """Each job's run; None for one that was stopped unbegun, or that cannot travel to another process."""
-    runs: list[Run | None] = [None] * len(jobs)
-    try:
-        tasks = {task: cloudpickle.dumps(task) for task in {job.task for job in jobs}}
-        parcels = [cloudpickle.dumps(job._replace(task=None)) for job in jobs]
-    except Exception:  # Each kind of object refuses in its own way.
-        return runs
-    with tempfile.TemporaryDirectory() as folder, board.shared(Path(folder) / "board") as path:
-        with _deaf_to_ctrl_c():
-            pool = loky.ProcessPoolExecutor(workers, initializer=_settle_in, initargs=(os.getpid(),))
-            futures = [
-                pool.submit(_unpack_and_run, work, tasks[job.task], parcels[number], number, path)
-                for number, job in enumerate(jobs)
-            ]
+    grace = 0.6
+
+    def __init__(self, board: Board, count: int) -> None:
+        super().__init__(board)
+        self.width, self._count, self._packer = 2 * count, count, Packer()
+        self._processes: Any = None
+        self._busy: set[Future[Any]] = set()
+        folder = self.enter_context(tempfile.TemporaryDirectory())
+        self._board_file = self.enter_context(board.shared(Path(folder) / "board"))
+        self.callback(self._shut_down)
+
+    def submit(self, work: Work[Any], job: Job, number: int) -> Future[Any]:
         try:
-            while not board.stopped and wait(futures, _POLL_SECONDS).not_done:
-                pass
-            begun = [future for number, future in enumerate(futures) if board.has_begun(number)]
-            wait(begun, _GRACE_SECONDS)
-            for number, future in enumerate(futures):
-                if future.done() and (run := future.result()):
-                    runs[number] = dataclasses.replace(run, source=jobs[number].task)
+            call = _carry_out, self._packer.pack(work, job), number, self._board_file
+        except CannotTravel:
+            return super().submit(work, job, number)
+        future: Future[Any] | None = None
+        with contextlib.suppress(loky.BrokenProcessPool):
+            future = self._processes and self._processes.submit(*call)
+        if future is None:
+            self._shut_down()
+            with _deaf_to_ctrl_c():
+                self._processes = loky.ProcessPoolExecutor(
+                    self._count, initializer=_settle_in, initargs=(os.getpid(),)
+                )
+                future = self._processes.submit(*call)
+        self._busy.add(future)
+        return future
+
+    def collect(self, future: Future[Any], work: Work[Any], job: Job, number: int) -> Any:
+        self._busy.discard(future)
+        try:
+            return with_task(future.result(), job.task)
+        except CannotTravel:
+            return work(job, number, self.board)
         except loky.BrokenProcessPool:
-            raise ValuelabError(
+            raise Died(
                 "A training process died: it ran out of memory, or the environment brought it down. "
                 "Any finished runs are saved. Use --jobs 1 to see why."
             ) from None
-        finally:
-            pool.shutdown(kill_workers=not all(future.done() for future in futures))
-    return runs
+
+    def _shut_down(self) -> None:
+        if self._processes:
+            self._processes.shutdown(kill_workers=bool(self._busy))
 
 
 @contextlib.contextmanager
@@ -82,10 +92,5 @@ def _settle_in(parent: int) -> None:
     threading.Thread(target=leave_with_parent, daemon=True).start()
 
 
-def _unpack_and_run(work: Any, task: bytes, parcel: bytes, number: int, board: Path) -> Run | None:
-    try:
-        job = pickle.loads(parcel)._replace(task=pickle.loads(task))
-    except Exception:  # Such as a class that only the parent can import; the parent then runs the job.
-        return None
-    run = work(job, number, Board.at(board))
-    return dataclasses.replace(run, source=None) if run else None
+def _carry_out(parcel: Parcel, number: int, board_file: Path) -> Any:
+    return parcel.carry_out(number, Board.at(board_file))

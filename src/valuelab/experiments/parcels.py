@@ -1,0 +1,125 @@
+"""A job packed for another process, which may be on another machine, and its result on the way back."""
+
+import dataclasses
+import functools
+import hashlib
+import io
+import pickle
+import sys
+import tempfile
+from pathlib import Path
+from types import ModuleType
+from typing import Any, NamedTuple
+
+import cloudpickle
+
+from valuelab.envs.maze_task import MazeTask
+from valuelab.envs.python.files import EnvFile
+from valuelab.envs.task import Task
+from valuelab.errors import ValuelabError
+from valuelab.experiments.board import Board
+from valuelab.experiments.pool import Work
+from valuelab.experiments.runner import Job
+from valuelab.jit import is_users
+from valuelab.training.run import Run
+
+
+class CannotTravel(ValuelabError):
+    """The job cannot be packed here, or unpacked there."""
+
+
+class Parcel(NamedTuple):
+    task: bytes
+    rest: bytes
+    in_python: bool
+
+    def carry_out(self, number: int, board: Board) -> Any:
+        try:
+            # A compiled task is kept, with its solved model. A Python one starts afresh for each run.
+            task = pickle.loads(self.task) if self.in_python else _kept(self.task)
+            work, job = pickle.loads(self.rest)
+        except Exception as error:  # Such as a class that only the parent can import.
+            raise CannotTravel(f"{type(error).__name__}: {error}") from None
+        return with_task(work(job._replace(task=task), number, board), None)
+
+
+class Packer:
+    """Packs each task once, however many jobs use it."""
+
+    def __init__(self) -> None:
+        self._task = functools.lru_cache(maxsize=8)(_packed)
+
+    def pack(self, work: Work[Any], job: Job) -> Parcel:
+        if is_users(type(job.agent)):
+            raise CannotTravel(f"{job.agent.name} is an agent with code of its own.")
+        no_task: Any = None
+        try:
+            parts = self._task(job.task), cloudpickle.dumps((work, job._replace(task=no_task)))
+        except Exception as error:  # Each kind of object refuses in its own way.
+            raise CannotTravel(f"{type(error).__name__}: {error}") from None
+        return Parcel(*parts, job.task.spaces.in_python)
+
+
+def with_task(result: Any, task: Any) -> Any:
+    """A run comes back without its task, since the parent has it."""
+    return dataclasses.replace(result, source=task) if isinstance(result, Run) else result
+
+
+_kept = functools.lru_cache(maxsize=4)(pickle.loads)
+
+
+def _packed(task: Task) -> bytes:
+    _TaskPickler(file := io.BytesIO()).dump(task)
+    return file.getvalue()
+
+
+class _TaskPickler(cloudpickle.Pickler):  # type: ignore[misc]
+    def reducer_override(self, thing: Any) -> Any:
+        if isinstance(thing, MazeTask):  # Its model is quicker built than sent.
+            return MazeTask, (thing.maze, thing.observe, thing.notes)
+        if isinstance(thing, EnvFile):
+            with thing.at_home():
+                package = thing.module().__name__.partition(".")[0]
+            return _arrive, (str(thing.path), package, *_sources(thing))
+        return super().reducer_override(thing)
+
+
+def _sources(file: EnvFile) -> tuple[str, dict[str, bytes]]:
+    """The file's place below the root of its project, and each module that it imported from there."""
+    root = next(parent for parent in file.path.parents if not (parent / "__init__.py").exists())
+    paths = [Path(vars(module).get("__file__") or "") for module in file.modules.values()]
+    paths += [parent / "__init__.py" for parent in file.path.parents]
+    own = [path for path in paths if path.is_relative_to(root) and path.is_file()]
+    sources = {path.relative_to(root).as_posix(): path.read_bytes() for path in own}
+    return file.path.relative_to(root).as_posix(), sources
+
+
+def _arrive(path: str, package: str, place: str, sources: dict[str, bytes]) -> EnvFile:
+    """The file where it was, beside its data, if this machine has the very same; otherwise a copy."""
+    root = Path(path[: -len(place)])
+    if all((root / name).is_file() and (root / name).read_bytes() == text for name, text in sources.items()):
+        return EnvFile(Path(path))
+    root = Path(_scratch().name, hashlib.sha256(pickle.dumps(sources)).hexdigest()[:16]).resolve()
+    for name, text in sources.items():
+        (root / name).parent.mkdir(parents=True, exist_ok=True)
+        (root / name).write_bytes(text)
+    return _Copy(root / place, package=package)
+
+
+@functools.cache
+def _scratch() -> tempfile.TemporaryDirectory[str]:
+    return tempfile.TemporaryDirectory(prefix="valuelab-")
+
+
+@dataclasses.dataclass(eq=False)
+class _Copy(EnvFile):
+    """A file's package is named after its folder, and the pickled environment knows it by the old name."""
+
+    package: str = ""
+
+    def module(self) -> ModuleType:
+        module = super().module()
+        own = module.__name__.partition(".")[0]
+        for name in [name for name in sys.modules if name.partition(".")[0] == own]:
+            sys.modules[name.replace(own, self.package, 1)] = sys.modules[name]
+        return module
