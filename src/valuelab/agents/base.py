@@ -109,6 +109,7 @@ class Agent(Settings):
     def suited_to(self, spaces: Spaces, rows: int) -> Self:
         """These settings, with the open ones filled in."""
         chosen = _FALLBACKS | self.defaults(spaces, rows) | self.implied()
+        chosen["epsilon_start"] = max(chosen["epsilon_start"], self.epsilon_end or 0)
         if self.episodes:
             del chosen["steps"]
         return self.replace(**{name: value for name, value in chosen.items() if getattr(self, name) is None})
