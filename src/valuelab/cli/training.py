@@ -68,7 +68,7 @@ def train(
 
 
 def _changes(settings: Any, own: dict[str, str]) -> dict[str, Any]:
-    return given(settings) | {name: literal(text) for name, text in own.items()}
+    return given(settings) | {name.replace("-", "_"): literal(text) for name, text in own.items()}
 
 
 def _run(
