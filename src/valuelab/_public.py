@@ -22,6 +22,7 @@ from valuelab.experiments.compare import Interrupted, compare, train
 from valuelab.experiments.comparison import Comparison
 from valuelab.experiments.episodes import Episodes, record_episodes
 from valuelab.experiments.gather import gather
+from valuelab.experiments.resume import resume
 from valuelab.jit import compiled
 from valuelab.maze.files import load_maze
 from valuelab.maze.layout import Maze
@@ -72,6 +73,7 @@ __all__ = [
     "load",
     "load_maze",
     "record_episodes",
+    "resume",
     "review",
     "setting",
     "solve",

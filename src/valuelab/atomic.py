@@ -26,6 +26,12 @@ def write_atomically(path: Path, content: bytes | str) -> None:
         draft.unlink(missing_ok=True)
 
 
+def remove_drafts(folder: Path) -> None:
+    """Clear away what a killed process was writing."""
+    for draft in folder.rglob(f".{'[0-9a-f]' * 32}.draft"):
+        draft.unlink()
+
+
 def claim(folder: Path) -> bool:
     """Take a new or empty folder. Of several processes that try at once, one succeeds."""
     folder.mkdir(parents=True, exist_ok=True)

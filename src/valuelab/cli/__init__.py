@@ -10,6 +10,7 @@ from valuelab.errors import ValuelabError
 COMMANDS = {
     "compare": ("training", "Train several agents over seeds, and compare them with the optimum."),
     "train": ("training", "Train one agent, and grade it."),
+    "resume": ("resuming", "Carry on a run, comparison or sweep that was stopped."),
     "solve": ("solving", "Compute the optimum."),
     "check": ("solving", "Find what is wrong with an environment, with evidence and a fix."),
     "grade": ("grading", "Grade policies made elsewhere, and mark where they go wrong."),

@@ -1,8 +1,10 @@
 """`valuelab compare` and `valuelab train`."""
 
+import contextlib
 import dataclasses
+import functools
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Annotated, Any, TextIO
 
@@ -14,10 +16,16 @@ from valuelab.errors import ValuelabError
 from valuelab.experiments import compare as experiment
 from valuelab.experiments.comparison import REPORT_FILE, Comparison
 from valuelab.training.diagnosis import diagnose
+from valuelab.training.run import Run
 
 DIAGNOSIS_LINES = 4
 
 SeedCount = Annotated[int, Parameter(help="How many seeds, counting up from the first.")]
+Jobs = Annotated[int | None, Parameter(help="How many runs to train at once; by default, one a core.")]
+CheckpointSeconds = Annotated[
+    float | None, Parameter(help="Seconds between checkpoints; by default 3, or more if they are large.")
+]
+NoPlots = Annotated[bool, Parameter(help="Draw no pictures, and write no report.")]
 OwnSettings = Annotated[str, Parameter(show=False)]  # Those of a user's own agent, or misspelt ones.
 
 
@@ -26,14 +34,13 @@ OwnSettings = Annotated[str, Parameter(show=False)]  # Those of a user's own age
 class Options:
     preset: Annotated[str | None, Parameter(help="Start from a fixed recipe: classic.")] = None
     seed: Annotated[int, Parameter(help="The first seed.")] = 0
-    jobs: Annotated[int | None, Parameter(help="How many runs to train at once; by default, one a core.")] = (
-        None
-    )
+    jobs: Jobs = None
     env_args: EnvArgs = None
     out: Annotated[
         Path, Parameter(help="Where to save. If it is in use, a new folder is made within it.")
     ] = experiment.RUNS_FOLDER
-    no_plots: Annotated[bool, Parameter(help="Draw no pictures, and write no report.")] = False
+    checkpoint_seconds: CheckpointSeconds = None
+    no_plots: NoPlots = False
     tensorboard: Annotated[bool, Parameter(help="Also save each run's curves for TensorBoard.")] = False
     as_json: Json = False
 
@@ -74,27 +81,38 @@ def _changes(settings: Any, own: dict[str, str]) -> dict[str, Any]:
 def _run(
     envs: Sequence[str], agents: Sequence[str], seeds: int, options: Options, changes: dict[str, Any]
 ) -> None:
+    work = functools.partial(
+        experiment.compare,
+        envs,
+        agents,
+        seed=options.seed,
+        seeds=seeds,
+        jobs=options.jobs,
+        preset=options.preset,
+        env_args=keywords(options.env_args),
+        out=options.out,
+        checkpoint_seconds=options.checkpoint_seconds,
+        plots=not options.no_plots,
+        tensorboard=options.tensorboard,
+        progress=True,
+        **changes,
+    )
+    conclude(work, options.as_json)
+
+
+def conclude(work: Callable[[], Comparison], as_json: bool) -> None:
+    """Do the work and report on it, even if Ctrl-C cuts it short."""
     try:
         with working():
-            comparison = experiment.compare(
-                envs,
-                agents,
-                seed=options.seed,
-                seeds=seeds,
-                jobs=options.jobs,
-                preset=options.preset,
-                env_args=keywords(options.env_args),
-                out=options.out,
-                plots=not options.no_plots,
-                tensorboard=options.tensorboard,
-                progress=True,
-                **changes,
-            )
+            comparison = work()
     except experiment.Interrupted as interruption:
-        print("Stopped. What had been learned is kept.", file=sys.stderr)
-        _report(interruption.comparison, options.as_json)
+        folder = interruption.comparison.path
+        print(
+            f"Stopped. What had been learned is kept. To carry on: valuelab resume {folder}", file=sys.stderr
+        )
+        _report(interruption.comparison, as_json)
         raise
-    _report(comparison, options.as_json)
+    _report(comparison, as_json)
     failed = [run for run in comparison.runs if run.outcome.problem]
     if failed:
         count = f"{len(failed)} of {len(comparison.runs)} runs failed. Seed {failed[0].seed}: "
@@ -127,7 +145,7 @@ def _diagnose(comparison: Comparison, file: TextIO) -> None:
     """Why each agent's typical run was poor, if it was: a few lines in all, shared among the agents."""
     with working():
         found = [
-            (f"{label} did poorly on seed {run.seed}{where}:", diagnose(run))
+            (f"{label} did poorly on seed {run.seed}{where}:", _diagnosis(run))
             for contest in comparison.contests
             for where in [f" of {contest.name}" * (len(comparison.contests) > 1)]
             for label, run in contest.typical().items()
@@ -135,3 +153,9 @@ def _diagnose(comparison: Comparison, file: TextIO) -> None:
     poor = [(heading, sentences) for heading, sentences in found if sentences][:DIAGNOSIS_LINES]
     for heading, sentences in poor:
         print(f"\n{heading}", *sentences[: DIAGNOSIS_LINES // len(poor)], sep="\n- ", file=file)
+
+
+def _diagnosis(run: Run) -> list[str]:
+    with contextlib.suppress(ValuelabError):  # A loaded run may lack code that was not named again.
+        return diagnose(run)
+    return []

@@ -1,6 +1,7 @@
 """All that a learner may know of an environment before its first step."""
 
 import dataclasses
+import math
 from collections.abc import Mapping
 from typing import Any, Self
 
@@ -33,7 +34,20 @@ class Spaces:
     def from_dict(cls, saved: Mapping[str, Any]) -> Self:
         low, high, counted = np.array([saved["low"], saved["high"], saved["counted"]], float)
         arrays = {"low": low, "high": high, "counted": counted > 0, "shape": tuple(saved["shape"])}
-        return cls(**{**saved, **arrays})
+        spaces = cls(**{**saved, **arrays})
+        sizes = spaces.actions, spaces.max_steps, *spaces.shape
+        if not all(type(size) is int and size > 0 for size in sizes) or type(spaces.first_action) is not int:
+            raise ValueError("the sizes of its spaces must be whole numbers above 0")
+        if low.shape != (math.prod(spaces.shape),) or not (np.isfinite([low, high]) & (low <= high)).all():
+            raise ValueError("the bounds of its observations must be finite, in order, and of their shape")
+        return spaces
+
+    def matches(self, other: "Spaces") -> bool:
+        """Whether these may be of one environment. A Python environment's bounds are only estimates."""
+        if (self.width, self.actions) != (other.width, other.actions):
+            return False
+        is_estimated = self.in_python or other.in_python
+        return is_estimated or np.array_equal([self.low, self.high], [other.low, other.high])
 
 
 def flatten(observation: Any) -> Floats:

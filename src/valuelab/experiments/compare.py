@@ -1,5 +1,7 @@
 """The main job: train agents over seeds, grade them, and keep the runs and their pictures."""
 
+import errno
+import itertools
 import os
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -7,7 +9,8 @@ from typing import Any, cast
 
 import numpy as np
 
-from valuelab.atomic import claim, claim_within, slug
+from valuelab.agents.base import Agent
+from valuelab.atomic import claim, claim_within, exclusive, slug
 from valuelab.envs.python.crash import EnvCrashed
 from valuelab.envs.resolve import EnvLike, open_task
 from valuelab.envs.task import Task
@@ -17,15 +20,18 @@ from valuelab.experiments.comparison import Comparison, Contest
 from valuelab.experiments.executors import run_all
 from valuelab.experiments.gather import save_index
 from valuelab.experiments.lineup import AgentLike, Lineup, line_up, numbered
+from valuelab.experiments.manifest import Key, homes, mark_finished, run_folders, save_manifest
 from valuelab.experiments.progress import progress_bars, stderr
 from valuelab.experiments.runner import Job, prepare
 from valuelab.export import tensorboard as boards
 from valuelab.settings import Settings, setting
+from valuelab.training.checkpoint import discard
 from valuelab.training.run import Run
 from valuelab.training.trainer import Diverged
 
 DEFAULT_AGENTS = ("q-learning", "dqn")
 RUNS_FOLDER = Path("runs")
+_NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 Envs = EnvLike | Sequence[EnvLike] | Mapping[str, EnvLike]
 
@@ -34,6 +40,19 @@ class Seeds(Settings):
     seed: int = setting(0, "The first seed.", low=0, high=2**62)
     seeds: int = setting(1, "How many seeds, counting up from the first.", low=1, high=100_000)
     jobs: int | None = setting(None, "How many runs to train at once; by default, one a core.", low=1)
+
+
+class Terms(Seeds):
+    """How an experiment is carried out. Its folder keeps these, so that resuming ends in the same way."""
+
+    checkpoint_seconds: float | None = setting(None, "Seconds from one checkpoint to the next.", low=0)
+    plots: bool = True
+    report: bool = True
+    tensorboard: bool = False
+
+    @property
+    def each_seed(self) -> range:
+        return range(self.seed, self.seed + self.seeds)
 
 
 class Interrupted(KeyboardInterrupt):
@@ -65,6 +84,7 @@ def compare(
     preset: str | None = None,
     env_args: Mapping[str, Any] | None = None,
     out: str | os.PathLike[str] | None = None,
+    checkpoint_seconds: float | None = None,
     plots: bool = True,
     report: bool = True,
     tensorboard: bool = False,
@@ -76,48 +96,113 @@ def compare(
     Any other keyword changes that setting in the agents that have it. Nothing is written unless `out` names
     a folder. If that is in use, the runs get a new folder within it.
     """
-    plan = Seeds(seed=seed, seeds=seeds, jobs=jobs)
+    outputs = {"plots": bool(plots), "report": bool(report), "tensorboard": bool(tensorboard)}
+    terms = Terms(seed=seed, seeds=seeds, jobs=jobs, checkpoint_seconds=checkpoint_seconds, **outputs)
     if tensorboard:
         boards.check(out)
-    lineup, console = line_up(agents, preset, settings), stderr(quiet=not progress)
-    tasks = _open_all(env, env_args)
-    firsts = {
-        (name, label): Job(task.observed(agent.observe, agent.tabular), agent, plan.seed)
-        for name, task in tasks.items()
-        for label, agent in lineup.items()
-    }
-    for job in firsts.values():
-        prepare(job)
-    for remark in _remarks(firsts, is_named=len(tasks) > 1):
-        console.print(remark, soft_wrap=True)
+    lineup, tasks = line_up(agents, preset, settings), _open_all(env, env_args)
+    experiment = Experiment(tasks, lineup, terms, progress)
+    if out is None:
+        return experiment.train(None, {})
+    folder = _claim(Path(out), list(tasks), list(lineup))
+    with exclusive(folder):
+        save_manifest(folder, tasks, lineup, terms.as_dict())
+        return experiment.carry_out(folder, {})
 
-    folder = None if out is None else _claim(Path(out), list(tasks), list(lineup))
-    homes = _homes(folder, list(tasks)) if folder else {}
-    queue = _queue(firsts, plan, homes)
-    places = {key: slice(n * plan.seeds, (n + 1) * plan.seeds) for n, key in enumerate(firsts)}
-    bars = {f"{label} on {name}" if len(tasks) > 1 else label: at for (name, label), at in places.items()}
-    board = Board(np.empty(Board.shape(len(queue))))
-    with progress_bars(console, board, bars):
-        runs = _run_despite_crashes(queue, plan.jobs, board)
 
-    contests = []
-    for name, task in tasks.items():
-        groups = {label: list(filter(None, runs[places[name, label]])) for label in lineup}
-        if begun := {label: group for label, group in groups.items() if group}:
-            contests.append(Contest(name, task.record()[0], begun))
-    comparison = Comparison(contests, folder)
-    if folder and len(queue) > 1:
-        save_index(comparison, folder)
-    if tensorboard:
-        for run in comparison.runs:
-            boards.log(run)
-    if board.stopped:
-        raise Interrupted(comparison)
-    if folder and plots:
-        from valuelab.views.report import illustrate
+class Experiment:
+    """Agents, environments and seeds, checked and compiled, and ready to train."""
 
-        illustrate(comparison, homes, folder if report else None)
-    return comparison
+    def __init__(
+        self, tasks: Mapping[str, Task], lineup: Mapping[str, Agent], terms: Terms, progress: bool
+    ) -> None:
+        self._tasks, self._terms, self._console = tasks, terms, stderr(quiet=not progress)
+        self._labels = list(lineup)
+        self._firsts = {
+            (name, label): Job(task.observed(agent.observe, agent.tabular), agent, terms.seed)
+            for name, task in tasks.items()
+            for label, agent in lineup.items()
+        }
+        for job in self._firsts.values():
+            prepare(job)
+        for remark in _remarks(self._firsts, is_named=len(tasks) > 1):
+            self._console.print(remark, soft_wrap=True)
+
+    def carry_out(self, folder: Path, done: Mapping[Key, Run], may_draw: bool = True) -> Comparison:
+        """Train the runs that are not done, and leave in the folder all that the terms ask for."""
+        terms = self._terms
+        try:
+            comparison = self.train(folder, done)
+            for run in comparison.runs:
+                discard(cast(Path, run.path))
+            if terms.plots and may_draw:
+                from valuelab.views.report import illustrate
+
+                illustrate(comparison, homes(folder, self._tasks), folder if terms.report else None)
+            if may_draw or not terms.plots:
+                mark_finished(folder)
+        except OSError as error:
+            if error.errno not in _NO_ROOM:
+                raise
+            raise ValuelabError(
+                f"There is no space to write in {folder} ({error.strerror}). What was saved is safe. "
+                f"Free some space, and then run: valuelab resume {folder}"
+            ) from None
+        return comparison
+
+    def train(self, folder: Path | None, done: Mapping[Key, Run]) -> Comparison:
+        terms = self._terms
+        keys = [(name, label, seed) for name, label in self._firsts for seed in terms.each_seed]
+        places = run_folders(folder, self._tasks, self._labels, terms.each_seed) if folder else {}
+        queue = {
+            key: self._firsts[key[:2]]._replace(
+                seed=key[2], folder=places.get(key), checkpoint_seconds=terms.checkpoint_seconds
+            )
+            for key in keys
+            if key not in done
+        }
+        board = Board(np.empty(Board.shape(len(queue))))
+        with progress_bars(self._console, board, self._bars(list(queue))):
+            trained = self._run_despite_crashes(list(queue.values()), board, done)
+        runs = {**done, **dict(zip(queue, trained, strict=True))}
+
+        records = {name: task.record()[0] for name, task in self._tasks.items()}
+        comparison = Comparison(
+            contests_of(records, {key: run for key in keys if (run := runs[key])}), folder
+        )
+        if folder and len(keys) > 1:
+            save_index(comparison, folder)
+        if terms.tensorboard:
+            for run in comparison.runs:
+                boards.log(run)
+        if board.stopped:
+            raise Interrupted(comparison)
+        return comparison
+
+    def _bars(self, queue: Sequence[Key]) -> dict[str, slice]:
+        bars, start = {}, 0
+        for (name, label), keys in itertools.groupby(queue, lambda key: key[:2]):
+            title = f"{label} on {name}" if len(self._tasks) > 1 else label
+            bars[title] = slice(start, start := start + len(list(keys)))
+        return bars
+
+    def _run_despite_crashes(
+        self, queue: Sequence[Job], board: Board, done: Mapping[Key, Run]
+    ) -> Sequence[Run | None]:
+        """A crashed run is one more result, unless there is no other to compare it with."""
+        try:
+            return run_all(queue, self._terms.jobs, board) if queue else []
+        except EnvCrashed as crash:
+            if all(run.outcome.status == "crashed" for run in [*done.values(), *crash.runs]):
+                raise
+            return crash.runs
+
+
+def contests_of(records: Mapping[str, dict[str, Any]], runs: Mapping[Key, Run]) -> list[Contest]:
+    contests: dict[str, Contest] = {}
+    for (name, label, _), run in runs.items():
+        contests.setdefault(name, Contest(name, records[name], {})).groups.setdefault(label, []).append(run)
+    return list(contests.values())
 
 
 def _open_all(envs: Envs, env_args: Mapping[str, Any] | None) -> dict[str, Task]:
@@ -147,32 +232,3 @@ def _claim(out: Path, names: Sequence[str], labels: Sequence[str]) -> Path:
         return out
     where = names[0] if len(names) == 1 else f"{len(names)}-environments"
     return claim_within(out, slug(f"{where}-{labels[0] if len(labels) == 1 else 'compare'}"))
-
-
-def _homes(folder: Path, names: Sequence[str]) -> dict[str, Path]:
-    """Where each environment's runs go: with several, in a folder each."""
-    if len(names) == 1:
-        return {names[0]: folder}
-    return {name: claim_within(folder, slug(name)) for name in names}
-
-
-def _queue(firsts: Mapping[tuple[str, str], Job], plan: Seeds, homes: Mapping[str, Path]) -> list[Job]:
-    labels = list(dict.fromkeys(label for _, label in firsts))
-    stems = dict(zip(labels, numbered(list(map(slug, labels)), "-"), strict=True))
-    is_alone, queue = len(firsts) * plan.seeds == 1, []
-    for (name, label), job in firsts.items():
-        for seed in range(plan.seed, plan.seed + plan.seeds):
-            home = homes.get(name)
-            folder = home if is_alone or not home else home / f"{stems[label]}-seed{seed}"
-            queue.append(job._replace(seed=seed, folder=folder))
-    return queue
-
-
-def _run_despite_crashes(queue: Sequence[Job], jobs: int | None, board: Board) -> Sequence[Run | None]:
-    """A crashed run is one more result, unless there is no other to compare it with."""
-    try:
-        return run_all(queue, jobs, board)
-    except EnvCrashed as crash:
-        if all(run.outcome.status == "crashed" for run in crash.runs):
-            raise
-        return crash.runs

@@ -7,9 +7,10 @@ from valuelab.agents.base import Agent
 from valuelab.envs.python.crash import EnvCrashed
 from valuelab.envs.task import Halted, Task
 from valuelab.experiments.board import Board
+from valuelab.training.checkpoint import Checkpoints, discard
 from valuelab.training.folder import save_into
 from valuelab.training.run import Run
-from valuelab.training.trainer import Diverged, Trainer
+from valuelab.training.trainer import MOMENTS, Diverged, Trainer
 
 
 class Job(NamedTuple):
@@ -17,6 +18,8 @@ class Job(NamedTuple):
     agent: Agent
     seed: int
     folder: Path | None = None
+    checkpoint_seconds: float | None = None
+    moments: int = MOMENTS  # Points on the curves. Fewer save a little time, and change nothing else.
 
 
 def prepare(job: Job) -> None:
@@ -28,18 +31,25 @@ def prepare(job: Job) -> None:
 def run_one(
     job: Job, number: int, board: Board, causes: list[BaseException | None] | None = None
 ) -> Run | None:
-    """Train, grade and save. The exception behind a crash is added to `causes`."""
+    """Train, from any checkpoint in the folder, then grade and save. A crash's cause joins `causes`."""
     if board.stopped:
         return None
     with job.task.hosting(should_stop=lambda: board.stopped):
-        trainer = Trainer(job.task, job.agent, job.seed)
+        trainer = Trainer(job.task, job.agent, job.seed, job.moments)
+        checkpoints = Checkpoints(trainer, job.folder, job.checkpoint_seconds) if job.folder else None
         try:
+            if checkpoints:
+                checkpoints.restore()
             for _ in trainer.chunks():
                 board.post(number, trainer.spent / trainer.budget, trainer.steps_per_second, trainer.gap)
                 if board.stopped:
                     raise Halted
+                if checkpoints:
+                    checkpoints.save_if_due()
             run = trainer.finish()
         except Halted:
+            if checkpoints:
+                checkpoints.save()
             run = trainer.finish("interrupted")
         except Diverged as error:
             run = trainer.finish("diverged", str(error))
@@ -52,4 +62,6 @@ def run_one(
     if job.folder:
         job.folder.mkdir(exist_ok=True)
         run.path = save_into(run, job.folder)
+        if run.outcome.status in ("finished", "diverged"):
+            discard(job.folder)
     return run

@@ -1,7 +1,7 @@
 """A learner together with its way of reading observations: all that it takes to act."""
 
 import functools
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from typing import Any
 
 import numpy as np
@@ -15,6 +15,7 @@ from valuelab.state import Arrays, copied, fill
 from valuelab.training.loop import find_rows, read_values
 
 _SPARE_KEYS = "spare_keys"
+_BOUND: dict[Hashable, Callable[..., Any]] = {}
 
 
 class Brain:
@@ -25,17 +26,23 @@ class Brain:
         self.learner = self.agent.build(spaces, self.indexer.rows, rng)
 
     def bind(self, kernel: Callable[..., Any], *arguments: Any) -> Callable[..., Any]:
-        return jit.bind(kernel, *arguments, owner=type(self.learner))
+        """Working out Numba's types takes as long as a short run, so it is done once for each layout."""
+        key = kernel, type(self.learner), _layout(arguments)
+        if key not in _BOUND:
+            _BOUND[key] = jit.bind(kernel, *arguments, owner=type(self.learner))
+        return _BOUND[key]
 
     def rows(self, observations: Floats) -> Ints:
         rows = np.empty(len(observations), int)
         find_rows(self.indexer, observations, rows)
         return rows
 
-    def values(self, observations: Floats) -> Floats:
-        """[observation, action], for observations given as [observation, number]."""
+    def values(self, observations: Floats, rows: Ints | None = None) -> Floats:
+        """[observation, action], for observations given as [observation, number], and any known rows."""
         values = np.empty((len(observations), self.spaces.actions))
-        self._read_values(self.learner, self.rows(observations), observations, values)
+        self._read_values(
+            self.learner, self.rows(observations) if rows is None else rows, observations, values
+        )
         return values
 
     def learned(self) -> Arrays:
@@ -58,3 +65,10 @@ class Brain:
     @functools.cached_property
     def _read_values(self) -> Callable[..., Any]:
         return self.bind(read_values, self.learner, np.empty(0, int), np.empty((0, 0)), np.empty((0, 0)))
+
+
+def _layout(value: Any) -> Hashable:
+    """All that decides the type which Numba gives a value."""
+    if isinstance(value, np.ndarray):
+        return value.dtype, value.ndim, value.flags.num
+    return (type(value), *map(_layout, value)) if isinstance(value, tuple) else type(value)

@@ -34,6 +34,28 @@ def exact_gap(brain: Brain, task: Task) -> float:
     return task.truth.grader(brain.agent.gamma).gap(greedy_policy(brain, task.truth))
 
 
+class Gauge:
+    """The exact gap, read many times in a run: what does not change between readings is worked out once."""
+
+    def __init__(self, brain: Brain, truth: Truth) -> None:
+        self._brain, self._truth, self._grader = brain, truth, truth.grader(brain.agent.gamma)
+        # A spare row is handed out on first sight, so it has to be looked up each time.
+        self._rows = None if len(brain.indexer.spare_keys) else brain.rows(truth.observations)
+        self._allows_all = bool(truth.model.allowed.all())
+        self._choices, self._gap = b"", math.nan
+
+    def gap(self) -> float:
+        truth = self._truth
+        values = self._brain.values(truth.observations, self._rows)
+        choices = (
+            values.argmax(axis=1) if self._allows_all else greedy(values[truth.seen], truth.model.allowed)
+        )
+        if (spelt := choices.tobytes()) != self._choices:
+            self._gap = self._grader.gap(choices[truth.seen] if self._allows_all else choices)
+            self._choices = spelt
+        return self._gap
+
+
 def grade(brain: Brain, task: Task, rng: np.random.Generator) -> Grade:
     if task.truth is None:
         return _sampled(brain, task, rng)

@@ -1,12 +1,14 @@
 """A run on disk: a folder of plain files, described in docs/run-format.md. Loading runs no code from it."""
 
+import contextlib
 import functools
 import importlib.metadata
 import io
 import json
+import math
 import os
 import platform
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -16,7 +18,9 @@ import safetensors.numpy
 from valuelab.agents.base import Agent
 from valuelab.agents.catalogue import AGENTS, agent_class, named_by_user
 from valuelab.agents.own.absent import absent_agent
+from valuelab.arrays import Floats
 from valuelab.atomic import claim, write_atomically
+from valuelab.envs.indexer import Indexer
 from valuelab.envs.resolve import EnvLike, reopen_task
 from valuelab.envs.spaces import Spaces
 from valuelab.errors import ValuelabError
@@ -42,11 +46,10 @@ def save_as(run: Run, folder: Path) -> Path:
 def save_into(run: Run, folder: Path) -> Path:
     """Write into a folder already claimed. run.json comes last, so a folder that has it is whole."""
     environment, texts = run.task.record()
-    is_own = type(run.agent) is not AGENTS.get(run.agent.name)
     description = {
         "format": FORMAT,
-        "versions": _versions(),
-        "agent": {"name": run.agent.name, "own": is_own, "settings": run.agent.as_dict()},
+        "versions": versions(),
+        "agent": agent_record(run.agent),
         "environment": environment,
         "spaces": run.spaces.as_dict(),
         "outcome": run.outcome._asdict(),
@@ -57,13 +60,26 @@ def save_into(run: Run, folder: Path) -> Path:
         LEARNED_FILE: safetensors.numpy.save(run.learned),
         CURVES_FILE: _curves_text(run.curves),
     }
-    if run.agent.tabular and run.brain.indexer.spelt_rows:
-        np.save(table := io.BytesIO(), run.q_table)
-        files[TABLE_FILE] = table.getvalue()
+    if (table := _table(run)) is not None:
+        np.save(buffer := io.BytesIO(), table)
+        files[TABLE_FILE] = buffer.getvalue()
     files[RUN_FILE] = json.dumps(description, indent=2, allow_nan=False) + "\n"
     for name, content in files.items():
         write_atomically(folder / name, content)
     return folder
+
+
+def agent_record(agent: Agent) -> dict[str, Any]:
+    return {"name": agent.name, "own": type(agent) is not AGENTS.get(agent.name), "settings": agent.as_dict()}
+
+
+def _table(run: Run) -> Floats | None:
+    """Most tabular agents hold the table as it is, which spares building a learner to ask."""
+    if not run.agent.tabular or not (indexer := Indexer.of(run.spaces, run.agent.bins)).spelt_rows:
+        return None
+    if "q" not in run.learned or len(indexer.digits) < run.spaces.width:
+        return run.q_table
+    return run.learned["q"][: indexer.spelt_rows].reshape(*indexer.digits, run.spaces.actions)
 
 
 def load(
@@ -81,8 +97,15 @@ def load(
         )
         raise ValuelabError(f"{folder} is not a run folder: there is no {RUN_FILE} in it. {advice}")
     own_agent = named_by_user(agent) if isinstance(agent, str) else agent
-    try:
+    with reading(folder):
         return _read(folder, env, env_args, own_agent)
+
+
+@contextlib.contextmanager
+def reading(folder: Path) -> Iterator[None]:
+    """Whatever goes wrong with the folder's files within this becomes one message."""
+    try:
+        yield
     except ValuelabError as error:
         raise ValuelabError(f"Cannot load {folder}. {error}") from None
     except (
@@ -98,21 +121,25 @@ def load(
         ) from None
 
 
-def _read(
-    folder: Path, env: EnvLike | None, env_args: Mapping[str, Any] | None, own_agent: type[Agent] | None
-) -> Run:
-    saved = json.loads((folder / RUN_FILE).read_bytes())
+def check_format(saved: Mapping[str, Any]) -> None:
     if saved["format"] != FORMAT:
         raise ValuelabError(
             f"It has format {saved['format']}, and this valuelab reads {FORMAT}. Upgrade valuelab."
         )
-    agent = _read_agent(saved["agent"], own_agent)
+
+
+def _read(
+    folder: Path, env: EnvLike | None, env_args: Mapping[str, Any] | None, own_agent: type[Agent] | None
+) -> Run:
+    saved = json.loads((folder / RUN_FILE).read_bytes())
+    check_format(saved)
+    agent = read_agent(saved["agent"], own_agent)
     spaces = Spaces.from_dict(saved["spaces"])
 
     def task() -> Any:
         opened = reopen_task(saved["environment"], folder, env, env_args)
         opened = opened.observed(agent.observe, agent.tabular)
-        if (opened.spaces.width, opened.spaces.actions) != (spaces.width, spaces.actions):
+        if not opened.spaces.matches(spaces):
             raise ValuelabError(
                 f"{opened.name} is not the environment that the run in {folder} was trained on."
             )
@@ -132,7 +159,7 @@ def _read(
     )
 
 
-def _read_agent(saved: Mapping[str, Any], cls: type[Agent] | None) -> Agent:
+def read_agent(saved: Mapping[str, Any], cls: type[Agent] | None) -> Agent:
     if cls is None and saved.get("own"):
         return absent_agent(str(saved["name"]), saved["settings"])
     cls = cls or agent_class(saved["name"])
@@ -143,7 +170,8 @@ def _read_agent(saved: Mapping[str, Any], cls: type[Agent] | None) -> Agent:
 
 def _curves_text(curves: Curves) -> str:
     rows = (
-        ",".join("" if np.isnan(value) else f"{value:.15g}" for value in row) for row in np.transpose(curves)
+        ",".join("" if math.isnan(value) else repr(value).removesuffix(".0") for value in row)
+        for row in np.transpose(curves).tolist()
     )
     return "\n".join([",".join(Curves._fields), *rows, ""])
 
@@ -154,7 +182,7 @@ def _read_curves(text: str) -> Curves:
 
 
 @functools.cache
-def _versions() -> dict[str, str]:
+def versions() -> dict[str, str]:
     packages = ("valuelab", "numpy", "numba", "gymnasium")
     return {"python": platform.python_version()} | {
         name: importlib.metadata.version(name) for name in packages

@@ -6,7 +6,8 @@ The judge sees sampled episodes alone, and their steps count as the run's own.
 import contextlib
 import dataclasses
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from typing import Any
 
 from valuelab.envs.steps import Simulator
 from valuelab.state import Arrays
@@ -18,6 +19,7 @@ _TRIAL_SHARE = 1 / 7  # Of the steps so far: a trial waits while the earlier one
 _MOST_TRIALS = 400
 _LEAST_GAP = 200  # Steps from one trial to the next.
 _DOUBT = 1.5  # A difference within this many standard errors may be luck.
+_COUNTERS = ("trial_steps", "next_trial", "is_satisfied", "is_settled")
 
 
 @dataclasses.dataclass(frozen=True)
@@ -68,6 +70,16 @@ class Keeper:
         """Scores from another environment mean nothing in this one, so what was kept is dropped."""
         self._player, self._max_steps = (env, *self._player[1:]), max_steps
         self.kept, self.best, self.current = {}, Record(), Record()
+
+    def standing(self) -> dict[str, Any]:
+        """All that changes, apart from the arrays in `kept`, as plain numbers."""
+        records = {"best": vars(self.best), "current": vars(self.current)}
+        return records | {name: getattr(self, name) for name in _COUNTERS}
+
+    def take_up(self, standing: Mapping[str, Any], kept: Arrays) -> None:
+        self.best, self.current, self.kept = Record(**standing["best"]), Record(**standing["current"]), kept
+        for name in _COUNTERS:
+            setattr(self, name, standing[name])
 
     def next_pause(self) -> Limits:
         """Where training must next stop for a trial: at an episode's end, or for the last trial."""

@@ -23,7 +23,7 @@ from valuelab.training.plan import Plan
 from valuelab.training.run import Outcome, Run, Status
 
 _CHUNK_SECONDS = 0.05
-_MOMENTS = 50
+MOMENTS = 50
 _GAP_WORK = 10_000_000  # Outcomes visited for the gap curve; a large model is graded at fewer moments.
 
 
@@ -39,11 +39,16 @@ def generators(seed: int) -> list[np.random.Generator]:
 class Trainer:
     step_cap = NO_LIMIT  # The most training steps in a chunk. It may be changed at any pause.
 
-    def __init__(self, task: Task, agent: Agent, seed: int) -> None:
-        """Everything is compiled or loaded here, so that the chunks are all training."""
+    def __init__(self, task: Task, agent: Agent, seed: int, moments: int = MOMENTS) -> None:
+        """Everything is compiled or loaded here, so that the chunks are all training.
+
+        The curves get a point at up to so many `moments`, which change nothing that is learned.
+        """
+        self._moment_count = moments
         self.task, self.seed = task.observed(agent.observe, agent.tabular), seed
         spaces = self.task.spaces
         env_rng, learner_rng, explorer_rng, self.grading_rng = generators(seed)
+        self.training_rngs = env_rng, learner_rng
         self.brain = new_brain(agent, spaces, learner_rng)
         self.agent = self.brain.agent
         self.env = self.task.simulator(env_rng, self.brain.indexer, needs_numbers=not agent.tabular)
@@ -52,7 +57,8 @@ class Trainer:
         self.seconds = 0.0
         self.points: list[tuple[float, ...]] = []
         self._plan = Plan.for_planners(self.brain, self.task)
-        self.gap = examiner.exact_gap(self.brain, self.task)
+        self._fit_gauge()
+        self.gap = self._exact_gap()
 
         max_steps = min(spaces.max_steps, self.agent.max_episode_steps or NO_LIMIT)
         self._parts = self.env, self.brain.learner, self.explorer, self.tally, max_steps
@@ -68,11 +74,11 @@ class Trainer:
     @property
     def spent(self) -> int:
         """How much of the budget, in steps or in episodes, is gone."""
-        return int((self.tally.steps if self.agent.steps else self.tally.episodes)[0])
+        return int((self.tally.steps if self.agent.steps else self.tally.episodes).item())
 
     @property
     def steps_per_second(self) -> float:
-        return float(self.tally.steps[0] / self.seconds) if self.seconds else 0.0
+        return self.tally.steps.item() / self.seconds if self.seconds else 0.0
 
     def chunks(self, seconds: float = _CHUNK_SECONDS) -> Iterator[None]:
         """Train, pausing about every so many seconds. The result never depends on where the pauses fall."""
@@ -113,6 +119,7 @@ class Trainer:
         self.task, self.env = task, env
         self._parts = env, self.brain.learner, self.explorer, self.tally, max_steps
         self.keeper.change_env(env, max_steps)
+        self._fit_gauge()
 
     @contextlib.contextmanager
     def using_loop(self, loop: Callable[..., None]) -> Iterator[None]:
@@ -124,7 +131,7 @@ class Trainer:
             self._train_until = usual
 
     def curves(self) -> Curves:
-        points = np.reshape(self.points, (-1, 7))
+        points = np.array(self.points, float).reshape(-1, 7)
         is_apart = np.diff(points[:, 0], append=np.inf) > 0  # One trial episode can pass several moments.
         steps, episodes, returns, updates, losses, gap, epsilon = points[is_apart].T
 
@@ -139,11 +146,17 @@ class Trainer:
 
     def _moments(self) -> list[int]:
         """Where the curves get a point: closer together early on, when most is learned."""
-        return sorted({math.ceil(self.budget * (n / _MOMENTS) ** 2) for n in range(1, _MOMENTS + 1)})
+        count = self._moment_count
+        return sorted({math.ceil(self.budget * (n / count) ** 2) for n in range(1, count + 1)})
+
+    def _fit_gauge(self) -> None:
+        self._exact_gap = (
+            examiner.Gauge(self.brain, truth).gap if (truth := self.task.truth) else lambda: math.nan
+        )
 
     def _gap_every(self) -> int:
         outcomes = self.task.truth.model.next_state.size if self.task.truth else 0
-        return 1 + outcomes * _MOMENTS // _GAP_WORK
+        return 1 + outcomes * MOMENTS // _GAP_WORK
 
     def _work(self, limits: Limits, seconds: float) -> None:
         """One episode of a trial, or else a chunk of training that stops short of the next trial."""
@@ -156,15 +169,15 @@ class Trainer:
 
     def _train_chunk(self, limits: Limits, seconds: float) -> None:
         # Updates have their own limit: steps can slow a thousandfold when a network's warm-up ends.
-        steps, updates = int(self.tally.steps[0]), int(self.tally.updates[0])
+        steps, updates = self.tally.steps.item(), self.tally.updates.item()
         last_step = min(limits.steps, steps + min(self._chunk_steps, self.step_cap))
         chunk = Limits(last_step, limits.episodes, updates + self._chunk_updates)
         start = time.perf_counter()
         self._train_until(*self._parts, chunk)
         elapsed = time.perf_counter() - start
         growth = min(8, seconds / max(elapsed, 1e-9))
-        self._chunk_steps = 1 + int((self.tally.steps[0] - steps) * growth)
-        self._chunk_updates = 1 + int((self.tally.updates[0] - updates) * growth)
+        self._chunk_steps = 1 + int((self.tally.steps.item() - steps) * growth)
+        self._chunk_updates = 1 + int((self.tally.updates.item() - updates) * growth)
         self._check_health()
 
     def _check_health(self) -> None:
@@ -173,7 +186,7 @@ class Trainer:
                 f"{self.agent.name} diverged at step {self.tally.steps[0]:,}: its values are not finite. "
                 + self.agent.divergence_advice()
             )
-        if self.agent.tabular and self.brain.indexer.is_full():
+        if self.agent.tabular and self.task.spaces.in_python and self.brain.indexer.is_full():
             raise ValuelabError(
                 f"The environment has shown {self.brain.indexer.spare_used[0]:,} different observations, "
                 "more than a table can hold. Use fewer bins, or train dqn."
@@ -181,8 +194,8 @@ class Trainer:
 
     def _mark(self, with_gap: bool) -> None:
         if with_gap:
-            self.gap = examiner.exact_gap(self.brain, self.task)
+            self.gap = self._exact_gap()
         tally = self.tally
         totals = tally.steps, tally.episodes, tally.returns, tally.updates, tally.losses
         gap, epsilon = self.gap if with_gap else math.nan, self.explorer.schedule.epsilon[0]
-        self.points.append((*(float(total[0]) for total in totals), gap, epsilon))
+        self.points.append((*[total.item() for total in totals], gap, epsilon))

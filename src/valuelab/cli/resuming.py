@@ -1,0 +1,47 @@
+"""`valuelab resume`."""
+
+import functools
+from pathlib import Path
+from typing import Annotated
+
+from cyclopts import Parameter
+
+from valuelab.cli.common import EnvArgs, Json, keywords
+from valuelab.cli.training import CheckpointSeconds, Jobs, NoPlots, conclude
+from valuelab.errors import ValuelabError
+from valuelab.experiments import resume as experiment
+
+
+def resume(
+    folder: Annotated[Path, Parameter(name="DIR", help="A folder that train, compare or sweep made.")],
+    /,
+    *,
+    env: Annotated[
+        list[str] | None,
+        Parameter(
+            help="Your own environment, as you named it before: a folder never imports it. Repeatable."
+        ),
+    ] = None,
+    agent: Annotated[
+        list[str] | None, Parameter(help="Your own agent again, as file.py:Name. Repeatable.")
+    ] = None,
+    env_args: EnvArgs = None,
+    jobs: Jobs = None,
+    checkpoint_seconds: CheckpointSeconds = None,
+    no_plots: NoPlots = False,
+    as_json: Json = False,
+) -> None:
+    if env_args and not env:
+        raise ValuelabError("--env-arg goes with --env. Name the environment too.")
+    work = functools.partial(
+        experiment.resume,
+        folder,
+        env,
+        agent,
+        env_args=keywords(env_args),
+        jobs=jobs,
+        checkpoint_seconds=checkpoint_seconds,
+        plots=not no_plots,
+        progress=True,
+    )
+    conclude(work, as_json)

@@ -1,0 +1,112 @@
+"""A run's latest two checkpoints on disk. One that is not exactly as it was written is never used."""
+
+import functools
+import hashlib
+import json
+import math
+import sys
+import time
+from pathlib import Path
+
+import numpy as np
+import safetensors.numpy
+
+from valuelab.atomic import write_atomically
+from valuelab.state import Arrays
+from valuelab.training import snapshot
+from valuelab.training.folder import FORMAT, versions
+from valuelab.training.trainer import Trainer
+
+LATEST, PREVIOUS = "checkpoint.safetensors", "checkpoint-previous.safetensors"
+DEFAULT_SECONDS = 3.0
+_STRETCH = 40  # By default, training lasts at least this many times as long as saving.
+
+
+class Checkpoints:
+    def __init__(self, trainer: Trainer, folder: Path, seconds: float | None) -> None:
+        self._trainer, self._folder, self._seconds = trainer, folder, seconds
+        self._due = time.monotonic() + (DEFAULT_SECONDS if seconds is None else seconds)
+        self._is_latest_sound = False
+
+    def save_if_due(self) -> None:
+        if time.monotonic() >= self._due:
+            self.save()
+
+    def save(self) -> None:
+        """Call this at a pause. Before the first step, the seed is checkpoint enough."""
+        if self._due == math.inf or not self._trainer.tally.steps[0]:
+            return
+        start = time.monotonic()
+        try:
+            self._write(snapshot.take(self._trainer))
+        except snapshot.Unsaveable as attribute:
+            self._due = math.inf
+            _say(
+                f"{self._trainer.agent.name} takes no more checkpoints, as {attribute} could not be restored "
+                "exactly. Keep arrays, numbers, the rng, and dictionaries of arrays or floats."
+            )
+            return
+        end = time.monotonic()
+        stretched = max(DEFAULT_SECONDS, _STRETCH * (end - start))
+        self._due = end + (stretched if self._seconds is None else self._seconds)
+
+    def restore(self) -> None:
+        """Bring a new trainer to the latest sound checkpoint, if there is one."""
+        found = [path for name in (LATEST, PREVIOUS) if (path := self._folder / name).is_file()]
+        for path in found:
+            if saved := self._read(path):
+                self._is_latest_sound = path.name == LATEST
+                snapshot.put_back(saved, self._trainer)
+                return
+            instead = "the run starts again from its seed" if path == found[-1] else "the one before is tried"
+            _say(f"{path} is damaged, or is from other settings or versions, so {instead}.")
+
+    def _write(self, taken: snapshot.Snapshot) -> None:
+        arrays = {name: np.asarray(array, order="C") for name, array in taken.arrays.items()}
+        numbers = json.dumps(taken.numbers, default=lambda value: value.tolist())
+        content = safetensors.numpy.save(
+            arrays, {"numbers": numbers, "sha256": self._checksum(arrays, numbers)}
+        )
+        self._folder.mkdir(exist_ok=True)
+        if self._is_latest_sound:
+            (self._folder / LATEST).replace(self._folder / PREVIOUS)
+        write_atomically(self._folder / LATEST, content)
+        self._is_latest_sound = True
+
+    def _read(self, path: Path) -> snapshot.Snapshot | None:
+        try:
+            with safetensors.safe_open(path, "numpy") as file:
+                notes, arrays = file.metadata(), {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
+            if notes["sha256"] != self._checksum(arrays, notes["numbers"]):
+                return None
+            saved = snapshot.Snapshot(arrays, json.loads(notes["numbers"]))
+            return saved if snapshot.fits(saved, self._trainer) else None
+        except (safetensors.SafetensorError, snapshot.Unsaveable, LookupError, TypeError, ValueError):
+            return None
+
+    def _checksum(self, arrays: Arrays, numbers: str) -> str:
+        return _digest(arrays, self._identity + numbers)
+
+    @functools.cached_property
+    def _identity(self) -> str:
+        """A checkpoint holds indices, which are in range only for the run that wrote it."""
+        trainer = self._trainer
+        run = FORMAT, versions()["valuelab"], trainer.seed, trainer.agent.name, trainer.agent.as_dict()
+        return _digest(snapshot.constants(trainer), json.dumps([*run, trainer.task.spaces.as_dict()]))
+
+
+def discard(folder: Path) -> None:
+    for name in (LATEST, PREVIOUS):
+        (folder / name).unlink(missing_ok=True)
+
+
+def _digest(arrays: Arrays, text: str) -> str:
+    digest = hashlib.sha256(text.encode())
+    for name, array in sorted(arrays.items()):
+        digest.update(f"{name} {array.dtype} {array.shape}".encode())
+        digest.update(np.ravel(array).data)
+    return digest.hexdigest()
+
+
+def _say(remark: str) -> None:
+    print(remark, file=sys.stderr)

@@ -1,0 +1,255 @@
+import errno
+import json
+import os
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import valuelab as vl
+from valuelab.atomic import exclusive
+from valuelab.cli import main
+from valuelab.experiments.board import Board
+from valuelab.training.brain import Brain
+from valuelab.training.trainer import Trainer
+
+SMALL = "S..B\n.#H.\n...G"
+PAIR = {"a b": vl.QLearning(steps=3000), "a/b": vl.QLearning(episodes=200, gamma=0.9)}
+QUICK = {"jobs": 1, "plots": False}
+OWN_CODE = """
+import gymnasium as gym, numpy as np, valuelab as vl
+open("imported", "w").close()
+
+class Corridor(gym.Env):
+    action_space = gym.spaces.Discrete(2)
+    def __init__(self, length=3):
+        self.observation_space, self.last = gym.spaces.Discrete(length), length - 1
+    def reset(self, *, seed=None, options=None):
+        self.at = 0
+        return 0, {}
+    def step(self, action):
+        self.at = max(0, self.at + 2 * int(action) - 1)
+        return self.at, float(self.at == self.last), self.at == self.last, False, {}
+
+class Mine(vl.Agent):
+    tabular = True
+    def setup(self, spaces, rows, rng):
+        self.q = np.zeros((rows, spaces.actions))
+    def values(self, observation):
+        return self.q[observation.row]
+    def learn(self, step, explorer):
+        future = 0 if step.terminated else self.q[step.next.row].max()
+        self.q[step.state.row, step.action] = step.reward + self.gamma * future
+"""
+
+
+class Killed(BaseException):
+    pass
+
+
+@pytest.fixture(autouse=True)
+def elsewhere(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+def contents(folder):
+    """Every file, less the timings and the folder's own name."""
+    files = {}
+    for path in filter(Path.is_file, Path(folder).rglob("*")):
+        content = path.read_bytes()
+        if path.name == "run.json":
+            content = json.loads(content)
+            del content["outcome"]["train_seconds"]
+        files[path.relative_to(folder)] = None if path.name == "results.csv" else content
+    return files
+
+
+def figures(comparison):
+    return [run.summary() | {"train_seconds": 0, "path": run.path.name} for run in comparison.runs]
+
+
+def failing_write(patch, number, error):
+    """The write of this number leaves half a file, and fails."""
+    real, count = Path.write_bytes, iter(range(10**9))
+
+    def write(path, content):
+        if next(count) == number:
+            real(path, content[: len(content) // 2])
+            raise error
+        return real(path, content)
+
+    patch.setattr(Path, "write_bytes", write)
+
+
+def interrupt(work, pause):
+    """Do the work, with Ctrl-C at this pause."""
+    count = iter(range(10**9))
+    with pytest.MonkeyPatch.context() as patch, pytest.raises((KeyboardInterrupt, SystemExit)):  # noqa: PT012
+        patch.setattr(Board, "post", lambda board, *_: next(count) == pause and board.stop())
+        work()
+
+
+def test_a_comparison_killed_at_any_write_ends_the_same():
+    def begin(out):
+        return vl.compare([SMALL, "S.G\n..."], PAIR, seeds=1, out=out, **QUICK)
+
+    alone, first_after_manifest = begin("alone"), 3
+    for number in range(first_after_manifest, len(contents("alone"))):
+        with pytest.MonkeyPatch.context() as patch, pytest.raises(Killed):  # noqa: PT012
+            failing_write(patch, number, Killed)
+            begin(f"killed-{number}")
+        assert figures(vl.resume(f"killed-{number}")) == figures(alone)
+        assert contents(f"killed-{number}") == contents("alone")
+
+
+def test_ctrl_c_leaves_a_checkpoint_and_finished_runs_are_not_trained_again(monkeypatch):
+    alone = vl.compare(SMALL, PAIR, seeds=2, out="alone", **QUICK)
+    interrupt(lambda: vl.compare(SMALL, PAIR, seeds=2, out="stopped", **QUICK), pause=90)
+    (checkpoint,) = Path("stopped").rglob("checkpoint*")
+    stopped = vl.load(checkpoint.parent)
+    assert (stopped.outcome.status, stopped.seed) == ("interrupted", 1)
+
+    starts, chunks = [], Trainer.chunks
+    monkeypatch.setattr(Trainer, "chunks", lambda trainer: starts.append(trainer.spent) or chunks(trainer))
+    resumed = vl.resume(checkpoint.parent)
+    assert starts == [stopped.steps, 0, 0]
+    assert (figures(resumed), contents("stopped")) == (figures(alone), contents("alone"))
+
+
+def test_a_budget_that_was_left_open_stays_open():
+    interrupt(lambda: vl.train(SMALL, "q-learning", out="run", **QUICK), pause=5)
+    saved = json.loads(Path("run/experiment.json").read_text())
+    assert saved["agents"]["q-learning"]["settings"]["steps"] is None
+
+
+def test_a_finished_folder_is_only_reported(capsys):
+    main("train q-learning --steps 3000 --seeds 2 --out run --no-plots --json".split())
+    printed, times = capsys.readouterr().out, [path.stat().st_mtime_ns for path in Path("run").rglob("*")]
+    main("resume run --json".split())
+    again = capsys.readouterr()
+    assert (again.out, again.err) == (printed, "run is finished already.\n")
+    assert times == [path.stat().st_mtime_ns for path in Path("run").rglob("*")]
+
+
+def test_the_pictures_and_the_report_are_owed_until_they_are_drawn():
+    interrupt(lambda: vl.compare(SMALL, ["q-learning"], seeds=2, steps=3000, jobs=1, out="run"), pause=90)
+    vl.resume("run", plots=False)
+    assert not list(Path("run").rglob("*.png"))
+    vl.resume("run")
+    assert {"report.html", "curves.png", "policy.png"} <= {path.name for path in contents("run")}
+
+
+@pytest.mark.parametrize("number", [2, 3, 20])
+def test_a_full_disk_loses_nothing(number, monkeypatch):
+    options = {"checkpoint_seconds": 0, **QUICK}
+    vl.train(SMALL, PAIR["a b"], out="alone", **options)
+    with monkeypatch.context() as patch:
+        failing_write(patch, number, OSError(errno.ENOSPC, os.strerror(errno.ENOSPC)))
+        with pytest.raises(vl.ValuelabError, match=r"no space.*valuelab resume full"):
+            vl.train(SMALL, PAIR["a b"], out="full", **options)
+    assert len(list(Path("full").glob("checkpoint*"))) == (number > 2)
+    vl.resume("full")
+    assert contents("full") == contents("alone")
+
+
+def test_a_damaged_run_is_trained_again(capsys):
+    vl.compare(SMALL, PAIR, seeds=1, out="run", **QUICK)
+    before = contents("run")
+    next(Path("run").rglob("learned.safetensors")).write_bytes(b"")
+    vl.resume("run")
+    assert "damaged" in capsys.readouterr().err
+    assert contents("run") == before
+
+
+def test_only_the_user_names_code(capsys):
+    Path("own.py").write_text(OWN_CODE)
+    command = "train own.py:Mine own.py:Corridor --env-arg length=5 --steps 2000 --out run --no-plots"
+    interrupt(lambda: main(command.split()), pause=30)
+    Path("own.py").rename("moved.py")
+    Path("own.py").write_text('open("imported-unasked", "w")')
+    with pytest.raises(SystemExit, match="--agent file"):
+        main(["resume", "run"])
+    with pytest.raises(SystemExit, match="--env file"):
+        main("resume run --agent moved.py:Mine".split())
+    with pytest.raises(SystemExit, match="not the environment"):
+        main("resume run --agent moved.py:Mine --env forest".split())
+    capsys.readouterr()
+    main("resume run --agent moved.py:Mine --env moved.py:Corridor --env-arg length=5 --json".split())
+    printed = capsys.readouterr()
+    assert "start of an episode" in printed.err
+    assert [(run["steps"], run["gap"]) for run in json.loads(printed.out)["runs"]] == [(2000, 0)]
+    main(["resume", "run"])
+    assert "Mine" in capsys.readouterr().out
+    assert not Path("imported-unasked").exists()
+
+
+def test_a_network_is_named_again(monkeypatch):
+    torch = pytest.importorskip("torch")
+    monkeypatch.setattr(Brain, "bind", lambda _, kernel, *_arguments: getattr(kernel, "py_func", kernel))
+
+    def network(shape, outputs):
+        return torch.nn.Linear(*shape, outputs)
+
+    agent = vl.DQN(steps=300, warmup_steps=250, batch_size=4, hidden=(2,), trials=0, network=network)
+    alone = vl.compare(SMALL, agent, seeds=2, **QUICK)
+    interrupt(lambda: vl.compare(SMALL, agent, seeds=2, out="run", **QUICK), pause=75)
+    with pytest.raises(vl.ValuelabError, match="network="):
+        vl.resume("run")
+    resumed = vl.resume("run", network=network)
+    np.testing.assert_equal([run.q_table for run in resumed.runs], [run.q_table for run in alone.runs])
+
+
+@pytest.mark.parametrize(
+    ("harm", "message"),
+    [
+        (lambda file: file.write_text("{"), "damaged"),
+        (lambda file: file.write_text(file.read_text().replace('"seeds": 1', '"seeds": 0')), "seeds must be"),
+        (lambda file: file.write_text(file.read_text().replace('"format": 1', '"format": 2')), "Upgrade"),
+        (lambda file: file.with_name("maze.toml").write_text('layout = "S.G"'), "not the environment"),
+        (lambda file: file.unlink(), "nothing to resume"),
+    ],
+)
+def test_a_damaged_folder_gets_a_message(harm, message):
+    interrupt(lambda: vl.train(SMALL, PAIR["a b"], out="run", **QUICK), pause=9)
+    harm(Path("run/experiment.json"))
+    with pytest.raises(vl.ValuelabError, match=message):
+        vl.resume("run")
+
+
+def test_a_folder_that_is_in_use_is_left_alone():
+    interrupt(lambda: vl.train(SMALL, PAIR["a b"], out="run", **QUICK), pause=9)
+    with exclusive(Path("run")), pytest.raises(vl.ValuelabError, match="Another valuelab"):
+        vl.resume("run")
+
+
+def test_a_network_killed_twice_ends_bit_identical():
+    def killed(command):
+        """Once it has written a checkpoint, and has been seen to keep others out."""
+        file = Path("killed/checkpoint.safetensors")
+        before = file.stat().st_mtime_ns if file.exists() else 0
+        with subprocess.Popen([sys.executable, "-m", "valuelab", *command.split()]) as process:
+            try:
+                while process.poll() is None and written_at(file) <= before:
+                    time.sleep(0.01)
+                with pytest.raises(vl.ValuelabError, match="Another valuelab"):
+                    vl.resume("killed")
+            finally:
+                process.kill()
+
+    command = "train dqn --steps 40000 --hidden 9,20 --no-plots --checkpoint-seconds 0.05 --out "
+    main((command + "alone").split())
+    killed(command + "killed")
+    killed("resume killed")
+    assert not Path("killed/run.json").exists()
+    vl.resume("killed")
+    assert contents("killed") == contents("alone")
+
+
+def written_at(file):
+    try:
+        return file.stat().st_mtime_ns
+    except FileNotFoundError:
+        return 0

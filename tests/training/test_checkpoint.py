@@ -1,0 +1,172 @@
+import collections
+import itertools
+
+import gymnasium as gym
+import numpy as np
+import pytest
+import safetensors.numpy
+
+import valuelab as vl
+from valuelab.agents.catalogue import AGENTS
+from valuelab.agents.planning import PlanningAgent
+from valuelab.envs.resolve import open_task
+from valuelab.training import snapshot
+from valuelab.training.brain import Brain
+from valuelab.training.checkpoint import LATEST, PREVIOUS, Checkpoints
+from valuelab.training.trainer import Trainer
+
+MAZE = open_task("S.B.\n.H..\nS..G", {"slip": 0.2, "max_steps": 30})
+TINY = {"hidden": (4,), "batch_size": 2, "warmup_steps": 20, "replay_size": 90, "train_every": 20}
+LEARNERS = [cls for cls in AGENTS.values() if not issubclass(cls, PlanningAgent | vl.DQN)]
+
+
+@pytest.fixture(autouse=True)
+def uncompiled(monkeypatch):
+    """The same loop as plain Python, which spares compiling it for every agent."""
+    monkeypatch.setattr(Brain, "bind", lambda _, kernel, *_arguments: getattr(kernel, "py_func", kernel))
+
+
+def outcome(trainer):
+    run = trainer.finish()
+    return run.learned, run.curves, run.outcome._replace(train_seconds=0), run.grade.as_dict()
+
+
+def left_alone(agent, task=MAZE):
+    trainer = Trainer(task, agent, 3)
+    collections.deque(trainer.chunks(), 0)
+    return outcome(trainer)
+
+
+def advanced(agent, folder, pauses, task=MAZE, seed=3):
+    """A new trainer that starts from the folder, and leaves a checkpoint there after so many pauses."""
+    trainer = Trainer(task, agent, seed)
+    checkpoints = Checkpoints(trainer, folder, None)
+    checkpoints.restore()
+    collections.deque(itertools.islice(trainer.chunks(seconds=np.inf), pauses), 0)
+    checkpoints.save()
+    return trainer
+
+
+def in_pieces(agent, folder, task=MAZE):
+    while not advanced(agent, folder, 9, task).keeper.is_settled:
+        assert (folder / LATEST).exists()
+    return outcome(advanced(agent, folder, None, task))
+
+
+@pytest.mark.parametrize(
+    "agent",
+    [
+        *(cls(steps=500) for cls in LEARNERS),
+        vl.QLearning(episodes=60, exploration="softmax", trials=3),
+        vl.DQN(steps=700, trials=2, prioritised=True, n_step=3, dueling=True, **TINY),
+    ],
+    ids=lambda agent: agent.name,
+)
+def test_a_run_in_pieces_equals_one_left_alone(agent, tmp_path):
+    np.testing.assert_equal(in_pieces(agent, tmp_path), left_alone(agent))
+
+
+@pytest.mark.parametrize("name", ["Taxi-v4", "maximisation-bias"])
+def test_so_does_one_on_a_model(name, tmp_path):
+    task, agent = open_task(name), vl.Sarsa(steps=500)
+    np.testing.assert_equal(in_pieces(agent, tmp_path, task), left_alone(agent, task))
+
+
+def test_so_does_one_with_a_pytorch_network(tmp_path):
+    torch = pytest.importorskip("torch")
+    agent = vl.DQN(
+        steps=200, trials=0, network=lambda shape, outputs: torch.nn.Linear(*shape, outputs), **TINY
+    )
+    np.testing.assert_equal(in_pieces(agent, tmp_path), left_alone(agent))
+
+
+class Homespun(vl.Agent):
+    """It keeps a little of everything, and replaces some of it as it goes."""
+
+    tabular = True
+
+    def setup(self, spaces, rows, rng):
+        self.q, self.rng = collections.defaultdict(lambda: np.zeros(4)), rng
+        self.bias, self.count, self.last = np.zeros(4), 0, None
+
+    def values(self, observation):
+        return self.q[int(observation.row)] + self.bias
+
+    def learn(self, step, explorer):
+        self.count, self.last = self.count + 1, np.float32(step.reward + (self.last or 0) / 2)
+        self.bias = self.bias + self.rng.random(4) / self.count
+        self.q[int(step.state.row)][step.action] += self.last
+
+
+class Hoarder(Homespun):
+    def setup(self, spaces, rows, rng):
+        super().setup(spaces, rows, rng)
+        self.recent = collections.deque(maxlen=3)
+
+
+def test_so_does_an_agent_in_plain_python(tmp_path):
+    np.testing.assert_equal(in_pieces(Homespun(steps=500), tmp_path), left_alone(Homespun(steps=500)))
+
+
+def test_what_cannot_be_restored_exactly_is_not_saved(tmp_path, capsys):
+    advanced(Hoarder(steps=500), tmp_path, 9)
+    assert "recent could not be restored" in capsys.readouterr().err
+    assert not list(tmp_path.iterdir())
+
+
+def test_constant_tables_stay_out(tmp_path):
+    advanced(vl.DQN(steps=700, **TINY), tmp_path, 9)
+    names = " ".join(safetensors.numpy.load_file(tmp_path / LATEST))
+    assert "adam.mean" in names
+    assert [word for word in ("dynamics", "weights_at", "one_hot", "digits") if word in names] == []
+
+
+def edited(content):
+    return content[:-3] + bytes([content[-3] ^ 64]) + content[-2:]
+
+
+@pytest.mark.parametrize(
+    "harm",
+    [edited, lambda content: content[:-9], lambda _: b"", lambda content: content.replace(b"I64", b"F64")],
+    ids=["edited", "cut short", "empty", "retyped"],
+)
+@pytest.mark.parametrize("files", [[LATEST], [LATEST, PREVIOUS]], ids=["one", "both"])
+def test_a_damaged_checkpoint_is_passed_over(harm, files, tmp_path, capsys):
+    agent = vl.QLearning(steps=300)
+    earlier = advanced(agent, tmp_path, 20).spent
+    advanced(agent, tmp_path, 20)
+    for name in files:
+        (tmp_path / name).write_bytes(harm((tmp_path / name).read_bytes()))
+    assert advanced(agent, tmp_path, 0).spent == (earlier if len(files) == 1 else 0)
+    assert ("the one before" if len(files) == 1 else "from its seed") in capsys.readouterr().err
+    np.testing.assert_equal(outcome(advanced(agent, tmp_path, None)), left_alone(agent))
+
+
+@pytest.mark.parametrize(
+    ("agent", "others"),
+    [
+        (vl.QLearning(steps=300, gamma=0.5), {}),
+        (vl.QLearning(steps=300), {"seed": 4}),
+        (vl.QLearning(steps=300), {"task": open_task("S.B.\n..H.\nS..G", {"slip": 0.2, "max_steps": 30})}),
+    ],
+    ids=["settings", "seed", "maze"],
+)
+def test_the_checkpoint_of_another_run_is_not_used(agent, others, tmp_path):
+    assert advanced(vl.QLearning(steps=300), tmp_path, 20).spent > 0
+    assert advanced(agent, tmp_path, 0, **others).spent == 0
+
+
+def test_a_python_environment_continues_from_the_start_of_an_episode(tmp_path):
+    task, agent = open_task(gym.make("CartPole-v1"), seconds=0.1), vl.MonteCarlo(steps=3000)
+    with task.hosting():
+        before = advanced(agent, tmp_path, 30, task)
+        after = advanced(agent, tmp_path, 0, task)
+    assert before.brain.learner.trail.length[0] == before.tally.episode_steps[0] > 0
+    assert after.brain.learner.trail.length[0] == after.tally.episode_steps[0] == 0
+    assert after.spent == before.spent
+    np.testing.assert_equal(after.brain.learned(), before.brain.learned())
+
+
+def test_an_empty_replay_takes_no_room(tmp_path):
+    trainer = advanced(vl.DQN(steps=100_000, **TINY | {"replay_size": 100_000}), tmp_path, 3)
+    assert len(snapshot.take(trainer).arrays["learner.replay.inputs"]) == trainer.spent
