@@ -49,10 +49,8 @@ class Keeper:
 
     def __init__(self, brain: Brain, env: Simulator, tally: Tally, max_steps: int, may_stop: bool) -> None:
         self._brain, self._tally, agent = brain, tally, brain.agent
-        self._trials, self._budget = (
-            agent.trials or 0,
-            Limits(agent.steps or NO_LIMIT, agent.episodes or NO_LIMIT),
-        )
+        self._trials = agent.trials or 0
+        self._budget = Limits(agent.steps or NO_LIMIT, agent.episodes or NO_LIMIT)
         self._longest = int(self._budget.steps * _LONGEST_TRIAL)
         self._player, self._max_steps = (env, brain.learner, agent.gamma), max_steps
         if self._trials:
@@ -62,7 +60,7 @@ class Keeper:
         self.kept: Arrays = {}
         self.best, self.current = Record(), Record()
         self.trial_steps = 0
-        self.next_trial = self._gap() if self._trials else NO_LIMIT
+        self.next_trial = self._next_due() if self._trials else NO_LIMIT
         self.is_satisfied = False  # Nothing could beat the best, so training may stop.
         self.is_settled = False  # The run is over, and the brain holds what was kept.
 
@@ -137,18 +135,21 @@ class Keeper:
 
     def _judge(self) -> None:
         """End the trial once it is complete, or as soon as the checkpoint cannot be expected to win."""
-        is_complete = self.current.episodes >= self._trials or self.current.steps >= self._longest
+        current = self.current
+        is_stuck = current.steps == current.episodes * self._max_steps and current.mean_return < 0
+        is_stuck = is_stuck and current.episodes > 1 and current.variance == 0  # More would say the same.
+        is_complete = is_stuck or current.episodes >= self._trials or current.steps >= self._longest
         if is_complete and self._lead() > 0:
             self.best, self.kept = self.current, self._brain.learned()
             self.is_satisfied = self.may_stop and self._cannot_be_beaten()
         if is_complete or self._lead() + self._luck() <= 0:
-            allowed_from = int(
-                (self.trial_steps - min(self._longest, self._brain.agent.steps or 0)) / _TRIAL_SHARE
-            )
-            self.current, self.next_trial = (
-                Record(),
-                max(int(self._tally.steps[0]) + self._gap(), allowed_from),
-            )
+            self.current, self.next_trial = Record(), self._next_due()
+
+    def _next_due(self) -> int:
+        """With a budget in steps, trials start with credit for one long one."""
+        steps, budget = int(self._tally.steps[0]), self._brain.agent.steps
+        paid_for = int((self.trial_steps - (self._longest if budget else 0)) / _TRIAL_SHARE)
+        return max(steps + max(_LEAST_GAP, (budget or steps) // _MOST_TRIALS), paid_for)
 
     def _lead(self) -> float:
         return self.current.score - self.best.score if self.best.episodes else math.inf
@@ -166,9 +167,6 @@ class Keeper:
 
     def _is_last_trial(self) -> bool:
         return not self._tally.is_within(self._budget._replace(steps=self._budget.steps - self._longest))
-
-    def _gap(self) -> int:
-        return max(_LEAST_GAP, (self._brain.agent.steps or int(self._tally.steps[0])) // _MOST_TRIALS)
 
     def _abandon_episode(self) -> None:
         self._tally.episode_steps[0], self._tally.episode_return[0] = 0, 0.0

@@ -21,7 +21,7 @@ def test_it_learns_a_corridors_values_even_if_episodes_are_cut_short(options, ma
 
 def test_it_learns_the_mean_of_a_rare_prize_and_not_its_median():
     rules = {"step_reward": 0, "slip": 0.2, "goal_reward": 100}
-    run = vl.train("SG", vl.DQN(gamma=0, steps=60_000, trials=0, learning_rate_fall=1), env_args=rules)
+    run = vl.train("SG", vl.DQN(gamma=0, steps=100_000, trials=0, learning_rate_fall=1), env_args=rules)
     np.testing.assert_allclose(run.values((0, 0)), [10, 10, 0, 80], atol=3)
 
 

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 import valuelab as vl
+from valuelab.agents.deep.ceiling import Ceiling
 from valuelab.agents.deep.encoder import Encoder
 from valuelab.agents.deep.replay import Replay
 from valuelab.agents.deep.reward_scale import RewardScale
@@ -53,6 +54,8 @@ class Fixed:
         ({"double": True}, {}, 1 + 0.5 * 4),
         ({"double": True}, {"allowed": np.array([True, False, True])}, 1 + 0.5 * 6),
         ({"reward_scale": 3}, {}, 3 + 0.5 * 8),
+        ({"cap_values": True, "reward_scale": 3}, {}, 3 + 0.5 * 3),
+        ({"cap_values": True}, {"truncated": True}, 1 + 0.5 * 2),
     ],
 )
 def test_targets_by_hand(settings, ending, target):
@@ -165,6 +168,16 @@ def test_the_reward_scale_brings_values_to_about_five(rewards, size):
     for at, reward in enumerate(rewards):
         scale.notice(step(0, 0, reward, 0, terminated=at == 2))
     assert scale.factor[0] == pytest.approx(5 / size)
+
+
+@pytest.mark.parametrize(("gamma", "endless"), [(0.5, 6 / 0.75), (1, np.inf)])
+def test_the_ceiling_is_the_best_episodes_gains(gamma, endless):
+    ceiling, heights = Ceiling.of(True, gamma), []
+    ended, cut = {"terminated": True}, {"truncated": True}
+    for reward, ending in [(-1, cut), (2, {}), (-9, {}), (5, ended), (6, {}), (0, cut)]:
+        ceiling.notice(step(0, 0, reward, 0, **ending))
+        heights.append(ceiling.value[0])
+    assert heights == [0, 2, 2, 7, 7, endless]
 
 
 def test_standardising_changes_stored_and_later_inputs_alike():

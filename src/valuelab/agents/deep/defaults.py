@@ -1,5 +1,6 @@
 """DQN's defaults, which depend on the spaces alone."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -16,34 +17,36 @@ _REPLAY_BYTES = 2**29
 def defaults_for(spaces: Spaces) -> dict[str, Any]:
     encoder = Encoder.of(spaces, "auto")
     is_discrete = spaces.counted.all() and spaces.width <= _MAX_DISCRETE_WIDTH
-    chosen = _discrete(encoder.categories, spaces.in_python) if is_discrete else _continuous()
+    chosen = _discrete(encoder, spaces) if is_discrete else _continuous()
     fitting = max(1, _REPLAY_BYTES // Replay.bytes_each(encoder.width, spaces.actions))
     return chosen | {"replay_size": min(chosen["replay_size"], fitting)}
 
 
-def _discrete(categories: int, in_python: bool) -> dict[str, Any]:
+def _discrete(encoder: Encoder, spaces: Spaces) -> dict[str, Any]:
     """Values must be right to a fraction of a percent, and the rare step that pays must be replayed.
 
     Adam visits every one-hot weight at each update, so a larger problem takes fewer, larger batches.
     """
-    size = float(np.clip(categories / _SMALL, 1, 16))
-    stride = int(np.clip((categories / _SMALL) ** 0.6, 1, 16))
+    places = math.prod(np.diff(encoder.first_category).tolist())
+    size = min(max(places / _SMALL, 1), 16)
+    stride = int(np.clip((encoder.categories / _SMALL) ** 0.6, 1, 16))
     return {
-        "steps": int(250_000 * min(size, 2 if in_python else size)),
+        "steps": int(250_000 * (min(size, 2) if spaces.in_python else size)),
         # A greedy policy that goes round in circles would otherwise use up the steps.
-        "max_episode_steps": None if in_python else max(200, 2 * categories),
+        "max_episode_steps": None if spaces.in_python else min(max(200, 2 * places), spaces.max_steps),
         "exploration": "curious",
         "epsilon_start": 0.5,
         "epsilon_end": 0.2,
         "epsilon_span": 0.8,
         "trials": 50,
         "hidden": (64,),
-        "learning_rate": 0.004,
+        "learning_rate": round(0.0015 / size**0.6, 5),
         "replay_size": int(100_000 * size),
         "batch_size": 32 * stride,
         "train_every": 4 * stride,
         "target_every": 1000 * stride,
         "n_step": 1,  # An expedition's later steps say nothing about the greedy policy.
+        "cap_values": True,
         "dueling": False,
         "prioritised": True,
     }
@@ -64,6 +67,7 @@ def _continuous() -> dict[str, Any]:
         "train_every": 4,
         "target_every": 500,
         "n_step": 3,
+        "cap_values": False,
         "dueling": True,
         "prioritised": False,
     }

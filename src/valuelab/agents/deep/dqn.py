@@ -7,6 +7,7 @@ from typing import Any, ClassVar, Literal, Self
 import numpy as np
 
 from valuelab.agents.base import MAX_BUDGET, Agent
+from valuelab.agents.deep.ceiling import Ceiling
 from valuelab.agents.deep.defaults import defaults_for
 from valuelab.agents.deep.encoder import Encoder, Encoding
 from valuelab.agents.deep.mlp import MLP
@@ -52,6 +53,7 @@ class DQN(Agent):
             "target_every": 500,
             "target_share": 1.0,
             "n_step": 1,
+            "cap_values": False,
             "double": False,
             "dueling": False,
             "prioritised": False,
@@ -83,6 +85,7 @@ class DQN(Agent):
         1.0, "How far the target moves: 1 copies, less is soft (τ).", above=0, high=1
     )
     n_step: int | None = setting(None, "Rewards summed before bootstrapping.", low=1, high=1000)
+    cap_values: bool | None = setting(None, "Never bootstrap from more than any episode has shown possible.")
     double: bool = setting(True, "The online network picks the action that the target network values.")
     dueling: bool | None = setting(None, "Learn a state's value apart from each action's advantage.")
     prioritised: bool | None = setting(None, "Replay the transitions with the largest errors most often.")
@@ -139,6 +142,7 @@ class DQN(Agent):
             if chosen.prioritised
             else Uniform(rng),
             RewardScale.of(self.reward_scale, self.gamma),
+            Ceiling.of(chosen.cap_values, self.gamma),
             Progress(np.zeros(1), per_step, per_episode),
             Recipe._make(values[name] for name in Recipe._fields),
             Batch.of(chosen.batch_size, encoder.width, outputs),

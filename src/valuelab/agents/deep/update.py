@@ -4,6 +4,7 @@ from typing import NamedTuple, Protocol, Self
 
 import numpy as np
 
+from valuelab.agents.deep.ceiling import Ceiling
 from valuelab.agents.deep.encoder import Encoder
 from valuelab.agents.deep.replay import Replay
 from valuelab.agents.deep.reward_scale import RewardScale
@@ -84,6 +85,7 @@ class DeepQLearner(NamedTuple):
     replay: Replay
     sampler: Uniform | Prioritised
     reward_scale: RewardScale
+    ceiling: Ceiling
     progress: Progress
     recipe: Recipe
     batch: Batch
@@ -122,6 +124,7 @@ class DeepQLearner(NamedTuple):
         self.encoder.encode(step.next.numbers, self.replay.next_inputs[slot])
         self.sampler.welcome(slot)
         self.reward_scale.notice(step)
+        self.ceiling.notice(step)
         self.progress.notice(step)
 
     def _draw_batch(self) -> None:
@@ -146,8 +149,9 @@ class DeepQLearner(NamedTuple):
             batch.next_actions[sample] = best_action(next_values[sample], self.replay.next_allowed[slot])
         if double:
             next_values = self._q(batch.next_inputs, True)
+        ceiling = self.ceiling.value[0] * self.reward_scale.factor[0]
         for sample, action in enumerate(batch.next_actions):
-            batch.targets[sample] += batch.discounts[sample] * next_values[sample, action]
+            batch.targets[sample] += batch.discounts[sample] * min(next_values[sample, action], ceiling)
 
     def _fit(self) -> float:
         """One step down the mean Huber loss between Q(s, a) and its target."""
