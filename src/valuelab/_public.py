@@ -23,6 +23,8 @@ from valuelab.experiments.comparison import Comparison
 from valuelab.experiments.episodes import Episodes, record_episodes
 from valuelab.experiments.gather import gather
 from valuelab.experiments.resume import resume
+from valuelab.experiments.sweep import sweep
+from valuelab.experiments.sweep.outcome import Sweep
 from valuelab.jit import compiled
 from valuelab.maze.files import load_maze
 from valuelab.maze.layout import Maze
@@ -60,6 +62,7 @@ __all__ = [
     "Run",
     "Sarsa",
     "SarsaLambda",
+    "Sweep",
     "ValueIteration",
     "ValuelabError",
     "Values",
@@ -77,5 +80,6 @@ __all__ = [
     "review",
     "setting",
     "solve",
+    "sweep",
     "train",
 ]

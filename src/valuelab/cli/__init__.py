@@ -11,6 +11,7 @@ COMMANDS = {
     "compare": ("training", "Train several agents over seeds, and compare them with the optimum."),
     "train": ("training", "Train one agent, and grade it."),
     "resume": ("resuming", "Carry on a run, comparison or sweep that was stopped."),
+    "sweep": ("sweeping", "Try a grid of settings, or search them, and confirm the winner."),
     "solve": ("solving", "Compute the optimum."),
     "check": ("solving", "Find what is wrong with an environment, with evidence and a fix."),
     "grade": ("grading", "Grade policies made elsewhere, and mark where they go wrong."),

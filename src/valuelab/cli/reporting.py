@@ -7,10 +7,12 @@ from cyclopts import Parameter
 
 from valuelab.cli.common import Json, print_json, working
 from valuelab.experiments.gather import gather
+from valuelab.experiments.sweep.folder import SHAPE_FILE
+from valuelab.experiments.sweep.outcome import Sweep
 
 
 def report(
-    *folders: Annotated[Path, Parameter(name="DIR", help="Folders of runs, or of comparisons.")],
+    *folders: Annotated[Path, Parameter(name="DIR", help="Folders of runs or of comparisons, or one sweep.")],
     out: Annotated[
         Path | None, Parameter(help="A folder or an .html file. By default, the one folder named.")
     ] = None,
@@ -18,9 +20,10 @@ def report(
     as_json: Json = False,
 ) -> None:
     with working():
-        comparison = gather(*folders)
-        page = comparison.report(out, title)
+        is_sweep = len(folders) == 1 and (folders[0] / SHAPE_FILE).is_file()
+        found = Sweep.load(folders[0]) if is_sweep else gather(*folders)
+        page = found.report(out, title)
     if as_json:
-        print_json(comparison.summary() | {"report": str(page)})
+        print_json(found.summary() | {"report": str(page)})
     else:
-        print(f"{comparison}\n\nReport: {page}")
+        print(f"{found}\n\nReport: {page}")

@@ -1,15 +1,18 @@
 """`valuelab resume`."""
 
 import functools
+from collections.abc import Callable
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from cyclopts import Parameter
 
 from valuelab.cli.common import EnvArgs, Json, keywords
-from valuelab.cli.training import CheckpointSeconds, Jobs, NoPlots, conclude
+from valuelab.cli.sweeping import conclude_sweep
+from valuelab.cli.training import CheckpointSeconds, Jobs, NoPlots, Scheduler, conclude
 from valuelab.errors import ValuelabError
 from valuelab.experiments import resume as experiment
+from valuelab.experiments.sweep.folder import DESIGN_FILE
 
 
 def resume(
@@ -27,21 +30,23 @@ def resume(
     ] = None,
     env_args: EnvArgs = None,
     jobs: Jobs = None,
+    scheduler: Scheduler = None,
     checkpoint_seconds: CheckpointSeconds = None,
     no_plots: NoPlots = False,
     as_json: Json = False,
 ) -> None:
     if env_args and not env:
         raise ValuelabError("--env-arg goes with --env. Name the environment too.")
-    work = functools.partial(
+    work: Callable[[], Any] = functools.partial(
         experiment.resume,
         folder,
         env,
         agent,
         env_args=keywords(env_args),
         jobs=jobs,
+        scheduler=scheduler,
         checkpoint_seconds=checkpoint_seconds,
         plots=not no_plots,
         progress=True,
     )
-    conclude(work, as_json)
+    (conclude_sweep if (folder / DESIGN_FILE).is_file() else conclude)(work, as_json)

@@ -25,6 +25,7 @@ Jobs = Annotated[int | None, Parameter(help="How many runs to train at once; by 
 CheckpointSeconds = Annotated[
     float | None, Parameter(help="Seconds between checkpoints; by default 3, or more if they are large.")
 ]
+Scheduler = Annotated[str | None, Parameter(help="Train on the Dask cluster at this address.")]
 NoPlots = Annotated[bool, Parameter(help="Draw no pictures, and write no report.")]
 OwnSettings = Annotated[str, Parameter(show=False)]  # Those of a user's own agent, or misspelt ones.
 
@@ -35,6 +36,7 @@ class Options:
     preset: Annotated[str | None, Parameter(help="Start from a fixed recipe: classic.")] = None
     seed: Annotated[int, Parameter(help="The first seed.")] = 0
     jobs: Jobs = None
+    scheduler: Scheduler = None
     env_args: EnvArgs = None
     out: Annotated[
         Path, Parameter(help="Where to save. If it is in use, a new folder is made within it.")
@@ -88,6 +90,7 @@ def _run(
         seed=options.seed,
         seeds=seeds,
         jobs=options.jobs,
+        scheduler=options.scheduler,
         preset=options.preset,
         env_args=keywords(options.env_args),
         out=options.out,

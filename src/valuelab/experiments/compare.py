@@ -1,9 +1,10 @@
 """The main job: train agents over seeds, grade them, and keep the runs and their pictures."""
 
+import contextlib
 import errno
 import itertools
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, cast
 
@@ -81,6 +82,7 @@ def compare(
     seed: int = 0,
     seeds: int = 10,
     jobs: int | None = None,
+    scheduler: str | None = None,
     preset: str | None = None,
     env_args: Mapping[str, Any] | None = None,
     out: str | os.PathLike[str] | None = None,
@@ -101,7 +103,7 @@ def compare(
     if tensorboard:
         boards.check(out)
     lineup, tasks = line_up(agents, preset, settings), _open_all(env, env_args)
-    experiment = Experiment(tasks, lineup, terms, progress)
+    experiment = Experiment(tasks, lineup, terms, progress, scheduler)
     if out is None:
         return experiment.train(None, {})
     folder = _claim(Path(out), list(tasks), list(lineup))
@@ -114,8 +116,14 @@ class Experiment:
     """Agents, environments and seeds, checked and compiled, and ready to train."""
 
     def __init__(
-        self, tasks: Mapping[str, Task], lineup: Mapping[str, Agent], terms: Terms, progress: bool
+        self,
+        tasks: Mapping[str, Task],
+        lineup: Mapping[str, Agent],
+        terms: Terms,
+        progress: bool,
+        scheduler: str | None,
     ) -> None:
+        self._scheduler = scheduler
         self._tasks, self._terms, self._console = tasks, terms, stderr(quiet=not progress)
         self._labels = list(lineup)
         self._firsts = {
@@ -131,7 +139,7 @@ class Experiment:
     def carry_out(self, folder: Path, done: Mapping[Key, Run], may_draw: bool = True) -> Comparison:
         """Train the runs that are not done, and leave in the folder all that the terms ask for."""
         terms = self._terms
-        try:
+        with minding_space(folder):
             comparison = self.train(folder, done)
             for run in comparison.runs:
                 discard(cast(Path, run.path))
@@ -141,13 +149,6 @@ class Experiment:
                 illustrate(comparison, homes(folder, self._tasks), folder if terms.report else None)
             if may_draw or not terms.plots:
                 mark_finished(folder)
-        except OSError as error:
-            if error.errno not in _NO_ROOM:
-                raise
-            raise ValuelabError(
-                f"There is no space to write in {folder} ({error.strerror}). What was saved is safe. "
-                f"Free some space, and then run: valuelab resume {folder}"
-            ) from None
         return comparison
 
     def train(self, folder: Path | None, done: Mapping[Key, Run]) -> Comparison:
@@ -191,11 +192,25 @@ class Experiment:
     ) -> Sequence[Run | None]:
         """A crashed run is one more result, unless there is no other to compare it with."""
         try:
-            return run_all(queue, self._terms.jobs, board) if queue else []
+            return run_all(queue, self._terms.jobs, board, self._scheduler) if queue else []
         except EnvCrashed as crash:
             if all(run.outcome.status == "crashed" for run in [*done.values(), *crash.runs]):
                 raise
             return crash.runs
+
+
+@contextlib.contextmanager
+def minding_space(folder: Path) -> Iterator[None]:
+    """Explain a full disk, and how to carry on."""
+    try:
+        yield
+    except OSError as error:
+        if error.errno not in _NO_ROOM:
+            raise
+        raise ValuelabError(
+            f"There is no space to write in {folder} ({error.strerror}). What was saved is safe. "
+            f"Free some space, and then run: valuelab resume {folder}"
+        ) from None
 
 
 def contests_of(records: Mapping[str, dict[str, Any]], runs: Mapping[Key, Run]) -> list[Contest]:

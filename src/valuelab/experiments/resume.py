@@ -22,6 +22,9 @@ from valuelab.experiments.comparison import Comparison
 from valuelab.experiments.gather import gather
 from valuelab.experiments.lineup import AgentLike
 from valuelab.experiments.manifest import MANIFEST_FILE, Key, homes, read_manifest, run_folders
+from valuelab.experiments.sweep import resume_sweep
+from valuelab.experiments.sweep.folder import DESIGN_FILE
+from valuelab.experiments.sweep.outcome import Sweep
 from valuelab.export import tensorboard as boards
 from valuelab.training.folder import RUN_FILE, check_format, load, read_agent, reading
 from valuelab.training.run import Run
@@ -35,16 +38,29 @@ def resume(
     env_args: Mapping[str, Any] | None = None,
     network: Any = None,
     jobs: int | None = None,
+    scheduler: str | None = None,
     checkpoint_seconds: float | None = None,
     plots: bool = True,
     progress: bool = False,
-) -> Comparison:
-    """Finish what `train` or `compare` began in this folder, with the result that it would have had.
+) -> Comparison | Sweep:
+    """Finish what `train`, `compare` or `sweep` began in this folder, with the result that it would have had.
 
     A folder cannot choose code to import, so name your own `env`, `agent` or PyTorch `network` again. For
     several environments or networks give a list in their order, or a dictionary by their names in the table.
     """
     folder = _begun_in(Path(path))
+    if (folder / DESIGN_FILE).is_file():
+        return resume_sweep(
+            folder,
+            _listed(env),
+            list(map(_class_of, _listed(agent))),
+            env_args=env_args,
+            jobs=jobs,
+            scheduler=scheduler,
+            checkpoint_seconds=checkpoint_seconds,
+            plots=plots,
+            progress=progress,
+        )
     if not (folder / MANIFEST_FILE).is_file():
         return _saved_by_hand(folder)
     saved = _Saved(folder, agent)
@@ -60,7 +76,7 @@ def resume(
         tasks = saved.tasks(env, env_args)
         if terms.tensorboard:
             boards.check(folder)
-        experiment = Experiment(tasks, lineup, terms, progress)
+        experiment = Experiment(tasks, lineup, terms, progress, scheduler)
         remove_drafts(folder)
         done = _reunited(saved.done(), tasks, lineup)
         _say(f"Resuming {folder}: {len(saved.places) - len(done):,} of {len(saved.places):,} runs to finish.")

@@ -29,9 +29,16 @@ def prepare(job: Job) -> None:
 
 
 def run_one(
-    job: Job, number: int, board: Board, causes: list[BaseException | None] | None = None
+    job: Job,
+    number: int,
+    board: Board,
+    causes: list[BaseException | None] | None = None,
+    is_kept: bool = True,
 ) -> Run | None:
-    """Train, from any checkpoint in the folder, then grade and save. A crash's cause joins `causes`."""
+    """Train, from any checkpoint in the folder, then grade and save. A crash's cause joins `causes`.
+
+    A run that is not kept uses its folder only for checkpoints.
+    """
     if board.stopped:
         return None
     with job.task.hosting(should_stop=lambda: board.stopped):
@@ -59,7 +66,7 @@ def run_one(
                 causes.append(error.__cause__)
     if not board.stopped and run.outcome.status != "crashed":
         board.post(number, 1, trainer.steps_per_second, trainer.gap)
-    if job.folder:
+    if job.folder and is_kept:
         job.folder.mkdir(exist_ok=True)
         run.path = save_into(run, job.folder)
         if run.outcome.status in ("finished", "diverged"):

@@ -28,17 +28,14 @@ def report(*sources: Source, out: str | os.PathLike[str] | None = None, title: s
     """
     comparison = _comparison(*sources)
     folder = Path(out) if out is not None else comparison.path or claim_within(RUNS_FOLDER, "report")
-    page = folder / REPORT_FILE
-    if folder.suffix.lower() == ".html":
-        page, folder = folder, folder.with_suffix("")
+    page, folder = page_and_folder(folder)
     exhibits = [exhibit(contest, comparison.standings) for contest in comparison.contests]
     files = {
         folder / RESULTS_FILE: results_csv(comparison.standings.results),
         page: comparison_page(comparison, exhibits, title).encode(errors="replace"),
     }
     for path, content in files.items():
-        if path.exists() and not path.read_bytes().startswith(content[:_SAME_START]):
-            raise ValuelabError(f"{path} is not from an earlier report. Keep it, and choose another --out.")
+        refuse_to_overwrite(path, content)
     _save_figures(exhibits, folder / "figures")
     for path, content in files.items():
         write_atomically(path, content)
@@ -63,6 +60,16 @@ def illustrate(comparison: Comparison, homes: Mapping[str, Path], folder: Path |
             write_atomically((beside or home) / f"{picture.name}.png", picture.png)
     if folder:
         write_atomically(folder / REPORT_FILE, comparison_page(comparison, exhibits).encode(errors="replace"))
+
+
+def page_and_folder(out: Path) -> tuple[Path, Path]:
+    """Where the page goes, and where the files that go with it."""
+    return (out, out.with_suffix("")) if out.suffix.lower() == ".html" else (out / REPORT_FILE, out)
+
+
+def refuse_to_overwrite(path: Path, content: bytes) -> None:
+    if path.exists() and not path.read_bytes().startswith(content[:_SAME_START]):
+        raise ValuelabError(f"{path} is not from an earlier report. Keep it, and choose another --out.")
 
 
 def _comparison(*sources: Source) -> Comparison:

@@ -1,0 +1,149 @@
+"""A finished sweep: its winner, the winner's score on fresh seeds, and what the rest of the runs show."""
+
+import functools
+import math
+import os
+import textwrap
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, NamedTuple, Self
+
+import numpy as np
+from rich.console import Console
+from rich.table import Column, Table
+
+from valuelab.errors import ValuelabError
+from valuelab.experiments.command import Reproduction, reproduction
+from valuelab.experiments.comparison import WIDTH, Comparison
+from valuelab.experiments.gather import gather
+from valuelab.experiments.results import RESULTS_FILE
+from valuelab.experiments.statistics import Estimate, bootstrap
+from valuelab.experiments.sweep import wording
+from valuelab.experiments.sweep.folder import WINNER_FOLDER, read_plan
+from valuelab.experiments.sweep.ledger import Ledger
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+LEADERS = 10
+
+
+class Leader(NamedTuple):
+    combination: int
+    settings: dict[str, Any]
+    score: Estimate  # On the seeds that chose it.
+    failed: int
+
+
+class Sweep:
+    def __init__(self, path: Path, ledger: Ledger, winner: Comparison | None) -> None:
+        """`winner` holds the best combination's runs on fresh seeds. There is none if every run failed."""
+        self.path, self.ledger, self.winner = path, ledger, winner
+        self.shape, self.measure = ledger.shape, ledger.measure
+
+    @classmethod
+    def load(cls, path: str | os.PathLike[str]) -> Self:
+        """Open a finished sweep. Nothing that it names is imported."""
+        folder = Path(path)
+        ledger = Ledger(folder, read_plan(folder).shape)
+        if not is_finished(folder, ledger):
+            raise ValuelabError(
+                f"The sweep in {folder} is not finished: {ledger.done:,} of {ledger.shape.runs:,} runs are "
+                f"done. Carry on with valuelab resume {folder}."
+            )
+        return cls(folder, ledger, None if np.isinf(ledger.losses).all() else gather(folder / WINNER_FOLDER))
+
+    def __repr__(self) -> str:
+        """The leaders, the findings and the command, as `valuelab sweep` prints them."""
+        console = Console(markup=False, emoji=False, color_system=None, width=WIDTH, force_jupyter=False)
+        names, *rows = wording.table(self)
+        table = Table(
+            *(Column(name, justify="right", overflow="fold") for name in names), box=None, pad_edge=False
+        )
+        for row in rows:
+            table.add_row(*row)
+        with console.capture() as captured:
+            console.print(f"{self.shape.title}\n{wording.extent(self.shape)}\n", table)
+        findings = [textwrap.fill(one, WIDTH, subsequent_indent="  ") for one in self.findings()]
+        commands, caveats = self.reproduction
+        again = ["", "To reproduce the winner's score:", *commands] if commands else []
+        return "\n".join([*map(str.rstrip, captured.get().splitlines()), "", *findings, *again, *caveats])
+
+    @functools.cached_property
+    def leaders(self) -> list[Leader]:
+        """The best few combinations, the winner first. One that a search tried twice is here once."""
+        ledger, leaders = self.ledger, list[Leader]()
+        for combination in ledger.ranking():
+            settings, losses = ledger.settings[combination], ledger.losses[combination]
+            if len(leaders) < LEADERS and all(settings != other.settings for other in leaders):
+                score = self.measure.shown(bootstrap(list(losses)))
+                leaders.append(Leader(combination, settings, score, int(np.isinf(losses).sum())))
+        return leaders
+
+    @property
+    def best(self) -> dict[str, Any]:
+        """The winner's values of the settings that were varied."""
+        return self.leaders[0].settings if self.winner else {}
+
+    @functools.cached_property
+    def score(self) -> Estimate:
+        """The winner's interquartile mean on fresh seeds, with its 95% interval."""
+        if self.winner is None:
+            return Estimate(math.nan)
+        strata = [
+            np.array([self.measure.loss(result.row()) for result in results])
+            for table in self.winner.standings.tables.values()
+            for results in table.values()
+        ]
+        return self.measure.shown(bootstrap(strata))
+
+    @functools.cached_property
+    def reproduction(self) -> Reproduction:
+        """The commands that train the winner on the fresh seeds again: one for each variation of the maze."""
+        return reproduction(self.winner) if self.winner else Reproduction([], [])
+
+    def findings(self) -> list[str]:
+        return wording.findings(self)
+
+    def summary(self) -> dict[str, Any]:
+        """The object that the command prints as JSON. Whatever is unknown or not finite is null."""
+        winner = self.winner and {
+            "settings": self.best,
+            "score": _plain(self.score),
+            "commands": self.reproduction.commands,
+            "runs": self.winner.summary()["runs"],
+        }
+        return {
+            "path": str(self.path),
+            "results": str(self.ledger.path),
+            "measure": self.measure.name,
+            "total_runs": self.shape.runs,
+            "failed_runs": int(np.isinf(self.ledger.losses).sum()),
+            "winner": winner,
+            "leaders": [leader._asdict() | {"score": _plain(leader.score)} for leader in self.leaders],
+            "findings": self.findings(),
+        }
+
+    def plot_sensitivity(self) -> "Figure":
+        from valuelab.views.sweeps import plot_sensitivity
+
+        return plot_sensitivity(self)
+
+    def plot_heat_map(self, rows: str, columns: str) -> "Figure":
+        from valuelab.views.sweeps import plot_heat_map
+
+        return plot_heat_map(self, rows, columns)
+
+    def report(self, out: str | os.PathLike[str] | None = None, title: str | None = None) -> Path:
+        """Write report.html, and each figure as PNG, SVG and PDF, by default in the sweep's folder."""
+        from valuelab.views.report.sweep import report
+
+        return report(self, out, title)
+
+
+def is_finished(folder: Path, ledger: Ledger) -> bool:
+    has_winner = (folder / WINNER_FOLDER / RESULTS_FILE).is_file()
+    return ledger.done == ledger.shape.runs and (has_winner or bool(np.isinf(ledger.losses).all()))
+
+
+def _plain(estimate: Estimate) -> dict[str, float | None]:
+    return {name: part if math.isfinite(part) else None for name, part in estimate._asdict().items()}

@@ -1,0 +1,155 @@
+"""A design checked against its agents and environment, and turned into jobs.
+
+A combination is a choice of agent settings. Rules are not choices, since they change the problem: every
+combination is run on every variation of the maze.
+"""
+
+import functools
+import itertools
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+from valuelab.agents.base import Agent
+from valuelab.envs.maze_task import MazeTask
+from valuelab.envs.task import Task
+from valuelab.errors import ValuelabError, unknown
+from valuelab.experiments.runner import Job, prepare
+from valuelab.experiments.sweep.axes import Axis, axis_of
+from valuelab.experiments.sweep.design import MAX_RUNS, Design
+from valuelab.experiments.sweep.ledger import RESERVED, Shape
+from valuelab.experiments.sweep.measures import measure_for
+from valuelab.extras import require
+from valuelab.maze.files import load_maze
+from valuelab.maze.layout import Observe, Rules
+
+MAX_MAZES = 100
+MAX_AXES = 12
+
+Values = dict[str, Any]
+
+
+class Plan:
+    def __init__(self, design: Design, task: Task, classes: Mapping[str, type[Agent]]) -> None:
+        """`classes` holds each agent's, under the name that the file gives it."""
+        self.design, self.task = design, task
+        self._settings = {name: one for cls in classes.values() for name, one in cls.declared().items()}
+        self._rules = Rules.declared() if isinstance(task, MazeTask) else {}
+        self._sections = {"agent": design.agent_section}  # Where each name was given.
+        self._fixed: Values = {}
+        self._task_for = functools.lru_cache(maxsize=8)(self._new_task)
+        with design.at(None, "preset"):
+            self._agents = {
+                name: cls.preset(design.preset) if design.preset else cls() for name, cls in classes.items()
+            }
+        axes = [Axis("agent", tuple(classes))] * (len(classes) > 1) + list(self._read_axes())
+        self.settings = [axis for axis in axes if axis.name not in self._rules]
+        self.rules = [axis for axis in axes if axis.name in self._rules]
+        self.is_search = any(self._sections[axis.name] == "search" for axis in self.settings)
+        self.combinations = design.counts.trials if self.is_search else _size(self.settings)
+        self._check_size()
+        self.mazes = list(_product(self.rules))
+
+    def rehearse(self) -> tuple[Shape, list[str]]:
+        """Meet any error that a setting's extremes would raise. Gives the shape, and remarks for the user."""
+        first = {axis.name: axis.levels[0] for axis in (*self.settings, *self.rules)}
+        changes = [(axis.name, value) for axis in (*self.settings, *self.rules) for value in axis.extremes]
+        gammas, has_optimum, remarks = set(), True, {}
+        for agent, (name, value) in itertools.product(self._agents, [("", None), *changes]):
+            values = first | {"agent": agent, name: value}
+            with self.design.at(self._sections.get(name), name or "agent"):
+                job = self.job(self.agent(values), values, self.design.counts.seed)
+                prepare(job)
+            truth, gamma = job.task.truth, job.agent.gamma
+            gammas.add(gamma)
+            has_optimum &= bool(truth and truth.model.exact and truth.grader(gamma).solution)
+            found = [] if name else job.task.findings(gamma, thorough=False)
+            remarks |= dict.fromkeys([*(f"{one.code}: {one.message}" for one in found), *job.task.notes])
+        agents = " and ".join(agent.name for agent in self._agents.values())
+        shape = Shape(
+            title=self.design.title or f"A sweep of {agents} on {self.task.name}",
+            settings=[axis.name for axis in self.settings],
+            rules=[axis.name for axis in self.rules],
+            combinations=self.combinations,
+            mazes=len(self.mazes),
+            seeds=self.design.counts.seeds,
+            is_search=self.is_search,
+            measure=measure_for(has_optimum, len(gammas) > 1, len(self.mazes) > 1),
+        )
+        return shape, list(remarks)
+
+    def grid(self) -> Iterator[Values]:
+        """Every combination. A model is solved once for each γ, so γ changes slowest."""
+        return _product(sorted(self.settings, key=lambda axis: axis.name != "gamma"))
+
+    def agent(self, values: Values) -> Agent:
+        """A setting applies to each agent that has it."""
+        agent = self._agents[values.get("agent") or self.design.agents[0]]
+        for changes in (self._fixed, values):
+            agent = agent.replace(**{name: changes[name] for name in changes.keys() & agent.declared()})
+        return agent
+
+    def job(self, agent: Agent, maze: Values, seed: int) -> Job:
+        rules = tuple((name, value) for name, value in (self._fixed | maze).items() if name in self._rules)
+        return Job(self._task_for(rules, agent.observe, agent.tabular), agent, seed)
+
+    def _new_task(self, rules: tuple[tuple[str, Any], ...], observe: Observe | None, tabular: bool) -> Task:
+        task = self.task
+        if rules and isinstance(task, MazeTask):
+            task = MazeTask(load_maze(task.maze, **dict(rules)), task.observe)
+        return task.observed(observe, tabular)
+
+    def _read_axes(self) -> Iterator[Axis]:
+        for section in ("fixed", "grid", "search"):
+            for name, given in self.design.sections[section].items():
+                with self.design.at(section, name):
+                    self._admit(name, section)
+                    declared = (self._settings | self._rules)[name]
+                    if section == "fixed":
+                        self._fixed[name] = declared.checked(given)
+                    else:
+                        yield axis_of(declared, given, section == "search" and name not in self._rules)
+
+    def _admit(self, name: str, section: str) -> None:
+        known = self._settings | self._rules
+        if name in self._sections or name in ("env", "seed", "seeds", "preset"):
+            place = (
+                f"under [{self._sections[name]}]" if self._sections.get(name) else "above the first section"
+            )
+            raise ValuelabError(f"{name} belongs {place}, and only there.")
+        if name not in known and name in Rules.declared():
+            raise ValuelabError(f"{name} is a maze's rule, and {self.task.name} is no maze. Use [env_args].")
+        if name not in known:
+            names = " or ".join(agent.name for agent in self._agents.values())
+            raise ValuelabError(unknown("setting", name, sorted(known), where=f"for {names}"))
+        if name == "network" or (name in RESERVED and section != "fixed"):
+            raise ValuelabError(f"A sweep file cannot set {name}. Give it in a subclass of the agent.")
+        if section == "search" and name not in self._rules:
+            require("optuna", "A search")
+            if gridded := [key for key in self.design.sections["grid"] if key not in self._rules]:
+                raise ValuelabError(
+                    f"Beside a search, [grid] holds only rules. Move {gridded[0]} to [search]."
+                )
+        self._sections[name] = section
+
+    def _check_size(self) -> None:
+        source, mazes, seeds = self.design.source, _size(self.rules), self.design.counts.seeds
+        runs = self.combinations * mazes * seeds
+        for size, limit, what, advice in (
+            (len(self.settings) + len(self.rules), MAX_AXES, "things to vary", "Fix some"),
+            (mazes, MAX_MAZES, "variations of the maze", "Use fewer values of its rules"),
+            (runs, MAX_RUNS, "runs", "Use fewer values or seeds, or a [search]"),
+        ):
+            if size > limit:
+                raise ValuelabError(
+                    f"{source} asks for {size:,} {what}, and the limit is {limit:,}. {advice}."
+                )
+
+
+def _size(axes: Sequence[Axis]) -> int:
+    return math.prod(len(axis.levels) for axis in axes)
+
+
+def _product(axes: Sequence[Axis]) -> Iterator[Values]:
+    for levels in itertools.product(*(axis.levels for axis in axes)):
+        yield {axis.name: level for axis, level in zip(axes, levels, strict=True)}

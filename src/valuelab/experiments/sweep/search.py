@@ -1,0 +1,49 @@
+"""Optuna's suggestions. Nothing of Optuna's is stored: a resumed search is told the saved scores again."""
+
+import contextlib
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
+
+import optuna
+
+from valuelab.experiments.sweep.axes import Axis
+from valuelab.experiments.sweep.design import Counts
+
+Round = dict[int, dict[str, Any]]  # Settings by combination.
+
+
+def rounds(axes: Sequence[Axis], counts: Counts, loss_of: Callable[[int], float]) -> Iterator[Round]:
+    """Each round is scored before the next is drawn. Its size is the file's, so --jobs changes nothing."""
+    sampler = optuna.samplers.TPESampler(seed=counts.seed % 2**32)
+    with _quietly():
+        study = optuna.create_study(sampler=sampler)
+        for first in range(0, counts.trials, counts.trials_at_once):
+            trials = [study.ask() for _ in range(min(counts.trials_at_once, counts.trials - first))]
+            yield {trial.number: {axis.name: _suggest(trial, axis) for axis in axes} for trial in trials}
+            for trial in trials:
+                study.tell(trial, loss_of(trial.number))
+
+
+def _suggest(trial: optuna.Trial, axis: Axis) -> Any:
+    if axis.span is None:  # By place, since Optuna takes no tuples.
+        return axis.levels[trial.suggest_categorical(axis.name, range(len(axis.levels)))]
+    low, high = axis.levels
+    if isinstance(low, int):
+        return trial.suggest_int(axis.name, low, high, log=axis.span.log)
+    return _shortened(trial.suggest_float(axis.name, low, high, log=axis.span.log), low, high)
+
+
+def _shortened(value: float, low: float, high: float) -> float:
+    """Four digits, or as many more as a narrow range needs, make a command that can be typed."""
+    spellings = (float(f"{value:.{digits}g}") for digits in range(4, 18))
+    return next(one for one in spellings if low <= one <= high and abs(one - value) <= (high - low) / 1000)
+
+
+@contextlib.contextmanager
+def _quietly() -> Iterator[None]:
+    usual = optuna.logging.get_verbosity()
+    optuna.logging.set_verbosity(optuna.logging.WARNING)
+    try:
+        yield
+    finally:
+        optuna.logging.set_verbosity(usual)

@@ -1,0 +1,130 @@
+import json
+import shlex
+
+import numpy as np
+import pytest
+from scipy.stats import trim_mean
+from sweep_files import GRID, SEARCH, table
+
+import valuelab as vl
+from valuelab.cli import main
+from valuelab.experiments.sweep import effects
+
+FRAGILE = """
+import valuelab as vl, numpy as np
+
+class Fragile(vl.Agent):
+    tabular = True
+    mood: str = vl.setting("calm", "What goes wrong.")
+
+    def setup(self, spaces, rows, rng):
+        self.q = np.zeros((rows, spaces.actions))
+
+    def values(self, observation):
+        return self.q[observation.row]
+
+    def learn(self, step, explorer):
+        if self.mood == "=cross":
+            raise RuntimeError("first line\\nsecond line")
+        self.q[step.state.row, step.action] = step.reward
+        return np.nan if self.mood == "wild" else 0.0
+"""
+
+
+@pytest.fixture(scope="module")
+def grid(tmp_path_factory):
+    return vl.sweep(GRID, out=tmp_path_factory.mktemp("grid"), jobs=2, plots=False)
+
+
+def gaps(rows, **cells):
+    return [float(row["gap"]) for row in rows if cells.items() <= row.items()]
+
+
+def test_each_row_is_the_run_that_train_makes(grid):
+    rows = table(grid.path)
+    assert [int(row["run"]) for row in rows] == list(range(16))
+    for row in rows:
+        settings = {"learning_rate": float(row["learning_rate"]), "steps": int(row["steps"])}
+        run = vl.train("S..B\n.#H.\n...G", seed=int(row["seed"]), exploration="epsilon-greedy", **settings)
+        assert (float(row["gap"]), int(row["episodes_taken"])) == (run.grade.gap, run.episodes)
+    assert [path.name for path in grid.path.iterdir() if path.is_dir()] == ["winner"]
+
+
+def test_the_leaders_and_the_heat_map_hold_interquartile_means(grid):
+    rows = table(grid.path)
+    means = [
+        [trim_mean(gaps(rows, learning_rate=rate, steps=steps), 0.25) for steps in ("30", "3000")]
+        for rate in ("0.01", "0.5")
+    ]
+    assert [leader.score.value for leader in grid.leaders] == pytest.approx(sorted(np.ravel(means)))
+    np.testing.assert_allclose(effects.best_by_pair(grid.ledger, *effects.factors(grid.ledger)), means)
+    assert grid.best["steps"] == 3000
+
+
+def test_the_score_is_from_fresh_seeds_and_the_command_gives_it_again(tmp_path, capsys):
+    done = vl.sweep(GRID.replace("30, 3000", "30, 60") + "slip = [0.1, 0.3]", out=tmp_path / "a", plots=False)
+    again = []
+    for command in done.reproduction.commands:
+        main([*shlex.split(command)[1:], "--json", "--no-plots", "--out", str(tmp_path / "b")])
+        again += json.loads(capsys.readouterr().out)["runs"]
+    assert [run["seed"] for run in again] == [4, 5, 6] * 2
+    assert [run["value"] for run in again] == [run.grade.value for run in done.winner.runs]
+    short = [100 * run["gap"] / max(abs(run["value"]), run["optimal_value"]) for run in again]
+    assert done.score.value == pytest.approx(trim_mean(short, 0.25))
+    assert "slip" not in done.best
+
+
+def test_a_short_sighted_gamma_does_not_win_by_making_its_gap_small(tmp_path):
+    text = 'env = "BS....G"\nseeds = 1\nfresh_seeds = 1\nagent = "value-iteration"\n[grid]\ngamma = [0, 0.99]'
+    done = vl.sweep(text, out=tmp_path, plots=False)
+    assert gaps(table(tmp_path)) == [0, 0]
+    assert (done.measure.name, done.best) == ("return", {"gamma": 0.99})
+
+
+def test_a_search_is_the_same_at_any_jobs_and_keeps_to_its_ranges(tmp_path):
+    one, two = (vl.sweep(SEARCH, out=tmp_path / str(jobs), jobs=jobs, plots=False) for jobs in (1, 2))
+    rows = table(one.path)
+    assert rows == table(two.path)
+    assert len({row["learning_rate"] for row in rows}) == 15
+    assert all(0.001 <= float(row["learning_rate"]) <= 1 and 20 <= int(row["steps"]) <= 400 for row in rows)
+
+
+def test_runs_that_diverge_or_crash_are_failures_that_stop_nothing(tmp_path):
+    (tmp_path / "fragile.py").write_text(FRAGILE)
+    text = (
+        'env = "SG"\nagent = "fragile.py"\nseeds = 2\nfresh_seeds = 1\n[fixed]\nsteps = 50\n[grid]\nmood = '
+    )
+    (tmp_path / "plan.toml").write_text(text + '["wild", "=cross", "calm"]')
+    done = vl.sweep(tmp_path / "plan.toml", out=tmp_path / "out", jobs=1, plots=False)
+    rows = table(done.path)[::2]
+    assert [(row["mood"], row["status"], row["failed"]) for row in rows] == [
+        ("wild", "diverged", "true"),
+        ("'=cross", "crashed", "true"),
+        ("calm", "finished", "false"),
+    ]
+    assert "first line second line" in rows[1]["problem"]
+    assert (done.best, done.summary()["failed_runs"]) == ({"mood": "calm"}, 4)
+
+    (done.path / "results.csv").unlink()
+    with pytest.raises(vl.ValuelabError, match="cannot choose code to import"):
+        vl.resume(done.path)
+    assert vl.resume(done.path, agent=str(tmp_path / "fragile.py"), plots=False).best == done.best
+
+    (tmp_path / "plan.toml").write_text(text + '["wild"]')
+    with pytest.raises(SystemExit, match="Every run failed"):
+        main(["sweep", str(tmp_path / "plan.toml"), "--json", "--out", str(tmp_path / "none")])
+
+
+def test_the_report_stands_alone_keeps_a_title_as_text_and_can_be_built_again(tmp_path, capsys):
+    (tmp_path / "plan.toml").write_text('title = "<b>$x$ [red]</b>"' + GRID)
+    main(["sweep", str(tmp_path / "plan.toml"), "--out", str(tmp_path / "out")])
+    assert "<b>$x$ [red]</b>" in capsys.readouterr().out
+    page, rows = (tmp_path / "out/report.html").read_text("utf-8"), table(tmp_path / "out")
+    assert "<b>" not in page
+    assert page.count("<img") == page.count('<img src="data:') > 4
+    assert (tmp_path / "out/steps-by-learning_rate.png").exists()
+    main(["report", str(tmp_path / "out"), "--json"])
+    assert json.loads(capsys.readouterr().out)["total_runs"] == 16
+    assert (tmp_path / "out/report.html").read_text("utf-8") == page
+    assert (tmp_path / "out/figures/sensitivity.pdf").exists()
+    assert table(tmp_path / "out") == rows

@@ -1,0 +1,36 @@
+import os
+
+import numpy as np
+import pytest
+
+import valuelab as vl
+from valuelab.envs.resolve import open_task
+from valuelab.experiments.board import Board
+from valuelab.experiments.executors import open_pool, stream
+from valuelab.experiments.runner import Job
+
+
+def jobs(count, drawn):
+    job = Job(open_task("SG"), vl.QLearning(), 0)
+    for seed in range(count):
+        drawn.append(seed)
+        yield seed, job._replace(seed=seed)
+
+
+@pytest.mark.parametrize("workers", [1, 3])
+def test_jobs_are_drawn_only_as_results_are_taken(workers):
+    drawn, results = [], {}
+    with open_pool(Board(np.empty(Board.shape(200))), 200, False, workers, None) as pool:
+        for number, result in stream(pool, lambda job, *_: job.seed**2, jobs(200, drawn)):
+            assert len(drawn) - len(results) <= 2 * workers
+            results[number] = result
+    assert results == {seed: seed**2 for seed in range(200)}
+
+
+def test_a_job_that_kills_its_process_is_the_only_one_blamed():
+    def work(job, *_):
+        return os._exit(1) if job.seed == 1 else "fine"
+
+    with open_pool(Board(np.empty(Board.shape(3))), 3, True, 2, None) as pool:
+        results = dict(stream(pool, work, jobs(3, []), lambda job: "died"))
+    assert results == {0: "fine", 1: "died", 2: "fine"}
