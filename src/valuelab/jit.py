@@ -12,7 +12,7 @@ import tempfile
 import types
 from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import Any, TypeVar, cast
+from typing import Any, TypeVar
 
 import numba
 import platformdirs
@@ -94,10 +94,10 @@ def bind(kernel: Any, *arguments: Any, owner: type) -> Callable[..., Any]:
     """
     plain = getattr(kernel, "py_func", kernel)
     if numba.config.DISABLE_JIT or not is_compiled(owner):
-        return cast(Callable[..., Any], plain)
+        return plain
     if is_users(owner):
         kernel = _for_users(plain)
-    return cast(Callable[..., Any], kernel.compile(tuple(map(numba.typeof, arguments))))
+    return kernel.compile(tuple(map(numba.typeof, arguments)))
 
 
 @functools.cache
@@ -108,7 +108,7 @@ def _for_users(function: Callable[..., Any]) -> Any:
 
 def inline(function: Function) -> Function:
     """Let compiled code call this function, at no cost for the call."""
-    return cast(Function, register_jitable(forceinline=True, **_CALLEE_OPTIONS)(function))
+    return register_jitable(forceinline=True, **_CALLEE_OPTIONS)(function)
 
 
 @functools.cache
@@ -119,13 +119,13 @@ def _checked(function: Callable[..., Any]) -> None:
 
 def outline(function: Function) -> Function:
     """Like `inline`, for a long function that is better compiled once than copied into each caller."""
-    return cast(Function, register_jitable(forceinline=False, **_CALLEE_OPTIONS)(function))
+    return register_jitable(forceinline=False, **_CALLEE_OPTIONS)(function)
 
 
 def reordered(function: Function) -> Function:
     """Like `outline`, for a sum that may be added up in any order, so that it can be vectorised."""
     options = {"forceinline": False, "fastmath": {"reassoc"}, **_CALLEE_OPTIONS}
-    return cast(Function, register_jitable(**options)(function))
+    return register_jitable(**options)(function)
 
 
 def compiles_to(fast: Callable[..., Any], inlined: bool) -> Callable[[Function], Function]:
@@ -186,7 +186,7 @@ class _Methods(templates.AttributeTemplate):  # type: ignore[misc]
 def _bind(method: Callable[..., Any]) -> Any:
     key = ("bound", method)
 
-    @lower_builtin(key, numba.types.VarArg(numba.types.Any))  # type: ignore[untyped-decorator]
+    @lower_builtin(key, numba.types.VarArg(numba.types.Any))
     def call(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         function = context.typing_context.resolve_value_type(method)
         resolved = function.get_call_type(context.typing_context, signature.args, {})

@@ -43,7 +43,7 @@ class Settings:
 
     @classmethod
     def declared(cls) -> "dict[str, Declared]":
-        return _declared(cls)
+        return _declared(typing.cast(type, cls))
 
     def replace(self, **changes: Any) -> Self:
         return type(self)(**self.as_dict() | changes)
@@ -98,7 +98,7 @@ class Declared(typing.NamedTuple):
 
 
 @functools.cache
-def _declared(cls: type[Settings]) -> dict[str, Declared]:
+def _declared(cls: Any) -> dict[str, Declared]:
     annotations, result = typing.get_type_hints(cls), {}
     for field in dataclasses.fields(cls):
         annotation = annotations[field.name]

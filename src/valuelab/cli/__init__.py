@@ -41,9 +41,9 @@ def main(arguments: Sequence[str] | None = None) -> None:
     except ValuelabError as error:
         sys.exit(f"valuelab: {error}")
     except OSError as error:
-        place = f"{error.filename}: " if error.filename else ""
+        where = f"{error.filename}: " if error.filename else ""
         sys.exit(
-            f"valuelab: {place}{error.strerror or error}. Check the path, its permissions and the free space."
+            f"valuelab: {where}{error.strerror or error}. Check the path, its permissions and the free space."
         )
     except MemoryError:
         sys.exit(

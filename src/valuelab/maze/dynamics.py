@@ -50,7 +50,7 @@ class Dynamics(NamedTuple):
 
     def start_cell(self, draw: float) -> int:
         """The cell in which an episode begins, given a uniform draw from [0, 1)."""
-        return self.starts[int(draw * len(self.starts))]  # type: ignore[no-any-return]
+        return self.starts[int(draw * len(self.starts))]
 
     def direction(self, action: int, draw: float) -> int:
         """The way that an action really goes, given a uniform draw from [0, 1)."""

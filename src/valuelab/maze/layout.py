@@ -23,7 +23,7 @@ Observe = Literal["position", "full"]
 
 
 def _reward(default: float, help: str) -> float:
-    return setting(default, help, low=-MAX_REWARD, high=MAX_REWARD)  # type: ignore[no-any-return]
+    return setting(default, help, low=-MAX_REWARD, high=MAX_REWARD)
 
 
 class Rules(Settings):

@@ -145,7 +145,9 @@ class Run:
             raise ValuelabError(f"{self.task.name} has no grid with a model to draw on. Use plot_curves().")
         values = examiner.state_values(self.brain, truth)
         solution = truth.grader(self.agent.gamma).solution if self.task.truth else None
-        visited = self.learned["tries"].any(axis=1)[self.brain.rows(truth.observations)][truth.seen]
+        visited = (
+            self.learned["tries"].sum(axis=1).astype(bool)[self.brain.rows(truth.observations)][truth.seen]
+        )
         optimal = solution.action_values if solution else None
         return map_policy(
             truth.model, truth.grid, greedy(values, truth.model.allowed), optimal, values, visited

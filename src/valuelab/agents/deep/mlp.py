@@ -49,10 +49,19 @@ class MLP(NamedTuple):
         weights_at = np.cumsum([0, *sizes])
         signals_at = np.cumsum([0, *(batch * padded(width + 1) for width in padded_widths)])
         network = cls(
-            np.array(widths), padded_widths, weights_at, signals_at,
-            *(aligned_zeros(size) for size in [weights_at[-1]] * 3 + [signals_at[-1]] * 2 + [sizes.max()]),
-            np.zeros((batch, look_ups), int), Adam.of(weights_at[-1], max_norm),
-        )  # fmt: skip
+            np.array(widths),
+            padded_widths,
+            weights_at,
+            signals_at,
+            online=aligned_zeros(weights_at[-1]),
+            target=aligned_zeros(weights_at[-1]),
+            gradient=aligned_zeros(weights_at[-1]),
+            signals=aligned_zeros(signals_at[-1]),
+            slopes=aligned_zeros(signals_at[-1]),
+            transposed=aligned_zeros(sizes[1:].max(initial=0)),
+            categories=np.zeros((batch, look_ups), int),
+            adam=Adam.of(weights_at[-1], max_norm),
+        )
         for layer, width in enumerate(padded_widths):
             network._batch(network.signals, layer, batch)[:, width] = 1
         for name, weights in network.parameters().items():
@@ -64,7 +73,7 @@ class MLP(NamedTuple):
 
     def parameters(self) -> Arrays:
         """Views of the online weights, each [outputs, inputs] as in PyTorch, without the padding."""
-        views = {}
+        views: Arrays = {}
         for layer, (inputs, outputs) in enumerate(itertools.pairwise(self.widths)):
             stretch = self.online[self.weights_at[layer] : self.weights_at[layer + 1]]
             rows, bias = (

@@ -50,7 +50,7 @@ def learner_of(agent: Any, spaces: Spaces, rows: int, rng: np.random.Generator) 
 def _thawed(cls: type) -> type:
     thawed: Any = type(cls.__name__, (cls,), {"__module__": cls.__module__})
     thawed.__setattr__ = object.__setattr__
-    return thawed  # type: ignore[no-any-return]
+    return thawed
 
 
 @functools.cache
