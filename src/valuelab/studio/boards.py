@@ -1,6 +1,7 @@
 """What a board shows in each cell. The page only colours these numbers in."""
 
 import base64
+import functools
 import math
 from typing import Any
 
@@ -8,7 +9,6 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from valuelab.arrays import Floats, Ints
-from valuelab.mdp.grade import greedy
 from valuelab.mdp.policy_map import TOLERANCE
 from valuelab.studio.survey import Survey
 from valuelab.training.brain import Brain
@@ -24,7 +24,7 @@ def optimal_board(survey: Survey, held: int | None) -> dict[str, Any]:
         "value": finite(survey.value),
         "states": survey.states,
         "note": survey.note,
-        "cells": _packed(q=q, value=q.max(axis=1), action=action, held=layer),
+        "cells": _packed(q=q, value=_best(q), action=action, held=layer),
     }
 
 
@@ -33,10 +33,10 @@ def learned_board(survey: Survey, brain: Brain, tries: Ints, held: int | None) -
     observations = _observations(survey, brain, layer)
     q, (optimal, _) = brain.values(observations), survey.optimum(layer)
     q[~survey.is_open if survey.note else np.isnan(optimal[:, 0])] = np.nan
-    action, best = _preferred(q), optimal.max(axis=1)
+    action, best = _preferred(q), _best(optimal)
     is_wrong = (action >= 0) & (optimal[survey.cells, action] < best - TOLERANCE)
-    visits = tries[brain.rows(observations)].sum(axis=1)
-    value = q.max(axis=1)
+    visits = sum(tries[brain.rows(observations)].T)
+    value = _best(q)
     cells = {"q": q, "optimal": optimal, "value": value, "error": value - best, "visits": visits}
     packed = _packed(**cells, action=action, wrong=is_wrong, held=layer)
     return {"rows": survey.maze.rows, "held": held, "cells": packed}
@@ -66,9 +66,14 @@ def finite(number: float) -> float | None:
     return float(number) if math.isfinite(number) else None
 
 
+def _best(q: Floats) -> Floats:
+    """Action by action: NumPy is slow to reduce along an axis of four."""
+    return functools.reduce(np.maximum, q.T)
+
+
 def _preferred(q: Floats) -> Ints:
-    """The greedy action, or −1 where nothing yet tells the actions apart."""
-    return np.where((q > q[:, :1]).any(axis=1) | (q < q[:, :1]).any(axis=1), greedy(q, q == q), -1)
+    """The greedy action, the lowest on ties; −1 where nothing yet tells the actions apart."""
+    return np.where(_best(q) > -_best(-q), q.argmax(axis=1), -1)
 
 
 def _observations(survey: Survey, brain: Brain, layer: Ints) -> Floats:

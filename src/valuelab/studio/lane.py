@@ -25,7 +25,7 @@ EDITED = "It was edited or extended in the studio as it trained, so no command r
 
 _CHUNK_SECONDS = 0.01
 _MOMENT_GROWTH = 1.04  # A moment is kept each time that the steps have grown by this,
-_REST = 30  # if the last one was at least this many times its own cost ago.
+_REST = 50  # if the last one was at least this many times its own cost ago.
 _GRACE_SECONDS = 0.015  # Of moments that need no rest, so that even flat out the first steps are charted.
 
 

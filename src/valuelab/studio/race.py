@@ -192,7 +192,8 @@ class Race:
         return min((lane.steps for lane in lanes if not lane.is_over), default=lanes[0].steps if lanes else 0)
 
     def _publish(self, wishes: Wishes, survey: Survey, is_training: bool) -> None:
-        self._is_stale, self._next_frame = False, time.perf_counter() + _FRAME_SECONDS
+        self._is_stale, now = False, time.perf_counter()
+        self._next_frame = max(min(self._next_frame, now) + _FRAME_SECONDS, now)  # A late one is made up for.
         if not is_training:
             for lane in self.lanes:
                 lane.catch_up()

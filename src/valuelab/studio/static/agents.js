@@ -11,8 +11,18 @@ const forms = [];
 function newForm(lane, names) {
   const id = `agent-${lane}`;
   const pick = () => ask("agent", id, { lane, name: menu.value });
-  const menu = make("select", { id, "aria-label": `Agent ${"AB"[lane]}`, onchange: pick }, ...names.map((name) => make("option", {}, name)));
-  const [title, choice, about, foremost, rest] = ["h2.dot", "div.row", "p.about", "div.fields", "div.fields"].map((tag) => make(tag));
+  const menu = make(
+    "select",
+    { id, "aria-label": `Agent ${"AB"[lane]}`, onchange: pick },
+    ...names.map((name) => make("option", {}, name)),
+  );
+  const [title, choice, about, foremost, rest] = [
+    "h2.dot",
+    "div.row",
+    "p.about",
+    "div.fields",
+    "div.fields",
+  ].map((tag) => make(tag));
   choice.append(menu);
   const more = make("details", {}, make("summary", {}, "More settings"), rest);
   const element = make(`div.lane.lane-${lane}`, {}, title, choice, about, foremost, more);
@@ -24,13 +34,25 @@ function furnish(form, lane, name, { about, presets, controls }) {
   setText(form.about, about);
   for (const button of form.presets ?? []) button.remove();
   form.presets = presets.map((preset) => {
-    const toggle = () => ask("agent", `agent-${lane}`, { lane, name, preset: state.design.agents[lane].preset === preset ? null : preset });
-    return make("button.preset", { value: preset, title: "The fixed reference recipe", onclick: toggle }, preset);
+    const toggle = () =>
+      ask("agent", `agent-${lane}`, {
+        lane,
+        name,
+        preset: state.design.agents[lane].preset === preset ? null : preset,
+      });
+    return make(
+      "button.preset",
+      { value: preset, title: "The fixed reference recipe", onclick: toggle },
+      preset,
+    );
   });
   form.choice.append(...form.presets);
   form.fields = controls.map((control) => {
     const id = `setting-${lane}-${control.name}`;
-    return { ...control, ...field(id, control, (value) => ask("setting", id, { lane, name: control.name, value })) };
+    return {
+      ...control,
+      ...field(id, control, (value) => ask("setting", id, { lane, name: control.name, value })),
+    };
   });
   const elements = (isForemost) => form.fields.filter((f) => f.foremost === isForemost).map((f) => f.element);
   form.foremost.replaceChildren(...elements(true));

@@ -45,7 +45,8 @@ export class Board {
     this.size = Math.max(1, Math.floor(fits * devicePixelRatio)) / devicePixelRatio;
     const [width, height] = [this.cols * this.size, this.rows * this.size];
     const [left, top] = [(this.room.width - width) / 2, (this.room.height - height) / 2].map(Math.round);
-    this.sheet.style.cssText = `width:${width}px;height:${height}px;left:${left}px;top:${top}px;--cell:${this.size}px`;
+    const placing = `width:${width}px;height:${height}px;left:${left}px;top:${top}px;--cell:${this.size}px`;
+    if (placing !== this.placing) this.sheet.style.cssText = this.placing = placing;
     const lift = drawPicture(blankContext(this.canvas, width, height), { ...picture, size: this.size });
     this.agent.style.top = `${-lift}px`;
     this.agent.classList.toggle("glides", Boolean(picture.move));
@@ -54,6 +55,7 @@ export class Board {
 
   put(marker, cell) {
     marker.hidden = !(Number.isInteger(cell) && cell < this.rows * this.cols);
-    if (!marker.hidden) marker.style.translate = `${(cell % this.cols) * 100}% ${Math.floor(cell / this.cols) * 100}%`;
+    if (!marker.hidden)
+      marker.style.translate = `${(cell % this.cols) * 100}% ${Math.floor(cell / this.cols) * 100}%`;
   }
 }

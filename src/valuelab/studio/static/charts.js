@@ -5,7 +5,9 @@ import { compact, figure } from "./format.js";
 import { update, watch } from "./state.js";
 
 let box;
-new ResizeObserver(([{ contentRect }]) => update({ chartBox: (box = contentRect) })).observe($("gap-chart").parentNode);
+new ResizeObserver(([{ contentRect }]) => update({ chartBox: (box = contentRect) })).observe(
+  $("gap-chart").parentNode,
+);
 
 watch(["history", "checks", "theme", "chartBox", "scrubbedTo"], (state) => {
   if (!box?.width) return;
@@ -23,7 +25,12 @@ function roundTicks(low, high) {
 
 function draw(canvas, name, best, { history, theme, scrubbedTo }) {
   const context = blankContext(canvas, box.width, box.height);
-  const [left, right, top, bottom] = [2.6 * theme.rem, box.width - 0.9 * theme.rem, 1.1 * theme.rem, box.height - 1.3 * theme.rem];
+  const [left, right, top, bottom] = [
+    2.6 * theme.rem,
+    box.width - 0.9 * theme.rem,
+    1.1 * theme.rem,
+    box.height - 1.3 * theme.rem,
+  ];
   const known = [0, best, ...history.flatMap((lane) => lane[name])].filter(Number.isFinite);
   const low = Math.min(...known);
   const high = Math.max(...known) > low + 1e-9 ? Math.max(...known) : low + 1;
@@ -32,35 +39,73 @@ function draw(canvas, name, best, { history, theme, scrubbedTo }) {
   const y = (value) => bottom - ((bottom - top) * (value - low)) / (high - low);
 
   function line(points, strokeStyle, lineWidth, dash = []) {
-    Object.assign(context, { strokeStyle, lineWidth, lineJoin: "round", lineCap: "round" }).setLineDash(dash);
+    Object.assign(context, {
+      strokeStyle,
+      lineWidth,
+      lineJoin: "bevel",
+      lineCap: dash.length ? "butt" : "round",
+    }).setLineDash(dash);
     context.beginPath();
     for (const point of points) context.lineTo(...point);
     context.stroke();
   }
   function write(text, across, down, textAlign) {
-    Object.assign(context, { textAlign, textBaseline: "middle", fillStyle: theme.muted }).fillText(text, across, down);
+    Object.assign(context, { textAlign, textBaseline: "middle", fillStyle: theme.muted }).fillText(
+      text,
+      across,
+      down,
+    );
   }
 
   context.font = `${0.82 * theme.rem}px ${theme.font}`;
   for (const tick of roundTicks(low, high)) {
-    line([[left, y(tick)], [right, y(tick)]], theme.rule, 1);
+    line(
+      [
+        [left, y(tick)],
+        [right, y(tick)],
+      ],
+      theme.rule,
+      1,
+    );
     write(figure(tick, 3), left - 0.4 * theme.rem, y(tick), "right");
   }
   const stride = Math.log10(last) * 3 * theme.rem > right - left ? 100 : 10;
   for (let steps = 1; steps <= last; steps *= stride) {
     write(steps === 1 ? "step 1" : compact(steps), x(steps), bottom + 0.85 * theme.rem, "center");
   }
-  if (Number.isFinite(best)) line([[left, y(best)], [right, y(best)]], theme.goal, 1.5, [5, 5]);
-  if (Number.isFinite(best) && name === "return") write(`best ${figure(best)}`, left + 4, y(best) - 0.55 * theme.rem, "left");
+  if (Number.isFinite(best))
+    line(
+      [
+        [left, y(best)],
+        [right, y(best)],
+      ],
+      theme.goal,
+      1.5,
+      [5, 5],
+    );
+  if (Number.isFinite(best) && name === "return")
+    write(`best ${figure(best)}`, left + 4, y(best) - 0.55 * theme.rem, "left");
 
-  const upright = (steps, ...style) => line([[x(steps), top], [x(steps), bottom]], ...style);
-  const edits = (history[0]?.edits ?? []).filter((steps, at, all) => !at || x(steps) - x(all[at - 1]) > 0.5 * theme.rem);
+  const upright = (steps, ...style) =>
+    line(
+      [
+        [x(steps), top],
+        [x(steps), bottom],
+      ],
+      ...style,
+    );
+  const edits = (history[0]?.edits ?? []).filter(
+    (steps, at, all) => !at || x(steps) - x(all[at - 1]) > 0.5 * theme.rem,
+  );
   for (const steps of edits) upright(steps, theme.muted, 1, [2, 3]);
   if (edits.length) write("edited", x(edits.at(-1)), 0.5 * theme.rem, "right");
   history.forEach((lane, at) => {
-    const points = lane.steps.flatMap((steps, n) => (lane[name][n] === null ? [] : [[x(steps), y(lane[name][n])]]));
+    const points = lane.steps.flatMap((steps, n) =>
+      lane[name][n] === null ? [] : [[x(steps), y(lane[name][n])]],
+    );
     line(points, theme[`lane-${at}`], 0.15 * theme.rem);
-    if (points.length) line([points.at(-1), points.at(-1).map((n) => n + 0.01)], theme[`lane-${at}`], 0.45 * theme.rem);
+    if (points.length)
+      line([points.at(-1), points.at(-1).map((n) => n + 0.01)], theme[`lane-${at}`], 0.45 * theme.rem);
   });
   if (Number.isFinite(scrubbedTo)) upright(scrubbedTo, theme.ink, 1.5);
 }

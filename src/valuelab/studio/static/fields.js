@@ -34,9 +34,20 @@ function box(id, { kind, name }, send) {
   let [shown, gesture] = ["", null];
   input.onchange = () => {
     const text = (shown = input.value).trim().replace("−", "-");
-    send(!text ? null : kind === "numbers" ? text.split(/[\s,]+/).filter(Boolean).map(numberIn) : numberIn(text));
+    send(
+      !text
+        ? null
+        : kind === "numbers"
+          ? text
+              .split(/[\s,]+/)
+              .filter(Boolean)
+              .map(numberIn)
+          : numberIn(text),
+    );
   };
-  const slider = kind === "share" && make("input", { type: "range", min: 0, max: 1, step: 0.01, "aria-label": `${name} slider` });
+  const slider =
+    kind === "share" &&
+    make("input", { type: "range", min: 0, max: 1, step: 0.01, "aria-label": `${name} slider` });
   if (slider) {
     slider.oninput = () => send(slider.valueAsNumber, (gesture ??= crypto.randomUUID()));
     slider.onchange = () => (gesture = null);
@@ -44,7 +55,8 @@ function box(id, { kind, name }, send) {
   function show(value, auto = null) {
     const isBeingTyped = document.activeElement === input && input.value !== shown;
     if (!isBeingTyped) input.value = shown = value === null ? "" : spell(value);
-    input.placeholder = auto === null ? (slider ? "off" : "auto") : slider ? spell(auto) : `auto: ${spell(auto)}`;
+    input.placeholder =
+      auto === null ? (slider ? "off" : "auto") : slider ? spell(auto) : `auto: ${spell(auto)}`;
     if (slider && !gesture) slider.value = value ?? auto ?? 1;
   }
   return { input, parts: slider ? make("span.row", {}, slider, input) : input, show };

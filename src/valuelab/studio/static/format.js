@@ -12,7 +12,10 @@ export function figure(number, digits = 4) {
   const size = Math.abs(number);
   if (size >= 10 ** digits && size < 1e15) return compact(number);
   const isExtreme = size >= 1e15 || (size > 0 && size < 1e-4);
-  return (isExtreme ? number.toExponential(1) : String(Number(number.toPrecision(digits)))).replaceAll("-", "−");
+  return (isExtreme ? number.toExponential(1) : String(Number(number.toPrecision(digits)))).replaceAll(
+    "-",
+    "−",
+  );
 }
 
 // At most five characters or so, to fit in a cell.

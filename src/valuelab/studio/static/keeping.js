@@ -34,7 +34,10 @@ function showDialog(title, ...content) {
 
 watch(["runs"], ({ runs: { folder, all } }) => {
   const entries = all.map(({ name, agent, steps, verdict, saved }, at) => {
-    const when = new Date(1000 * saved).toLocaleString(undefined, { dateStyle: "medium", timeStyle: "short" });
+    const when = new Date(1000 * saved).toLocaleString(undefined, {
+      dateStyle: "medium",
+      timeStyle: "short",
+    });
     return make(
       "button.run",
       { id: `run-${at}`, onclick: () => ask("open_run", `run-${at}`, { name }) },
@@ -44,7 +47,11 @@ watch(["runs"], ({ runs: { folder, all } }) => {
     );
   });
   const none = `There are no maze runs in “${folder}” yet. Save one here, or train one on the command line.`;
-  showDialog("Open a run", make("p.muted", {}, all.length ? `The maze runs in “${folder}”, newest first.` : none), ...entries);
+  showDialog(
+    "Open a run",
+    make("p.muted", {}, all.length ? `The maze runs in “${folder}”, newest first.` : none),
+    ...entries,
+  );
 });
 
 watch(["opened"], ({ opened }) => {
@@ -63,8 +70,16 @@ function snippet(title, code) {
 
 watch(["recipes"], ({ recipes: { lanes, isEdited }, design }) => {
   const promise = isEdited
-    ? make("p.problem", {}, "This run was edited or extended as it trained, so no code gives it again. These train afresh on the maze as it is now.")
-    : make("p.muted", {}, "Either gives exactly the run that the studio finishes with, at whatever speed you watch it.");
+    ? make(
+        "p.problem",
+        {},
+        "This run was edited or extended as it trained, so no code gives it again. These train afresh on the maze as it is now.",
+      )
+    : make(
+        "p.muted",
+        {},
+        "Either gives exactly the run that the studio finishes with, at whatever speed you watch it.",
+      );
   const snippets = lanes.flatMap(({ command, python }, at) => {
     const whose = lanes.length > 1 ? ` for ${laneName(design, at)}` : "";
     return [...snippet(`Command${whose}`, command), ...snippet(`Python${whose}`, python)];

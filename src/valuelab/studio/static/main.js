@@ -25,7 +25,9 @@ addEventListener("keydown", (event) => {
   if (event.altKey || event.target.closest("input[type=text], input[type=number], select, dialog")) return;
   const key = event.key.toLowerCase();
   const withControl = event.ctrlKey || event.metaKey;
-  const button = (withControl ? { z: event.shiftKey ? "redo" : "undo", y: "redo" } : { t: "train", s: "step" })[key];
+  const button = (
+    withControl ? { z: event.shiftKey ? "redo" : "undo", y: "redo" } : { t: "train", s: "step" }
+  )[key];
   if (button) {
     event.preventDefault();
     $(button).click();

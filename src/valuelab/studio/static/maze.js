@@ -7,19 +7,30 @@ import { showProblem } from "./messages.js";
 import { drawPicture } from "./picture.js";
 import { choose, state, watch } from "./state.js";
 
-export const BRUSHES = [["#", "Wall"], ["B", "Badge"], ["H", "Hell"], [".", "Floor"], ["S", "Start"], ["G", "Goal"], ["", "Look"]];
+export const BRUSHES = [
+  ["#", "Wall"],
+  ["B", "Badge"],
+  ["H", "Hell"],
+  [".", "Floor"],
+  ["S", "Start"],
+  ["G", "Goal"],
+  ["", "Look"],
+];
 
 BRUSHES.forEach(([brush, name], at) => {
   const title = `${brush ? `Paint with this brush` : "Inspect cells without painting"} (${at + 1})`;
   const swatch = brush ? make("canvas") : icon("look");
-  $("brushes").append(make("button", { value: brush, title, onclick: () => choose({ brush }) }, swatch, name));
+  $("brushes").append(
+    make("button", { value: brush, title, onclick: () => choose({ brush }) }, swatch, name),
+  );
 });
 
 watch(["brush", "theme"], ({ brush, theme }) => {
   for (const button of $("brushes").children) {
     const size = Math.round(1.5 * theme.rem);
     setPressed(button, button.value === brush);
-    if (button.value) drawPicture(blankContext(button.firstChild, size, size), { rows: [button.value], size, theme });
+    if (button.value)
+      drawPicture(blankContext(button.firstChild, size, size), { rows: [button.value], size, theme });
   }
 });
 
@@ -40,7 +51,11 @@ $("rows").onchange = $("cols").onchange = () =>
 $("maze-file").onchange = async ({ target }) => {
   const [[file], limit] = [target.files, state.catalogue.maxFileBytes];
   if (file.size <= limit) ask("open_maze", "files", { name: file.name, text: await file.text() });
-  else showProblem({ at: "files", message: `The studio opens maze files of up to ${limit.toLocaleString("en")} bytes.` });
+  else
+    showProblem({
+      at: "files",
+      message: `The studio opens maze files of up to ${limit.toLocaleString("en")} bytes.`,
+    });
   target.value = "";
 };
 
@@ -48,7 +63,10 @@ let fields;
 
 watch(["catalogue"], ({ catalogue: { gamma, rules, styles, maxSide } }) => {
   const seed = { name: "seed", kind: "number", help: "The same seed gives the same run." };
-  const own = (control) => [control.name, field(control.name, control, (value) => ask(control.name, control.name, { value }))];
+  const own = (control) => [
+    control.name,
+    field(control.name, control, (value) => ask(control.name, control.name, { value })),
+  ];
   const rule = (control) => {
     const [{ name }, id] = [control, `rule-${control.name}`];
     return [name, field(id, control, (value, gesture) => ask("rule", id, { name, value, gesture }))];

@@ -21,10 +21,14 @@ $("scrub").oninput = ({ target }) => {
 
 watch(["history", "status"], ({ history, status: { scrubbedTo } }) => {
   const slider = $("scrub");
-  moments = [...new Set(history.filter((lane) => lane.scrubs).flatMap((lane) => lane.steps))].sort((a, b) => a - b);
-  const isInHand = document.activeElement === slider && state.status.state !== "running" && slider.max == moments.length - 1;
+  moments = [...new Set(history.filter((lane) => lane.scrubs).flatMap((lane) => lane.steps))].sort(
+    (a, b) => a - b,
+  );
+  const isInHand =
+    document.activeElement === slider && state.status.state !== "running" && slider.max == moments.length - 1;
   Object.assign(slider, { max: Math.max(1, moments.length - 1), disabled: moments.length < 2 });
-  if (!isInHand) slider.value = scrubbedTo === null ? slider.max : moments.findLastIndex((steps) => steps <= scrubbedTo);
+  if (!isInHand)
+    slider.value = scrubbedTo === null ? slider.max : moments.findLastIndex((steps) => steps <= scrubbedTo);
   setText($("scrub-label"), scrubbedTo === null ? "now" : `step ${compact(scrubbedTo)}`);
   slider.ariaValueText = $("scrub-label").textContent;
   if (scrubbedTo !== state.scrubbedTo) update({ scrubbedTo });
@@ -34,7 +38,11 @@ let taught;
 watch(["frame", "panel"], ({ frame, panel }) => {
   const lessons = frame.lanes.map((lane) => lane.lesson);
   if (panel !== "lessons" || taught === (taught = JSON.stringify(lessons))) return;
-  const invitation = make("p.empty", {}, "Press Step, or train slowly, to see each update with its numbers filled in.");
+  const invitation = make(
+    "p.empty",
+    {},
+    "Press Step, or train slowly, to see each update with its numbers filled in.",
+  );
   $("lessons").replaceChildren(...(lessons.some(Boolean) ? lessons.map(lesson) : [invitation]));
 });
 
@@ -60,6 +68,8 @@ function lesson(content, at) {
 watch(["checks"], ({ checks: { findings } }) => {
   const sound = "A goal is within reach, and the optimal policy goes for it.";
   const all = findings.map(({ code, message }) => make("p", {}, make("strong", {}, code), message));
-  $("findings").replaceChildren(...(all.length ? all : [make("p.sound", {}, make("strong", {}, "✓ No problems found"), sound)]));
+  $("findings").replaceChildren(
+    ...(all.length ? all : [make("p.sound", {}, make("strong", {}, "✓ No problems found"), sound)]),
+  );
   setText($("checks-title"), all.length ? `Checks: ${all.length} to look at` : "Checks");
 });

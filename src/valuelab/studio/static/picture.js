@@ -12,8 +12,20 @@ export function drawPicture(context, picture) {
   const cols = rows[0].length;
   const centre = (cell) => [((cell % cols) + 0.5) * size, (Math.floor(cell / cols) + 0.5) * size];
   const hasRoom = size >= (view === "actions" ? 38 : 28);
-  const sheet = { ...picture, context, cols, centre, letters: rows.join(""), hasNumbers: Boolean(cells) && hasRoom };
-  Object.assign(context, { textAlign: "center", textBaseline: "middle", lineCap: "round", lineJoin: "round" });
+  const sheet = {
+    ...picture,
+    context,
+    cols,
+    centre,
+    letters: rows.join(""),
+    hasNumbers: Boolean(cells) && hasRoom,
+  };
+  Object.assign(context, {
+    textAlign: "center",
+    textBaseline: "middle",
+    lineCap: "round",
+    lineJoin: "round",
+  });
   drawGround(sheet);
   if (cells && view !== "actions") drawRoute(sheet);
   drawBlocks(sheet);
@@ -86,7 +98,8 @@ function drawLandmarks(sheet) {
     if (letter === "G") star(stars, x, y, 0.72 * size);
     if (letter === "H") cross(crosses, x, y, 0.34 * size);
     if (letter === "B") diamond(gone.includes(cell) ? taken : prizes, x, y - lift(sheet), badgeSize);
-    if (letter === "S") starts.roundRect(x - 0.47 * size, y - 0.47 * size, 0.94 * size, 0.94 * size, 0.1 * size);
+    if (letter === "S")
+      starts.roundRect(x - 0.47 * size, y - 0.47 * size, 0.94 * size, 0.94 * size, 0.1 * size);
   });
   paint(context, stars, "#fff");
   paint(context, crosses, null, "#fff", 0.09 * size);
@@ -99,8 +112,14 @@ function drawLandmarks(sheet) {
 function drawLabels(sheet) {
   const { context, size, theme, cells, badges = [], centre } = sheet;
   if (cells && size < 28) return;
-  const write = (text, x, y) => (cells ? context.fillText(text, x - 0.33 * size, y - 0.31 * size) : context.fillText(text, x, y + 0.03 * size));
-  Object.assign(context, { fillStyle: theme.arrow, font: `700 ${size * (cells ? 0.2 : 0.42)}px ${theme.font}` });
+  const write = (text, x, y) =>
+    cells
+      ? context.fillText(text, x - 0.33 * size, y - 0.31 * size)
+      : context.fillText(text, x, y + 0.03 * size);
+  Object.assign(context, {
+    fillStyle: theme.arrow,
+    font: `700 ${size * (cells ? 0.2 : 0.42)}px ${theme.font}`,
+  });
   eachCell(sheet, (_, letter, x, y) => letter === "S" && write("S", x, y));
   badges.forEach((cell, at) => write(at + 1, ...centre(cell)));
 }
@@ -108,7 +127,8 @@ function drawLabels(sheet) {
 function drawArrows(sheet) {
   const { context, size, theme, cells, hasNumbers, view } = sheet;
   const [arrows, corners, isSmall] = [new Path2D(), new Path2D(), size < 20 || view === "actions"];
-  const length = size * (view === "actions" ? (hasNumbers ? 0.16 : 0.3) : hasNumbers ? 0.38 : isSmall ? 0.42 : 0.5);
+  const length =
+    size * (view === "actions" ? (hasNumbers ? 0.16 : 0.3) : hasNumbers ? 0.38 : isSmall ? 0.42 : 0.5);
   eachCell(sheet, (cell, letter, x, y) => {
     if (letter in GROUNDS || cells.action[cell] < 0) return;
     (isSmall ? pointer : arrow)(arrows, x, y - lift(sheet), length, HEADINGS[cells.action[cell]]);
@@ -123,11 +143,14 @@ function drawNumbers(sheet) {
   context.fillStyle = theme.arrow;
   context.font = `${size * (view === "actions" ? 0.185 : 0.27)}px ${theme.font}`;
   const widest = size * (view === "actions" ? 0.39 : 0.9);
-  const write = (number, x, y) => Number.isFinite(number) && context.fillText(scale.label(number), x, y, widest);
+  const write = (number, x, y) =>
+    Number.isFinite(number) && context.fillText(scale.label(number), x, y, widest);
   eachCell(sheet, (cell, letter, x, y) => {
     if (letter in GROUNDS) return;
     if (view !== "actions") return write(cells[SHOWN[view]][cell], x, y + 0.31 * size);
-    HEADINGS.forEach(([dx, dy], action) => write(cells.q[4 * cell + action], x + 0.28 * size * dx, y + 0.33 * size * dy));
+    HEADINGS.forEach(([dx, dy], action) =>
+      write(cells.q[4 * cell + action], x + 0.28 * size * dx, y + 0.33 * size * dy),
+    );
   });
 }
 

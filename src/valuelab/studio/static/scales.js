@@ -21,7 +21,8 @@ export function valueScale({ theme, optimum, frame }) {
   const depth = Math.max(-low, high / 5) || 1;
   const share = (value) =>
     value <= middle ? value / middle / 2 : 0.5 + (value - middle) / (high - middle || 1) / 2;
-  const colour = (value) => (value < 0 || high <= 0 ? theme.losses(-value / depth) : theme.values(share(value)));
+  const colour = (value) =>
+    value < 0 || high <= 0 ? theme.losses(-value / depth) : theme.values(share(value));
   const ticks = high <= 0 ? [-depth, -depth / 2, 0] : [Math.min(low, 0), low < 0 ? 0 : middle, high];
   return { colour, ticks, label: brief };
 }
@@ -30,7 +31,12 @@ export function visitScale({ theme, frame }) {
   const most = Math.max(9, extent(frame.lanes.map((lane) => lane.cells.visits))[1]);
   const colour = (visits) => theme.visits(Math.log1p(visits) / Math.log1p(most));
   const ticks = [0, Math.round(Math.sqrt(most + 1) - 1), most];
-  return { colour, ticks, label: compact, between: (a, b, t) => Math.expm1(Math.log1p(a) * (1 - t) + Math.log1p(b) * t) };
+  return {
+    colour,
+    ticks,
+    label: compact,
+    between: (a, b, t) => Math.expm1(Math.log1p(a) * (1 - t) + Math.log1p(b) * t),
+  };
 }
 
 export function errorScale({ theme, optimum, frame }) {

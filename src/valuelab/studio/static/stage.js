@@ -40,7 +40,17 @@ watch(["design", "frame", "optimum", "view", "theme"], (state) => {
     if (board.element.hidden) return;
     const { cells, route, held, agent, lesson } = fitting(frame.lanes[at], shownRows(state)) ?? {};
     const move = lesson?.from === undefined ? undefined : lesson;
-    board.draw({ ...common(state), cells, route, held, agent, move, view, scale, colour: theme[`lane-${at}`] });
+    board.draw({
+      ...common(state),
+      cells,
+      route,
+      held,
+      agent,
+      move,
+      view,
+      scale,
+      colour: theme[`lane-${at}`],
+    });
   });
 });
 
@@ -48,7 +58,12 @@ watch(["design", "frame", "status"], ({ design, frame, status }) => {
   design.agents.forEach((_, at) => {
     const [title, lane] = [laneName(design, at), frame.lanes[at]];
     const busy = status.busy && { notice: BUSY[status.busy], noticeKind: `aside busy ${status.busy}` };
-    if (!lane) return lanes[at].describe({ title, detail: "Knows nothing yet. Paint the maze, or press Train.", ...busy });
+    if (!lane)
+      return lanes[at].describe({
+        title,
+        detail: "Knows nothing yet. Paint the maze, or press Train.",
+        ...busy,
+      });
     const say = (number, noun) => (number < 1e5 ? count(number, noun) : `${compact(number)} ${noun}s`);
     lanes[at].describe({
       title,

@@ -27,7 +27,10 @@ export function listenForPainting(board) {
   function under(event) {
     const box = canvas.getBoundingClientRect();
     const [down, across] = [event.clientY - box.top, event.clientX - box.left];
-    return [clip(Math.floor(down / board.size), board.rows), clip(Math.floor(across / board.size), board.cols)];
+    return [
+      clip(Math.floor(down / board.size), board.rows),
+      clip(Math.floor(across / board.size), board.cols),
+    ];
   }
 
   canvas.onpointerdown = (event) => {

@@ -17,7 +17,8 @@ watch(["hover", "frame", "optimum"], (state) => {
   if (!"#HG".includes(letter)) tip.append(...values(state, rows, cell, board));
 
   const [box, gap] = [board.cursor.getBoundingClientRect(), 12];
-  const left = box.right + gap + tip.offsetWidth < innerWidth ? box.right + gap : box.left - gap - tip.offsetWidth;
+  const left =
+    box.right + gap + tip.offsetWidth < innerWidth ? box.right + gap : box.left - gap - tip.offsetWidth;
   tip.style.translate = `${Math.max(0, left)}px ${Math.min(box.top, innerHeight - tip.offsetHeight - gap)}px`;
 });
 
@@ -37,9 +38,13 @@ function values({ frame, optimum, design }, rows, cell, board) {
     "table",
     {},
     make("tr", {}, make("th", {}, "Q"), ...names, make("th", {}, "optimal")),
-    ...ACTIONS.map((name, action) => make("tr", {}, make("td", {}, name), ...columns.map((c) => entry(c, action)))),
+    ...ACTIONS.map((name, action) =>
+      make("tr", {}, make("td", {}, name), ...columns.map((c) => entry(c, action))),
+    ),
   );
-  const held = design.badges.map((_, at) => at + 1).filter((n) => (truth.held[cell] >> (design.badges.length - n)) & 1);
+  const held = design.badges
+    .map((_, at) => at + 1)
+    .filter((n) => (truth.held[cell] >> (design.badges.length - n)) & 1);
   const facts = [
     design.badges.length && (held.length ? `holding ${held.join(", ")}` : "holding no badge"),
     lanes.length && lanes.map(({ visits }) => count(visits[cell], "visit")).join(" and "),

@@ -19,7 +19,8 @@ $("step").onclick = () => {
 };
 $("reset").onclick = () => ask("reset", "transport");
 
-const setSpeed = (speedsUp) => ask("speed", "transport", { notch: speedsUp ? null : $("speed").valueAsNumber });
+const setSpeed = (speedsUp) =>
+  ask("speed", "transport", { notch: speedsUp ? null : $("speed").valueAsNumber });
 $("speed").oninput = () => setSpeed(false);
 $("speeds-up").onchange = ({ target }) => setSpeed(target.checked);
 

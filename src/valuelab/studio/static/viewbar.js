@@ -33,7 +33,10 @@ watch(["design"], ({ design: { badges, rows } }) => {
     const onclick = () => hold((state.status.held ?? 0) ^ bit(at));
     return make("button.badge", { title: name, "aria-label": name, onclick }, String(at + 1));
   });
-  const buttons = [make("button", { title, onclick: () => hold(null) }, "Auto"), make("button", { onclick: () => hold(0) }, "None")];
+  const buttons = [
+    make("button", { title, onclick: () => hold(null) }, "Auto"),
+    make("button", { onclick: () => hold(0) }, "None"),
+  ];
   $("badges").replaceChildren(...buttons, ...chips);
 });
 
@@ -49,7 +52,12 @@ $("legend").append(make("span.corner", {}, "not optimal"), make("div", {}, ramp,
 let drawn;
 
 watch(["view", "frame", "optimum", "theme"], (state) => {
-  const { colour, label, ticks: [low, middle, high], between = (a, b, t) => a + (b - a) * t } = SCALES[state.view](state);
+  const {
+    colour,
+    label,
+    ticks: [low, middle, high],
+    between = (a, b, t) => a + (b - a) * t,
+  } = SCALES[state.view](state);
   const half = (from, to) => [0, 0.25, 0.5, 0.75].map((share) => between(from, to, share));
   const colours = [...half(low, middle), ...half(middle, high), high].map(colour);
   const labels = [low, middle, high].map(label);
