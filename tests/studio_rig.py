@@ -9,7 +9,7 @@ from websockets.sync.client import connect
 
 from valuelab.studio.server import Studio
 
-PATIENCE = 40  # Seconds: an agent may have to be compiled.
+PATIENCE = 180  # Seconds: an agent may have to be compiled.
 
 
 @contextlib.contextmanager

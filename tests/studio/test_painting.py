@@ -3,7 +3,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import valuelab as vl
+from valuelab.agents.catalogue import AGENTS
 from valuelab.studio import limits
+from valuelab.studio.design import Design, listed_agent
 from valuelab.studio.painting import cleared, paint, resize
 
 MAZE = vl.load_maze("S.B\n.#H\n..G", slip=0.1)
@@ -53,3 +55,11 @@ def test_the_limits_on_a_maze():
     limits.check_maze(vl.load_maze(crowded, badges="respawn"))
     with pytest.raises(vl.ValuelabError, match="2 to 50"):
         resize(MAZE, 10**9, 5)
+
+
+@pytest.mark.parametrize("name", AGENTS)
+def test_the_limits_admit_the_defaults_for_the_largest_maze(name):
+    """Otherwise a run saved from the studio could not be opened in it."""
+    maze = resize(MAZE, limits.MAX_SIDE, limits.MAX_SIDE)
+    (described,) = Design(maze, (AGENTS[name](),)).described()["agents"]
+    assert Design(maze, (listed_agent(name, described["suited"]),)).agents[0].trials is not None

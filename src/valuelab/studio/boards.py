@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from valuelab.arrays import Floats, Ints
+from valuelab.maze.layout import BADGE
 from valuelab.mdp.policy_map import TOLERANCE
 from valuelab.studio.survey import Survey
 from valuelab.training.brain import Brain
@@ -19,6 +20,7 @@ def optimal_board(survey: Survey, held: int | None) -> dict[str, Any]:
     q, action = survey.optimum(layer)
     return {
         "rows": survey.maze.rows,
+        "badges": survey.maze.cells(BADGE)[: survey.maze.flags].tolist(),
         "held": held,
         "route": route_if_shown(survey, survey.route, held),
         "value": finite(survey.value),

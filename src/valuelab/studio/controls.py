@@ -6,6 +6,7 @@ from typing import Any
 
 from valuelab.agents.base import Agent
 from valuelab.agents.catalogue import AGENTS
+from valuelab.agents.planning import PlanningAgent
 from valuelab.maze.generate import Style
 from valuelab.maze.layout import Rules
 from valuelab.settings import Declared, Settings
@@ -34,6 +35,8 @@ def catalogue() -> dict[str, Any]:
 
 def _agent(agent: type[Agent]) -> dict[str, Any]:
     shown = [d for name, d in offered(agent).items() if name not in ("gamma", *_NOT_FOR_MAZES)]
+    if issubclass(agent, PlanningAgent):
+        shown = []  # It takes no steps, so it neither explores nor has a budget.
     shown.sort(key=lambda declared: declared.name in Agent.declared())  # Its own settings first.
     return {
         "about": (agent.__doc__ or "").partition("\n")[0],

@@ -135,6 +135,7 @@ class Lane:
         return board | {
             "route": boards.route_if_shown(moment.survey, self._route[1], held),
             "agent": None if self.is_over and is_now and not self.lesson else moment.cell,
+            "plans": not trainer.budget,
             "steps": moment.steps,
             "episodes": moment.episodes,
             "epsilon": moment.epsilon,

@@ -66,7 +66,7 @@ def _of_table(trainer: Trainer, maze: Maze, notes: Notes, update: Update) -> tup
         old, error = _term("Q(s, a)", "old value", notes.before), _term("δ", "error", update.error)
         step: Line = [_term("Q(s, a)", "new value", notes.after), "=", old, "+", alpha, "×", error]
         remark = (
-            "Earlier steps share δ, as far as their traces reach."
+            "Earlier steps share the error, as far as their traces reach."
             if hasattr(trainer.brain.learner, "traces")
             else ""
         )

@@ -21,7 +21,7 @@ CEILINGS = {
     "max_steps": 20_000,
     "hidden": 256,
     "batch_size": 512,
-    "replay_size": 1_000_000,
+    "replay_size": 2_000_000,
     "planning_steps": 1000,
     "tilings": 16,
 }

@@ -57,6 +57,7 @@ function furnish(form, lane, name, { about, presets, controls }) {
   const elements = (isForemost) => form.fields.filter((f) => f.foremost === isForemost).map((f) => f.element);
   form.foremost.replaceChildren(...elements(true));
   form.rest.replaceChildren(...elements(false));
+  form.rest.parentNode.hidden = !form.rest.children.length;
 }
 
 watch(["design"], ({ design: { agents }, catalogue }) => {

@@ -34,7 +34,8 @@ export class Board {
     setText(this.notice, notice ?? "");
     this.verdict.classList.toggle("optimal", isOptimal);
     Object.assign(this.notice, { hidden: !notice, className: `notice ${noticeKind}` });
-    this.done.style.scale = `${done} 1`;
+    this.done.hidden = !done;
+    this.done.style.setProperty("--done", `${(100 * done).toFixed(1)}%`);
   }
 
   draw(picture) {

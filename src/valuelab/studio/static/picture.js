@@ -11,7 +11,7 @@ export function drawPicture(context, picture) {
   const { rows, size, theme, cells, view } = picture;
   const cols = rows[0].length;
   const centre = (cell) => [((cell % cols) + 0.5) * size, (Math.floor(cell / cols) + 0.5) * size];
-  const hasRoom = size >= (view === "actions" ? 38 : 28);
+  const hasRoom = size >= (view === "actions" ? 52 : 28);
   const sheet = {
     ...picture,
     context,

@@ -13,18 +13,20 @@ function extent(arrays) {
 }
 
 // The optimal values get at least the upper half of the ramp, however close together they lie.
-// The lower half shows values on their way up from 0.
+// The lower half shows values on their way up from 0. Where all are costs, 0 is the top.
 export function valueScale({ theme, optimum, frame }) {
   const boards = optimum && !optimum.note ? [optimum] : frame.lanes;
   const [low, high] = extent(boards.map((board) => board.cells.value));
+  if (high <= 0) {
+    const colour = (value) => theme.values(1 - (0.8 * value) / (low || -1));
+    return { colour, ticks: [low || -1, (low || -1) / 2, 0], label: brief };
+  }
   const middle = Math.max(low, high / 2);
-  const depth = Math.max(-low, high / 5) || 1;
+  const depth = Math.max(-low, high / 5);
   const share = (value) =>
     value <= middle ? value / middle / 2 : 0.5 + (value - middle) / (high - middle || 1) / 2;
-  const colour = (value) =>
-    value < 0 || high <= 0 ? theme.losses(-value / depth) : theme.values(share(value));
-  const ticks = high <= 0 ? [-depth, -depth / 2, 0] : [Math.min(low, 0), low < 0 ? 0 : middle, high];
-  return { colour, ticks, label: brief };
+  const colour = (value) => (value < 0 ? theme.losses(-value / depth) : theme.values(share(value)));
+  return { colour, ticks: low < 0 ? [low, 0, high] : [0, middle, high], label: brief };
 }
 
 export function visitScale({ theme, frame }) {

@@ -47,16 +47,12 @@ const STAR = Array.from({ length: 10 }, (_, point) => {
 // Points are [to the side, ahead].
 function outline(points) {
   return (path, x, y, size, [dx, dy] = UP) => {
-    points.forEach(([side, ahead], at) =>
-      path[at ? "lineTo" : "moveTo"](
-        x + size * (ahead * dx - side * dy),
-        y + size * (ahead * dy + side * dx),
-      ),
-    );
-    path.lineTo(
-      x + size * (points[0][1] * dx - points[0][0] * dy),
-      y + size * (points[0][1] * dy + points[0][0] * dx),
-    );
+    const corners = points.map(([side, ahead]) => [
+      x + size * (ahead * dx - side * dy),
+      y + size * (ahead * dy + side * dx),
+    ]);
+    path.moveTo(...corners.at(-1));
+    for (const point of corners) path.lineTo(...point);
   };
 }
 

@@ -20,11 +20,12 @@ export function fitting(board, rows) {
   return board?.rows.length === rows.length && board.rows[0].length === rows[0].length ? board : undefined;
 }
 
-export const shownRows = ({ design, optimum }) => (optimum?.isEarlier ? optimum.rows : design.rows);
+// Rewinding past an edit brings back the maze of the time.
+export const shownMaze = ({ design, optimum }) => (optimum?.isEarlier ? optimum : design);
 
 function common(state) {
-  const badges = state.optimum?.isEarlier ? [] : state.design.badges;
-  return { rows: shownRows(state), badges, theme: state.theme };
+  const { rows, badges } = shownMaze(state);
+  return { rows, badges, theme: state.theme };
 }
 
 export function laneName({ agents }, at) {
@@ -38,7 +39,7 @@ watch(["design", "frame", "optimum", "view", "theme"], (state) => {
   lanes.forEach((board, at) => {
     board.element.hidden = at >= design.agents.length;
     if (board.element.hidden) return;
-    const { cells, route, held, agent, lesson } = fitting(frame.lanes[at], shownRows(state)) ?? {};
+    const { cells, route, held, agent, lesson } = fitting(frame.lanes[at], shownMaze(state).rows) ?? {};
     const move = lesson?.from === undefined ? undefined : lesson;
     board.draw({
       ...common(state),
@@ -65,11 +66,12 @@ watch(["design", "frame", "status"], ({ design, frame, status }) => {
         ...busy,
       });
     const say = (number, noun) => (number < 1e5 ? count(number, noun) : `${compact(number)} ${noun}s`);
+    const counts = [say(lane.steps, "step"), say(lane.episodes, "episode"), `ε ${lane.epsilon.toFixed(2)}`];
     lanes[at].describe({
       title,
       verdict: lane.gap === 0 ? "✓ optimal" : lane.gap === null ? "" : `gap ${figure(lane.gap, 3)}`,
       isOptimal: lane.gap === 0,
-      detail: `${say(lane.steps, "step")} · ${say(lane.episodes, "episode")} · ε ${lane.epsilon.toFixed(2)}`,
+      detail: lane.plans ? "It plans from the model, and takes no steps." : counts.join(" · "),
       done: lane.done,
       notice: lane.notice,
       noticeKind: "aside",
@@ -80,7 +82,7 @@ watch(["design", "frame", "status"], ({ design, frame, status }) => {
 
 watch(["design", "optimum", "view", "theme"], (state) => {
   const { design, optimum } = state;
-  const { cells, route, held } = fitting(optimum, shownRows(state)) ?? {};
+  const { cells, route, held } = fitting(optimum, shownMaze(state).rows) ?? {};
   const view = state.view === "actions" ? "actions" : "values";
   truth.draw({ ...common(state), cells, route, held, view, scale: valueScale(state) });
   truth.describe({

@@ -2,19 +2,19 @@
 
 import { $, make } from "./dom.js";
 import { count, figure, place } from "./format.js";
-import { fitting, shownRows } from "./stage.js";
+import { fitting, shownMaze } from "./stage.js";
 import { watch } from "./state.js";
 
 const ACTIONS = ["↑ up", "↓ down", "← left", "→ right"];
 const KINDS = { S: "start", ".": "floor", "#": "wall", B: "badge", H: "hell", G: "goal" };
 
 watch(["hover", "frame", "optimum"], (state) => {
-  const [tip, rows, { board, cell } = {}] = [$("tooltip"), shownRows(state), state.hover ?? undefined];
+  const [tip, rows, { board, cell } = {}] = [$("tooltip"), shownMaze(state).rows, state.hover ?? undefined];
   const letter = rows.join("")[cell];
   tip.hidden = !letter;
   if (!letter) return;
   tip.replaceChildren(make("strong", {}, place(cell, rows[0].length)), ` ${KINDS[letter]}`);
-  if (!"#HG".includes(letter)) tip.append(...values(state, rows, cell, board));
+  if (!"#HG".includes(letter)) tip.append(...values(state, cell, board));
 
   const [box, gap] = [board.cursor.getBoundingClientRect(), 12];
   const left =
@@ -23,7 +23,8 @@ watch(["hover", "frame", "optimum"], (state) => {
 });
 
 // Following their agents, two lanes may hold different badges: the optimum is then that of the board in hand.
-function values({ frame, optimum, design }, rows, cell, board) {
+function values(state, cell, board) {
+  const [{ frame, optimum }, { rows, badges }] = [state, shownMaze(state)];
   const lanes = frame.lanes.filter((lane) => fitting(lane, rows)).map((lane) => lane.cells);
   const own = board.element.matches(".lane-1") && lanes[1];
   const truth = own ? { q: own.optimal, held: own.held } : fitting(optimum, rows)?.cells;
@@ -42,11 +43,9 @@ function values({ frame, optimum, design }, rows, cell, board) {
       make("tr", {}, make("td", {}, name), ...columns.map((c) => entry(c, action))),
     ),
   );
-  const held = design.badges
-    .map((_, at) => at + 1)
-    .filter((n) => (truth.held[cell] >> (design.badges.length - n)) & 1);
+  const held = badges.map((_, at) => at + 1).filter((n) => (truth.held[cell] >> (badges.length - n)) & 1);
   const facts = [
-    design.badges.length && (held.length ? `holding ${held.join(", ")}` : "holding no badge"),
+    badges.length && (held.length ? `holding ${held.join(", ")}` : "holding no badge"),
     lanes.length && lanes.map(({ visits }) => count(visits[cell], "visit")).join(" and "),
     Number.isNaN(truth.q[4 * cell]) && !optimum.note && "play never leads here",
   ];
