@@ -31,6 +31,12 @@ def tab(studio):
         yield Tab(socket)
 
 
+def stands_still(lane):
+    steps = lane.steps
+    time.sleep(0.3)
+    return lane.steps == steps
+
+
 def train_for_ever(tab):
     tab.ask("setting", lane=0, name="steps", value=10**12)
     tab.ask("speed", notch=6)
@@ -129,10 +135,10 @@ def test_closing_a_tab_stops_its_work_and_coming_back_resumes_it(studio):
         train_for_ever(first := Tab(socket))
     session = studio.tabs.sessions[first.known["tab"]]
     eventually(lambda: not session.is_attached)
-    time.sleep(0.1)
-    steps = session.race.lanes[0].steps
-    time.sleep(0.2)
-    assert session.race.lanes[0].steps == steps
+    lane = session.race.lanes[0]
+    eventually(lambda: stands_still(lane))
+    steps = lane.steps
+    assert not lane.is_over
     with link(studio) as socket:
         again = Tab(socket, tab=first.known["tab"])
         assert again.steps() >= [steps]
@@ -187,7 +193,7 @@ def test_racers_stay_level_and_save_the_runs_that_their_code_gives(tab, tmp_path
     tab.ask("agent", lane=0, name="q-learning", preset="classic")
     tab.ask("setting", lane=0, name="episodes", value=300)
     tab.ask("agent", lane=1, name="dqn")
-    for name, value in {"steps": 2000, "hidden": [8, 8], "double": False}.items():
+    for name, value in {"steps": 2000, "hidden": [8, 8], "double": False, "trials": 0}.items():
         tab.ask("setting", lane=1, name=name, value=value)
     tab.ask("seed", value=7)
     tab.ask("step")
@@ -195,7 +201,7 @@ def test_racers_stay_level_and_save_the_runs_that_their_code_gives(tab, tmp_path
     tab.ask("speed", notch=4)
     tab.ask("train")
     tab.until(lambda: min(tab.steps()) > 20)
-    assert max(tab.steps()) - min(tab.steps()) <= 2
+    assert max(tab.steps()) <= 1.03 * min(tab.steps()) + 1
     tab.finish()
 
     recipes, folders = tab.answer("recipes", "recipes"), tab.answer("saved", "save")

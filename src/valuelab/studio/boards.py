@@ -37,7 +37,7 @@ def learned_board(survey: Survey, brain: Brain, tries: Ints, held: int | None) -
     q[~survey.is_open if survey.note else np.isnan(optimal[:, 0])] = np.nan
     action, best = _preferred(q), _best(optimal)
     is_wrong = (action >= 0) & (optimal[survey.cells, action] < best - TOLERANCE)
-    visits = sum(tries[brain.rows(observations)].T)
+    visits = functools.reduce(np.add, tries[brain.rows(observations)].T)
     value = _best(q)
     cells = {"q": q, "optimal": optimal, "value": value, "error": value - best, "visits": visits}
     packed = _packed(**cells, action=action, wrong=is_wrong, held=layer)
@@ -70,7 +70,8 @@ def finite(number: float) -> float | None:
 
 def _best(q: Floats) -> Floats:
     """Action by action: NumPy is slow to reduce along an axis of four."""
-    return functools.reduce(np.maximum, q.T)
+    best: Floats = functools.reduce(np.maximum, q.T)
+    return best
 
 
 def _preferred(q: Floats) -> Ints:

@@ -12,7 +12,7 @@ import "./keeping.js";
 import { $, icon, setPressed } from "./dom.js";
 import { connect } from "./link.js";
 import { BRUSHES } from "./maze.js";
-import { choose, state, watch } from "./state.js";
+import { choose, keep, kept, state, watch } from "./state.js";
 
 $("fold").append(icon("fold"));
 $("fold").onclick = () => choose({ folded: !state.folded });
@@ -20,6 +20,16 @@ watch(["folded"], ({ folded }) => {
   document.body.classList.toggle("folded", folded);
   setPressed($("fold"), folded);
 });
+
+// These outlive a reload too.
+for (const [id, property, event] of [
+  ["maze-panel", "open", "toggle"],
+  ["rules-panel", "open", "toggle"],
+  ["several", "checked", "change"],
+]) {
+  $(id)[property] = kept(id) ?? $(id)[property];
+  $(id).addEventListener(event, () => keep(id, $(id)[property]));
+}
 
 addEventListener("keydown", (event) => {
   if (event.altKey || event.target.closest("input[type=text], input[type=number], select, dialog")) return;
