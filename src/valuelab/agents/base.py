@@ -14,7 +14,7 @@ from valuelab.settings import Settings, setting
 from valuelab.state import Arrays, arrays_in
 
 MAX_BUDGET = 10**12
-_FALLBACKS = {
+_FALLBACKS: dict[str, Any] = {
     "steps": 100_000,
     "exploration": "epsilon-greedy",
     "epsilon_start": 1.0,

@@ -17,7 +17,7 @@ class Traces(NamedTuple):
     eligibility: Floats  # [row, action]
     step_size: Floats  # [row, action]: its α when it was last marked.
     live: Ints  # [trace]: the row and the action of each trace that is not 0.
-    count: Ints
+    length: Ints
 
     @classmethod
     def of(cls, rows: int, actions: int, decay: float) -> Self:
@@ -27,14 +27,14 @@ class Traces(NamedTuple):
     def mark(self, row: int, action: int, step_size: float) -> None:
         """e ← 1."""
         if self.eligibility[row, action] == 0:
-            self.live[self.count[0], 0], self.live[self.count[0], 1] = row, action
-            self.count[0] += 1
+            self.live[self.length[0], 0], self.live[self.length[0], 1] = row, action
+            self.length[0] += 1
         self.eligibility[row, action], self.step_size[row, action] = 1.0, step_size
 
     def spread(self, error: float, values: Floats, keep: bool) -> None:
         """values ← values + α δ e. Then e ← γλ e if the traces are kept, and 0 if not."""
         decay, kept = self.decay if keep else 0.0, 0
-        for trace in range(self.count[0]):
+        for trace in range(self.length[0]):
             row, action = self.live[trace, 0], self.live[trace, 1]
             values[row, action] += self.step_size[row, action] * error * self.eligibility[row, action]
             self.eligibility[row, action] *= decay
@@ -43,7 +43,7 @@ class Traces(NamedTuple):
             else:
                 self.live[kept, 0], self.live[kept, 1] = row, action
                 kept += 1
-        self.count[0] = kept
+        self.length[0] = kept
 
 
 def trace_decay_setting(default: float) -> Any:

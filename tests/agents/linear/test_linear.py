@@ -50,5 +50,5 @@ def test_an_update_moves_the_value_by_alpha_and_a_neighbour_by_its_share_of_tile
 
 
 def test_linear_sarsa_drives_the_mountain_car_home():
-    run = vl.train("MountainCar-v0", "linear-sarsa", steps=60_000, trials=0)
+    run = vl.train("MountainCar-v0", "linear-sarsa", steps=40_000, trials=0)
     assert run.grade.mean_return > -140

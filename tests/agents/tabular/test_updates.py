@@ -122,7 +122,7 @@ def test_faint_traces_are_dropped():
     bench = Bench(vl.SarsaLambda, rows=200, trace_decay=1)
     for row in range(199):
         bench.step(row, 0, 0, row + 1)
-    assert bench.learner.traces.count[0] == np.count_nonzero(bench.learner.traces.eligibility) == 9
+    assert bench.learner.traces.length[0] == np.count_nonzero(bench.learner.traces.eligibility) == 9
 
 
 @pytest.mark.parametrize("cls", [vl.DynaQ, vl.PrioritisedSweeping])

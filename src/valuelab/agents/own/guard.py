@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import numba
 import numpy as np
 
 from valuelab.agents.exploration import Explorer, Schedule
@@ -17,7 +18,11 @@ from valuelab.envs.steps import Observation, Step
 from valuelab.errors import ValuelabError
 from valuelab.jit import compiled, inline
 
-_OURS = Path(__file__).parents[2]
+_PLUMBING = (
+    Path(__file__).resolve().parents[2],
+    Path(numba.__file__).resolve().parent,
+    Path(contextlib.__file__).resolve(),
+)
 
 
 class _BadValues(Exception):
@@ -120,7 +125,7 @@ def uncompilable(name: str, error: Exception) -> ValuelabError:
     """Numba reports every call on the way down. The innermost place in the user's code is what matters."""
     text = re.sub(r"\x1b\[[\d;]*m", "", str(error))
     places = re.findall(r'File "(.+)", line (\d+)', text) + re.findall(r" (?:at|from) (\S+) \((\d+)\)", text)
-    theirs = [(file, line) for file, line in places if not Path(file).resolve().is_relative_to(_OURS)]
+    theirs = [(file, line) for file, line in places if not _is_plumbing(file)]
     where = ""
     for file, line in theirs[:1]:
         where = f"\n  {file}, line {line}: {linecache.getline(file, int(line)).strip()}"
@@ -137,9 +142,9 @@ def _blame(name: str, actions: int, error: Exception, advice: str = "") -> Value
     if isinstance(error, _BadValues):
         return ValuelabError(f"{name}.values() must return {actions} numbers, one for each action.")
     report = traceback.TracebackException.from_exception(error)
-    report.stack[:] = [
-        frame
-        for frame in report.stack
-        if not (Path(frame.filename).is_relative_to(_OURS) or frame.filename == contextlib.__file__)
-    ]
+    report.stack[:] = [frame for frame in report.stack if not _is_plumbing(frame.filename)]
     return ValuelabError(f"The agent {name} failed.{advice}\n{''.join(report.format()).rstrip()}")
+
+
+def _is_plumbing(file: str) -> bool:
+    return any(Path(file).resolve().is_relative_to(place) for place in _PLUMBING)

@@ -12,7 +12,8 @@ _KEYS = ".keys"
 
 def remember(attributes: dict[str, Any]) -> tuple[Arrays, list[str]]:
     """Arrays, numbers, and lists and dictionaries of them; and the names of the attributes left out."""
-    arrays, left_out = {}, []
+    arrays: Arrays = {}
+    left_out = []
     for name, value in attributes.items():
         is_dict = isinstance(value, dict)
         parts = {name: list(value.values()), name + _KEYS: list(value)} if is_dict else {name: value}

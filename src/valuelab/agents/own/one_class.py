@@ -26,7 +26,7 @@ def require_methods(cls: type, *names: str) -> None:
 
 def learner_of(agent: Any, spaces: Spaces, rows: int, rng: np.random.Generator) -> Any:
     """Settings are frozen and shared between runs, so each run sets up a copy that it may change."""
-    cls = type(agent)
+    cls: Any = type(agent)
     require_methods(cls, *_METHODS)
     learner: Any = object.__new__(_thawed(cls))
     vars(learner).update(vars(agent))

@@ -57,7 +57,7 @@ class TabularAgent(Agent):
 
     def defaults(self, spaces: Spaces, rows: int) -> dict[str, Any]:
         entries = rows * spaces.actions
-        compiled_steps = np.clip(100 * entries, 8_000_000, 200_000_000) / self.cost
+        compiled_steps = np.clip(100 * entries, 10_000_000, 200_000_000) / self.cost
         return {
             "steps": 300_000 if spaces.in_python else int(compiled_steps),
             "exploration": "curious",
