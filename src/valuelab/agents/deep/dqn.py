@@ -180,8 +180,7 @@ class DQN(Agent):
             )
         from valuelab.agents.deep.torch_host import TorchHost, new_module
 
-        shape = (len(encoder.dense) + encoder.categories,)
-        shape = spaces.shape if len(spaces.shape) > 1 else shape
+        shape = spaces.shape if len(spaces.shape) > 1 else (len(encoder.dense) + encoder.categories,)
         module = new_module(self.network, shape, outputs, seed=int(rng.integers(2**63)))
         host = TorchHost(module, self.device, encoder, shape)
         return host.network(batch, encoder.width, outputs, self.max_gradient_norm)

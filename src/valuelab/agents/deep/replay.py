@@ -40,7 +40,7 @@ class Replay(NamedTuple):
 
     def add(self, step: Step) -> int:
         """Store a step over the oldest, and return its slot, whose inputs the caller then fills in."""
-        slot = self.added[0] % len(self.action)
+        slot: int = self.added[0] % len(self.action)
         self.added[0] += 1
         self.action[slot], self.reward[slot] = step.action, step.reward
         self.terminated[slot] = step.terminated

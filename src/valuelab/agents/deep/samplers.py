@@ -1,11 +1,12 @@
 """Which stored transitions make up a batch, and how much each one weighs in the loss."""
 
+import math
 from typing import NamedTuple, Self
 
 import numpy as np
 
 from valuelab.arrays import Floats, Ints
-from valuelab.jit import compiled
+from valuelab.jit import compiled, index
 
 _LEAST_ERROR = 1e-3  # So that a transition that is predicted perfectly is still drawn now and then.
 _single = np.float32  # Its powers cost half as much.
@@ -53,9 +54,10 @@ class Prioritised(NamedTuple):
             nodes[sample], remaining[sample] = 1, (sample + self.rng.random()) * self.sums[1] / len(slots)
         for _ in range(self.depth):
             for sample in range(len(slots)):
-                left = self.sums[np.uint64(2 * nodes[sample])]
-                goes_right = remaining[sample] >= left
-                nodes[sample] = 2 * nodes[sample] + goes_right
+                left = self.sums[index(2 * nodes[sample])]
+                # 0 or 1. A comparison would become a branch, mispredicted half the time.
+                goes_right = 0.5 + math.copysign(0.5, remaining[sample] - left)
+                nodes[sample] = 2 * nodes[sample] + int(goes_right)
                 remaining[sample] -= left * goes_right
         first_leaf, lowest = 1 << self.depth, np.inf
         for sample in range(len(slots)):
@@ -82,5 +84,4 @@ class Prioritised(NamedTuple):
                 self._add_up((first_leaf + slots[sample]) >> level)
 
     def _add_up(self, node: int) -> None:
-        # Unsigned, or Numba would check each index for counting from the end.
-        self.sums[np.uint64(node)] = self.sums[np.uint64(2 * node)] + self.sums[np.uint64(2 * node + 1)]
+        self.sums[index(node)] = self.sums[index(2 * node)] + self.sums[index(2 * node + 1)]

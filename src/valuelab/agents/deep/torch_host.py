@@ -104,10 +104,10 @@ class TorchHost:
     def network(self, batch: int, width: int, outputs: int, max_norm: float) -> HostedNetwork:
         self.inputs, self.outputs = (np.zeros((batch, size), np.float32) for size in (width, outputs))
         self.gradient = np.zeros(sum(tensor.numel() for tensor in self.learning), np.float32)
-        asks = [functools.partial(self._forward, side) for side in (_ONLINE, _TARGET)]
+        online, target = (handle_for(functools.partial(self._forward, side)) for side in (_ONLINE, _TARGET))
         return HostedNetwork(
             self.weights, self.changes, self.gradient, Adam.of(len(self.gradient), max_norm),
-            self.inputs, self.outputs, *map(handle_for, [*asks, self._backward]),
+            self.inputs, self.outputs, online, target, handle_for(self._backward),
         )  # fmt: skip
 
     @staticmethod
