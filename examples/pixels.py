@@ -64,4 +64,3 @@ if __name__ == "__main__":
     )
     run = vl.train(pixel_maze, agent, progress=True)
     print(run)
-    print(f"The best possible return is {vl.solve(MAZE).optimal_return:.2f}.")
