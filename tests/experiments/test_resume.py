@@ -253,3 +253,10 @@ def written_at(file):
         return file.stat().st_mtime_ns
     except FileNotFoundError:
         return 0
+
+
+def test_training_without_plots_loads_nothing_for_drawing():
+    heavy = {"matplotlib", "scipy.sparse", "valuelab.views"}
+    command = ["train", "q-learning", "--preset", "classic", "--no-plots"]
+    script = f"import sys, valuelab.cli; valuelab.cli.main({command}); print({heavy} & sys.modules.keys())"
+    assert subprocess.check_output([sys.executable, "-c", script]).splitlines()[-1] == b"set()"

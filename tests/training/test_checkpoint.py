@@ -1,5 +1,6 @@
 import collections
 import itertools
+import types
 
 import gymnasium as gym
 import numpy as np
@@ -10,9 +11,10 @@ import valuelab as vl
 from valuelab.agents.catalogue import AGENTS
 from valuelab.agents.planning import PlanningAgent
 from valuelab.envs.resolve import open_task
-from valuelab.training import snapshot
+from valuelab.training import checkpoint, snapshot
 from valuelab.training.brain import Brain
 from valuelab.training.checkpoint import LATEST, PREVIOUS, Checkpoints
+from valuelab.training.examiner import exact_gap
 from valuelab.training.trainer import Trainer
 
 MAZE = open_task("S.B.\n.H..\nS..G", {"slip": 0.2, "max_steps": 30})
@@ -170,3 +172,40 @@ def test_a_python_environment_continues_from_the_start_of_an_episode(tmp_path):
 def test_an_empty_replay_takes_no_room(tmp_path):
     trainer = advanced(vl.DQN(steps=100_000, **TINY | {"replay_size": 100_000}), tmp_path, 3)
     assert len(snapshot.take(trainer).arrays["learner.replay.inputs"]) == trainer.spent
+
+
+@pytest.mark.parametrize(("seconds", "rate", "first"), [(None, 1e9, 3), (None, 1e3, 100), (7, 1e3, 7)])
+def test_the_default_interval_stretches_for_a_large_state(seconds, rate, first, tmp_path, monkeypatch):
+    now, trainer = 0, advanced(vl.QLearning(steps=300), tmp_path / "begun", 9)
+    size = sum(array.nbytes for array in snapshot.take(trainer).arrays.values())
+    monkeypatch.setattr(checkpoint, "time", types.SimpleNamespace(monotonic=lambda: now))
+    monkeypatch.setattr(checkpoint, "_BYTES_PER_SECOND", rate * size / 2500)
+    checkpoints = Checkpoints(trainer, tmp_path, seconds)
+    while not (tmp_path / LATEST).exists():
+        now += 1
+        checkpoints.save_if_due()
+    assert now == pytest.approx(first, abs=1)
+
+
+def test_fewer_points_on_the_curves_change_nothing_else():
+    agent = vl.QLearning(steps=900, trials=3)
+    trainer = Trainer(MAZE, agent, 3, moments=1)
+    collections.deque(trainer.chunks(), 0)
+    (learned, curves, *rest), (usual, _, *usual_rest) = outcome(trainer), left_alone(agent)
+    np.testing.assert_equal((learned, rest, list(curves.steps)), (usual, usual_rest, [900]))
+
+
+@pytest.mark.parametrize("task", [MAZE, MAZE.observed("position", True), open_task("Taxi-v4")])
+def test_the_gap_along_the_way_is_that_of_the_policy(task):
+    trainer, points = Trainer(task, vl.QLearning(steps=2000), 0), 0
+    for _ in trainer.chunks():
+        if len(trainer.points) > points:
+            points = len(trainer.points)
+            assert trainer.gap == exact_gap(trainer.brain, trainer.task)
+    assert points > 40
+
+
+@pytest.mark.parametrize("agent", [cls for cls in LEARNERS if cls.tabular], ids=lambda cls: cls.name)
+def test_the_saved_table_is_that_of_the_run(agent, tmp_path):
+    run = vl.train(MAZE, agent(steps=100), out=tmp_path, plots=False)
+    np.testing.assert_array_equal(np.load(run.path / "q_table.npy"), run.q_table)

@@ -4,8 +4,7 @@ import dataclasses
 from typing import Literal, NamedTuple
 
 import numpy as np
-from scipy import sparse
-from scipy.sparse import csgraph
+import scipy  # Its parts load on first use, and training needs none of them.
 
 from valuelab.arrays import Bools, Floats, Ints
 from valuelab.errors import ValuelabError
@@ -147,12 +146,12 @@ def _fates(chain: Model) -> Ints:
     return np.select([won >= 0.5, ended >= 1 - won - ended], [_WON, _ENDED], _ENDLESS)
 
 
-def _graph(next_state: Ints, weight: Floats) -> sparse.csr_array:
+def _graph(next_state: Ints, weight: Floats) -> "scipy.sparse.csr_array":
     """Edges from [state, action, outcome] arrays, over the states and both endings. Weight 0 is no edge."""
     edges = weight > 0
     firsts = np.cumsum(np.r_[0, edges.sum(axis=(1, 2)), 0, 0])
     size = len(next_state) + 2
-    return sparse.csr_array((weight[edges], next_state[edges], firsts), shape=(size, size))
+    return scipy.sparse.csr_array((weight[edges], next_state[edges], firsts), shape=(size, size))
 
 
 def _walks(chain: Model, fate: Ints) -> list[Ints]:
@@ -174,8 +173,8 @@ def _likeliest(chain: Model) -> Ints:
     return np.take_along_axis(chain.next_state, chain.chance.argmax(axis=2, keepdims=True), axis=2).ravel()
 
 
-def _shortest(graph: sparse.csr_array, start: int, end: int) -> Ints:
-    previous = csgraph.dijkstra(graph, indices=[start], return_predecessors=True)[1][0]
+def _shortest(graph: "scipy.sparse.csr_array", start: int, end: int) -> Ints:
+    previous = scipy.sparse.csgraph.dijkstra(graph, indices=[start], return_predecessors=True)[1][0]
     walk = [end]
     while walk[-1] != start:
         walk.append(previous[walk[-1]])
@@ -203,13 +202,13 @@ def shown_states(model: Model, grid: Grid, on_route: Ints) -> Ints:
     return np.append(order, -1).take(rank.reshape(grid.letters.shape))
 
 
-def _nearest_first(graph: sparse.csr_array, sources: Ints) -> Ints:
+def _nearest_first(graph: "scipy.sparse.csr_array", sources: Ints) -> Ints:
     """All that can be reached from `sources`, themselves included, in order of distance."""
     root = graph.shape[0]
     targets = np.r_[graph.indices, sources]
     firsts = np.r_[graph.indptr, len(targets)]
-    rooted = sparse.csr_array((np.ones(len(targets)), targets, firsts), shape=(root + 1, root + 1))
-    return csgraph.breadth_first_order(rooted, root, return_predecessors=False)[1:]
+    rooted = scipy.sparse.csr_array((np.ones(len(targets)), targets, firsts), shape=(root + 1, root + 1))
+    return scipy.sparse.csgraph.breadth_first_order(rooted, root, return_predecessors=False)[1:]
 
 
 def _route(model: Model, grid: Grid, policy: Ints, walk: Ints) -> Route:

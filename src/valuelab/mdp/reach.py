@@ -1,8 +1,7 @@
 """Where play can get to from the starts."""
 
 import numpy as np
-from scipy import sparse
-from scipy.sparse import csgraph
+import scipy  # Its parts load on first use, and training needs none of them.
 
 from valuelab.arrays import Bools, Ints
 from valuelab.mdp.model import Model
@@ -15,9 +14,9 @@ def reachable(model: Model, outcomes: Bools | bool = True) -> Bools:
     starts = np.flatnonzero(model.start)
     targets = np.r_[model.next_state[edges], starts]
     firsts = np.cumsum(np.r_[0, edges.sum(axis=(1, 2)), 0, 0, len(starts)])
-    graph = sparse.csr_array((np.ones(len(targets)), targets, firsts), shape=(root + 1, root + 1))
+    graph = scipy.sparse.csr_array((np.ones(len(targets)), targets, firsts), shape=(root + 1, root + 1))
     reached = np.zeros(root + 1, bool)
-    reached[csgraph.breadth_first_order(graph, root, return_predecessors=False)] = True
+    reached[scipy.sparse.csgraph.breadth_first_order(graph, root, return_predecessors=False)] = True
     return reached[:root]
 
 

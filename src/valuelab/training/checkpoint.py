@@ -20,35 +20,32 @@ from valuelab.training.trainer import Trainer
 LATEST, PREVIOUS = "checkpoint.safetensors", "checkpoint-previous.safetensors"
 DEFAULT_SECONDS = 3.0
 _STRETCH = 40  # By default, training lasts at least this many times as long as saving.
+_BYTES_PER_SECOND = 3e8  # A guess at how fast saving is, so that even the first checkpoint can wait.
 
 
 class Checkpoints:
+    """Save only at the trainer's pauses."""
+
     def __init__(self, trainer: Trainer, folder: Path, seconds: float | None) -> None:
-        self._trainer, self._folder, self._seconds = trainer, folder, seconds
-        self._due = time.monotonic() + (DEFAULT_SECONDS if seconds is None else seconds)
+        self._trainer, self._folder, self._may_stretch = trainer, folder, seconds is None
+        self._since, self._cost = time.monotonic(), 0.0  # Of the last checkpoint.
+        self._interval = DEFAULT_SECONDS if seconds is None else seconds
         self._is_latest_sound = False
 
     def save_if_due(self) -> None:
-        if time.monotonic() >= self._due:
-            self.save()
+        if time.monotonic() < self._since + self._interval or not (taken := self._take()):
+            return
+        if self._may_stretch:
+            size = sum(array.nbytes for array in taken.arrays.values())
+            self._interval = max(DEFAULT_SECONDS, _STRETCH * max(self._cost, size / _BYTES_PER_SECOND))
+        if (start := time.monotonic()) >= self._since + self._interval:
+            self._write(taken)
+            self._since = time.monotonic()
+            self._cost = self._since - start
 
     def save(self) -> None:
-        """Call this at a pause. Before the first step, the seed is checkpoint enough."""
-        if self._due == math.inf or not self._trainer.tally.steps[0]:
-            return
-        start = time.monotonic()
-        try:
-            self._write(snapshot.take(self._trainer))
-        except snapshot.Unsaveable as attribute:
-            self._due = math.inf
-            _say(
-                f"{self._trainer.agent.name} takes no more checkpoints, as {attribute} could not be restored "
-                "exactly. Keep arrays, numbers, the rng, and dictionaries of arrays or floats."
-            )
-            return
-        end = time.monotonic()
-        stretched = max(DEFAULT_SECONDS, _STRETCH * (end - start))
-        self._due = end + (stretched if self._seconds is None else self._seconds)
+        if taken := self._take():
+            self._write(taken)
 
     def restore(self) -> None:
         """Bring a new trainer to the latest sound checkpoint, if there is one."""
@@ -60,6 +57,20 @@ class Checkpoints:
                 return
             instead = "the run starts again from its seed" if path == found[-1] else "the one before is tried"
             _say(f"{path} is damaged, or is from other settings or versions, so {instead}.")
+
+    def _take(self) -> snapshot.Snapshot | None:
+        """Before the first step, the seed is checkpoint enough."""
+        if self._interval == math.inf or not self._trainer.tally.steps[0]:
+            return None
+        try:
+            return snapshot.take(self._trainer)
+        except snapshot.Unsaveable as attribute:
+            self._interval = math.inf
+            _say(
+                f"{self._trainer.agent.name} takes no more checkpoints, as {attribute} could not be restored "
+                "exactly. Keep arrays, numbers, the rng, and dictionaries of arrays or floats."
+            )
+            return None
 
     def _write(self, taken: snapshot.Snapshot) -> None:
         arrays = {name: np.asarray(array, order="C") for name, array in taken.arrays.items()}

@@ -71,15 +71,15 @@ def take(trainer: Trainer) -> Snapshot:
 
 
 def fits(snapshot: Snapshot, trainer: Trainer) -> bool:
-    """Whether it has each of a new trainer's arrays, which it may not if the code has since changed."""
-    for name, leaf in _changing(trainer):
-        if isinstance(leaf, np.ndarray):
-            saved = snapshot.arrays.get(name)
-            if saved is None or (saved.dtype, saved.shape) != (leaf.dtype, _room(name, leaf, saved).shape):
-                return False
-        elif name not in snapshot.numbers["generators"]:
-            return False
-    return True
+    """Whether it has the very parts of a new trainer, which it may not if the code has since changed."""
+    live = dict(_changing(trainer))
+    arrays = {
+        name: array for name, array in snapshot.arrays.items() if not name.startswith(("own.", "kept."))
+    }
+    return live.keys() == {*arrays, *snapshot.numbers["generators"]} and all(
+        (saved.dtype, saved.shape) == (live[name].dtype, _room(name, live[name], saved).shape)
+        for name, saved in arrays.items()
+    )
 
 
 def put_back(snapshot: Snapshot, trainer: Trainer) -> None:
@@ -90,9 +90,10 @@ def put_back(snapshot: Snapshot, trainer: Trainer) -> None:
             _room(name, leaf, arrays[name])[...] = arrays[name]
         else:
             leaf.bit_generator.state = numbers["generators"][name]
-    if attributes := _attributes(trainer):
+    if not isinstance(learner := _learner(trainer), tuple):
+        attributes = _attributes(trainer)
         _put_attributes(Snapshot(_within("own.", arrays), numbers["own"]), attributes)
-        vars(_learner(trainer)).update(attributes)
+        vars(learner).update(attributes)
     trainer.keeper.take_up(numbers["keeper"], _within("kept.", arrays))
     trainer.points, trainer.seconds = list(map(tuple, numbers["points"])), numbers["seconds"]
     if trainer.task.spaces.in_python:
@@ -112,7 +113,7 @@ def constants(trainer: Trainer) -> Arrays:
 
 def _changing(trainer: Trainer) -> Iterator[tuple[str, Any]]:
     """Each array and generator that training changes in place."""
-    parts = {
+    parts: dict[str, Any] = {
         "explorer": trainer.explorer,
         "tally": trainer.tally,
         "indexer": trainer.brain.indexer,
@@ -122,7 +123,7 @@ def _changing(trainer: Trainer) -> Iterator[tuple[str, Any]]:
         parts["learner"] = learner
     parts |= {f"learner.{name}": part for name, part in _attributes(trainer).items() if _is_in_place(part)}
     if not (in_python := trainer.task.spaces.in_python):
-        parts["env"] = trainer.env  # type: ignore[assignment]
+        parts["env"] = trainer.env
     for path, part in parts.items():
         for name, leaf in _leaves(path, part, {**_CONSTANT, **(_WITHIN_EPISODE if in_python else {})}):
             if isinstance(leaf, np.random.Generator) or (_is_array(leaf) and leaf.flags.writeable):
