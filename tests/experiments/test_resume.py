@@ -55,6 +55,10 @@ def elsewhere(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
 
 
+def valuelab(command):
+    main(command.split())
+
+
 def contents(folder):
     """Every file, less the timings and the folder's own name."""
     files = {}
@@ -126,9 +130,9 @@ def test_a_budget_that_was_left_open_stays_open():
 
 
 def test_a_finished_folder_is_only_reported(capsys):
-    main("train q-learning --steps 3000 --seeds 2 --out run --no-plots --json".split())
+    valuelab("train q-learning --steps 3000 --seeds 2 --out run --no-plots --json")
     printed, times = capsys.readouterr().out, [path.stat().st_mtime_ns for path in Path("run").rglob("*")]
-    main("resume run --json".split())
+    valuelab("resume run --json")
     again = capsys.readouterr()
     assert (again.out, again.err) == (printed, "run is finished already.\n")
     assert times == [path.stat().st_mtime_ns for path in Path("run").rglob("*")]
@@ -167,21 +171,21 @@ def test_a_damaged_run_is_trained_again(capsys):
 def test_only_the_user_names_code(capsys):
     Path("own.py").write_text(OWN_CODE)
     command = "train own.py:Mine own.py:Corridor --env-arg length=5 --steps 2000 --out run --no-plots"
-    interrupt(lambda: main(command.split()), pause=30)
+    interrupt(lambda: valuelab(command), pause=30)
     Path("own.py").rename("moved.py")
     Path("own.py").write_text('open("imported-unasked", "w")')
     with pytest.raises(SystemExit, match="--agent file"):
-        main(["resume", "run"])
+        valuelab("resume run")
     with pytest.raises(SystemExit, match="--env file"):
-        main("resume run --agent moved.py:Mine".split())
+        valuelab("resume run --agent moved.py:Mine")
     with pytest.raises(SystemExit, match="not the environment"):
-        main("resume run --agent moved.py:Mine --env forest".split())
+        valuelab("resume run --agent moved.py:Mine --env forest")
     capsys.readouterr()
-    main("resume run --agent moved.py:Mine --env moved.py:Corridor --env-arg length=5 --json".split())
+    valuelab("resume run --agent moved.py:Mine --env moved.py:Corridor --env-arg length=5 --json")
     printed = capsys.readouterr()
     assert "start of an episode" in printed.err
     assert [(run["steps"], run["gap"]) for run in json.loads(printed.out)["runs"]] == [(2000, 0)]
-    main(["resume", "run"])
+    valuelab("resume run")
     assert "Mine" in capsys.readouterr().out
     assert not Path("imported-unasked").exists()
 
@@ -240,7 +244,7 @@ def test_a_network_killed_twice_ends_bit_identical():
                 process.kill()
 
     command = "train dqn --steps 40000 --hidden 9,20 --no-plots --checkpoint-seconds 0.05 --out "
-    main((command + "alone").split())
+    valuelab(command + "alone")
     killed(command + "killed")
     killed("resume killed")
     assert not Path("killed/run.json").exists()

@@ -3,6 +3,7 @@
 import contextlib
 import dataclasses
 import functools
+import shlex
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
@@ -109,7 +110,7 @@ def conclude(work: Callable[[], Comparison], as_json: bool) -> None:
         with working():
             comparison = work()
     except experiment.Interrupted as interruption:
-        folder = interruption.comparison.path
+        folder = shlex.quote(str(interruption.comparison.path))
         print(
             f"Stopped. What had been learned is kept. To carry on: valuelab resume {folder}", file=sys.stderr
         )

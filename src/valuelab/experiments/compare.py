@@ -4,6 +4,7 @@ import contextlib
 import errno
 import itertools
 import os
+import shlex
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, cast
@@ -209,7 +210,7 @@ def minding_space(folder: Path) -> Iterator[None]:
             raise
         raise ValuelabError(
             f"There is no space to write in {folder} ({error.strerror}). What was saved is safe. "
-            f"Free some space, and then run: valuelab resume {folder}"
+            f"Free some space, and then run: valuelab resume {shlex.quote(str(folder))}"
         ) from None
 
 

@@ -67,7 +67,7 @@ class Brain:
         return self.bind(read_values, self.learner, np.empty(0, int), np.empty((0, 0)), np.empty((0, 0)))
 
 
-def _layout(value: Any) -> Hashable:
+def _layout(value: Any) -> object:
     """All that decides the type which Numba gives a value."""
     if isinstance(value, np.ndarray):
         return value.dtype, value.ndim, value.flags.num
