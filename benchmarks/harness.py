@@ -115,6 +115,15 @@ def row(*cells):
     print("|", " | ".join(map(str, cells)), "|", flush=True)
 
 
+def ratio(work, ours, peer, theirs, target=None, unit="steps/s"):
+    verdict = "" if target is None else f"{target}×{'' if ours / theirs >= target else ', missed'}"
+    row(work, f"{short(ours)} {unit}", f"{peer}: {short(theirs)}", f"{short(ours / theirs)}×", verdict)
+
+
+def bound(work, ours, most, unit):
+    row(work, f"{short(ours)} {unit}", "", "", f"under {most:,} {unit}{'' if ours < most else ', missed'}")
+
+
 def heading(*names):
     print(f"\n{platform.platform()}, Python {platform.python_version()}, {os.cpu_count()} cores\n")
     row(*names)

@@ -1,24 +1,17 @@
 """valuelab beside its peers, in one run. Name sections to run only those: python benchmarks/speed.py dqn"""
 
+import csv
 import sys
 import tempfile
 import time
+from pathlib import Path
 
 import gymnasium as gym
 import numpy as np
-from harness import command, cores, fastest, heading, measure, row, run_peer, short, steps_per_second
+from harness import HERE, bound, command, cores, fastest, heading, measure, ratio, run_peer, steps_per_second
 
 import valuelab as vl
 from valuelab.maze.generate import generate
-
-
-def ratio(work, ours, peer, theirs, target=None, unit="steps/s"):
-    verdict = "" if target is None else f"{target}×{'' if ours / theirs >= target else ', missed'}"
-    row(work, f"{short(ours)} {unit}", f"{peer}: {short(theirs)}", f"{short(ours / theirs)}×", verdict)
-
-
-def bound(work, ours, most, unit):
-    row(work, f"{short(ours)} {unit}", "", "", f"under {most:,} {unit}{'' if ours < most else ', missed'}")
 
 
 @cores(1)
@@ -48,6 +41,49 @@ def dqn():
 
 
 @cores(1)
+def dqn_options():
+    plain = vl.DQN.classic(hidden=(64, 64), batch_size=64, warmup_steps=64, steps=20_000)
+    everything = plain.replace(double=True, dueling=True, prioritised=True, n_step=3)
+    ratio(
+        "DQN 64×64 with all four options", steps_per_second(everything), "plain", steps_per_second(plain), 0.5
+    )
+
+    from torch import nn
+
+    def network(shape, outputs):
+        return nn.Sequential(
+            nn.Linear(*shape, 64), nn.ReLU(), nn.Linear(64, 64), nn.ReLU(), nn.Linear(64, outputs)
+        )
+
+    ours = steps_per_second(vl.DQN.classic(network=network, batch_size=64, warmup_steps=64, steps=3000))
+    theirs = run_peer("sb3", "sb3_dqn", hidden=[64, 64], batch_size=64, warmup_steps=64, steps=1500)
+    ratio("DQN 64×64 as a PyTorch module", ours, "Stable-Baselines3", theirs, 2)
+
+
+class Ring(gym.Env):
+    """An environment that does next to nothing, so that what is timed is the calling of it."""
+
+    observation_space, action_space = gym.spaces.Discrete(50), gym.spaces.Discrete(2)
+
+    def reset(self, *, seed=None, options=None):
+        self.at = 0
+        return 0, {}
+
+    def step(self, action):
+        self.at = (self.at + 1) % 50
+        return self.at, 0.0, self.at == 0, False, {}
+
+
+@cores(1)
+def python_envs():
+    ours = 1e6 / steps_per_second(vl.QLearning.classic(steps=500_000), Ring)
+    bound("A step of an empty Python environment, learning included", ours, 3, "µs")
+    coursework = f"{HERE / 'coursework.py'}:Warehouse"
+    seconds = min(measure("-m", "valuelab", "check", coursework)[0] for _ in range(2))
+    bound("`check` on a 10×10 coursework environment", seconds, 5, "s")
+
+
+@cores(1)
 def solving():
     maze = generate(300, "open", badges=0, hells=300, seed=7, slip=0.2)
     solutions = [vl.solve(maze) for _ in range(3)]
@@ -55,6 +91,12 @@ def solving():
     theirs = run_peer("jax", "scipy_value_iteration", maze, **options)
     ours = 1 / min(solution.solve_seconds for solution in solutions)
     ratio("Solving a slippery 300×300 maze", ours, "SciPy loop", theirs, 5, "solves/s")
+    with tempfile.TemporaryDirectory() as folder:
+        Path(folder, "maze.txt").write_text(str(generate(1000, "rooms", badges=0, hells=2000, seed=7)))
+        np.save(Path(folder, "policy.npy"), np.random.default_rng(0).choice([1, 3], (1000, 1000)))
+        seconds, megabytes = command("grade maze.txt policy.npy --env-arg slip=0.2 --no-plots", folder=folder)
+    bound("Reading, solving and grading a slippery 1000×1000 maze", seconds, 15, "s")
+    bound("Its memory", megabytes, 2000, "MB")
 
 
 def _stepping_rate(env, actions):
@@ -100,7 +142,32 @@ def commands():
     bound("`import valuelab`", min(measure("-c", "import valuelab")[0] for _ in range(5)), 0.3, "s")
 
 
-SECTIONS = {section.__name__: section for section in (q_learning, dqn, solving, stepping, commands)}
+def _sweep(runs):
+    """The whole command's time as a multiple of the training on each of two cores, and its megabytes."""
+    text = 'preset = "classic"\nseeds = {}\n[grid]\nlearning_rate = [0.01, 0.02]\n'
+    with tempfile.TemporaryDirectory() as folder:
+        Path(folder, "sweep.toml").write_text(text.format(runs // 2))
+        seconds, megabytes = command("sweep sweep.toml --out done --no-plots --jobs 2", folder=folder)
+        with Path(folder, "done", "results.csv").open(encoding="utf-8-sig") as results:
+            training = sum(float(run["train_seconds"]) for run in csv.DictReader(results))
+    return seconds / (training / 2), megabytes
+
+
+@cores(2)
+def many_runs():
+    line = "train q-learning --preset classic --seeds 1000"
+    command("train q-learning --preset classic --seeds 2")
+    (alone, _), (seconds, megabytes) = command(f"{line} --jobs 1"), command(f"{line} --jobs 2")
+    bound("1,000 classic seeds, graded and saved", seconds, 20, "s")
+    bound("Their memory", megabytes, 1000, "MB")
+    ratio("The same on two cores", 1000 / seconds, "one core", 1000 / alone, 1.8, "runs/s")
+    (_, few), (stretch, many) = _sweep(1000), _sweep(10_000)
+    bound("What a sweep of 10,000 such runs adds to their training", 100 * (stretch - 1), 20, "%")
+    ratio("Its memory", many, "1,000 runs", few, unit="MB")
+
+
+ALL = q_learning, dqn, dqn_options, python_envs, solving, stepping, commands, many_runs
+SECTIONS = {section.__name__: section for section in ALL}
 
 if __name__ == "__main__":
     heading("Work", "valuelab", "Peer", "Ratio", "Target")
