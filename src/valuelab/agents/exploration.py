@@ -114,12 +114,14 @@ class Softmax(NamedTuple):
 class Curious(NamedTuple):
     """With chance ε an episode is an expedition, which heads for whatever has been tried least.
 
-    An action's appeal is 1 / (1 + tries), or the appeal of what it leads to if that is more. So it finds
-    its way along ledges and corridors where a random walk would not, whatever the size of the rewards.
+    An action's appeal is 1 / (1 + tries), or if it is more, the appeal of what it leads to times the chance
+    of getting there. So it finds its way along ledges and corridors where a random walk would not, whatever
+    the size of the rewards.
     """
 
     rng: Uniforms
     appeal: Floats  # [row, action]
+    endings: Ints  # [row, action]: how often it has ended the episode.
     on_expedition: Ints
     dither: float
 
@@ -135,8 +137,15 @@ class Curious(NamedTuple):
         return _epsilon_greedy_value(values, state.allowed, max(self.dither, _DITHER * epsilon))
 
     def notice(self, step: Step, tries: int, epsilon: float) -> None:
-        beyond = 0.0 if step.terminated else best_value(self.appeal[step.next.row], step.next.allowed)
-        self.appeal[step.state.row, step.action] = max(1 / (1 + tries), _NEARNESS * beyond)
+        at = step.state.row, step.action
+        if step.terminated:  # Perhaps by bad luck, so what lies beyond is discounted, not forgotten.
+            self.endings[at] += 1
+            beyond = self.appeal[at] * (tries - 1) / tries
+        else:
+            beyond = _NEARNESS * best_value(self.appeal[step.next.row], step.next.allowed)
+            if self.endings[at]:
+                beyond *= 1 - self.endings[at] / tries
+        self.appeal[at] = max(1 / (1 + tries), beyond)
         if step.terminated or step.truncated:
             self.on_expedition[0] = self.rng.random() < epsilon
 
@@ -159,7 +168,8 @@ class Explorer(NamedTuple):
                 strategy = Softmax(rng, agent.temperature or 1.0)
             case "curious":
                 on_expedition = np.array([1 if agent.epsilon_start else 0])
-                strategy = Curious(rng, np.ones((rows, actions)), on_expedition, agent.dither or 0.0)
+                appeal, endings = np.ones((rows, actions)), np.zeros((rows, actions), int)
+                strategy = Curious(rng, appeal, endings, on_expedition, agent.dither or 0.0)
         return cls(strategy, Schedule.of(agent), np.zeros((rows, actions), int), np.array([_NO_ACTION]))
 
     def choose(self, learner: Learner, state: Observation) -> int:

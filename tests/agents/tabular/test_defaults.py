@@ -55,3 +55,20 @@ def test_a_setting_brings_in_the_exploration_that_it_belongs_to(settings, explor
 
 def test_a_high_final_epsilon_is_honoured():
     assert suited(vl.Sarsa, epsilon_end=0.8).epsilon_start == 0.8
+
+
+def test_a_slip_into_hell_does_not_put_expeditions_off_the_only_way_through():
+    ledges = """
+        S...HH....
+        ...H......
+        ......B...
+        #...H.#.HH
+        ...BH.#...
+        .#H..#..H.
+        ..H...H...
+        ....#...B#
+        .#.H..H...
+        .....H.H#G
+    """
+    runs = vl.compare(ledges, ["q-learning"], seeds=6, env_args={"slip": 0.2}).runs
+    assert max(run.grade.gap / run.grade.optimal_value for run in runs) < 0.02
