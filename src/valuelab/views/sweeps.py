@@ -70,7 +70,9 @@ def plot_heat_map(sweep: Sweep, rows: str, columns: str) -> Figure:
         else "The best combination in each cell"
     )
     note += ": darker is better. The frame marks the winner."
-    left, wide, tall = 1.7, min(1.3, 7.7 / len(across.bins)), min(0.45, 6 / len(down.bins))
+    names = [_label(members, 1.3) for members in down.bins]
+    left = 0.45 + 0.07 * max(len(line) for name in names for line in name.splitlines())
+    wide, tall = min(1.3, 7.7 / len(across.bins)), min(0.45, 6 / len(down.bins))
     height = tall * len(down.bins)
     page = Page(2 * _WIDTH, height + 0.85, f"{sweep.measure.name.capitalize()} by {columns} and {rows}", note)
     finite = losses[np.isfinite(losses)]
@@ -91,10 +93,8 @@ def plot_heat_map(sweep: Sweep, rows: str, columns: str) -> Figure:
     page.overlay.add_patch(
         Rectangle(corner, *size, fill=False, edgecolor=_WINNER, linewidth=2, clip_on=False)
     )
-    for row, members in enumerate(down.bins):
-        page.write(
-            left - 0.1, height - (row + 0.5) * tall, _label(members, left - 0.4), 8.5, MUTED, ha="right"
-        )
+    for row, name in enumerate(names):
+        page.write(left - 0.1, height - (row + 0.5) * tall, name, 8.5, MUTED, ha="right")
     for column, members in enumerate(across.bins):
         middle = left + (column + 0.5) * wide
         page.write(middle, height + 0.08, _label(members, wide), 8.5, MUTED, ha="center", va="top")
@@ -117,9 +117,9 @@ def _lay_out(axes: Axes, factor: Factor, width: float) -> tuple[dict[Any, float]
         axes.set_xlim(-0.5, len(levels) - 0.5)
         return {level: place for place, level in enumerate(levels)}, ""
     # The scale is the one on which the values are more evenly spread.
-    is_log = levels[0] > 0 and levels[-1] > 7 * levels[0] and _evenness(np.log(levels)) > _evenness(levels)
+    is_log = levels[0] > 0 and levels[-1] > 7 * levels[0] and max(_gaps(np.log(levels))) < max(_gaps(levels))
     axes.set_xscale("log" if is_log else "linear")
-    if len(levels) <= _MOST_TICKS and _evenness(np.log(levels) if is_log else levels, np.min) > 0.08:
+    if len(levels) <= _MOST_TICKS and min(_gaps(np.log(levels) if is_log else levels)) > 0.08:
         axes.set_xticks(levels)
     else:
         subs = (1, 2, 5) if levels[-1] < 100 * levels[0] else (1,)
@@ -128,8 +128,9 @@ def _lay_out(axes: Axes, factor: Factor, width: float) -> tuple[dict[Any, float]
     return {level: level for level in levels}, " (log scale)" * is_log
 
 
-def _evenness(positions: Any, summary: Any = lambda gaps: 1 - gaps.max()) -> float:
-    return float(summary(np.diff(positions) / np.ptp(positions)))
+def _gaps(positions: Any) -> list[float]:
+    """Between neighbours, as shares of the whole."""
+    return list(np.diff(positions) / np.ptp(positions))
 
 
 def _draw_curve(axes: Axes, sweep: Sweep, factor: Factor, places: dict[Any, float]) -> None:

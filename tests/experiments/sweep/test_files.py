@@ -15,7 +15,7 @@ MISTAKES = [
     ('agent = "sarsar"\n[grid]\ngamma = [0.9]', "line 1: .* Did you mean 'sarsa'"),
     ('env = "forrest"\n[grid]\ngamma = [0.9]', "line 1: .* Did you mean 'forest'"),
     ("[grid]\ngamma = [0.5, 1.5]", "line 2: gamma must be a number from 0 to 1, not 1.5"),
-    ("[grid]\nslip = [0,1, 0,2]", "line 2: slip has a value twice"),
+    ("[grid]\nslip = [0,0, 0,1]", "line 2: slip has a value twice"),
     ("[grid]\ngamma = 0.5", "line 2: gamma needs a list"),
     ("[grid]\ngamma = []", "line 2: gamma needs a list"),
     ("[grid]\ngamma = [.5]", "not valid TOML: .*line 2"),

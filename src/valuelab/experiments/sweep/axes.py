@@ -51,6 +51,13 @@ def is_numeric(values: Any) -> bool:
     return all(type(value) in (int, float) for value in values)
 
 
+def shortened(value: float, low: float, high: float, parts: int = 100) -> float:
+    """Three digits, or as many more as tell so many parts of its range apart, are easy to type."""
+    spellings = (float(f"{value:.{digits}g}") for digits in range(3, 18))
+    slack = min(high - low, abs(value)) / parts / 10
+    return next((one for one in spellings if low <= one <= high and abs(one - value) <= slack), value)
+
+
 def _ranged(declared: Declared, given: dict[str, Any], is_searched: bool) -> Axis:
     name, span = declared.name, Span(**given)
     if declared.annotation not in (int, float):
@@ -63,5 +70,8 @@ def _ranged(declared: Declared, given: dict[str, Any], is_searched: bool) -> Axi
     if is_searched and "count" not in given:
         return Axis(name, (low, high), span)
     spaced = (np.geomspace if span.log else np.linspace)(low, high, span.count)[1:-1].tolist()
-    inner = [round(value) if declared.annotation is int else float(f"{value:.6g}") for value in spaced]
+    inner = [
+        round(value) if declared.annotation is int else shortened(value, low, high, span.count)
+        for value in spaced
+    ]
     return Axis(name, tuple(dict.fromkeys([low, *(value for value in inner if low < value < high), high])))

@@ -25,7 +25,6 @@ from valuelab.experiments.runner import Job, run_one
 from valuelab.experiments.sweep.folder import CHECKPOINTS_FOLDER, WINNER_FOLDER
 from valuelab.experiments.sweep.ledger import Ledger
 from valuelab.experiments.sweep.plan import Plan, Values
-from valuelab.experiments.sweep.wording import assignments
 from valuelab.mdp.grade import Grade
 from valuelab.training.folder import load
 from valuelab.training.run import Outcome, Run
@@ -108,7 +107,10 @@ class Conductor:
         """Train the best combination on seeds that had no part in choosing it, and keep these runs whole."""
         plan, folder = self._plan, ledger.path.parent / WINNER_FOLDER
         agent = plan.agent(ledger.settings[ledger.ranking()[0]])
-        mazes = {plan.task.name + f" ({assignments(maze)})" * bool(maze): maze for maze in plan.mazes}
+        mazes = {
+            plan.task.name + "".join(f", {rule}={value}" for rule, value in maze.items()): maze
+            for maze in plan.mazes
+        }
         jobs: dict[Key, Job] = {}
         for key, place in run_folders(folder, mazes, [agent.name], self._fresh_seeds).items():
             place.parent.mkdir(parents=True, exist_ok=True)

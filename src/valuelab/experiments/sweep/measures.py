@@ -28,11 +28,11 @@ class Measure(NamedTuple):
         value, *ends = (self.sign * part + 0.0 for part in loss)
         return Estimate(value, *ends[:: self.sign])
 
-    def text(self, shown: float) -> str:
-        return figure(shown) + self.unit if math.isfinite(shown) else "failed"
+    def text(self, shown: float, digits: int = 4) -> str:
+        return figure(shown, digits) + self.unit if math.isfinite(shown) else "failed"
 
     def interval(self, shown: Estimate) -> str:
-        return "–" if math.isnan(shown.low) else f"{self.text(shown.low)} to {self.text(shown.high)}"
+        return "–" if math.isnan(shown.low) else " to ".join(self.text(end, 3) for end in shown[1:])
 
     @property
     def caption(self) -> str:

@@ -55,7 +55,7 @@ class Sweep:
     def __repr__(self) -> str:
         """The leaders, the findings and the command, as `valuelab sweep` prints them."""
         console = Console(markup=False, emoji=False, color_system=None, width=WIDTH, force_jupyter=False)
-        names, *rows = wording.table(self)
+        names, *rows = wording.table(self, with_settling=False)
         table = Table(
             *(Column(name, justify="right", overflow="fold") for name in names), box=None, pad_edge=False
         )

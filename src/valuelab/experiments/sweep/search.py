@@ -6,7 +6,7 @@ from typing import Any
 
 import optuna
 
-from valuelab.experiments.sweep.axes import Axis
+from valuelab.experiments.sweep.axes import Axis, shortened
 from valuelab.experiments.sweep.design import Counts
 
 Round = dict[int, dict[str, Any]]  # Settings by combination.
@@ -30,13 +30,7 @@ def _suggest(trial: optuna.Trial, axis: Axis) -> Any:
     low, high = axis.levels
     if isinstance(low, int):
         return trial.suggest_int(axis.name, low, high, log=axis.span.log)
-    return _shortened(trial.suggest_float(axis.name, low, high, log=axis.span.log), low, high)
-
-
-def _shortened(value: float, low: float, high: float) -> float:
-    """Four digits, or as many more as a narrow range needs, make a command that can be typed."""
-    spellings = (float(f"{value:.{digits}g}") for digits in range(4, 18))
-    return next(one for one in spellings if low <= one <= high and abs(one - value) <= (high - low) / 1000)
+    return shortened(trial.suggest_float(axis.name, low, high, log=axis.span.log), low, high)
 
 
 @contextlib.contextmanager

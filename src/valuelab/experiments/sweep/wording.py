@@ -10,7 +10,7 @@ from valuelab.experiments.results import RESULTS_FILE
 from valuelab.experiments.statistics import LEVEL, holm, p_value
 from valuelab.experiments.sweep.axes import is_numeric
 from valuelab.experiments.sweep.ledger import Shape
-from valuelab.experiments.wording import INTERVAL, count, listed
+from valuelab.experiments.wording import INTERVAL, SETTLED, count, listed
 
 if TYPE_CHECKING:
     from valuelab.experiments.sweep.outcome import Sweep
@@ -38,7 +38,7 @@ def extent(shape: Shape) -> str:
     )
 
 
-def table(sweep: "Sweep") -> list[list[str]]:
+def table(sweep: "Sweep", with_settling: bool = True) -> list[list[str]]:
     """The heading, and a row for each leader. A column with nothing to say is left out."""
     measure, rows = sweep.measure, []
     for rank, leader in enumerate(sweep.leaders, 1):
@@ -49,7 +49,7 @@ def table(sweep: "Sweep") -> list[list[str]]:
                 **{name: spelt(value) for name, value in leader.settings.items()},
                 measure.name: measure.text(leader.score.value),
                 INTERVAL: measure.interval(leader.score),
-                "near-optimal after": count(settled) if math.isfinite(settled) else "–",
+                SETTLED: count(settled) if with_settling and math.isfinite(settled) else "–",
                 "failed": f"{leader.failed:,}" if leader.failed else "–",
             }
         )
@@ -99,8 +99,8 @@ def _edges(sweep: "Sweep") -> str | None:
     for name, value in sweep.best.items():
         tried = {settings[name] for settings in sweep.ledger.settings.values()}
         if len(tried) > 2 and is_numeric(tried) and value in (min(tried), max(tried)):
-            edges.append(name)
-    return f"The winner has the least or the greatest {listed(edges)} that was tried." if edges else None
+            edges.append(f"{name} ({'lowest' if value == min(tried) else 'highest'})")
+    return f"The winner is at the edge of what was tried for {listed(edges)}." if edges else None
 
 
 def _failures(sweep: "Sweep") -> str | None:
