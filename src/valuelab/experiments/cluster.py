@@ -2,6 +2,7 @@
 
 import contextlib
 import importlib.metadata
+import logging
 import math
 import pickle
 import threading
@@ -26,6 +27,7 @@ CONNECT_SECONDS = 5.0
 _VERSION = importlib.metadata.version("valuelab")
 _JOBS_A_THREAD = 3  # Enough to hide the round trip.
 _RECOUNT_SECONDS = 1.0
+_NOISY = ("distributed.client", "tornado.application")  # They tell of a lost scheduler in tracebacks.
 _ONE_AT_A_TIME = threading.Lock()  # Python environments share their process's folder and generators.
 
 
@@ -36,6 +38,10 @@ class Cluster(Pool):
         super().__init__(board)
         self._address, self._most, self._packer = address, most, Packer()
         self._client = _connect(address)
+        for name in _NOISY:
+            log = logging.getLogger(name)
+            self.callback(log.setLevel, log.level)
+            log.setLevel(logging.CRITICAL)
         self.callback(self._client.close)  # The scheduler then cancels whatever is left.
         self._executor = self._client.get_executor(pure=False)
         self._threads, self._counted = 1, -math.inf
@@ -67,7 +73,7 @@ class Cluster(Pool):
     def collect(self, future: Future[Any], work: Work[Any], job: Job, number: int) -> Any:
         try:
             result = with_task(future.result(), job.task)
-        except CancelledError:
+        except (CancelledError, OSError):
             raise self._lost() from None
         except distributed.KilledWorker:
             raise Died(

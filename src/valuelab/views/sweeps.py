@@ -7,7 +7,6 @@ from typing import Any
 import matplotlib
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.colors import Normalize
 from matplotlib.figure import Figure
 from matplotlib.patches import Rectangle
 from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocator
@@ -76,9 +75,9 @@ def plot_heat_map(sweep: Sweep, rows: str, columns: str) -> Figure:
     height = tall * len(down.bins)
     page = Page(2 * _WIDTH, height + 0.85, f"{sweep.measure.name.capitalize()} by {columns} and {rows}", note)
     finite = losses[np.isfinite(losses)]
-    shade = Normalize(*((finite.min(), finite.max()) if finite.size else (0, 1)))
+    least, spread = (finite.min(), np.ptp(finite) or 1) if finite.size else (0, 1)
     for (row, column), loss in np.ndenumerate(losses):
-        darkness = 0.9 - 0.85 * float(shade(loss)) if np.isfinite(loss) else 0.0
+        darkness = 0.9 - 0.85 * float((loss - least) / spread) if np.isfinite(loss) else 0.0
         colour = (
             matplotlib.colormaps["Blues"](darkness) if np.isfinite(loss) else _FAILED if loss > 0 else PAPER
         )

@@ -29,7 +29,7 @@ from valuelab.mdp.grade import Grade
 from valuelab.training.folder import load
 from valuelab.training.run import Outcome, Run
 
-_MOMENTS = 10  # Curves are not kept, so a run is graded on the way only to see when it settles.
+_MOMENTS = 6  # Curves are not kept, so a run is graded on the way only to see when it settles.
 
 
 class Stopped(KeyboardInterrupt):

@@ -54,7 +54,7 @@ class Plan:
         """Meet any error that a setting's extremes would raise. Gives the shape, and remarks for the user."""
         first = {axis.name: axis.levels[0] for axis in (*self.settings, *self.rules)}
         changes = [(axis.name, value) for axis in (*self.settings, *self.rules) for value in axis.extremes]
-        gammas, has_optimum, remarks = set(), True, {}
+        gammas, has_optimum, remarks = set(), True, dict[str, None]()
         for agent, (name, value) in itertools.product(self._agents, [("", None), *changes]):
             values = first | {"agent": agent, name: value}
             with self.design.at(self._sections.get(name), name or "agent"):
