@@ -35,11 +35,12 @@ def progress_bars(console: Console, board: Board, groups: Mapping[str, slice]) -
             )
         return table
 
-    with (
-        contextlib.nullcontext()
-        if console.quiet
-        else Live(console=console, get_renderable=draw, redirect_stdout=False)
-    ):
+    if console.quiet:
         yield
-    if not console.is_terminal:
-        console.line()
+        return
+    try:
+        with Live(console=console, get_renderable=draw, redirect_stdout=False):
+            yield
+    finally:
+        if not console.is_terminal:
+            console.line()

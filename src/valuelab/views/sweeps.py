@@ -124,7 +124,7 @@ def _lay_out(axes: Axes, factor: Factor, width: float) -> tuple[dict[Any, float]
         subs = (1, 2, 5) if levels[-1] < 100 * levels[0] else (1,)
         axes.xaxis.set_major_locator(LogLocator(subs=subs, numticks=7) if is_log else MaxNLocator(5))
     axes.xaxis.set(major_formatter=FuncFormatter(plain_number), minor_locator=NullLocator())
-    return {level: level for level in levels}, " (log scale)" * is_log
+    return {level: level for level in levels}, " (log scale)" if is_log else ""
 
 
 def _gaps(positions: Any) -> list[float]:

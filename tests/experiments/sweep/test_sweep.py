@@ -128,3 +128,15 @@ def test_the_report_stands_alone_keeps_a_title_as_text_and_can_be_built_again(tm
     assert (tmp_path / "out/report.html").read_text("utf-8") == page
     assert (tmp_path / "out/figures/sensitivity.pdf").exists()
     assert table(tmp_path / "out") == rows
+
+
+def test_a_search_is_drawn_on_fitting_scales_with_its_failures(tmp_path):
+    done = vl.sweep(SEARCH, out=tmp_path, plots=False)
+    done.ledger.losses[[0, 1]] = np.inf
+    _, *panels = done.plot_sensitivity().axes
+    assert [panel.get_xscale() for panel in panels] == ["log", "linear", "linear"]
+    crosses = [line for line in panels[0].lines if line.get_marker() == "x"]
+    assert sorted(crosses[0].get_xdata()) == sorted(done.ledger.settings[n]["learning_rate"] for n in (0, 1))
+    assert "softmax" in [text.get_text() for text in done.plot_heat_map("exploration", "steps").texts]
+    with pytest.raises(vl.ValuelabError, match="Did you mean 'steps'"):
+        done.plot_heat_map("exploration", "step")
