@@ -1,24 +1,20 @@
 """Every training episode of many seeds. Nothing is graded, kept or drawn, so a short run costs little."""
 
 import dataclasses
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from valuelab.agents.base import Agent
-from valuelab.agents.exploration import Explorer
 from valuelab.arrays import Bools, Floats, Ints
 from valuelab.envs.resolve import EnvLike, open_task
 from valuelab.envs.steps import Observation, Simulator
-from valuelab.envs.task import Task
 from valuelab.errors import ValuelabError
 from valuelab.experiments.compare import Seeds
 from valuelab.experiments.lineup import AgentLike, line_up
 from valuelab.jit import compiled
-from valuelab.training.brain import Brain
-from valuelab.training.loop import NO_LIMIT, Limits, Tally, train_until
-from valuelab.training.trainer import Diverged, generators
+from valuelab.training.loop import Limits, train_until
+from valuelab.training.trainer import Diverged, Rig
 
 MAX_EPISODES = 20_000_000  # Over all seeds.
 _CHUNK_STEPS = 2000  # Ctrl-C waits for no more than these.
@@ -90,42 +86,20 @@ def record_episodes(
         )
     task = open_task(env, env_args).observed(chosen.observe, chosen.tabular)
     log = Episodes(*(np.zeros((plan.seeds, chosen.episodes), kind) for kind in (float, int, int, bool)))
-    seeds_trainer = _SeedsTrainer(task, chosen)
+    loop = None  # Bound once for all seeds, since that costs more than a short run does.
     for number in range(plan.seeds):
         with task.hosting():
-            seeds_trainer.train(plan.seed + number, [column[number] for column in vars(log).values()])
+            rig = Rig(task, chosen, plan.seed + number)
+            returns, lengths, first_actions, successes = (column[number] for column in vars(log).values())
+            recorder = _Recorder(rig.env, returns, lengths, first_actions, successes, np.array([-1]))
+            parts = rig.parts(recorder)
+            loop = loop or rig.brain.bind(train_until, *parts, Limits())
+            recorder.reset()
+            while rig.tally.episodes[0] < chosen.episodes:
+                loop(*parts, Limits(int(rig.tally.steps[0]) + _CHUNK_STEPS, chosen.episodes))
+                try:
+                    rig.check_health()
+                except Diverged as error:
+                    raise Diverged(f"On seed {rig.seed}, {error}") from None
     log.first_actions[:] += task.spaces.first_action
     return log
-
-
-@dataclasses.dataclass
-class _SeedsTrainer:
-    """What is alike for all seeds is worked out on the first: it costs more than a short run does."""
-
-    task: Task
-    agent: Agent
-    loop: Callable[..., Any] | None = None
-
-    def train(self, seed: int, columns: list[Any]) -> None:
-        spaces, (env_rng, learner_rng, explorer_rng, _) = self.task.spaces, generators(seed)
-        brain = Brain(self.agent, spaces, learner_rng)
-        agent, tally, episodes = brain.agent, Tally.zero(), len(columns[0])
-        simulator = self.task.simulator(env_rng, brain.indexer, needs_numbers=not agent.tabular)
-        returns, lengths, first_actions, successes = columns
-        env = _Recorder(simulator, returns, lengths, first_actions, successes, np.array([-1]))
-        explorer = Explorer.of(agent, brain.indexer.rows, spaces.actions, explorer_rng)
-        parts = (
-            env,
-            brain.learner,
-            explorer,
-            tally,
-            min(spaces.max_steps, agent.max_episode_steps or NO_LIMIT),
-        )
-        self.loop = self.loop or brain.bind(train_until, *parts, Limits())
-        env.reset()
-        while tally.episodes[0] < episodes:
-            self.loop(*parts, Limits(int(tally.steps[0]) + _CHUNK_STEPS, episodes))
-            if tally.has_diverged():
-                raise Diverged(f"{agent.name} diverged on seed {seed}. {agent.divergence_advice()}")
-        if agent.tabular and brain.indexer.is_full():
-            raise ValuelabError(f"{self.task.name} outgrew the table. Use fewer bins, or train dqn.")

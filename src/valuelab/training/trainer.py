@@ -4,6 +4,7 @@ import contextlib
 import math
 import time
 from collections.abc import Callable, Iterator
+from typing import Any
 
 import numpy as np
 
@@ -31,12 +32,44 @@ class Diverged(ValuelabError):
     """The values became NaN or infinite."""
 
 
-def generators(seed: int) -> list[np.random.Generator]:
-    """Separate streams for the environment, the learner, exploration and grading."""
-    return [np.random.Generator(np.random.SFC64(child)) for child in np.random.SeedSequence(seed).spawn(4)]
+class Rig:
+    """What a seed makes of a task and an agent: all that the loop works on, before any step is taken."""
+
+    def __init__(self, task: Task, agent: Agent, seed: int) -> None:
+        self.task, self.seed = task.observed(agent.observe, agent.tabular), seed
+        spaces = self.task.spaces
+        env_rng, learner_rng, explorer_rng, self.grading_rng = (
+            np.random.Generator(np.random.SFC64(child)) for child in np.random.SeedSequence(seed).spawn(4)
+        )
+        self.training_rngs = env_rng, learner_rng
+        self.brain = new_brain(agent, spaces, learner_rng)
+        self.agent = self.brain.agent
+        self.env = self.task.simulator(env_rng, self.brain.indexer, needs_numbers=not agent.tabular)
+        self.explorer = Explorer.of(self.agent, self.brain.indexer.rows, spaces.actions, explorer_rng)
+        self.tally = Tally.zero()
+
+    @property
+    def max_steps(self) -> int:
+        return min(self.task.spaces.max_steps, self.agent.max_episode_steps or NO_LIMIT)
+
+    def parts(self, env: Simulator) -> tuple[Any, ...]:
+        """The arguments of `train_until`, less its limits."""
+        return env, self.brain.learner, self.explorer, self.tally, self.max_steps
+
+    def check_health(self) -> None:
+        if self.tally.has_diverged():
+            raise Diverged(
+                f"{self.agent.name} diverged at step {self.tally.steps[0]:,}: its values are not finite. "
+                + self.agent.divergence_advice()
+            )
+        if self.agent.tabular and self.task.spaces.in_python and self.brain.indexer.is_full():
+            raise ValuelabError(
+                f"The environment has shown {self.brain.indexer.spare_used[0]:,} different observations, "
+                "more than a table can hold. Use fewer bins, or train dqn."
+            )
 
 
-class Trainer:
+class Trainer(Rig):
     step_cap = NO_LIMIT  # The most training steps in a chunk. It may be changed at any pause.
 
     def __init__(self, task: Task, agent: Agent, seed: int, moments: int = MOMENTS) -> None:
@@ -44,28 +77,19 @@ class Trainer:
 
         The curves get a point at up to so many `moments`, which change nothing that is learned.
         """
+        super().__init__(task, agent, seed)
         self._moment_count = moments
-        self.task, self.seed = task.observed(agent.observe, agent.tabular), seed
-        spaces = self.task.spaces
-        env_rng, learner_rng, explorer_rng, self.grading_rng = generators(seed)
-        self.training_rngs = env_rng, learner_rng
-        self.brain = new_brain(agent, spaces, learner_rng)
-        self.agent = self.brain.agent
-        self.env = self.task.simulator(env_rng, self.brain.indexer, needs_numbers=not agent.tabular)
-        self.explorer = Explorer.of(self.agent, self.brain.indexer.rows, spaces.actions, explorer_rng)
-        self.tally = Tally.zero()
         self.seconds = 0.0
         self.points: list[tuple[float, ...]] = []
         self._plan = Plan.for_planners(self.brain, self.task)
         self._fit_gauge()
         self.gap = self._exact_gap()
 
-        max_steps = min(spaces.max_steps, self.agent.max_episode_steps or NO_LIMIT)
-        self._parts = self.env, self.brain.learner, self.explorer, self.tally, max_steps
+        self._parts = self.parts(self.env)
         self._train_until = self.brain.bind(train_until, *self._parts, Limits())
         self._chunk_steps = self._chunk_updates = 1
         may_stop = not (agent.steps or agent.episodes)  # A budget that the user gave is spent in full.
-        self.keeper = Keeper(self.brain, self.env, self.tally, max_steps, may_stop)
+        self.keeper = Keeper(self.brain, self.env, self.tally, self.max_steps, may_stop)
 
     @property
     def budget(self) -> int:
@@ -115,10 +139,9 @@ class Trainer:
 
     def change_env(self, task: Task, env: Simulator) -> None:
         """At a pause, carry on in another task. Its observations and simulator's type must be the same."""
-        max_steps = min(task.spaces.max_steps, self.agent.max_episode_steps or NO_LIMIT)
         self.task, self.env = task, env
-        self._parts = env, self.brain.learner, self.explorer, self.tally, max_steps
-        self.keeper.change_env(env, max_steps)
+        self._parts = self.parts(env)
+        self.keeper.change_env(env, self.max_steps)
         self._fit_gauge()
 
     @contextlib.contextmanager
@@ -178,19 +201,7 @@ class Trainer:
         growth = min(8, seconds / max(elapsed, 1e-9))
         self._chunk_steps = 1 + int((self.tally.steps.item() - steps) * growth)
         self._chunk_updates = 1 + int((self.tally.updates.item() - updates) * growth)
-        self._check_health()
-
-    def _check_health(self) -> None:
-        if self.tally.has_diverged():
-            raise Diverged(
-                f"{self.agent.name} diverged at step {self.tally.steps[0]:,}: its values are not finite. "
-                + self.agent.divergence_advice()
-            )
-        if self.agent.tabular and self.task.spaces.in_python and self.brain.indexer.is_full():
-            raise ValuelabError(
-                f"The environment has shown {self.brain.indexer.spare_used[0]:,} different observations, "
-                "more than a table can hold. Use fewer bins, or train dqn."
-            )
+        self.check_health()
 
     def _mark(self, with_gap: bool) -> None:
         if with_gap:
