@@ -5,8 +5,9 @@ import pytest
 
 import valuelab as vl
 from valuelab.agents.catalogue import AGENTS
-from valuelab.studio import history
-from valuelab.studio.lane import Lane, was_edited
+from valuelab.experiments.command import EDITED, reproduction, was_edited
+from valuelab.studio import history, recipe
+from valuelab.studio.lane import Lane
 from valuelab.studio.painting import paint, resize
 from valuelab.studio.survey import Survey
 from valuelab.training.loop import NO_LIMIT
@@ -166,3 +167,15 @@ def test_the_history_is_thinned_and_keeps_its_ends(monkeypatch):
     assert np.nansum(ended * np.array(curves["return"], float)) == pytest.approx(
         lane.trainer.tally.returns[0]
     )
+
+
+def test_no_command_is_said_to_reproduce_an_edited_run(tmp_path):
+    run = finished(edited(half_trained(vl.QLearning(steps=2000)), paint(ROOM, "#", [6], several=False))).run()
+    assert reproduction(vl.gather(run.save(tmp_path, plots=False))) == ([], [f"q-learning: {EDITED}"])
+    assert recipe.command(run).startswith("valuelab train q-learning")
+
+
+def test_a_run_saved_after_one_step_opens_with_its_epsilon():
+    lane = lane_of(ROOM, vl.QLearning.classic())
+    lane.advance(1, watched=True)
+    assert Lane.showing(lane.run(), lane.agent, lane.survey).moment(None).epsilon == 1

@@ -18,6 +18,8 @@ from valuelab.maze.files import BUILT_IN, load_maze
 from valuelab.maze.layout import Maze, Rules
 from valuelab.training.run import Run
 
+EDITED = "It was edited or extended in the studio as it trained, so no command reproduces it."
+
 _SPELT_CELLS = 1000  # A maze up to this size is written into the command, which then needs no file.
 
 
@@ -43,9 +45,14 @@ def reproduction(comparison: Comparison) -> Reproduction:
         if not (env := _environment(contest)):
             caveats.append(f"{contest.name} was built in Python, so no command can name it.")
             continue
-        own = [label for label, runs in contest.groups.items() if not _is_nameable(runs[0].agent)]
-        caveats += [f"{label} has code of its own, so no command can name it." for label in own]
-        groups = [runs for label, runs in contest.groups.items() if label not in own]
+        groups = []
+        for label, runs in contest.groups.items():
+            if not _is_nameable(runs[0].agent):
+                caveats.append(f"{label} has code of its own, so no command can name it.")
+            elif any(map(was_edited, runs)):
+                caveats.append(f"{label}: {EDITED}")
+            else:
+                groups.append(runs)
         by_contest.append([entry for runs in groups for entry in _entries(*env, runs, bool(contest.maze))])
     by_contest = list(filter(None, by_contest))
     commands = _shared(by_contest) or [
@@ -56,6 +63,10 @@ def reproduction(comparison: Comparison) -> Reproduction:
     if any(run.outcome.status == "interrupted" for run in comparison.runs):
         caveats.append("Runs that were stopped early will be trained to the end.")
     return Reproduction(commands, list(dict.fromkeys(caveats)))
+
+
+def was_edited(run: Run) -> bool:
+    return EDITED in (run.grade.note or "")
 
 
 def flags(changes: Mapping[str, Any]) -> list[str]:

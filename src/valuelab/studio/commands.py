@@ -10,13 +10,13 @@ from typing import Any
 from valuelab.atomic import slug
 from valuelab.envs.maze_task import MazeTask
 from valuelab.errors import ValuelabError
+from valuelab.experiments.command import was_edited
 from valuelab.experiments.comparison import Comparison, Contest
 from valuelab.maze.files import load_maze
 from valuelab.maze.generate import Style, generate
 from valuelab.maze.layout import Maze
 from valuelab.studio import painting, recipe
 from valuelab.studio.design import MAX_AGENTS, Design, changed, listed_agent, maze_from_text
-from valuelab.studio.lane import was_edited
 from valuelab.studio.limits import MAX_NAME, whole
 from valuelab.studio.pace import SPEEDS
 from valuelab.studio.session import Session

@@ -12,6 +12,7 @@ import numpy as np
 from valuelab.agents.base import Agent
 from valuelab.envs.maze_task import MazeSimulator, MazeTask
 from valuelab.errors import ValuelabError
+from valuelab.experiments.command import EDITED, was_edited
 from valuelab.studio import boards, handover, history
 from valuelab.studio.history import Moment
 from valuelab.studio.lesson import lesson
@@ -20,8 +21,6 @@ from valuelab.studio.survey import Survey
 from valuelab.training import examiner
 from valuelab.training.run import Run, Status
 from valuelab.training.trainer import Trainer
-
-EDITED = "It was edited or extended in the studio as it trained, so no command reproduces it."
 
 _CHUNK_SECONDS = 0.01
 _MOMENT_GROWTH = 1.04  # A moment is kept each time that the steps have grown by this,
@@ -51,7 +50,8 @@ class Lane:
         trainer, tally = lane.trainer, lane.trainer.tally
         trainer.brain.restore(run.learned)
         trainer.explorer.tries[...] = run.learned["tries"]
-        trainer.explorer.schedule.epsilon[:] = run.curves.epsilon[-1:].sum()
+        if len(run.curves.epsilon):
+            trainer.explorer.schedule.epsilon[0] = run.curves.epsilon[-1]
         tally.steps[0], tally.episodes[0], tally.successes[0] = run.steps, run.episodes, run.outcome.successes
         tally.returns[0] = np.nansum(run.curves.mean_return * np.diff(run.curves.episodes, prepend=0))
         trainer.seconds, lane.moments = run.train_seconds, []
@@ -187,10 +187,6 @@ class Lane:
         self.moments = history.with_moment(self.moments, kept)
         cost = time.thread_time() - began
         self._next_moment, self._grace = time.perf_counter() + _REST * cost, self._grace - cost
-
-
-def was_edited(run: Run) -> bool:
-    return EDITED in (run.grade.note or "")
 
 
 def _curves(moments: list[Moment], edits: list[int], opened: Run | None) -> dict[str, Any]:

@@ -1,5 +1,6 @@
 """The command and the Python that give a studio run again."""
 
+import dataclasses
 import json
 from typing import Any
 
@@ -8,12 +9,14 @@ from valuelab.experiments.command import reproduction
 from valuelab.experiments.comparison import Comparison
 from valuelab.maze.files import BUILT_IN, load_maze
 from valuelab.maze.layout import Maze, Rules
+from valuelab.mdp.grade import Grade
 from valuelab.settings import Settings
 from valuelab.training.run import Run
 
 
 def command(run: Run) -> str:
-    return "\n".join(reproduction(Comparison.of(run)).commands)
+    """For a run that was edited as it trained, the command trains afresh on the maze as it is now."""
+    return "\n".join(reproduction(Comparison.of(dataclasses.replace(run, grade=Grade()))).commands)
 
 
 def python(maze: Maze, agent: Agent, seed: int) -> str:
