@@ -61,3 +61,27 @@ def test_bad_folders(tmp_path):
     (tmp_path / "run.json").write_text("{")
     with pytest.raises(vl.ValuelabError, match="damaged"):
         vl.gather(tmp_path)
+
+
+def test_own_agents_with_other_settings_are_kept_apart(tmp_path):
+    for zest in (1, 2):
+        vl.train(SMALL, Mine(zest=zest), out=tmp_path / str(zest), **QUICK)
+    assert list(vl.gather(tmp_path).groups) == ["mine 1", "mine 2"]
+
+
+def test_a_repeated_seed_with_another_result_is_not_dropped_in_silence(capsys):
+    first, again = (vl.train(SMALL, Mine(), **QUICK) for _ in range(2))
+    vl.gather(first, again)
+    assert not capsys.readouterr().err
+    again.outcome = again.outcome._replace(episodes=again.episodes + 1)
+    assert vl.gather(first, again).runs == [first]
+    assert "is left out" in capsys.readouterr().err
+
+
+def test_a_comparison_that_lacks_runs_says_so(tmp_path, capsys):
+    vl.compare(SMALL, ["q-learning"], seeds=3, out=tmp_path, **QUICK)
+    vl.gather(tmp_path)
+    assert not capsys.readouterr().err
+    (tmp_path / "q-learning-seed2/run.json").unlink()
+    vl.gather(tmp_path)
+    assert "lacks 1 of its 3 runs. To finish it: valuelab resume" in capsys.readouterr().err

@@ -1,33 +1,29 @@
 """A comparison on disk, and back from any folders of runs. Nothing in them is ever imported or run."""
 
+import contextlib
 import itertools
 import json
 import os
-from collections.abc import Iterable, Iterator
+import shlex
+from collections.abc import Iterator
 from pathlib import Path
-from typing import Any, NamedTuple, NoReturn
+from typing import Any, NamedTuple
 
-from valuelab.agents.base import Agent
-from valuelab.agents.catalogue import AGENTS
 from valuelab.atomic import write_atomically
 from valuelab.envs.maze_task import MAZE_FILE
 from valuelab.errors import ValuelabError
+from valuelab.experiments.command import was_edited
 from valuelab.experiments.comparison import Comparison, Contest, Groups
 from valuelab.experiments.lineup import numbered
+from valuelab.experiments.manifest import MANIFEST_FILE, read_manifest
+from valuelab.experiments.progress import say
 from valuelab.experiments.results import RESULTS_FILE, results_csv
-from valuelab.training.folder import RUN_FILE, load
+from valuelab.training.folder import RUN_FILE, agent_record, load, reading
 from valuelab.training.run import Run
 
 LABELS_FILE = "labels.json"
 
 Names = tuple[str, str]  # Of the environment and the agent.
-
-
-class Absent(Agent):
-    """Stands for a user's own agent, whose code a folder cannot supply: it has settings, but cannot act."""
-
-    def build(self, *_: Any) -> NoReturn:
-        raise ValuelabError(f"{self.name} has code of its own, which a run folder cannot supply.")
 
 
 class _Found(NamedTuple):
@@ -80,6 +76,8 @@ def _run_folders(folder: Path) -> Iterator[tuple[Path, Names | None]]:
     paths = {file.parent.resolve(): file.parent for file in sorted(folder.rglob(RUN_FILE))}
     if not paths:
         raise ValuelabError(f"There are no runs in {folder}. Name a folder that train or compare made.")
+    for file in sorted(folder.rglob(MANIFEST_FILE)):
+        _say_if_unfinished(file.parent)
     nearby = [
         above / LABELS_FILE for above in folder.resolve().parents[:2] if (above / LABELS_FILE).is_file()
     ]
@@ -88,6 +86,18 @@ def _run_folders(folder: Path) -> Iterator[tuple[Path, Names | None]]:
             if path := paths.pop(place, None):
                 yield path, names
     yield from ((path, None) for path in paths.values())
+
+
+def _say_if_unfinished(folder: Path) -> None:
+    """The runs that ended first may be the better ones, or all of one agent."""
+    with contextlib.suppress(ValueError, LookupError, TypeError):  # The file may be someone else's.
+        plan = read_manifest(folder)
+        wanted = len(plan["environments"]) * len(plan["agents"]) * plan["seeds"]
+        if (missing := wanted - len(list(folder.rglob(RUN_FILE)))) > 0:
+            say(
+                f"{folder} lacks {missing:,} of its {wanted:,} runs. "
+                f"To finish it: valuelab resume {shlex.quote(str(folder))}"
+            )
 
 
 def _labels(file: Path) -> dict[Path, Names]:
@@ -100,22 +110,11 @@ def _labels(file: Path) -> dict[Path, Names]:
 
 
 def _read(path: Path, names: Names | None) -> _Found:
-    try:
-        saved = json.loads((path / RUN_FILE).read_bytes())
-        name, record = saved["agent"]["name"], dict(saved["environment"])
-        stand_in = None if name in AGENTS else _absent(str(name), saved["agent"]["settings"])
-        names = names or (str(record["name"]), str(name))
-    except (ValueError, LookupError, TypeError):
-        load(path)  # It knows how to describe the damage.
-        raise ValuelabError(f"The run in {path} is damaged. Copy it again, or train anew.") from None
-    maze = (path / MAZE_FILE).read_text("utf-8", "replace") if (path / MAZE_FILE).is_file() else None
-    return _Found(load(path, agent=stand_in), record, maze, *names)
-
-
-def _absent(name: str, settings: Iterable[str]) -> type[Agent]:
-    own = [key for key in settings if key.isidentifier() and not hasattr(Agent, key)]
-    members = {"name": name, "__annotations__": dict.fromkeys(own, object), **dict.fromkeys(own)}
-    return type("Absent", (Absent,), members)
+    run = load(path)
+    with reading(path):
+        record = dict(json.loads((path / RUN_FILE).read_bytes())["environment"])
+        maze = (path / MAZE_FILE).read_text("utf-8", "replace") if (path / MAZE_FILE).is_file() else None
+        return _Found(run, record, maze, *(names or (str(record["name"]), run.agent.name)))
 
 
 def _identity(found: _Found) -> str:
@@ -125,12 +124,22 @@ def _identity(found: _Found) -> str:
 
 
 def _grouped(found: list[_Found]) -> Groups:
-    """A seed that was run twice counts once, since it gives the same result."""
-    groups: dict[tuple[str, str], dict[int, Run]] = {}
+    """A seed that was run twice counts once. It gives the same result, unless the user's code changed."""
+    groups: dict[tuple[str, str, bool], dict[int, Run]] = {}
     for run, *_, label in sorted(found, key=lambda one: one.run.outcome.status == "interrupted"):
-        groups.setdefault((label, repr(run.agent)), {}).setdefault(run.seed, run)
-    labels = numbered([label for label, _ in groups])
+        group = groups.setdefault((label, repr(agent_record(run.agent)), was_edited(run)), {})
+        kept = group.setdefault(run.seed, run)
+        if run.outcome.status != "interrupted" and _result(kept) != _result(run):
+            say(
+                f"{run.path or run} is left out: it differs from {kept.path or kept}, which has the same "
+                "agent, settings and seed. To compare two versions of an agent, give them different names."
+            )
+    labels = numbered([label for label, *_ in groups])
     return {
         label: [seeds[seed] for seed in sorted(seeds)]
         for label, seeds in zip(labels, groups.values(), strict=True)
     }
+
+
+def _result(run: Run) -> tuple[int, int, float | None]:
+    return run.steps, run.episodes, run.grade.value

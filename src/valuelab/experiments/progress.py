@@ -2,6 +2,7 @@
 
 import contextlib
 import math
+import sys
 from collections.abc import Iterator, Mapping
 
 from rich.console import Console
@@ -16,6 +17,10 @@ from valuelab.mdp.verdict import figure
 def stderr(quiet: bool = False) -> Console:
     """Whatever it prints stays text: a name in square brackets is not markup."""
     return Console(stderr=True, quiet=quiet, markup=False, emoji=False, highlight=False)
+
+
+def say(remark: str) -> None:
+    print(remark, file=sys.stderr)
 
 
 @contextlib.contextmanager

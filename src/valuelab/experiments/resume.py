@@ -4,7 +4,6 @@ import contextlib
 import dataclasses
 import inspect
 import os
-import sys
 from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -22,6 +21,7 @@ from valuelab.experiments.comparison import Comparison
 from valuelab.experiments.gather import gather
 from valuelab.experiments.lineup import AgentLike
 from valuelab.experiments.manifest import MANIFEST_FILE, Key, homes, read_manifest, run_folders
+from valuelab.experiments.progress import say
 from valuelab.experiments.sweep import resume_sweep
 from valuelab.experiments.sweep.folder import DESIGN_FILE
 from valuelab.experiments.sweep.outcome import Sweep
@@ -67,7 +67,7 @@ def resume(
     changes = {"jobs": jobs, "checkpoint_seconds": checkpoint_seconds}
     terms = saved.terms.replace(**{name: value for name, value in changes.items() if value is not None})
     if saved.is_finished and len(done := saved.done()) == len(saved.places):
-        _say(f"{folder} is finished already.")
+        say(f"{folder} is finished already.")
         if env is not None:
             done = _reunited(done, saved.tasks(env, env_args), saved.lineup)
         return Comparison(contests_of(saved.records, done), folder)
@@ -79,10 +79,10 @@ def resume(
         experiment = Experiment(tasks, lineup, terms, progress, scheduler)
         remove_drafts(folder)
         done = _reunited(saved.done(), tasks, lineup)
-        _say(f"Resuming {folder}: {len(saved.places) - len(done):,} of {len(saved.places):,} runs to finish.")
+        say(f"Resuming {folder}: {len(saved.places) - len(done):,} of {len(saved.places):,} runs to finish.")
         for name, task in tasks.items():
             if task.spaces.in_python and any(key[0] == name for key in saved.places.keys() - done):
-                _say(
+                say(
                     f"{name} is a Python environment, whose state cannot be saved. Its runs continue from "
                     "the start of an episode, so they may differ from runs that were never stopped."
                 )
@@ -152,7 +152,7 @@ class _Saved:
             try:
                 run = load(place, agent=self.classes[key[1]]) if (place / RUN_FILE).is_file() else None
             except ValuelabError:
-                _say(f"The run in {place} is damaged, so it is trained again.")
+                say(f"The run in {place} is damaged, so it is trained again.")
                 continue
             if run and run.outcome.status != "interrupted":
                 runs[key] = run
@@ -178,7 +178,7 @@ def _saved_by_hand(folder: Path) -> Comparison:
             f"There is nothing to resume in {folder}: it has no {MANIFEST_FILE}, which train and compare "
             "write as they begin. Name a folder that they made, or train anew."
         )
-    _say(f"{folder} is finished already.")
+    say(f"{folder} is finished already.")
     return gather(folder)
 
 
@@ -235,7 +235,3 @@ def _name_again(what: str, flag: str | None, keyword: str) -> ValuelabError:
         f"Resuming needs {what}, and a folder cannot choose code to import. "
         f"Name it again: {ways}vl.resume(path, {keyword}=…)."
     )
-
-
-def _say(remark: str) -> None:
-    print(remark, file=sys.stderr)
