@@ -24,7 +24,7 @@ def test_a_clear_winner_is_named_wherever_it_stands():
 
 @pytest.mark.parametrize(
     ("ours", "theirs"),
-    [([0], [5]), ([0, 0, 0], [5, 5, 5]), ([0] * 10, [0] * 10), ([0, 2, 4, 6, 8], [1, 3, 5, 7, 9])],
+    [([0], [5]), ([0, 0, 0], [5, 5, 5]), ([1] * 10, [1] * 10), ([0, 2, 4, 6, 8], [1, 3, 5, 7, 9])],
 )
 def test_too_little_evidence_is_owned_up_to(ours, theirs):
     assert said(exact("a", ours) + exact("b", theirs)).startswith("The data cannot tell a apart from b")
@@ -87,7 +87,7 @@ def test_an_unequal_contest_is_pointed_out():
 
 def test_a_failed_run_never_settles():
     assert Standings(exact("a", [0, 0, None], settled=40.0)).rows[0].steps_to_near_optimal == 40
-    assert "a not reached" in said(exact("a", [0, None, None], settled=40.0))
+    assert "a (not reached)" in said(exact("a", [0, None, None], settled=40.0))
 
 
 @pytest.mark.parametrize(("steps", "text"), [(0, "0"), (950, "950"), (42_540, "42.5k"), (999_900, "1M")])
@@ -100,3 +100,9 @@ def test_in_the_csv_names_stay_text_and_numbers_stay_numbers():
     good, bad = csv.DictReader(io.StringIO(table.decode("utf-8-sig")))
     assert (good["agent"], good["environment"], good["value"]) == ('\'=1+1,"é"', "'@home", "-2.0")
     assert (bad["status"], bad["failed"], bad["gap"]) == ("diverged", "True", "")
+
+
+def test_agents_that_are_always_optimal_are_not_told_to_use_more_seeds():
+    findings = said(exact("a", [0, 0]) + exact("b", [0, 0]))
+    assert findings.startswith("The data cannot tell a and b apart: each is optimal on every seed.")
+    assert "more seeds" not in findings

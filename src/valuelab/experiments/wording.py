@@ -148,8 +148,11 @@ def _verdicts(standings: Standings) -> list[str]:
     leader, where = standings.ranking[0], " across environments" * (len(standings.tables) > 1)
     duels = [duel for duel in standings.duels if leader in (duel.agent, duel.rival)]
     won = [duel for duel in duels if duel.is_decided and duel.agent == leader]
-    open_ = [duel for duel in duels if not duel.is_decided]
-    lines = []
+    flawless = [agent for agent in standings.ranking if _is_always_optimal(standings, agent)]
+    # More seeds would not part these: there is nothing better than the optimum.
+    tied = flawless if len(flawless) > 1 and leader in flawless and standings.measure == "gap" else []
+    open_ = [duel for duel in duels if not (duel.is_decided or {duel.agent, duel.rival} <= {*tied})]
+    lines = [f"The data cannot tell {listed(tied)} apart: each is optimal on every seed."] if tied else []
     if won:
         lines.append(f"{leader} beats {_rivals(leader, won, 'and')}{where}.")
     if lost := [duel.agent for duel in duels if duel.is_decided and duel.rival == leader]:
@@ -161,6 +164,10 @@ def _verdicts(standings: Standings) -> list[str]:
             f"The data cannot tell {leader} apart from {_rivals(leader, open_, 'or')}{where}.{advice}"
         )
     return lines
+
+
+def _is_always_optimal(standings: Standings, agent: str) -> bool:
+    return all(row.optimal == row.seeds for row in standings.rows if row.agent == agent)
 
 
 def _rivals(leader: str, duels: list[Duel], joint: str) -> str:
@@ -176,7 +183,7 @@ def _rivals(leader: str, duels: list[Duel], joint: str) -> str:
 def _settling(standings: Standings) -> list[str]:
     lines = []
     for name, rows in sections(standings)[: len(standings.tables)]:
-        if known := [f"{row['agent']} {row[SETTLED]}" for row in rows if row[SETTLED] != "–"]:
+        if known := [f"{row['agent']} ({row[SETTLED]})" for row in rows if row[SETTLED] != "–"]:
             where = f" on {name}" * (len(standings.tables) > 1)
             lines.append(f"Steps to stay within {percent(NEAR)} of optimal{where}: {', '.join(known)}.")
     return lines
