@@ -88,6 +88,7 @@ def test_the_command_exports_a_saved_run_into_its_folder(capsys):
     ("format", "out", "message"),
     [
         ("onx", None, "Did you mean 'onnx'"),
+        (None, "q.csv", "not a name for numpy"),
         ("numpy", "q.pt", "End it in .npy"),
         ("onnx", None, r'pip install "\.\[onnx\]"'),
         ("torch", None, r'pip install "\.\[torch\]"'),
@@ -100,3 +101,7 @@ def test_refusals(format, out, message, monkeypatch):
     with pytest.raises(vl.ValuelabError, match=message):
         run.export(format, out)
     assert not list(Path().iterdir())
+
+
+def test_a_name_without_a_suffix_is_a_folder():
+    assert trained("table").export(out="new") == Path("new/policy.npy")

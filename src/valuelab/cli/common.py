@@ -24,6 +24,7 @@ EnvArgs = Annotated[
         name="--env-arg", help="key=value: a maze's rule, or an argument for the environment. Repeatable."
     ),
 ]
+OwnAgent = Annotated[str | None, Parameter(help="Your own agent again, as file.py:Name.")]
 Gamma = Annotated[float, Parameter(help="The discount γ.")]
 Sprites = Annotated[
     Path | None, Parameter(help="A folder of your own pictures for a maze, such as agent.png and wall.png.")

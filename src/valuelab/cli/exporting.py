@@ -5,7 +5,7 @@ from typing import Annotated
 
 from cyclopts import Parameter
 
-from valuelab.cli.common import Json, print_json, working
+from valuelab.cli.common import Json, OwnAgent, print_json, working
 from valuelab.export.files import usage_file
 from valuelab.training.folder import load
 
@@ -19,10 +19,11 @@ def export(
         Parameter(help="numpy, torch or onnx. By default as --out is named, or else as the agent suggests."),
     ] = None,
     out: Annotated[Path | None, Parameter(help="The file. By default, one in the run's folder.")] = None,
+    agent: OwnAgent = None,
     as_json: Json = False,
 ) -> None:
     with working():
-        path = load(run).export(format, out)
+        path = load(run, agent=agent).export(format, out)
     script = usage_file(path)
     if as_json:
         print_json({"path": str(path), "usage": str(script)})

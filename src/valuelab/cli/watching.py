@@ -6,7 +6,7 @@ from typing import Annotated
 
 from cyclopts import Parameter
 
-from valuelab.cli.common import EnvArgs, Sprites, keywords, working
+from valuelab.cli.common import EnvArgs, OwnAgent, Sprites, keywords, working
 from valuelab.envs.python.surroundings import headless
 from valuelab.errors import ValuelabError
 from valuelab.training.folder import load
@@ -18,7 +18,7 @@ def watch(
     /,
     *,
     gif: Annotated[Path | None, Parameter(help="Write this file, and open no window.")] = None,
-    agent: Annotated[str | None, Parameter(help="Your own agent again, as file.py:Name.")] = None,
+    agent: OwnAgent = None,
     env: Annotated[
         str | None, Parameter(help="Your own environment, as you named it to train: a run never imports it.")
     ] = None,

@@ -12,7 +12,7 @@ from valuelab.errors import ValuelabError, unknown
 from valuelab.export import usage
 from valuelab.export.network import network_of, table_of
 from valuelab.extras import require
-from valuelab.training.folder import CURVES_FILE, LEARNED_FILE, RUN_FILE
+from valuelab.training.folder import LEARNED_FILE
 from valuelab.training.run import Run
 
 SUFFIXES = {"numpy": (".npy",), "torch": (".pt", ".pth", ".safetensors"), "onnx": (".onnx",)}
@@ -39,11 +39,12 @@ def _target(run: Run, format: str | None, out: Path | None) -> tuple[str, Path]:
     format = format or implied or ("numpy" if run.agent.tabular else "torch")
     if format not in SUFFIXES:
         raise ValuelabError(unknown("format", format, SUFFIXES))
-    if implied not in (None, format):
-        raise ValuelabError(f"{out} is a name for {implied}, not {format}. End it in {SUFFIXES[format][0]}.")
     out = out or run.path or Path()
-    path = out / f"policy{SUFFIXES[format][0]}" if out.is_dir() else out
-    if path.name in (LEARNED_FILE, RUN_FILE, CURVES_FILE) and path.exists():
+    path = out / f"policy{SUFFIXES[format][0]}" if out.is_dir() or not out.suffix else out
+    if path.suffix not in SUFFIXES[format]:
+        meant = f"a name for {implied}, not" if implied else "not a name for"
+        raise ValuelabError(f"{path} is {meant} {format}. End it in {SUFFIXES[format][0]}.")
+    if path.name == LEARNED_FILE and path.exists():
         raise ValuelabError(f"{path} is part of a run, which is never overwritten. Choose another name.")
     return format, path
 
