@@ -137,3 +137,9 @@ def test_ctrl_c_keeps_what_was_learned(seeds):
     assert {run.outcome.status for run in runs} == {"interrupted"}
     assert runs[0].q_table.max() > 49
     assert runs[0].grade.success_rate == 1
+
+
+@pytest.mark.parametrize("command", ["train dqn --env Taxi-v4", "compare --agent dqn", "compare --plots no"])
+def test_a_guessed_option_is_answered_with_the_right_form(command):
+    with pytest.raises(SystemExit, match=r"There is no option --.*valuelab train AGENT"):
+        main(command.split())

@@ -3,6 +3,7 @@
 import contextlib
 import dataclasses
 import functools
+import inspect
 import shlex
 import sys
 from collections.abc import Callable, Iterator, Sequence
@@ -13,9 +14,11 @@ from cyclopts import Parameter
 
 from valuelab.cli.common import Env, EnvArgs, Json, keywords, literal, print_json, working
 from valuelab.cli.flags import SettingFlags, given
+from valuelab.envs.python.crash import EnvCrashed
 from valuelab.errors import ValuelabError
 from valuelab.experiments import compare as experiment
 from valuelab.experiments.comparison import REPORT_FILE, Comparison
+from valuelab.experiments.gather import gather
 from valuelab.training.diagnosis import diagnose
 from valuelab.training.run import Run
 
@@ -78,6 +81,11 @@ def train(
 
 
 def _changes(settings: Any, own: dict[str, str]) -> dict[str, Any]:
+    for name in own.keys() & {"agent", *inspect.signature(experiment.compare).parameters}:
+        raise ValuelabError(
+            f"There is no option --{name} here. The forms are: valuelab train AGENT [ENV], and "
+            "valuelab compare [ENV] --agents A B. Add --help for the options."
+        )
     return given(settings) | {name.replace("-", "_"): literal(text) for name, text in own.items()}
 
 
@@ -115,6 +123,10 @@ def conclude(work: Callable[[], Comparison], as_json: bool) -> None:
             f"Stopped. What had been learned is kept. To carry on: valuelab resume {folder}", file=sys.stderr
         )
         _report(interruption.comparison, as_json)
+        raise
+    except EnvCrashed as crash:
+        if as_json and crash.runs:
+            print_json(gather(*crash.runs).summary())
         raise
     _report(comparison, as_json)
     failed = [run for run in comparison.runs if run.outcome.problem]

@@ -196,6 +196,7 @@ class Experiment:
             return run_all(queue, self._terms.jobs, board, self._scheduler) if queue else []
         except EnvCrashed as crash:
             if all(run.outcome.status == "crashed" for run in [*done.values(), *crash.runs]):
+                crash.runs = [*done.values(), *crash.runs]
                 raise
             return crash.runs
 

@@ -4,8 +4,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from valuelab.agents.base import Agent
-from valuelab.envs.python.crash import EnvCrashed
 from valuelab.envs.task import Halted, Task
+from valuelab.errors import ValuelabError
 from valuelab.experiments.board import Board
 from valuelab.training.checkpoint import Checkpoints, discard
 from valuelab.training.folder import save_into
@@ -60,7 +60,7 @@ def run_one(
             run = trainer.finish("interrupted")
         except Diverged as error:
             run = trainer.finish("diverged", str(error))
-        except EnvCrashed as error:
+        except ValuelabError as error:  # The environment or a user's agent failed, or the table is full.
             run = trainer.finish("crashed", str(error))
             if causes is not None:
                 causes.append(error.__cause__)
