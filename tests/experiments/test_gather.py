@@ -85,3 +85,9 @@ def test_a_comparison_that_lacks_runs_says_so(tmp_path, capsys):
     (tmp_path / "q-learning-seed2/run.json").unlink()
     vl.gather(tmp_path)
     assert "lacks 1 of its 3 runs. To finish it: valuelab resume" in capsys.readouterr().err
+
+
+def test_loading_a_comparison_on_several_environments_points_to_a_run(tmp_path):
+    vl.compare({"a": SMALL, "b": "SG\n.."}, ["q-learning"], seeds=1, out=tmp_path, **QUICK)
+    with pytest.raises(vl.ValuelabError, match=r"such as .*a.q-learning-seed0"):
+        vl.load(tmp_path)

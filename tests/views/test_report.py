@@ -141,5 +141,6 @@ class Mine(vl.QLearning):
 def test_a_saved_run_of_a_users_own_agent_has_a_report_without_its_maps(tmp_path):
     vl.train(SMALL, Mine(steps=100), out=tmp_path, plots=False)
     page = Page(report_html(tmp_path))
-    assert "mine has code of its own, which a run folder cannot supply" in page.text
+    assert "a run folder never imports code" in page.text
+    assert "--agent" not in page.text
     assert len(page.images) == 2  # The maze and the curves.

@@ -91,7 +91,8 @@ def load(
     """Open a run folder. A folder cannot choose code to import, so name your own `env` or `agent` again."""
     folder = Path(path)
     if not (folder / RUN_FILE).is_file():
-        within = min((found.parent for found in folder.glob(f"*/{RUN_FILE}")), default=None)
+        nested = (found for depth in (1, 2, 3) for found in sorted(folder.glob("*/" * depth + RUN_FILE)))
+        within = next((found.parent for found in nested), None)
         advice = (
             f"Name one of the runs in it, such as {within}." if within else "Name a folder that train made."
         )

@@ -5,6 +5,7 @@ import dataclasses
 import functools
 import io
 import itertools
+import re
 import tempfile
 import warnings
 from collections.abc import Iterator, Mapping
@@ -107,4 +108,4 @@ def _unless_refused(omissions: list[str]) -> Iterator[None]:
     try:
         yield
     except ValuelabError as reason:
-        omissions.append(str(reason).partition(" Name the environment again")[0])
+        omissions.append(re.split(" Name (?:it|the environment) again", str(reason))[0])
