@@ -37,6 +37,8 @@ def test_it_is_exported_once_it_is_named_again():
     main(f"train mine.py:Counter {QUICK}".split())
     with pytest.raises(SystemExit, match="Name it again"):
         main(["export", "run"])
+    with pytest.raises(SystemExit, match="trained by Counter, not sarsa"):
+        main(["export", "run", "--agent", "sarsa"])
     main(["export", "run", "--agent", "mine.py:Counter", "--out", "q.npy"])
     assert np.load("q.npy").sum() == -100
 

@@ -166,6 +166,11 @@ def read_agent(saved: Mapping[str, Any], cls: type[Agent] | None) -> Agent:
     cls = cls or agent_class(saved["name"])
     if not (isinstance(cls, type) and issubclass(cls, Agent)):
         raise ValuelabError(f"agent takes the agent's class, or file.py:Name, not {cls!r}.")
+    if cls.name != saved["name"]:
+        raise ValuelabError(
+            f"It was trained by {saved['name']}, not {cls.name}. Name that agent or, if you have renamed "
+            f"its class, give the class the line: name = {saved['name']!r}"
+        )
     return cls(**saved["settings"])
 
 
