@@ -1,5 +1,6 @@
 """The `valuelab` command: thin shells over the public API, each imported only when it is called."""
 
+import io
 import sys
 from collections.abc import Sequence
 
@@ -26,6 +27,8 @@ COMMANDS = {
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")  # Not every terminal's encoding has a γ.
     app = App(
         name="valuelab",
         help="Train value-based agents in about a second, and know exactly how far from optimal they are.",

@@ -103,10 +103,12 @@ class Comparison:
 
     def summary(self) -> dict[str, Any]:
         """The object that the command prints as JSON."""
-        runs = [
-            run.summary() | {"environment": result.environment, "label": result.agent}
-            for run, result in zip(self.runs, self.standings.results, strict=True)
-        ]
+        runs = [run.summary() for run in self.runs]
+        for entry, result in zip(runs, self.standings.results, strict=True):
+            if len(self.contests) > 1:
+                entry["environment"] = result.environment
+            if result.agent != entry["agent"]:
+                entry["label"] = result.agent
         return {"runs": runs, "statistics": self.standings.summary(), "findings": self.findings()}
 
     def table(self) -> Table:
