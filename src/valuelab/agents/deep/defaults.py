@@ -54,7 +54,7 @@ def _discrete(encoder: Encoder, spaces: Spaces) -> dict[str, Any]:
 
 def _continuous() -> dict[str, Any]:
     return {
-        "steps": 300_000,
+        "steps": 500_000,
         "exploration": "epsilon-greedy",
         "epsilon_start": 1.0,
         "epsilon_end": 0.02,

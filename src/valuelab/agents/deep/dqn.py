@@ -94,9 +94,8 @@ class DQN(Agent):
         0.4, "How much of the priorities' bias is undone at first (β).", low=0, high=1
     )
     max_gradient_norm: float = setting(0.0, "Clip the gradient to this length; 0 does not clip.", low=0)
-    network: Any = (
-        None  # A PyTorch module, or a function of (shape, outputs) that makes one; its name once saved.
-    )
+    # A PyTorch module, or a function of (shape, outputs) that makes one. Once saved, only its name.
+    network: Any = None
     device: str = "cpu"  # Where that module runs.
 
     def __post_init__(self) -> None:
@@ -125,10 +124,8 @@ class DQN(Agent):
         chosen: Any = self.suited_to(spaces, rows)
         keeps_shape = self.network is not None and len(spaces.shape) > 1 and self.encoding == "auto"
         encoder = Encoder.of(spaces, "scaled" if keeps_shape else self.encoding)
-        capacity, outputs = (
-            min(chosen.replay_size, chosen.steps or MAX_BUDGET),
-            spaces.actions + chosen.dueling,
-        )
+        capacity = min(chosen.replay_size, chosen.steps or MAX_BUDGET)
+        outputs = spaces.actions + chosen.dueling
         _check_memory("replay_size", capacity * Replay.bytes_each(encoder.width, spaces.actions))
         _check_memory("batch_size", chosen.batch_size * 16 * (encoder.width + outputs))
         build_network = chosen._perceptron if self.network is None else chosen._module
