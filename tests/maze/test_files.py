@@ -197,3 +197,13 @@ def test_any_text_gives_a_maze_or_a_message(text):
     except ValuelabError:
         return
     assert str(maze).count("#") == text.count("#") or "x" in text
+
+
+@pytest.mark.parametrize("first", ["slip=0.2", "Slip: 0.2", "badges = respawn", "max_steps,50,,"])
+def test_a_rule_above_a_bare_grid_is_never_dropped_as_a_title(first):
+    assert "line 2, column 1: a bare grid holds no rules" in refusal(f"My maze\n{first}\nS...\n...G")
+
+
+@pytest.mark.parametrize("title", ["Badges, walls and pits", "Slip: the icy level"])
+def test_a_title_may_mention_a_rule(title):
+    assert load_maze(f"{title}\nS...\n...G").rows == ("S...", "...G")

@@ -14,6 +14,8 @@ from valuelab.maze.layout import LETTERS, Maze, Rules
 BUILT_IN = ("forest",)
 SUFFIXES = (".txt", ".csv", ".tsv", ".toml")
 
+_TITLE_CHARACTERS = 10_000
+
 _ALPHABET = Alphabet(
     letters={letter: letter for letter in LETTERS.decode()} | {"F": "."},
     blank=".",
@@ -58,7 +60,7 @@ def _not_found(path: Path) -> str:
 
 def _parse(text: str, source: str, path: Path, overrides: dict[str, Any]) -> Maze:
     is_toml = path.suffix.lower() == ".toml" or re.search(r"""layout *= *["']""", text)
-    values = _read_toml(text, source) if is_toml else {"layout": text}
+    values = _read_toml(text, source) if is_toml else _read_bare(text, source)
     rows = read_grid(values.pop("layout"), _ALPHABET, source)
     name = values.pop("name", path.stem)
     rules = Rules(**values | overrides)
@@ -66,6 +68,19 @@ def _parse(text: str, source: str, path: Path, overrides: dict[str, Any]) -> Maz
         return Maze(rows, rules, name)
     except ValuelabError as error:
         raise ValuelabError(f"{source}: {error}") from None
+
+
+def _read_bare(text: str, source: str) -> dict[str, Any]:
+    """A rule above the grid must not pass for a title, which would silently drop it."""
+    rule = rf"""\b({"|".join(Rules.declared())})["\t ]*(=|[:,;\t]["\t ]*([-+.\d]|once|respawn))"""
+    if found := re.search(rule, text[:_TITLE_CHARACTERS], re.IGNORECASE):
+        line, column = _place(text, found.start())
+        name = found[1].lower()
+        raise ValuelabError(
+            f"{source}, line {line}, column {column}: a bare grid holds no rules. Remove {name} here and give "
+            f'--env-arg {name}=…, or write a .toml file with layout = """…""".'
+        )
+    return {"layout": text}
 
 
 def _read_toml(text: str, source: str) -> dict[str, Any]:
