@@ -54,3 +54,22 @@ def test_a_bad_option_is_reported_once_and_saves_nothing():
     with pytest.raises(SystemExit, match=r"^valuelab: The action order"):
         main(["grade", "forest", "policy.txt", "policy.txt", "--actions", "up,down"])
     assert not Path("runs").exists()
+
+
+MINE = """
+import valuelab as vl
+
+class Mine(vl.QLearning):
+    name = "mine"
+"""
+
+
+def test_a_run_of_ones_own_agent_is_graded_beside_others(capsys):
+    Path("mine.py").write_text(MINE)
+    for agent, folder in [("mine.py:Mine", "own"), ("q-learning", "ours")]:
+        main(["train", agent, "S.G", "--steps", "2000", "--out", folder, "--no-plots"])
+    with pytest.raises(SystemExit, match=r"--agent file\.py:Name"):
+        main(["grade", "S.G", "own", "--no-plots"])
+    capsys.readouterr()
+    main(["grade", "S.G", "own", "ours", "--agent", "mine.py:Mine", "--no-plots", "--json"])
+    assert [grade["gap"] for grade in json.loads(capsys.readouterr().out)["grades"]] == [0, 0]

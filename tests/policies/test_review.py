@@ -163,3 +163,9 @@ def test_without_a_model_episodes_are_sampled():
     assert vl.grade(task, Q, observe="position", seed=1) != review.grade
     with pytest.raises(vl.ValuelabError, match="no grid with a model"):
         review.plot_policy()
+
+
+def test_a_run_is_marked_as_in_its_own_picture():
+    maze = "S.G#."
+    run = vl.train(maze, "q-learning", steps=2000)
+    assert vl.review(maze, run).marks["cells"] == run.policy_map().cells == 2

@@ -3,10 +3,11 @@
 import ast
 import contextlib
 import json
+import os
 import sys
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, TextIO
 
 from cyclopts import Parameter
 from rich.console import Console
@@ -37,8 +38,18 @@ def stdout() -> Console:
     return Console(markup=False, emoji=False, highlight=False)
 
 
+_json_stream: TextIO | None = None
+
+
+def reserve_stdout_for_json() -> None:
+    """Until the process ends, send all else to standard error, even what C code or a finaliser prints."""
+    global _json_stream
+    _json_stream = os.fdopen(os.dup(1), "w", encoding="utf-8")
+    os.dup2(2, 1)
+
+
 def print_json(content: dict[str, Any]) -> None:
-    print(json.dumps(content, indent=2, allow_nan=False))
+    print(json.dumps(content, indent=2, allow_nan=False), file=_json_stream, flush=True)
 
 
 @contextlib.contextmanager

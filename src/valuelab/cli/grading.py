@@ -9,7 +9,7 @@ from typing import Annotated, Literal
 from cyclopts import Parameter
 
 from valuelab.atomic import claim, claim_within, slug, write_atomically
-from valuelab.cli.common import Env, EnvArgs, Gamma, Json, keywords, print_json, stdout, working
+from valuelab.cli.common import Env, EnvArgs, Gamma, Json, OwnAgent, keywords, print_json, stdout, working
 from valuelab.errors import ValuelabError
 from valuelab.experiments.compare import RUNS_FOLDER
 from valuelab.mdp.verdict import figure, verdict
@@ -36,6 +36,7 @@ def grade(
         Parameter(help="In a maze: whether tables have badge flags. By default, their shape says."),
     ] = None,
     seed: Annotated[int, Parameter(help="Fixes the episodes that are sampled where there is no model.")] = 0,
+    agent: OwnAgent = None,
     env_args: EnvArgs = None,
     out: Annotated[
         Path, Parameter(help="Where to save. If it is in use, a new folder is made within it.")
@@ -44,7 +45,7 @@ def grade(
     as_json: Json = False,
 ) -> None:
     with working():
-        reviewer = Reviewer(env, gamma, actions, keywords(env_args), observe=observe, seed=seed)
+        reviewer = Reviewer(env, gamma, actions, keywords(env_args), observe=observe, seed=seed, agent=agent)
         folder = functools.cache(lambda: _claim(out, reviewer.task.name))  # Made once there is work to save.
         drawn_in = None if no_plots else folder
         if len(files) == 1:

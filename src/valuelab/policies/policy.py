@@ -21,6 +21,7 @@ class Policy:
     answer: Callable[[Floats, Bools], Floats]
     order: Ints | None = None  # The environment's action for each of the policy's; None if they are alike.
     is_fixed: bool = True  # Whether the same question surely gets the same answer.
+    is_run: bool = False  # A run is drawn as in its own folder, with no arrows where play cannot go.
 
     def decide(self, observations: Floats, allowed: Bools) -> Ints:
         """The environment's action at each observation. Of action values, the best allowed one counts."""

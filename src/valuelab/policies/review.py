@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any, Literal
 import numpy as np
 
 from valuelab.agents.base import Agent
+from valuelab.agents.catalogue import named_by_user
 from valuelab.arrays import Ints
 from valuelab.envs.resolve import EnvLike, open_task
 from valuelab.envs.task import Truth
@@ -51,7 +52,7 @@ class Review:
             return None
         if actions is None:
             return map_policy(truth.model, truth.grid, sketched_actions(self.policy, truth), None)
-        if whole := with_sealed_cells(self.policy.task):
+        if not self.policy.is_run and (whole := with_sealed_cells(self.policy.task)):
             with contextlib.suppress(Exception):  # A policy need have no answer where play cannot go.
                 truth, actions = whole, with_sealed_actions(self.policy, whole, actions)
         solution = truth.grader(self.gamma).solution
@@ -92,7 +93,10 @@ class Reviewer:
         *,
         observe: Literal["position", "full"] | None = None,
         seed: int = 0,
+        agent: str | None = None,
     ) -> None:
+        """`agent`, as file.py:Name, opens run folders of a user's own agent."""
+        self.agent = named_by_user(agent) if agent else None
         self.gamma, self.seed = Agent(gamma=gamma, observe=observe).gamma, Seeds(seed=seed).seed
         self.task = task = open_task(env, env_args)
         self.order = None if actions is None else action_order(actions, task)
@@ -101,7 +105,7 @@ class Reviewer:
         self.views = list({view.spaces.width: view for view in views}.values())
 
     def review(self, source: Any) -> Review:
-        policy = open_policy(source, self.views, self.order)
+        policy = open_policy(source, self.views, self.order, self.agent)
         is_path = isinstance(source, str | os.PathLike) and policy.name == str(Path(source))
         title = f"{Path(source).name if is_path else policy.name} on {self.task.name}"
         if truth := policy.task.truth:

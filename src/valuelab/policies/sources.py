@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from valuelab.agents.base import Agent
 from valuelab.arrays import Ints
 from valuelab.envs.task import Task
 from valuelab.errors import ValuelabError
@@ -21,14 +22,21 @@ from valuelab.training.run import Run
 MAX_TEXT_BYTES = 50_000_000
 
 
-def open_policy(source: Any, views: Sequence[Task], order: Ints | None) -> Policy:
+def open_policy(
+    source: Any, views: Sequence[Task], order: Ints | None, own_agent: type[Agent] | None
+) -> Policy:
     """`views` are the ways in which the environment can be observed; a function gets the first."""
     if isinstance(source, Run):
         return _from_run(source, views, f"The {source.agent.name} run")
     if isinstance(source, str) and "\n" in source:
         return _from_text(source, views, "The policy", order)
     if isinstance(source, str | os.PathLike):
-        return _from_path(Path(source), views, order)
+        path = Path(source)
+        return (
+            _from_run(_load(path, own_agent), views, str(path))
+            if path.is_dir()
+            else _from_file(path, views, order)
+        )
     if callable(function := getattr(source, "predict", source)):
         name = getattr(source, "__name__", type(source).__name__)
         return from_function(function, views[0], "The function" if name == "<lambda>" else name, order)
@@ -44,9 +52,13 @@ def open_policy(source: Any, views: Sequence[Task], order: Ints | None) -> Polic
     return _from_array(array, views, "The table", order)
 
 
-def _from_path(path: Path, views: Sequence[Task], order: Ints | None) -> Policy:
-    if path.is_dir():
-        return _from_run(load(path), views, str(path))
+def _load(folder: Path, own_agent: type[Agent] | None) -> Run:
+    """Runs of the user's agent may be graded beside runs of ours."""
+    run = load(folder)
+    return load(folder, agent=own_agent) if own_agent and run.agent.name == own_agent.name else run
+
+
+def _from_file(path: Path, views: Sequence[Task], order: Ints | None) -> Policy:
     try:
         if path.suffix.lower() == ".npy":
             return _from_array(_read_array(path), views, str(path), order)
@@ -96,7 +108,9 @@ def _from_run(run: Run, views: Sequence[Task], name: str) -> Policy:
     for task in views:
         theirs, ours = run.spaces.as_dict(), task.spaces.as_dict()
         if all(theirs[key] == ours[key] for key in ("actions", "low", "high")):
-            return Policy(name, task, lambda seen, _: run.brain.values(np.ascontiguousarray(seen)))
+            return Policy(
+                name, task, lambda seen, _: run.brain.values(np.ascontiguousarray(seen)), is_run=True
+            )
     raise ValuelabError(
         f"{name} was trained on other observations or actions than {views[0].name} has. "
         "Name the environment that it was trained on."
