@@ -10,8 +10,9 @@ from valuelab.atomic import write_atomically
 from valuelab.cli.common import EnvArgs, Sprites, keywords, working
 from valuelab.envs import optimum
 from valuelab.envs.maze_task import MazeTask
+from valuelab.envs.resolve import open_task
 from valuelab.errors import ValuelabError
-from valuelab.maze.files import load_maze, to_toml
+from valuelab.maze.files import to_toml
 from valuelab.maze.layout import Rules
 
 
@@ -25,8 +26,10 @@ def play(
 ) -> None:
     from valuelab.maze.play import play as play_in_window
 
-    task = MazeTask(load_maze(maze, **keywords(env_args)))
     with working():
+        task = open_task(maze, keywords(env_args))
+        if not isinstance(task, MazeTask):
+            raise ValuelabError(f"Only a maze can be played. To see {task.name}, train on it and use watch.")
         best = optimum.solve(task, gamma=0).optimal_return if task.truth else None
     score = play_in_window(task.maze, sprites, best, seed)
     yours = "You finished no episode" if score is None else f"Your return was {score:.6g}"
@@ -63,5 +66,6 @@ def generate(
     elif out.exists():
         raise ValuelabError(f"{out} exists already, and is left as it is. Choose another name.")
     else:
+        out.parent.mkdir(parents=True, exist_ok=True)
         write_atomically(out, text)
         print(f"Saved {out}. Try: valuelab compare {out}")
