@@ -76,3 +76,8 @@ def test_arrows_follow_each_environments_own_order():
     cliff = open_task("CliffWalking-v1").truth.grid
     assert cliff.action_names == ("up", "right", "down", "left")
     assert cliff.letters[-1].tobytes() == b"SHHHHHHHHHHG"
+
+
+def test_cliff_walking_says_where_its_episodes_are_cut():
+    assert "cut at 1,000 steps" in open_task("CliffWalking-v1").notes[0]
+    assert not open_task("CliffWalking-v1", {"max_episode_steps": 50}).notes

@@ -3,6 +3,7 @@
 import copy
 import dataclasses
 import random
+from collections.abc import Container
 from typing import Any
 
 import numpy as np
@@ -16,9 +17,11 @@ from valuelab.envs.python.surroundings import silenced
 from valuelab.envs.python.timer import Timer
 
 DEFAULT_STEP_LIMIT = 1000
+CUT_NOTE = f"The environment has no step limit, so episodes are cut at {DEFAULT_STEP_LIMIT:,} steps."
 ENDLESS_STEPS = 10_001  # An episode that lasts this long is taken to have no limit.
 
 _STEPS, _REPEATED_STEPS, _NUMBERS, _SECONDS = 3000, 200, 4_000_000, 1.0
+_ROUND_COUNTS = (3, 10, 30, 100, 300, 1000)
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -51,16 +54,22 @@ class Probe:
 
 
 def probe(source: Source) -> Probe:
+    """Training depends on the ranges seen here, so the clock may end a walk only at a few round counts."""
+
+    def walk(steps: int, seconds: float) -> Probe:
+        return wander(source.open(), steps, source.step_limit or ENDLESS_STEPS, seconds, _ROUND_COUNTS)
+
     with source.hosting(), silenced():
-        limit = source.step_limit or ENDLESS_STEPS
-        found = wander(source.open(), _STEPS, limit)
-        if found.crash is None and not found.repeats(wander(source.open(), _REPEATED_STEPS, limit, 0.1)):
+        found = walk(_STEPS, _SECONDS)
+        if found.crash is None and not found.repeats(walk(_REPEATED_STEPS, _SECONDS / 10)):
             source.quirks.needs_every_seed = True
-            found = wander(source.open(), _STEPS, limit)
+            found = walk(_STEPS, _SECONDS)
     return found
 
 
-def wander(env: Adapter, steps: int, limit: int, seconds: float = _SECONDS) -> Probe:
+def wander(
+    env: Adapter, steps: int, limit: int, seconds: float, stops: Container[int] | None = None
+) -> Probe:
     """Random actions, in runs of varied length, which stray further than single ones do."""
     choices = random.Random(0)
     observation, info = env.reset(0)
@@ -83,7 +92,7 @@ def wander(env: Adapter, steps: int, limit: int, seconds: float = _SECONDS) -> P
             entry = reader.numbers.copy(), env.steps, reader.reward(reward), bool(terminated), bool(truncated)
             entries.append(entry)
             tells_success |= "is_success" in info
-            if timer.is_up:
+            if (stops is None or len(entries) in stops) and timer.is_up:
                 break
     except EnvCrashed as error:
         crash = error

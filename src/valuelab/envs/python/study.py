@@ -33,6 +33,7 @@ class Study:
     own_limit: int | None = None
     lasted: int = 0  # The longest episode.
     is_cut_off: bool = False  # The step limit kept some states out of reach.
+    is_hurried: bool = False  # The clock ended the exploring, so another time may end elsewhere.
     total: Finding | None = None
     hidden: Finding | None = None
     crash: EnvCrashed | None = None
@@ -91,7 +92,7 @@ def _explore(source: Source, found: Study, timer: Timer) -> None:
     if not found.hidden:
         _measure_chances(scout)
         found.hidden = dependence_on_history(scout.experience())
-    found.seen, found.own_limit = scout.experience(), scout.cut_at
+    found.seen, found.own_limit, found.is_hurried = scout.experience(), scout.cut_at, timer.is_up
     _judge(scout, found.seen, found)
     return None
 

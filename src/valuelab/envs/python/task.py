@@ -19,7 +19,7 @@ from valuelab.envs.python.faults import faults
 from valuelab.envs.python.frames import Drawn
 from valuelab.envs.python.goals import Goal, inferred_goal, known_goal, seems_to_have_goal
 from valuelab.envs.python.inference import inferred
-from valuelab.envs.python.probe import DEFAULT_STEP_LIMIT, probe
+from valuelab.envs.python.probe import CUT_NOTE, DEFAULT_STEP_LIMIT, probe
 from valuelab.envs.python.simulator import HostedSimulator, hosted
 from valuelab.envs.python.source import Source
 from valuelab.envs.python.study import Study, study
@@ -44,8 +44,12 @@ class HostedTask(Task):
         if self.truth is None:
             reason = found.obstacle or "it has too many random outcomes to measure"
             self.notes += (f"Grades come from sampled episodes: no model was inferred, as {reason}.",)
+        elif found.is_hurried and found.seen and found.seen.varying:
+            self.notes += (
+                "Exploring ran out of time, so grades may differ a little from one command to the next.",
+            )
         if not (source.step_limit or found.own_limit) and found.lasted > limit:
-            self.notes += (f"The environment has no step limit, so episodes are cut at {limit:,} steps.",)
+            self.notes += (CUT_NOTE,)
 
     @property
     def truth(self) -> Truth | None:

@@ -14,7 +14,7 @@ from valuelab.envs.model_task import ModelTask
 from valuelab.envs.python.faults import no_step_limit
 from valuelab.envs.python.frames import Drawn
 from valuelab.envs.python.grids import grid_of
-from valuelab.envs.python.probe import DEFAULT_STEP_LIMIT
+from valuelab.envs.python.probe import CUT_NOTE, DEFAULT_STEP_LIMIT
 from valuelab.envs.python.source import Source
 from valuelab.envs.python.surroundings import silenced
 from valuelab.mdp.findings import Finding
@@ -30,6 +30,8 @@ class ToyTextTask(ModelTask):
         states = _reachable(env)
         model, arrivals = _model(env, states, source.step_limit or DEFAULT_STEP_LIMIT)
         super().__init__(source.name, model, _grid(env, model, states, arrivals), states, len(env.P))
+        if source.step_limit is None:
+            self.notes += (CUT_NOTE,)
 
     def rendered(self, sprites: Path | None = None) -> gym.Env[Any, Any]:
         return Drawn(self.source)
