@@ -14,12 +14,14 @@ from valuelab.envs.python.source import Source
 from valuelab.envs.python.surroundings import silenced
 from valuelab.envs.python.timer import Timer
 from valuelab.envs.python.totals import running_total
+from valuelab.envs.spaces import describe
 from valuelab.mdp.findings import Finding
 from valuelab.mdp.solve import solve
 
 _FAILED = "it failed while it was explored, which valuelab check will show"
 _SLOWEST_STEP = 1e-3  # Seconds of work.
 _MAX_NUMBERS, _MOST_EFFORT = 2000, 1_000_000
+_FEWEST_RESETS = 5  # Fewer might begin at the last ending by chance.
 _SWEEPS, _SWEEP_STEPS, _TOUR_STEPS = 12, 12_000, 6000
 _RESETS_A_START, _EFFORT_ON_STARTS = 200, 60_000
 _MAX_RANDOM_PAIRS = 2500  # With more, each would be tried too seldom to tell its chances.
@@ -42,7 +44,8 @@ class Study:
 def study(source: Source, probe: Probe, seconds: float) -> Study:
     """The number of steps is fixed, so the result repeats, unless they take longer than `seconds`."""
     found = Study(own_limit=probe.own_limit, lasted=int(probe.step.max()), crash=probe.crash)
-    found.obstacle = _obstacle(probe)
+    found.hidden = _carried_over(probe)
+    found.obstacle = "each episode begins where the last one ended" if found.hidden else _obstacle(probe)
     if found.obstacle is None:
         try:
             with source.hosting(), silenced():
@@ -54,6 +57,21 @@ def study(source: Source, probe: Probe, seconds: float) -> Study:
     if found.seen is None and found.total is None:
         found.total = running_total(probe.reward[probe.step > 0], probe.step[probe.step > 0], None)
     return found
+
+
+def _carried_over(probe: Probe) -> Finding | None:
+    """A reset that leaves the agent where it was would otherwise pass for a random start."""
+    resets = np.flatnonzero(probe.step == 0)[1:]
+    starts, endings = probe.numbers[resets], probe.numbers[resets - 1]
+    moved = starts[(starts != probe.numbers[0]).any(axis=1)]
+    if len(moved) < _FEWEST_RESETS or not np.array_equal(starts, endings):
+        return None
+    message = (
+        f"reset() does not go back to the start, {describe(probe.numbers[0])}: all {len(resets):,} later "
+        f"episodes began where the one before had ended, such as at {describe(moved[0])}. Restore the state "
+        "in reset(), from a copy if step() changes it in place: self.state = self.start.copy()."
+    )
+    return Finding("hidden-state", message)
 
 
 def _obstacle(probe: Probe) -> str | None:
