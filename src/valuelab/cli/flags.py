@@ -30,7 +30,7 @@ def _flag(name: str, owners: list[type[Agent]]) -> tuple[str, Any, Any]:
     parameter = Parameter(
         help=f"{declared.help}{_choices(declared)} [{_defaults(name, owners)}]",
         group=_GROUPS[len(owners) < len(AGENTS)],
-        metavar=_METAVARS.get(typing.get_args(declared.annotation)[0] if is_list else declared.annotation),
+        metavar=_METAVARS.get(declared.annotation),
         consume_multiple=is_list,
         negative=f"--no-{name.replace('_', '-')}" if is_switch else (),
     )
@@ -66,7 +66,8 @@ def _owners() -> dict[str, list[type[Agent]]]:
     return owners
 
 
-_METAVARS = {int: "INT", float: "FLOAT"}  # Values are passed on as text, so Cyclopts cannot tell.
+# Values are passed on as text, so Cyclopts cannot tell their types.
+_METAVARS = {int: "INT", float: "FLOAT", tuple[int, ...]: "INT..."}
 _GROUPS = Group.create_ordered("Settings of every agent"), Group.create_ordered("Settings of some agents")
 _fields = [_flag(*entry) for entry in _owners().items()]
 SettingFlags: Any = dataclasses.make_dataclass("SettingFlags", _fields)

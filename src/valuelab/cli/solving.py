@@ -20,9 +20,8 @@ def solve(
     print(f"optimal value   {solution.optimal_value:.6f}  (discounted, at γ {gamma})")
     print(f"optimal return  {solution.optimal_return:.6f}  (plain sum, within the step limit)")
     source = " of a model inferred by exploring" if is_inferred else ""
-    print(
-        f"{solution.states:,} state{'s' * (solution.states != 1)}{source}, solved in {solution.solve_seconds:.2g} s"
-    )
+    states = f"{solution.states:,} state{'s' * (solution.states != 1)}"
+    print(f"{states}{source}, solved in {solution.solve_seconds:.2g} s")
 
 
 def check(

@@ -77,7 +77,7 @@ def _read_bare(text: str, source: str) -> dict[str, Any]:
         line, column = _place(text, found.start())
         name = found[1].lower()
         raise ValuelabError(
-            f"{source}, line {line}, column {column}: a bare grid holds no rules. Remove {name} here and give "
+            f"{source}, line {line}, column {column}: a bare grid holds no rules. Remove {name} and give "
             f'--env-arg {name}=…, or write a .toml file with layout = """…""".'
         )
     return {"layout": text}

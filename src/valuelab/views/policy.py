@@ -79,7 +79,9 @@ def plot_policy(policy_map: PolicyMap, title: str, subtitle: str = "") -> Figure
     samples = _draw_key(page, *legend_at, legend, scale)
     _draw_route(samples, np.array([(-0.3, 0), (0.3, 0)]), _sample_scale(scale))
     left, top = tally_at
-    page.write(left, top + _SWATCH / 2, f"Of {policy_map.cells:,} cells", colour=MUTED)
+    page.write(
+        left, top + _SWATCH / 2, f"Of {policy_map.cells:,} cell{'s' * (policy_map.cells != 1)}", colour=MUTED
+    )
     if tally:
         _draw_key(page, left, top + _KEY_LINE, tally, scale)
     return page

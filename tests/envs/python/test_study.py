@@ -123,3 +123,34 @@ def test_cliff_walking_lacks_only_a_step_limit():
 def test_a_maze_is_checked_on_its_model():
     assert codes("forest") == {"hidden-state"}
     assert codes("forest", badges="respawn") == {"reward-loop"}
+
+
+@pytest.mark.parametrize("first", [0, 1, 3])
+def test_cells_may_be_counted_from_any_number(first):
+    lake = gym.make("FrozenLake-v1", is_slippery=False)
+    counted = gym.spaces.Discrete(16, start=first)
+    grid = open_task(gym.wrappers.TransformObservation(lake, lambda cell: cell + first, counted)).truth.grid
+    assert [row.tobytes() for row in grid.letters] == [b"S...", b".H.H", b"...H", b"H..G"]
+
+
+class MovesItsStart:
+    action_space = gym.spaces.Discrete(2)
+
+    def __init__(self):
+        self.start = np.array([0])
+
+    def reset(self):
+        self.place = self.start
+        return self.place
+
+    def step(self, action):
+        self.place[0] = np.clip(self.place[0] + (-1, 1)[action], 0, 4)
+        return self.place, -1.0, self.place[0] == 4, {}
+
+
+def test_a_reset_that_stays_at_the_ending_is_no_random_start():
+    task = open_task(MovesItsStart)
+    (finding,) = task.findings(0.99, thorough=False)
+    assert finding.code == "hidden-state"
+    assert "began where the one before had ended" in finding.message
+    assert task.truth is None

@@ -27,11 +27,15 @@ def find_grid(
     places = np.transpose([np.searchsorted(_lines(column, len(varying) == 1), column) for column in varying])
     here, there = places[shown], places[arrivals]
     if len(varying) == 1:
-        jumps = abs(there - here[:, None, None])[model.chance > 0]
+        happens = model.chance > 0
+        jumps = abs(there - here[:, None, None])[happens]
         if not (jumps > 1).any():
             return None
         cols = int(np.bincount(jumps[jumps > 1]).argmax())
-        here, there = np.concatenate(divmod(here, cols), -1), np.concatenate(divmod(there, cols), -1)
+        # The count need not begin at 0. A row begins where no sideways step comes from the number before.
+        entered = np.maximum(there, here[:, None, None])[happens][jumps == 1]
+        first = np.bincount(entered % cols, minlength=cols)[: places.min() + 1].argmin()
+        here, there = (np.concatenate(divmod(cells - first, cols), -1) for cells in (here, there))
     for pair in itertools.combinations(range(here.shape[1]), 2):
         axes = list(pair[::-1] if is_x_first else pair)
         if grid := grid_of(model, here[:, axes], there[..., axes]):
