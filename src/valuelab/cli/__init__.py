@@ -39,17 +39,13 @@ def main(arguments: Sequence[str] | None = None) -> None:
     )
     for place, (name, (module, summary)) in enumerate(COMMANDS.items()):
         app.command(f"valuelab.cli.{module}:{name}", name=name, help=summary, sort_key=place)
-    as_json = "--json" in (sys.argv if arguments is None else arguments)
-    if as_json:
-        from valuelab.cli import common
+    if arguments is None and "--json" in sys.argv:  # Only where the whole process is ours.
+        from valuelab.cli.common import reserve_stdout_for_json
 
-        if arguments is None:  # The process is ours.
-            common.reserve_stdout_for_json()
+        reserve_stdout_for_json()
     try:
         app(arguments)
     except ValuelabError as error:
-        if as_json and (runs := getattr(error, "runs", ())):  # A crash keeps what was learned.
-            common.print_json({"runs": [run.summary() for run in runs]})
         sys.exit(f"valuelab: {error}")
     except OSError as error:
         where = f"{error.filename}: " if error.filename else ""
