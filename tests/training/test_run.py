@@ -32,7 +32,7 @@ def test_the_table_is_indexed_by_the_observation(classic):
     assert full.q_table[0, 2, 1, 1, 3] == pytest.approx(-0.05 + 0.99 * 49.95)
 
 
-@pytest.mark.parametrize("observation", [(10, 0), (-1, 0), (np.nan, 0), (1, 2, 0), 3])
+@pytest.mark.parametrize("observation", [(10, 0), (-1, 0), (np.nan, 0), (1, 2, 0), 3, "a", (0.5, 1)])
 def test_an_observation_from_elsewhere_is_refused(classic, observation):
     with pytest.raises(vl.ValuelabError, match="observ"):
         classic.act(observation)

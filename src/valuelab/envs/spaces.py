@@ -8,6 +8,7 @@ from typing import Any, Self
 import numpy as np
 
 from valuelab.arrays import Bools, Floats
+from valuelab.errors import ValuelabError
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -26,6 +27,23 @@ class Spaces:
     @property
     def width(self) -> int:
         return len(self.low)
+
+    def checked(self, observation: Any) -> Floats:
+        """The numbers in an observation that a user gave. Only a Python environment may break its bounds."""
+        try:
+            numbers = flatten(observation)
+        except (TypeError, ValueError):
+            raise ValuelabError(f"An observation is made of numbers, and {observation!r} is not.") from None
+        if len(numbers) != self.width:
+            hint = ' In a maze, observe="full" adds a flag a badge: train and act with the same choice.'
+            hint = "" if self.in_python else hint
+            raise ValuelabError(f"This run observes {self.width} numbers, not {len(numbers)}.{hint}")
+        if not np.isfinite(numbers).all():
+            raise ValuelabError(f"The observation {observation} is not finite.")
+        if not self.in_python and (numbers != np.clip(numbers.round(), self.low, self.high)).any():
+            bounds = f"from {describe(self.low)} to {describe(self.high)}"
+            raise ValuelabError(f"The observation {observation} is not whole numbers {bounds}.")
+        return numbers
 
     def as_dict(self) -> dict[str, Any]:
         return {name: np.asarray(value).tolist() for name, value in vars(self).items()}

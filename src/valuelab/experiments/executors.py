@@ -47,7 +47,7 @@ def open_pool(
         from valuelab.experiments.cluster import Cluster
 
         pool = Cluster(board, scheduler, workers)
-    elif (count := min(runs, workers or _cores())) <= 1:
+    elif runs <= 1 or (count := min(runs, workers or _cores())) <= 1:
         pool = Pool(board)
     elif in_python:
         from valuelab.experiments.processes import Processes

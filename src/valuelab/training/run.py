@@ -11,7 +11,7 @@ import numpy as np
 
 from valuelab.agents.base import Agent
 from valuelab.arrays import Floats
-from valuelab.envs.spaces import Spaces, flatten
+from valuelab.envs.spaces import Spaces
 from valuelab.envs.task import Task
 from valuelab.errors import ValuelabError
 from valuelab.mdp.grade import Grade, greedy
@@ -97,16 +97,7 @@ class Run:
 
     def values(self, observation: Any) -> Floats:
         """The learned value of each action."""
-        numbers, spaces = flatten(observation), self.spaces
-        if len(numbers) != spaces.width:
-            hint = ' In a maze, observe="full" adds a flag a badge: train and act with the same choice.'
-            hint = "" if spaces.in_python else hint
-            raise ValuelabError(f"This run observes {spaces.width} numbers, not {len(numbers)}.{hint}")
-        is_inside = (spaces.low <= numbers) & (numbers <= spaces.high)
-        if not (np.isfinite(numbers) if spaces.in_python else is_inside).all():
-            raise ValuelabError(
-                f"The observation {observation} is outside the range from {spaces.low} to {spaces.high}."
-            )
+        numbers = self.spaces.checked(observation)
         return self.brain.values(np.array([numbers]))[0]
 
     def act(self, observation: Any, action_mask: Any = None) -> int:

@@ -56,6 +56,8 @@ def show_in_window(frames: Iterable[Ints], title: str, fps: float) -> None:
 
 def save_gif(frames: Iterable[Ints], path: str | os.PathLike[str], fps: float) -> None:
     """Write a looping GIF that holds its last frame. Past the limits above, it skips ahead to that frame."""
+    if Path(path).suffix.lower() != ".gif":
+        raise ValuelabError(f"The animation is a GIF, so end the name {path} in .gif.")
     path, gif = Path(path).absolute(), _gif(frames, _seconds_per_frame(fps))
     try:
         path.parent.mkdir(parents=True, exist_ok=True)

@@ -119,4 +119,4 @@ vl.train("SG", vl.DQN(network=max))
 """
     result = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=False)
     assert result.stdout == "10\n"
-    assert "ValuelabError: A network of your own needs PyTorch" in result.stderr
+    assert "ValuelabError: A network of your own needs the torch extra" in result.stderr

@@ -14,14 +14,12 @@ from valuelab.agents.deep.encoder import Encoder
 from valuelab.agents.deep.hosted import HostedNetwork
 from valuelab.callback import handle_for
 from valuelab.errors import ValuelabError
+from valuelab.extras import require
 from valuelab.state import Arrays
 
-try:
-    import torch
-except ImportError:
-    raise ValuelabError(
-        'A network of your own needs PyTorch. Install it: pip install "valuelab[torch]".'
-    ) from None
+require("torch", "A network of your own")
+
+import torch  # noqa: E402
 
 _ONLINE, _TARGET = range(2)
 _SEEDING = threading.Lock()  # Layers draw their first weights from one generator, which all threads share.

@@ -21,7 +21,7 @@ _PLUMBING = (
 
 
 class EnvCrashed(ValuelabError):
-    """The environment raised an exception, or returned something unusable. `runs` holds what was learned."""
+    """Your environment or agent raised an exception, or gave something unusable. `runs` is what was learned."""
 
     runs: Sequence[Any] = ()
 

@@ -87,7 +87,7 @@ def _rivals(sweep: "Sweep") -> str | None:
     close = int(np.sum(holm([p_value(ours, theirs) for theirs in others]) >= LEVEL))
     if not close:
         return None
-    rivals = "the runner-up" if len(others) == 1 else f"{close} of the next {len(others)}"
+    rivals = "the runner-up" if len(others) == 1 else f"{close} of the {len(others)} runners-up"
     return f"The data cannot tell the winner's {sweep.measure.name} apart from that of {rivals}."
 
 
