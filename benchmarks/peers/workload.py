@@ -1,10 +1,14 @@
 """What every peer is given: the maze as tables on standard input, and a way to report its speed."""
 
 import json
+import os
 import sys
 import time
 
 import numpy as np
+
+# On one core, XLA's thread pool only halves its speed. JAX reads this when it first computes.
+os.environ["XLA_FLAGS"] = "--xla_cpu_multi_thread_eigen=false"
 
 _given = json.load(sys.stdin)
 OPTIONS = _given["options"]

@@ -34,11 +34,11 @@ def best_value(values: Floats, allowed: Bools | None) -> float:
 @inline
 def best_action(values: Floats, allowed: Bools | None) -> int:
     """The lowest action on ties, as in a grade."""
-    best = -1
-    for action in range(_count(values, allowed)):
-        if is_allowed(allowed, action) and (best < 0 or values[action] > values[best]):
-            best = action
-    return max(best, 0)
+    top, best = best_value(values, allowed), 0
+    for action in range(_count(values, allowed) - 1, -1, -1):
+        # Arithmetic, since a branch on a replayed batch's values is mispredicted half the time.
+        best += (action - best) * (is_allowed(allowed, action) & (not values[action] < top))
+    return index(best)
 
 
 @inline

@@ -33,7 +33,10 @@ class Adam(NamedTuple):
     def descend(self, parameters: Floats, gradient: Floats, learning_rate: float) -> None:
         self.corrections[0] += (1 - _BETA1) * (1 - self.corrections[0])
         self.corrections[1] += (1 - _BETA2) * (1 - self.corrections[1])
-        step, unbias = _single(learning_rate / self.corrections[0]), _single(self.corrections[1] ** -0.5)
+        step, unbias = (
+            _single(learning_rate / self.corrections[0]),
+            _single(1 / math.sqrt(self.corrections[1])),
+        )
         clip = _single(self._clip_factor(gradient))
         for at in range(len(parameters)):
             slope = gradient[at] * clip

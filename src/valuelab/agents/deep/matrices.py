@@ -89,26 +89,33 @@ def _shuffle(builder: Any, first: Any, second: Any, lanes: list[int]) -> Any:
 
 
 def _product_block(height: int, lanes: int) -> Any:
-    """An intrinsic that sets out[row : row + height, col : col + lanes] to that block of a @ b."""
+    """An intrinsic that sets out[row : row + height, col : col + lanes] to that block of the product."""
 
     def generate(context: Any, builder: Any, _signature: Any, arguments: Any) -> None:
         a, b, out = (_Cursor.of(context, builder, value) for value in arguments[:3])
-        row, col, depth = arguments[3:]
+        row, col, depth, floor = arguments[3:]
         a, b, out = a.moved(down=row), b.moved(right=col), out.moved(row, col)
         zero = ir.VectorType(ir.FloatType(), lanes)(None)
+
+        def in_every_lane(number: Any) -> Any:
+            return _shuffle(builder, builder.insert_element(zero, number, _LANE(0)), zero, [0] * lanes)
+
         sums = [cgutils.alloca_once_value(builder, zero) for _ in range(height)]
         with cgutils.for_range(builder, depth) as inner:
             right = b.moved(down=inner.index).load(zero.type)
             for down, total in enumerate(sums):
-                left = builder.insert_element(zero, a.moved(down, inner.index).load(ir.FloatType()), _LANE(0))
-                product = builder.fmul(_shuffle(builder, left, zero, [0] * lanes), right, flags=["contract"])
+                left = in_every_lane(a.moved(down, inner.index).load(ir.FloatType()))
+                product = builder.fmul(left, right, flags=["contract"])
                 builder.store(builder.fadd(builder.load(total), product, flags=["contract"]), total)
         for down, total in enumerate(sums):
-            out.moved(down).store(builder.load(total))
+            value, least = builder.load(total), in_every_lane(floor)
+            out.moved(down).store(builder.select(builder.fcmp_ordered(">", least, value), least, value))
 
     @intrinsic
-    def block(_typing: Any, a: Any, b: Any, out: Any, row: Any, col: Any, depth: Any) -> Any:
-        return types.void(_MATRIX, _MATRIX, _MATRIX, types.intp, types.intp, types.intp), generate
+    def block(_typing: Any, a: Any, b: Any, out: Any, row: Any, col: Any, depth: Any, floor: Any) -> Any:
+        return types.void(
+            _MATRIX, _MATRIX, _MATRIX, types.intp, types.intp, types.intp, types.float32
+        ), generate
 
     return block
 
@@ -117,24 +124,24 @@ _wide_block, _wide_row = _product_block(4, 2 * LANES), _product_block(1, 2 * LAN
 _narrow_block, _narrow_row = _product_block(8, LANES), _product_block(1, LANES)
 
 
-def _multiply_in_blocks(a: Floats, b: Floats, out: Floats) -> None:
+def _multiply_in_blocks(a: Floats, b: Floats, out: Floats, floor: float) -> None:
     rows, (depth, cols) = len(out), b.shape
     for col in range(0, cols - LANES, 2 * LANES):
         for row in range(0, rows - 3, 4):
-            _wide_block(a, b, out, row, col, depth)
+            _wide_block(a, b, out, row, col, depth, floor)
         for row in range(rows & -4, rows):
-            _wide_row(a, b, out, row, col, depth)
+            _wide_row(a, b, out, row, col, depth, floor)
     if cols & LANES:
         for row in range(0, rows - 7, 8):
-            _narrow_block(a, b, out, row, cols - LANES, depth)
+            _narrow_block(a, b, out, row, cols - LANES, depth, floor)
         for row in range(rows & -8, rows):
-            _narrow_row(a, b, out, row, cols - LANES, depth)
+            _narrow_row(a, b, out, row, cols - LANES, depth, floor)
 
 
 @compiles_to(_multiply_in_blocks, inlined=False)
-def multiply(a: Floats, b: Floats, out: Floats) -> None:
-    """out = a @ b, where `a` and `out` may be larger than the product needs. Only `a` may be a transpose."""
-    out[:, : b.shape[1]] = a[: len(out), : len(b)] @ b
+def multiply(a: Floats, b: Floats, out: Floats, floor: float) -> None:
+    """out = max(a @ b, floor). `a` and `out` may be larger than that needs; only `a` may be a transpose."""
+    out[:, : b.shape[1]] = np.maximum(a[: len(out), : len(b)] @ b, floor)
 
 
 @intrinsic

@@ -105,11 +105,21 @@ class MLP(NamedTuple):
         _copy(output_slopes, self._batch(self.slopes, last, batch), self.widths[last])
         for layer in range(last - 1, -1, -1):
             slopes = self._batch(self.slopes, layer + 1, batch)[:, : self.padded_widths[layer + 1]]
-            multiply(self._batch(self.signals, layer, batch).T, slopes, self._weights(self.gradient, layer))
+            multiply(
+                self._batch(self.signals, layer, batch).T,
+                slopes,
+                self._weights(self.gradient, layer),
+                -np.inf,
+            )
             if layer > 0:
                 transposed = matrix(self.transposed, 0, slopes.shape[1], self.padded_widths[layer])
                 transpose(self._weights(self.online, layer), transposed)
-                multiply(slopes, transposed[: self.widths[layer + 1]], self._batch(self.slopes, layer, batch))
+                multiply(
+                    slopes,
+                    transposed[: self.widths[layer + 1]],
+                    self._batch(self.slopes, layer, batch),
+                    -np.inf,
+                )
                 _gate(self._flat(self.slopes, layer, batch), self._flat(self.signals, layer, batch))
         self.gradient[(self.widths[0] + 1) * self.padded_widths[1] : self.weights_at[1]] = 0
         for sample in range(batch):
@@ -145,15 +155,15 @@ def _forward(net: MLP, weights: Floats, inputs: Floats) -> Floats:
     _copy(inputs, net._batch(net.signals, 0, batch), dense)
     for layer in range(last):
         below, above = net._batch(net.signals, layer, batch), net._batch(net.signals, layer + 1, batch)
-        multiply(below, net._weights(weights, layer), above)
-        if layer == 0:
+        is_hidden, looks_up = layer + 1 < last, layer == 0 and net.categories.shape[1] > 0
+        multiply(below, net._weights(weights, layer), above, 0.0 if is_hidden and not looks_up else -np.inf)
+        if looks_up:  # ReLU has to wait for these.
             for sample in range(batch):
                 for look_up in range(net.categories.shape[1]):
                     net.categories[sample, look_up] = int(inputs[sample, dense + look_up])
                     _add(net._looked_up(weights, sample, look_up), net._first_hidden(net.signals, sample))
-        if layer + 1 < last:
-            signals = net._flat(net.signals, layer + 1, batch)
-            _gate(signals, signals)
+            if is_hidden:
+                _gate(net._flat(net.signals, 1, batch), net._flat(net.signals, 1, batch))
     return net._batch(net.signals, last, batch)[:, : net.widths[last]]
 
 
@@ -172,6 +182,6 @@ def _add(source: Floats, total: Floats) -> None:
 
 @inline
 def _copy(source: Floats, destination: Floats, cols: int) -> None:
-    for row in range(len(destination)):
-        for col in range(cols):
+    for col in range(cols):  # They are few, and short inner loops are slow.
+        for row in range(len(destination)):
             destination[row, col] = source[row, col]

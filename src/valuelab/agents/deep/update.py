@@ -10,10 +10,10 @@ from valuelab.agents.deep.replay import Replay
 from valuelab.agents.deep.reward_scale import RewardScale
 from valuelab.agents.deep.samplers import Prioritised, Uniform
 from valuelab.agents.exploration import Explorer
-from valuelab.agents.greedy import best_action
+from valuelab.agents.greedy import best_action, best_value
 from valuelab.arrays import Floats, Ints
 from valuelab.envs.steps import Observation, Step
-from valuelab.jit import compiled, inline
+from valuelab.jit import compiled, index, inline
 from valuelab.state import Arrays
 
 _LEAST_SAMPLES = 100  # Fewer say too little about the spread of the inputs.
@@ -131,12 +131,14 @@ class DeepQLearner(NamedTuple):
         """Each target begins as the n-step return, r₁ + γ r₂ + … + γⁿ⁻¹ rₙ (Watkins, 1989)."""
         batch, replay, recipe = self.batch, self.replay, self.recipe
         self.sampler.draw(replay.size(), self.progress.share[0], batch.slots, batch.weights)
-        for sample, slot in enumerate(batch.slots):
+        for sample in range(len(batch.slots)):
+            slot = index(batch.slots[sample])
             last, rewards, batch.discounts[sample] = replay.look_ahead(slot, recipe.n_step, recipe.gamma)
             batch.last_slots[sample], batch.targets[sample] = last, rewards * self.reward_scale.factor[0]
-            for at in range(batch.inputs.shape[1]):
-                batch.inputs[sample, at] = replay.inputs[slot, at]
-                batch.next_inputs[sample, at] = replay.next_inputs[last, at]
+        for at in range(batch.inputs.shape[1]):  # Inputs are mostly few, and short inner loops are slow.
+            for sample in range(len(batch.slots)):
+                batch.inputs[sample, at] = replay.inputs[index(batch.slots[sample]), at]
+                batch.next_inputs[sample, at] = replay.next_inputs[index(batch.last_slots[sample]), at]
 
     def _bootstrap(self) -> None:
         """target += γⁿ Q_target(s′, a′), where a′ = argmax Q_target(s′, ·).
@@ -144,22 +146,27 @@ class DeepQLearner(NamedTuple):
         Double DQN (van Hasselt et al., 2016) lets the online network choose: a′ = argmax Q(s′, ·).
         """
         batch, double = self.batch, self.recipe.double
-        next_values = self._q(batch.next_inputs, not double)
-        for sample, slot in enumerate(batch.last_slots):
-            batch.next_actions[sample] = best_action(next_values[sample], self.replay.next_allowed[slot])
+        allowed, ceiling = self.replay.next_allowed, self.ceiling.value[0] * self.reward_scale.factor[0]
         if double:
-            next_values = self._q(batch.next_inputs, True)
-        ceiling = self.ceiling.value[0] * self.reward_scale.factor[0]
-        for sample, action in enumerate(batch.next_actions):
-            batch.targets[sample] += batch.discounts[sample] * min(next_values[sample, action], ceiling)
+            online = self._q(batch.next_inputs, False)
+            for sample, slot in enumerate(batch.last_slots):
+                batch.next_actions[sample] = best_action(online[sample], allowed[index(slot)])
+        target = self._q(batch.next_inputs, True)
+        for sample in range(len(batch.slots)):
+            if double:
+                future = target[sample, batch.next_actions[sample]]
+            else:
+                future = best_value(target[sample], allowed[index(batch.last_slots[sample])])
+            batch.targets[sample] += batch.discounts[sample] * min(future, ceiling)
 
     def _fit(self) -> float:
         """One step down the mean Huber loss between Q(s, a) and its target."""
         batch, recipe, loss = self.batch, self.recipe, 0.0
         values = self._q(batch.inputs, False)
-        batch.slopes[:] = 0
-        for sample, slot in enumerate(batch.slots):
-            action, weight = self.replay.action[slot], batch.weights[sample] / len(batch.slots)
+        batch.slopes.fill(0)
+        for sample in range(len(batch.slots)):
+            action = index(self.replay.action[index(batch.slots[sample])])
+            weight = batch.weights[sample] / len(batch.slots)
             error = values[sample, action] - batch.targets[sample]
             slope = max(-recipe.huber_delta, min(error, recipe.huber_delta))
             loss += weight * slope * (error - slope / 2)
