@@ -121,7 +121,13 @@ def ratio(work, ours, peer, theirs, target=None, unit="steps/s"):
 
 
 def bound(work, ours, most, unit):
-    row(work, f"{short(ours)} {unit}", "", "", f"under {most:,} {unit}{'' if ours < most else ', missed'}")
+    row(
+        work,
+        f"{ours:,.0f} {unit}" if ours >= 100 else f"{ours:.3g} {unit}",
+        "",
+        "",
+        f"under {most:,} {unit}{'' if ours < most else ', missed'}",
+    )
 
 
 def heading(*names):

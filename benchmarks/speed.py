@@ -160,7 +160,13 @@ def many_runs():
     (alone, _), (seconds, megabytes) = command(f"{line} --jobs 1"), command(f"{line} --jobs 2")
     bound("1,000 classic seeds, graded and saved", seconds, 20, "s")
     bound("Their memory", megabytes, 1000, "MB")
-    ratio("The same on two cores", 1000 / seconds, "one core", 1000 / alone, 1.8, "runs/s")
+    ratio("That whole command on two cores", 1000 / seconds, "one core", 1000 / alone, 1.8, "runs/s")
+    one, two = (
+        500
+        / fastest(lambda jobs=jobs: vl.compare("forest", [vl.QLearning.classic()], seeds=500, jobs=jobs), 2)
+        for jobs in (1, 2)
+    )
+    ratio("`vl.compare`, graded but not saved, on two cores", two, "one core", one, 1.8, "runs/s")
     (_, few), (stretch, many) = _sweep(1000), _sweep(10_000)
     bound("What a sweep of 10,000 such runs adds to their training", 100 * (stretch - 1), 20, "%")
     ratio("Its memory", many, "1,000 runs", few, unit="MB")
