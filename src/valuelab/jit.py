@@ -17,9 +17,10 @@ from typing import Any, TypeVar
 import numba
 import platformdirs
 from filelock import FileLock
+from llvmlite import ir
 from numba.core import codegen, compiler, compiler_machinery, event, typed_passes
 from numba.core.typing import templates
-from numba.extending import lower_builtin, overload, register_jitable
+from numba.extending import intrinsic, lower_builtin, overload, register_jitable
 
 from valuelab.errors import ValuelabError
 
@@ -201,6 +202,24 @@ def _bind(method: Callable[..., Any]) -> Any:
 def index(number: int) -> int:
     """A number that lies in [0, 2³¹). Told so, the compiler drops the code for negative indices."""
     return number & 0x7FFF_FFFF
+
+
+@intrinsic
+def _expect_false(_typing: Any, _condition: Any) -> Any:
+    def generate(_context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+        flag = arguments[0].type
+        expect = builder.module.declare_intrinsic("llvm.expect", [flag], ir.FunctionType(flag, [flag, flag]))
+        return builder.call(expect, [arguments[0], flag(0)])
+
+    return numba.boolean(numba.boolean), generate
+
+
+def rarely(condition: bool) -> bool:
+    """The condition, with a hint that the compiler should save its registers for the other branch."""
+    return condition
+
+
+overload(rarely, inline="always")(lambda condition: lambda condition: _expect_false(condition))
 
 
 @contextlib.contextmanager

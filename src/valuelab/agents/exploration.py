@@ -9,7 +9,7 @@ from valuelab.agents.base import Agent, Learner
 from valuelab.agents.greedy import any_action, any_best_action, best_value, is_allowed
 from valuelab.arrays import Bools, Floats, Ints
 from valuelab.envs.steps import Observation, Step
-from valuelab.jit import compiled, inline
+from valuelab.jit import compiled, inline, rarely
 from valuelab.uniforms import Uniforms
 
 _NO_ACTION = -1
@@ -64,7 +64,7 @@ class EpsilonGreedy(NamedTuple):
 
     def choose(self, learner: Learner, state: Observation, epsilon: float) -> int:
         self.luck[0] *= 1 - epsilon
-        if self.luck[0] < 1:
+        if rarely(self.luck[0] < 1):
             action = any_action(self.actions, state.allowed, self.rng)
             self.luck[0] = 1 / (1 - self.rng.random())
             return action
@@ -174,10 +174,10 @@ class Explorer(NamedTuple):
 
     def choose(self, learner: Learner, state: Observation) -> int:
         action = self.promised[0]
-        if action == _NO_ACTION:
-            return self.strategy.choose(learner, state, self.schedule.epsilon[0])
-        self.promised[0] = _NO_ACTION
-        return action
+        if rarely(action != _NO_ACTION):
+            self.promised[0] = _NO_ACTION
+            return action
+        return self.strategy.choose(learner, state, self.schedule.epsilon[0])
 
     def next_action(self, learner: Learner, step: Step) -> int:
         """Choose the next action now, for an on-policy rule. It is taken unless the episode is over."""

@@ -3,7 +3,7 @@
 import numpy as np
 
 from valuelab.arrays import Bools, Floats
-from valuelab.jit import index, inline
+from valuelab.jit import index, inline, rarely
 from valuelab.uniforms import Uniforms
 
 
@@ -48,8 +48,8 @@ def any_best_action(values: Floats, allowed: Bools | None, rng: Uniforms | np.ra
     for action in range(_count(values, allowed)):
         if is_allowed(allowed, action) and not values[action] < top:
             ties += 1
-            if ties == 1 or rng.random() * ties < 1:
-                best = action
+            keeps_earlier = rarely(ties > 1) and rng.random() * ties >= 1
+            best = best if keeps_earlier else action
     return best
 
 

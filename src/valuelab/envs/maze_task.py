@@ -14,7 +14,7 @@ from valuelab.envs.spaces import Spaces
 from valuelab.envs.steps import Observation
 from valuelab.envs.task import Task, Truth
 from valuelab.errors import ValuelabError
-from valuelab.jit import compiled, index
+from valuelab.jit import compiled, index, rarely
 from valuelab.maze.check import hidden_state
 from valuelab.maze.dynamics import Dynamics
 from valuelab.maze.files import to_toml
@@ -51,7 +51,9 @@ class MazeSimulator(NamedTuple):
         return Observation(row, self.numbers[self.now[_TURN]], _ALL_ALLOWED)
 
     def step(self, action: int) -> tuple[float, bool, bool]:
-        direction = self.dynamics.direction(action, self.rng.random()) if self.dynamics.slip > 0 else action
+        direction = (
+            self.dynamics.direction(action, self.rng.random()) if rarely(self.dynamics.slip > 0) else action
+        )
         cell, held, reward, terminated = self.dynamics.move(
             index(self.now[_CELL]), self.now[_HELD], index(direction)
         )
