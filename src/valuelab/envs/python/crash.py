@@ -21,7 +21,7 @@ _PLUMBING = (
 
 
 class EnvCrashed(ValuelabError):
-    """Your environment or agent raised an exception, or gave something unusable. `runs` is what was learned."""
+    """Your environment or agent raised an exception, or gave something unusable. `runs` keeps the runs."""
 
     runs: Sequence[Any] = ()
 
