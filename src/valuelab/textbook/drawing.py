@@ -13,10 +13,10 @@ from valuelab.envs.textbook.worlds import WORLDS
 from valuelab.maze.layout import MOVES
 from valuelab.textbook.result import Board, Chart, Result
 from valuelab.views.board import GUTTER, Scale, add_board, draw_landmarks, ground
-from valuelab.views.curves import _COLOURS, _DASHES, _calm
+from valuelab.views.curves import COLOURS, DASHES, calm
 from valuelab.views.shapes import arrow, centres, lettering, stamp
 from valuelab.views.style import INK, MUTED, Page
-from valuelab.views.values import _HEAT, short_number
+from valuelab.views.values import HEAT, short_number
 
 # Inches.
 _CHART = 5.4, 3.7
@@ -56,7 +56,7 @@ def _size(panel: Board | Chart, in_row: int) -> tuple[float, float]:
 
 
 def _draw_key(page: Page, left: float, top: float, names: Sequence[str]) -> None:
-    for name, colour, dashes in zip(names, _COLOURS, _DASHES, strict=False):
+    for name, colour, dashes in zip(names, COLOURS, DASHES, strict=False):
         page.overlay.plot([left, left + 0.3], [top] * 2, color=colour, linestyle=dashes, linewidth=1.8)
         page.write(left + 0.38, top, name)
         left += 0.6 + 0.068 * len(name)
@@ -68,7 +68,7 @@ def _draw_chart(page: Page, left: float, top: float, chart: Chart) -> None:
     _draw_key(page, left, top + _CAPTION + _KEY / 3, list(chart.lines))
     page.write(left + width / 2, top + _CHART[1] - 0.15, chart.across, 8.5, MUTED, ha="center")
     axes = page.panel(left, top + _CAPTION + _KEY, width, height)
-    for seeds, colour, dashes in zip(chart.lines.values(), _COLOURS, _DASHES, strict=False):
+    for seeds, colour, dashes in zip(chart.lines.values(), COLOURS, DASHES, strict=False):
         axes.plot(chart.x, seeds.mean(axis=0), color=colour, linestyle=dashes, linewidth=1.6)
     if chart.level:
         name, level = chart.level
@@ -76,7 +76,7 @@ def _draw_chart(page: Page, left: float, top: float, chart: Chart) -> None:
         axes.annotate(name, (0, level), (3, -2), textcoords="offset points", va="top", size=8, color=MUTED)
     axes.set(xlim=(0, chart.x[-1]), ylim=chart.limits)
     axes.yaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 2.5, 5, 10]))
-    _calm(axes)
+    calm(axes)
 
 
 def _draw_board(page: Page, left: float, top: float, board: Board, scale: Scale, shades: Normalize) -> None:
@@ -88,7 +88,7 @@ def _draw_board(page: Page, left: float, top: float, board: Board, scale: Scale,
         top += _KEY
     values = np.full(letters.shape, np.nan) if board.values is None else board.values
     pixels, known = ground(letters), ~np.isnan(values)
-    pixels[known] = _HEAT(shades(values[known]), bytes=True) if known.any() else 0
+    pixels[known] = HEAT(shades(values[known]), bytes=True) if known.any() else 0
     axes = add_board(page, left, top, scale, pixels)
     draw_landmarks(axes, letters, scale, make_room=True)
     size = min(0.26, 0.16 / scale.cell)
@@ -98,7 +98,7 @@ def _draw_board(page: Page, left: float, top: float, board: Board, scale: Scale,
     for number, cells in enumerate(board.routes.values()):
         rows, cols = np.divmod(cells, letters.shape[1])
         apart = 0.16 * (number - (len(board.routes) - 1) / 2)  # Routes that share a cell both show.
-        axes.plot(cols + apart, rows + apart, c=_COLOURS[number], ls=_DASHES[number], lw=2.2, zorder=0.9)
+        axes.plot(cols + apart, rows + apart, c=COLOURS[number], ls=DASHES[number], lw=2.2, zorder=0.9)
     below = [(col, len(letters) - 0.15) for col in range(len(board.under_columns))]
     lettering(axes, board.under_columns, below, 0.32, INK)
 

@@ -20,8 +20,8 @@ _PANELS = {
     "loss": "Loss",
 }
 # Okabe and Ito's colours for colour-blind readers. With the four dashes, 20 lines all differ.
-_COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00")
-_DASHES = ("solid", (0, (4, 1.5)), (0, (1, 1.2)), (0, (5, 1.3, 1, 1.3)))
+COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00")
+DASHES = ("solid", (0, (4, 1.5)), (0, (1, 1.2)), (0, (5, 1.3, 1, 1.3)))
 _MOST_POINTS = 200
 
 _WIDTH, _HEIGHT = 4.7, 2.95  # Of a panel with its labels, in inches.
@@ -44,7 +44,7 @@ def plot_curves(curves: Mapping[str, Sequence[Curves]], title: str) -> Figure:
         for field in _PANELS
         if (bands := {label: band for label in curves if (band := across_seeds(curves[label], field))})
     }
-    looks = itertools.cycle(zip(_COLOURS * len(_DASHES), _DASHES * len(_COLOURS), strict=True))
+    looks = itertools.cycle(zip(COLOURS * len(DASHES), DASHES * len(COLOURS), strict=True))
     pens: dict[str, dict[str, Any]] = {
         label: {"color": colour, "linestyle": dashes}
         for label, (colour, dashes) in zip(curves, looks, strict=False)
@@ -74,7 +74,7 @@ def plot_curves(curves: Mapping[str, Sequence[Curves]], title: str) -> Figure:
         _scale_values(axes, field, list(bands.values()))
         steps = _scale_steps(axes, every_band)
         page.write(left + 0.125 + width / columns / 2, top + _HEIGHT - 0.2, steps, 8.5, MUTED, ha="center")
-        _calm(axes)
+        calm(axes)
     return page
 
 
@@ -150,7 +150,7 @@ def _decades(low: float, high: float) -> LogLocator:
     return LogLocator(subs=(1, 2, 5) if high < 100 * low else (1,), numticks=7)
 
 
-def _calm(axes: Axes) -> None:
+def calm(axes: Axes) -> None:
     axes.spines[:].set_visible(False)
     axes.tick_params(length=0, labelsize=8.5, labelcolor=MUTED, pad=4)
     axes.grid(color=RULE, linewidth=0.6)

@@ -22,7 +22,7 @@ from valuelab.views.style import INK, MUTED, PAPER, Page, plain_number, tidy, wr
 
 # Lightness falls steadily, so the order survives colour blindness and grey print.
 _SHADES = "#fffbe3", "#d9efcf", "#a3dad5", "#77b9e3", "#6092dc"
-_HEAT = LinearSegmentedColormap.from_list("values", _SHADES).with_extremes(under="#fbd5bd", over="#4a55b8")
+HEAT = LinearSegmentedColormap.from_list("values", _SHADES).with_extremes(under="#fbd5bd", over="#4a55b8")
 _SMALLEST_ANNOTATED = 0.27  # Inches a cell.
 _CORNER = polygon((-0.5, 0.5), (-0.5, 0.24), (-0.24, 0.5))
 _CAPTION = 0.25
@@ -110,7 +110,7 @@ def _heat_maps(
     bar_height = float(np.clip(height - _CAPTION - GUTTER, 1.2, 4.4))
     page = Page(max(width + _BAR, 5), max(height, _CAPTION + GUTTER + bar_height), title, note)
 
-    colours = ScalarMappable(Normalize(*limits), _HEAT)
+    colours = ScalarMappable(Normalize(*limits), HEAT)
     boards = []
     for number, (caption, values) in enumerate(panels):
         left, top = number % columns * across, number // columns * down
@@ -146,7 +146,7 @@ def _heat_map(
     letters = np.where(known & np.isin(letters, (HELL, GOAL)), FLOOR, letters)  # The value matters more.
     shades = np.asarray(colours.norm(values[known].astype(float)))
     pixels = ground(letters)
-    pixels[known] = _HEAT(shades, bytes=True)
+    pixels[known] = HEAT(shades, bytes=True)
     axes = add_board(page, left, top, scale, pixels)
     annotated = scale.cell >= _SMALLEST_ANNOTATED
     draw_landmarks(axes, letters, scale, make_room=annotated)
