@@ -14,7 +14,7 @@ from cyclopts import Parameter
 
 from valuelab.cli.common import Env, EnvArgs, Json, keywords, literal, print_json, working
 from valuelab.cli.flags import SettingFlags, given
-from valuelab.envs.python.crash import EnvCrashed
+from valuelab.envs.crash import EnvCrashed
 from valuelab.errors import ValuelabError
 from valuelab.experiments import compare as experiment
 from valuelab.experiments.comparison import REPORT_FILE, Comparison

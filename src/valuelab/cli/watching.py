@@ -7,7 +7,7 @@ from typing import Annotated
 from cyclopts import Parameter
 
 from valuelab.cli.common import EnvArgs, OwnAgent, Sprites, keywords, working
-from valuelab.envs.python.surroundings import headless
+from valuelab.envs.python.hosting.process_state import headless
 from valuelab.errors import ValuelabError
 from valuelab.training.folder import load
 from valuelab.views.animation import episode_frames, save_gif, show_in_window

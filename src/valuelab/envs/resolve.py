@@ -9,8 +9,7 @@ from typing import Any
 import gymnasium as gym
 
 from valuelab.envs.maze_task import MAZE_FILE, MazeTask
-from valuelab.envs.python import naming
-from valuelab.envs.python.source import Source
+from valuelab.envs.names import is_safe_to_reopen, names_python, saved_arguments
 from valuelab.envs.task import Task
 from valuelab.envs.textbook import tasks as textbook
 from valuelab.errors import ValuelabError
@@ -35,11 +34,11 @@ def open_task(
         return textbook.textbook_task(env, env_args)
     if isinstance(env, os.PathLike) and ".py" in Path(env).suffix:
         env = os.fspath(env)
-    if isinstance(env, Maze | os.PathLike) or (isinstance(env, str) and not naming.names_python(env)):
+    if isinstance(env, Maze | os.PathLike) or (isinstance(env, str) and not names_python(env)):
         if isinstance(env, str):
             textbook.refuse_near_miss(env)
         return MazeTask(load_maze(env, **env_args or {}))
-    return _task_of(naming.source_of(env, env_args or {}), seconds)
+    return _python_task(env, env_args or {}, seconds)
 
 
 def reopen_task(
@@ -51,14 +50,14 @@ def reopen_task(
     """The task that a run folder names, or `env` in its place. No code that the folder chose is ever run."""
     if env is not None:
         is_same = isinstance(env, str) and _last_word(env) == _last_word(record["name"])
-        return open_task(env, (naming.saved_arguments(record) if is_same else {}) | dict(env_args or {}))
+        return open_task(env, (saved_arguments(record) if is_same else {}) | dict(env_args or {}))
     if record["kind"] == "maze":
         maze = load_maze(folder / MAZE_FILE)
         return MazeTask(Maze(maze.rows, maze.rules, record["name"]), record["observe"])
     if record["kind"] == textbook.KIND and record["name"] in textbook.NAMES:
         return textbook.textbook_task(record["name"])
-    if source := naming.reopened(record):
-        return _task_of(source)
+    if is_safe_to_reopen(record):
+        return _python_task(record["name"], saved_arguments(record), _EXPLORING_SECONDS)
     raise ValuelabError(
         f"This run was trained on {record['name']!r}, and a run folder cannot choose code to import. "
         "Name the environment again: --env file.py:Name, or vl.load(path, env=…)."
@@ -69,12 +68,14 @@ def _last_word(name: str) -> str:
     return re.split(r"[/\\]", name)[-1]
 
 
-def _task_of(source: Source, seconds: float = _EXPLORING_SECONDS) -> Task:
+def _python_task(env: object, arguments: Mapping[str, Any], seconds: float) -> Task:
     """The fastest and most exact kind of task that is true to the environment."""
+    from valuelab.envs.python.hosting.loading import source_of
     from valuelab.envs.python.task import HostedTask
     from valuelab.envs.python.toy_text import ToyTextTask, follows_its_table
     from valuelab.maze.env import MazeEnv
 
+    source = source_of(env, arguments)
     env = source.first
     if type(env) is MazeEnv and not {"step", "reset"} & vars(env).keys():
         limit = min(env.maze.rules.max_steps, source.step_limit or env.maze.rules.max_steps)

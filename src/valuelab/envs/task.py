@@ -90,6 +90,10 @@ class Task(abc.ABC):
         """What maps are drawn on: the truth, or else a model that is too rough to grade on."""
         return self.truth
 
+    def example_observation(self) -> Any:
+        """An observation in the form in which the environment gives it."""
+        return 0 if self.spaces.width == 1 else np.zeros(self.spaces.width, np.int64)
+
     def observed(self, observe: Literal["position", "full"] | None, tabular: bool) -> "Task":
         """The task as one agent sees it. Only a maze has a choice."""
         return self

@@ -13,7 +13,7 @@ import numpy as np
 
 from valuelab.agents.base import Agent
 from valuelab.atomic import claim, claim_within, exclusive, slug
-from valuelab.envs.python.crash import EnvCrashed
+from valuelab.envs.crash import EnvCrashed
 from valuelab.envs.resolve import EnvLike, open_task
 from valuelab.envs.task import Task
 from valuelab.errors import ValuelabError

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, wait
 from typing import Any
 
-from valuelab.envs.python.crash import EnvCrashed
+from valuelab.envs.crash import EnvCrashed
 from valuelab.experiments.board import Board
 from valuelab.experiments.pool import Died, Pool, T, Threads, Work
 from valuelab.experiments.runner import Job, run_one

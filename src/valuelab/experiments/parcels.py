@@ -14,8 +14,8 @@ from typing import Any, NamedTuple
 import cloudpickle
 
 from valuelab.envs.maze_task import MazeTask
-from valuelab.envs.python.files import EnvFile
 from valuelab.envs.task import Task
+from valuelab.envs.user_file import UserFile
 from valuelab.errors import ValuelabError
 from valuelab.experiments.board import Board
 from valuelab.experiments.pool import Work
@@ -77,14 +77,14 @@ class _TaskPickler(cloudpickle.Pickler):  # type: ignore[misc]
     def reducer_override(self, thing: Any) -> Any:
         if isinstance(thing, MazeTask):  # Its model is quicker built than sent.
             return MazeTask, (thing.maze, thing.observe, thing.notes)
-        if isinstance(thing, EnvFile):
+        if isinstance(thing, UserFile):
             with thing.at_home():
                 package = thing.module().__name__.partition(".")[0]
             return _arrive, (str(thing.path), package, *_sources(thing))
         return super().reducer_override(thing)
 
 
-def _sources(file: EnvFile) -> tuple[str, dict[str, bytes]]:
+def _sources(file: UserFile) -> tuple[str, dict[str, bytes]]:
     """The file's place below the root of its project, and each module that it imported from there."""
     root = next(parent for parent in file.path.parents if not (parent / "__init__.py").exists())
     paths = [Path(vars(module).get("__file__") or "") for module in file.modules.values()]
@@ -94,11 +94,11 @@ def _sources(file: EnvFile) -> tuple[str, dict[str, bytes]]:
     return file.path.relative_to(root).as_posix(), sources
 
 
-def _arrive(path: str, package: str, place: str, sources: dict[str, bytes]) -> EnvFile:
+def _arrive(path: str, package: str, place: str, sources: dict[str, bytes]) -> UserFile:
     """The file where it was, beside its data, if this machine has the very same; otherwise a copy."""
     root = Path(path[: -len(place)])
     if all((root / name).is_file() and (root / name).read_bytes() == text for name, text in sources.items()):
-        return EnvFile(Path(path))
+        return UserFile(Path(path))
     root = Path(_scratch().name, hashlib.sha256(pickle.dumps(sources)).hexdigest()[:16]).resolve()
     for name, text in sources.items():
         (root / name).parent.mkdir(parents=True, exist_ok=True)
@@ -112,7 +112,7 @@ def _scratch() -> tempfile.TemporaryDirectory[str]:
 
 
 @dataclasses.dataclass(eq=False)
-class _Copy(EnvFile):
+class _Copy(UserFile):
     """A file's package is named after its folder, and the pickled environment knows it by the old name."""
 
     package: str = ""

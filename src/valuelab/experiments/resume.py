@@ -11,7 +11,7 @@ from typing import Any
 from valuelab.agents.base import Agent
 from valuelab.agents.catalogue import named_by_user
 from valuelab.atomic import exclusive, remove_drafts
-from valuelab.envs.python.naming import saved_arguments
+from valuelab.envs.names import saved_arguments
 from valuelab.envs.resolve import reopen_task
 from valuelab.envs.spaces import Spaces
 from valuelab.envs.task import Task

@@ -1,6 +1,5 @@
 """A Python function, or a model with `predict`, as a policy."""
 
-import copy
 import inspect
 import numbers
 from collections.abc import Callable, Mapping
@@ -9,8 +8,6 @@ from typing import Any
 import numpy as np
 
 from valuelab.arrays import Bools, Floats, Ints
-from valuelab.envs.python.surroundings import silenced
-from valuelab.envs.python.task import HostedTask
 from valuelab.envs.spaces import flatten
 from valuelab.envs.task import Task
 from valuelab.errors import ValuelabError
@@ -21,7 +18,7 @@ _MASK_NAMES = ("action_mask", "action_masks")  # Gymnasium's name, and sb3-contr
 
 def from_function(function: Callable[..., Any], task: Task, name: str, order: Ints | None) -> Policy:
     """It is also given `deterministic=True` and the action mask, if it has parameters for them."""
-    parameters, example = _parameters(function), _example(task)
+    parameters, example = _parameters(function), task.example_observation()
     fixed = {"deterministic": True} if "deterministic" in parameters else {}
     mask_names = [keyword for keyword in _MASK_NAMES if keyword in parameters]
 
@@ -62,14 +59,6 @@ def _numbers_in(reply: Any) -> Floats | None:
         reply = reply[0]  # Stable-Baselines3 returns (action, state).
     answer = np.array(reply.tolist() if hasattr(reply, "tolist") else reply, object).squeeze()
     return answer.astype(float) if all(isinstance(one, numbers.Real) for one in answer.flat) else None
-
-
-def _example(task: Task) -> Any:
-    """An observation in the form in which the environment gives it."""
-    if isinstance(task, HostedTask):
-        with task.hosting(), silenced():
-            return copy.deepcopy(task.source.open().reset(0)[0])
-    return 0 if task.spaces.width == 1 else np.zeros(task.spaces.width, np.int64)
 
 
 def _like(example: Any, flat: Floats) -> Any:

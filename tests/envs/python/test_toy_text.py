@@ -8,7 +8,7 @@ from scipy import stats
 
 import valuelab as vl
 from valuelab.envs.indexer import Indexer
-from valuelab.envs.python.naming import source_of
+from valuelab.envs.python.hosting.loading import source_of
 from valuelab.envs.python.toy_text import follows_its_table
 from valuelab.envs.resolve import open_task
 

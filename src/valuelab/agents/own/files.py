@@ -3,15 +3,15 @@
 from pathlib import Path
 
 from valuelab.agents.base import Agent
-from valuelab.envs.python.crash import EnvCrashed
-from valuelab.envs.python.files import EnvFile
+from valuelab.envs.crash import EnvCrashed
+from valuelab.envs.user_file import UserFile
 from valuelab.errors import ValuelabError, unknown
 from valuelab.jit import is_users
 
 
 def agent_in(path: Path, name: str) -> type[Agent]:
     """With no name, the file's only agent."""
-    file = EnvFile.at(path)
+    file = UserFile.at(path)
     with file.at_home():
         try:
             members = vars(file.module())

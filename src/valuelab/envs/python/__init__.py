@@ -1,1 +1,9 @@
-"""Environments written in Python: opening them, hosting them in the compiled loop, and studying them."""
+"""Environments written in Python. Each part imports only those above it.
+
+hosting/     runs one: opens it, adapts its API, and steps it from the compiled loop
+exploring/   walks through it, and records what happens
+inference/   makes ranges, a model, a goal and a grid of those records
+faults/      finds what is wrong with it
+study.py     does the exploring, and decides whether a model can be trusted
+task.py      the task made of all this; toy_text.py is the one for an environment that publishes its model
+"""

@@ -4,16 +4,16 @@ import dataclasses
 
 import numpy as np
 
-from valuelab.envs.python.crash import EnvCrashed
-from valuelab.envs.python.experience import Experience
-from valuelab.envs.python.inference import inferred
-from valuelab.envs.python.memory import dependence_on_history, replayed_difference
-from valuelab.envs.python.probe import DEFAULT_STEP_LIMIT, ENDLESS_STEPS, Probe
-from valuelab.envs.python.scout import MAX_PAIRS, MAX_STATES, Scout, TooLarge
-from valuelab.envs.python.source import Source
-from valuelab.envs.python.surroundings import silenced
-from valuelab.envs.python.timer import Timer
-from valuelab.envs.python.totals import running_total
+from valuelab.envs.crash import EnvCrashed
+from valuelab.envs.python.exploring.experience import Experience
+from valuelab.envs.python.exploring.guided_walk import MAX_PAIRS, MAX_STATES, Scout, TooLarge
+from valuelab.envs.python.exploring.random_walk import DEFAULT_STEP_LIMIT, ENDLESS_STEPS, Probe
+from valuelab.envs.python.exploring.timer import Timer
+from valuelab.envs.python.faults.hidden_state import dependence_on_history, replayed_difference
+from valuelab.envs.python.faults.running_totals import running_total
+from valuelab.envs.python.hosting.process_state import silenced
+from valuelab.envs.python.hosting.source import Source
+from valuelab.envs.python.inference.model import inferred
 from valuelab.envs.spaces import describe
 from valuelab.mdp.findings import Finding
 from valuelab.mdp.solve import solve

@@ -12,16 +12,16 @@ import numpy as np
 
 from valuelab.arrays import Bools
 from valuelab.envs.indexer import Indexer
-from valuelab.envs.python.adapter import layers
-from valuelab.envs.python.bounds import bounds
-from valuelab.envs.python.experience import Experience
-from valuelab.envs.python.faults import faults
-from valuelab.envs.python.frames import Drawn
-from valuelab.envs.python.goals import Goal, inferred_goal, known_goal, seems_to_have_goal
-from valuelab.envs.python.inference import inferred
-from valuelab.envs.python.probe import CUT_NOTE, DEFAULT_STEP_LIMIT, probe
-from valuelab.envs.python.simulator import HostedSimulator, hosted
-from valuelab.envs.python.source import Source
+from valuelab.envs.python.exploring.experience import Experience
+from valuelab.envs.python.exploring.random_walk import CUT_NOTE, DEFAULT_STEP_LIMIT, probe
+from valuelab.envs.python.faults.conventions import faults
+from valuelab.envs.python.hosting.adapter import layers
+from valuelab.envs.python.hosting.rendering import Drawn
+from valuelab.envs.python.hosting.simulator import HostedSimulator, hosted
+from valuelab.envs.python.hosting.source import Source
+from valuelab.envs.python.inference.bounds import bounds
+from valuelab.envs.python.inference.goals import Goal, inferred_goal, known_goal, seems_to_have_goal
+from valuelab.envs.python.inference.model import inferred
 from valuelab.envs.python.study import Study, study
 from valuelab.envs.spaces import Spaces
 from valuelab.envs.task import Task, Truth
@@ -64,6 +64,9 @@ class HostedTask(Task):
 
     def simulator(self, rng: np.random.Generator, indexer: Indexer, needs_numbers: bool) -> HostedSimulator:
         return hosted(self.source, self.spaces, self._goal, rng, indexer)
+
+    def example_observation(self) -> Any:
+        return self._probe.sample
 
     def rendered(self, sprites: Path | None = None) -> gym.Env[Any, Any]:
         return Drawn(self.source)

@@ -11,12 +11,12 @@ from gymnasium.envs.toy_text import CliffWalkingEnv, FrozenLakeEnv, TaxiEnv
 
 from valuelab.arrays import Ints
 from valuelab.envs.model_task import ModelTask
-from valuelab.envs.python.faults import no_step_limit
-from valuelab.envs.python.frames import Drawn
-from valuelab.envs.python.grids import grid_of
-from valuelab.envs.python.probe import CUT_NOTE, DEFAULT_STEP_LIMIT
-from valuelab.envs.python.source import Source
-from valuelab.envs.python.surroundings import silenced
+from valuelab.envs.python.exploring.random_walk import CUT_NOTE, DEFAULT_STEP_LIMIT
+from valuelab.envs.python.faults.conventions import no_step_limit
+from valuelab.envs.python.hosting.process_state import silenced
+from valuelab.envs.python.hosting.rendering import Drawn
+from valuelab.envs.python.hosting.source import Source
+from valuelab.envs.python.inference.grids import grid_of
 from valuelab.mdp.findings import Finding
 from valuelab.mdp.grid import Grid
 from valuelab.mdp.model import Model

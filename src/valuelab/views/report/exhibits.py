@@ -14,7 +14,7 @@ from typing import NamedTuple
 
 from matplotlib.figure import Figure
 
-from valuelab.envs.python.surroundings import headless
+from valuelab.envs.python.hosting.process_state import headless
 from valuelab.errors import ValuelabError
 from valuelab.experiments.comparison import Contest
 from valuelab.experiments.standings import Standings

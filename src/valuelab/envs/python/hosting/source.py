@@ -10,11 +10,11 @@ from typing import Any
 
 import gymnasium as gym
 
-from valuelab.envs.python.adapter import Adapter, Quirks, accepts, layers
-from valuelab.envs.python.copies import faithful_copy
-from valuelab.envs.python.crash import users_code
-from valuelab.envs.python.files import EnvFile
-from valuelab.envs.python.surroundings import borrowed_globals, headless, open_window, seed_globals
+from valuelab.envs.crash import users_code
+from valuelab.envs.python.hosting.adapter import Adapter, Quirks, accepts, layers
+from valuelab.envs.python.hosting.inspection import faithful_copy
+from valuelab.envs.python.hosting.process_state import borrowed_globals, headless, open_window, seed_globals
+from valuelab.envs.user_file import UserFile
 from valuelab.errors import ValuelabError, unknown
 
 # The training loop does these wrappers' work itself, and they would reject the old API.
@@ -33,7 +33,7 @@ class Source:
         origin: Any,
         arguments: Mapping[str, Any],
         record: Mapping[str, Any],
-        file: EnvFile | None = None,
+        file: UserFile | None = None,
     ) -> None:
         """`origin` is an instance, a class or factory, or the name of one in `file`."""
         self.name, self.arguments, self.record, self.file = name, dict(arguments), dict(record), file
@@ -58,7 +58,7 @@ class Source:
     def reimported(self) -> "Source":
         """A source whose file will be imported anew."""
         twin = object.__new__(Source)
-        vars(twin).update(vars(self), file=self.file and EnvFile(self.file.path))
+        vars(twin).update(vars(self), file=self.file and UserFile(self.file.path))
         return twin
 
     def at_home(self) -> contextlib.AbstractContextManager[None]:

@@ -10,8 +10,8 @@ from typing import Any
 import gymnasium as gym
 import numpy as np
 
-from valuelab.envs.python.crash import EnvCrashed, crashed, users_code
-from valuelab.envs.python.surroundings import seed_globals
+from valuelab.envs.crash import EnvCrashed, crashed, users_code
+from valuelab.envs.python.hosting.process_state import seed_globals
 from valuelab.errors import ValuelabError
 
 MAX_ACTIONS = 2**16

@@ -13,21 +13,21 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-from valuelab.envs.python.crash import users_code
+from valuelab.envs.crash import users_code
 from valuelab.errors import ValuelabError, unknown
 
 _OLD_GYM = ("", ".core", ".spaces", ".utils", ".utils.seeding", ".envs", ".envs.registration", ".error")
 
 
 @dataclasses.dataclass(eq=False)
-class EnvFile:
+class UserFile:
     """Two users' files may each have a `utils.py` beside them, so each keeps its own modules."""
 
     path: Path
     modules: dict[str, ModuleType] = dataclasses.field(default_factory=dict)
 
     @classmethod
-    def at(cls, path: Path) -> "EnvFile":
+    def at(cls, path: Path) -> "UserFile":
         if not path.is_file():
             nearby = [str(other) for other in path.parent.glob("*.py")]
             raise ValuelabError(

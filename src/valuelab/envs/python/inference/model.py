@@ -6,8 +6,8 @@ import numpy as np
 from scipy.special import chdtrc
 
 from valuelab.arrays import Bools, Floats, Ints
-from valuelab.envs.python.experience import Experience
-from valuelab.envs.python.grids import find_grid
+from valuelab.envs.python.exploring.experience import Experience
+from valuelab.envs.python.inference.grids import find_grid
 from valuelab.envs.task import Truth
 from valuelab.mdp.model import Model
 

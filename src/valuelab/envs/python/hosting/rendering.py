@@ -9,10 +9,10 @@ import gymnasium as gym
 import numpy as np
 
 from valuelab.arrays import Ints
-from valuelab.envs.python.adapter import SEEDS, Adapter, accepts, layers
-from valuelab.envs.python.crash import users_code
-from valuelab.envs.python.source import Source, close, peeled
-from valuelab.envs.python.surroundings import borrowed_globals, close_unseen_window, open_window
+from valuelab.envs.crash import users_code
+from valuelab.envs.python.hosting.adapter import SEEDS, Adapter, accepts, layers
+from valuelab.envs.python.hosting.process_state import borrowed_globals, close_unseen_window, open_window
+from valuelab.envs.python.hosting.source import Source, close, peeled
 from valuelab.errors import ValuelabError
 
 _TEXT_SIZE, _MARGIN = 24, 16

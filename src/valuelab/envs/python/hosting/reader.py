@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 
 from valuelab.arrays import Bools, Floats
-from valuelab.envs.python.adapter import Adapter
-from valuelab.envs.python.crash import EnvCrashed
+from valuelab.envs.crash import EnvCrashed
+from valuelab.envs.python.hosting.adapter import Adapter
 from valuelab.envs.spaces import flatten
 
 MAX_NUMBERS = 2**20

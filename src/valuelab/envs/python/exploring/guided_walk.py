@@ -8,11 +8,11 @@ from typing import Any
 import numpy as np
 
 from valuelab.arrays import Bools, Floats
-from valuelab.envs.python.adapter import Adapter
-from valuelab.envs.python.experience import Experience
-from valuelab.envs.python.reader import Reader
-from valuelab.envs.python.routes import ENDED, Counts, routes_from, safe_actions
-from valuelab.envs.python.timer import Timer
+from valuelab.envs.python.exploring.experience import Experience
+from valuelab.envs.python.exploring.routes import ENDED, Counts, routes_from, safe_actions
+from valuelab.envs.python.exploring.timer import Timer
+from valuelab.envs.python.hosting.adapter import Adapter
+from valuelab.envs.python.hosting.reader import Reader
 
 MAX_STATES, MAX_PAIRS = 5000, 50_000
 

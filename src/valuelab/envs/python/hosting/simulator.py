@@ -8,10 +8,10 @@ import numpy as np
 from valuelab.arrays import Bools, Floats, Ints
 from valuelab.callback import call_back, handle_for
 from valuelab.envs.indexer import Indexer
-from valuelab.envs.python.adapter import SEEDS
-from valuelab.envs.python.goals import Goal
-from valuelab.envs.python.reader import Reader
-from valuelab.envs.python.source import Source
+from valuelab.envs.python.hosting.adapter import SEEDS
+from valuelab.envs.python.hosting.reader import Reader
+from valuelab.envs.python.hosting.source import Source
+from valuelab.envs.python.inference.goals import Goal
 from valuelab.envs.spaces import Spaces
 from valuelab.envs.steps import Observation
 from valuelab.envs.task import Halted

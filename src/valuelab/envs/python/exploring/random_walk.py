@@ -9,12 +9,12 @@ from typing import Any
 import numpy as np
 
 from valuelab.arrays import Bools, Floats, Ints
-from valuelab.envs.python.adapter import Adapter
-from valuelab.envs.python.crash import EnvCrashed
-from valuelab.envs.python.reader import Reader
-from valuelab.envs.python.source import Source
-from valuelab.envs.python.surroundings import silenced
-from valuelab.envs.python.timer import Timer
+from valuelab.envs.crash import EnvCrashed
+from valuelab.envs.python.exploring.timer import Timer
+from valuelab.envs.python.hosting.adapter import Adapter
+from valuelab.envs.python.hosting.process_state import silenced
+from valuelab.envs.python.hosting.reader import Reader
+from valuelab.envs.python.hosting.source import Source
 
 DEFAULT_STEP_LIMIT = 1000
 CUT_NOTE = f"The environment has no step limit, so episodes are cut at {DEFAULT_STEP_LIMIT:,} steps."

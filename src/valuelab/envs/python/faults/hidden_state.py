@@ -8,9 +8,9 @@ import numpy as np
 from scipy.special import gammaln, xlogy
 
 from valuelab.arrays import Bools, Floats, Ints
-from valuelab.envs.python.adapter import Adapter
-from valuelab.envs.python.experience import Experience
-from valuelab.envs.python.reader import Reader
+from valuelab.envs.python.exploring.experience import Experience
+from valuelab.envs.python.hosting.adapter import Adapter
+from valuelab.envs.python.hosting.reader import Reader
 from valuelab.mdp.findings import Finding
 
 _SUSPECTS, _REPLAYS, _RESETS = 6, 12, 500  # Chance passes the replays less than once in a million.

@@ -10,7 +10,7 @@ import gymnasium as gym
 
 from valuelab.errors import ValuelabError
 
-_OURS = Path(__file__).parents[2]
+_OURS = Path(__file__).parents[1]
 _PLUMBING = (
     str(Path(gym.__file__).with_name("core.py")),
     str(Path(gym.__file__).with_name("wrappers")),

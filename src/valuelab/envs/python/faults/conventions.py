@@ -7,13 +7,13 @@ from typing import Any
 import gymnasium as gym
 import numpy as np
 
-from valuelab.envs.python.adapter import Adapter
-from valuelab.envs.python.bounds import declared_bounds
-from valuelab.envs.python.probe import DEFAULT_STEP_LIMIT, ENDLESS_STEPS, Probe, wander
-from valuelab.envs.python.reader import Reader
-from valuelab.envs.python.source import Source
+from valuelab.envs.python.exploring.random_walk import DEFAULT_STEP_LIMIT, ENDLESS_STEPS, Probe, wander
+from valuelab.envs.python.hosting.adapter import Adapter
+from valuelab.envs.python.hosting.process_state import silenced
+from valuelab.envs.python.hosting.reader import Reader
+from valuelab.envs.python.hosting.source import Source
+from valuelab.envs.python.inference.bounds import declared_bounds
 from valuelab.envs.python.study import Study
-from valuelab.envs.python.surroundings import silenced
 from valuelab.envs.spaces import describe, flatten
 from valuelab.mdp.findings import Finding
 

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from valuelab.arrays import Floats
-from valuelab.envs.python.experience import Experience
+from valuelab.envs.python.exploring.experience import Experience
 
 # The least final reward that means success, in those of Gymnasium's environments that have a goal.
 _KNOWN = {"MountainCarEnv": -math.inf, "AcrobotEnv": -math.inf, "LunarLander": 100.0}

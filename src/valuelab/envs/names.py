@@ -1,0 +1,54 @@
+"""How a Python environment is named, in ENV and in a run folder."""
+
+import ast
+import difflib
+import re
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import gymnasium as gym
+
+IN_FILE = re.compile(r"(.+\.py)(?::([\w/.-]*))?", re.IGNORECASE)  # file.py:Name
+IN_MODULE = re.compile(r"([A-Za-z_][\w.]+):([\w/.-]+)")  # module:Name, or module:Id-v0
+VERSION = re.compile(r"-v\d+$", re.IGNORECASE)
+
+
+def names_python(text: str) -> bool:
+    """Whether this ENV is meant for a Python environment rather than a maze, even if it is misspelt."""
+    if IN_FILE.fullmatch(text):
+        return True
+    if "\n" in text or len(text) > 200 or Path(text).is_file():
+        return False
+    return bool(IN_MODULE.fullmatch(text) or VERSION.search(text) or nearest_id(text, cutoff=0.85))
+
+
+def nearest_id(text: str, cutoff: float) -> str | None:
+    """The registered id that is most like the text, in its latest version."""
+    by_version = sorted(gym.registry.values(), key=lambda spec: spec.version or 0)
+    latest = {VERSION.sub("", spec.id).lower(): spec.id for spec in by_version if spec.id != "Maze-v0"}
+    nearest = difflib.get_close_matches(VERSION.sub("", text).lower(), latest, 1, cutoff)
+    return latest[nearest[0]] if nearest else None
+
+
+def record_of(kind: str, name: str, arguments: Mapping[str, Any]) -> dict[str, Any]:
+    """A run folder's entry. Arguments are saved as Python literals, or as null if one of them is not."""
+    record = {"kind": kind, "name": name, "arguments": {key: repr(one) for key, one in arguments.items()}}
+    try:
+        saved_arguments(record)
+    except (ValueError, SyntaxError):
+        return record | {"arguments": None}
+    return record
+
+
+def saved_arguments(record: Mapping[str, Any]) -> dict[str, Any]:
+    return {name: ast.literal_eval(text) for name, text in (record.get("arguments") or {}).items()}
+
+
+def is_safe_to_reopen(record: Mapping[str, Any]) -> bool:
+    """Whether the record names a registered id, and gives a run folder no say in what is imported."""
+    spec = gym.registry.get(record["name"]) if record["kind"] == "gymnasium" else None
+    if spec is None or record["arguments"] is None:
+        return False
+    # Some other library's environment might import what an argument names.
+    return str(spec.entry_point).startswith("gymnasium.envs.") or not record["arguments"]

@@ -1,0 +1,1 @@
+"""Walking through a Python environment, and recording what happens."""
