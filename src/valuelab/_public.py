@@ -33,7 +33,7 @@ from valuelab.policies.review import Review, grade, review
 from valuelab.policies.values import Values, evaluate
 from valuelab.settings import setting
 from valuelab.training.diagnosis import diagnose
-from valuelab.training.folder import load
+from valuelab.training.loading import load
 from valuelab.training.run import Run
 from valuelab.training.trainer import Diverged
 

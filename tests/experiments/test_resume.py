@@ -13,7 +13,7 @@ import valuelab as vl
 from valuelab.atomic import exclusive
 from valuelab.cli import main
 from valuelab.experiments.board import Board
-from valuelab.training.brain import Brain
+from valuelab.training.q_function import QFunction
 from valuelab.training.trainer import Trainer
 
 SMALL = "S..B\n.#H.\n...G"
@@ -192,7 +192,7 @@ def test_only_the_user_names_code(capsys):
 
 def test_a_network_is_named_again(monkeypatch):
     torch = pytest.importorskip("torch")
-    monkeypatch.setattr(Brain, "bind", lambda _, kernel, *_arguments: getattr(kernel, "py_func", kernel))
+    monkeypatch.setattr(QFunction, "bind", lambda _, kernel, *_arguments: getattr(kernel, "py_func", kernel))
 
     def network(shape, outputs):
         return torch.nn.Linear(*shape, outputs)

@@ -13,8 +13,8 @@ from valuelab.errors import ValuelabError
 from valuelab.maze.files import load_maze
 from valuelab.maze.layout import Maze, Rules
 from valuelab.maze.model import build_model
-from valuelab.mdp.chain import Chain
 from valuelab.mdp.grade import Grade, Grader, greedy, sampled_grade
+from valuelab.mdp.kernels.chain import Chain
 
 LETTERS = "".join((Path(__file__).parents[1] / "cases/forest_policy.txt").read_text().split())
 PUBLISHED = np.array([max("UDLR".find(letter), 0) for letter in LETTERS])

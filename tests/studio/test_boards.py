@@ -42,10 +42,10 @@ def test_what_was_learned_is_set_against_the_optimum():
     survey, run = Survey(CORRIDOR, 0.5), vl.train(CORRIDOR, vl.QLearning(gamma=0.5, steps=1))
     q, tries = np.zeros((4, 2, 4)), np.zeros((4, 2, 4), int)  # [cell, badge held, action]
     q[0, 0, 3], q[1, 0, 2], tries[1, 0] = 2.5, 7, [1, 2, 3, 4]
-    run.brain.restore({"q": q.reshape(8, 4)})
-    board = learned_board(survey, run.brain, tries.reshape(8, 4), 0)
+    run.q_function.restore({"q": q.reshape(8, 4)})
+    board = learned_board(survey, run.q_function, tries.reshape(8, 4), 0)
     np.testing.assert_allclose(numbers(board, "error"), [-0.5, 1, -8, NAN])
     assert numbers(board, "action").tolist() == [3, 2, -1, -1]
     assert numbers(board, "wrong").tolist() == [0, 1, 0, 0]
     assert numbers(board, "visits").tolist() == [0, 10, 0, 0]
-    assert learned_route(survey, run.brain) == [0, 1]
+    assert learned_route(survey, run.q_function) == [0, 1]

@@ -82,10 +82,10 @@ def test_a_step_of_dqn_shows_the_value_before_and_after():
     lane.advance(1, watched=True)
     assert lane.lesson["remark"].startswith("No update yet")
     cell = np.array([[0.0, lane.lesson["to"]]])
-    before = lane.trainer.brain.values(cell)[0]
+    before = lane.trainer.q_function.values(cell)[0]
     lane.advance(1, watched=True)
     shown, action = terms(lane.lesson), before.tolist().index(terms(lane.lesson)["old value"])
-    assert shown["new value"] == lane.trainer.brain.values(cell)[0, action] != shown["old value"]
+    assert shown["new value"] == lane.trainer.q_function.values(cell)[0, action] != shown["old value"]
     assert shown["the batch's loss"] == lane.trainer.tally.losses[0] > 0
 
 
@@ -106,7 +106,7 @@ def test_an_agent_keeps_what_it_knows_in_an_edited_maze_and_adapts(maze, observe
     lane = half_trained(vl.QLearning(steps=200_000, observe=observe))
 
     def start_values():
-        return lane.trainer.brain.values(np.zeros((1, lane.trainer.brain.spaces.width)))
+        return lane.trainer.q_function.values(np.zeros((1, lane.trainer.q_function.spaces.width)))
 
     known = start_values()
     lane = edited(lane, maze)
@@ -121,9 +121,9 @@ def test_an_agent_keeps_what_it_knows_in_an_edited_maze_and_adapts(maze, observe
 
 def test_a_network_keeps_its_replay_for_a_wall_and_begins_again_for_a_badge():
     lane = half_trained(vl.DQN(steps=3000))
-    learner = lane.trainer.brain.learner
+    learner = lane.trainer.q_function.learner
     lane = edited(lane, paint(ROOM, "#", [6], several=False))
-    assert lane.trainer.brain.learner is learner
+    assert lane.trainer.q_function.learner is learner
     assert lane.notice is None
     lane = edited(lane, paint(ROOM, "B", [6], several=False))
     assert "began learning again" in lane.notice

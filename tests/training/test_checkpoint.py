@@ -11,10 +11,10 @@ import valuelab as vl
 from valuelab.agents.catalogue import AGENTS
 from valuelab.agents.planning import PlanningAgent
 from valuelab.envs.resolve import open_task
-from valuelab.training import checkpoint, snapshot
-from valuelab.training.brain import Brain
+from valuelab.training import checkpoint, trainer_state
 from valuelab.training.checkpoint import LATEST, PREVIOUS, Checkpoints
-from valuelab.training.examiner import exact_gap
+from valuelab.training.grading import exact_gap
+from valuelab.training.q_function import QFunction
 from valuelab.training.trainer import Trainer
 
 MAZE = open_task("S.B.\n.H..\nS..G", {"slip": 0.2, "max_steps": 30})
@@ -25,7 +25,7 @@ LEARNERS = [cls for cls in AGENTS.values() if not issubclass(cls, PlanningAgent 
 @pytest.fixture(autouse=True)
 def uncompiled(monkeypatch):
     """The same loop as plain Python, which spares compiling it for every agent."""
-    monkeypatch.setattr(Brain, "bind", lambda _, kernel, *_arguments: getattr(kernel, "py_func", kernel))
+    monkeypatch.setattr(QFunction, "bind", lambda _, kernel, *_arguments: getattr(kernel, "py_func", kernel))
 
 
 def outcome(trainer):
@@ -50,7 +50,7 @@ def advanced(agent, folder, pauses, task=MAZE, seed=3):
 
 
 def in_pieces(agent, folder, task=MAZE):
-    while not advanced(agent, folder, 9, task).keeper.is_settled:
+    while not advanced(agent, folder, 9, task).trials.is_settled:
         assert (folder / LATEST).exists()
     return outcome(advanced(agent, folder, None, task))
 
@@ -163,21 +163,21 @@ def test_a_python_environment_continues_from_the_start_of_an_episode(tmp_path):
     with task.hosting():
         before = advanced(agent, tmp_path, 30, task)
         after = advanced(agent, tmp_path, 0, task)
-    assert before.brain.learner.trail.length[0] == before.tally.episode_steps[0] > 0
-    assert after.brain.learner.trail.length[0] == after.tally.episode_steps[0] == 0
+    assert before.q_function.learner.trail.length[0] == before.tally.episode_steps[0] > 0
+    assert after.q_function.learner.trail.length[0] == after.tally.episode_steps[0] == 0
     assert after.spent == before.spent
-    np.testing.assert_equal(after.brain.learned(), before.brain.learned())
+    np.testing.assert_equal(after.q_function.learned(), before.q_function.learned())
 
 
 def test_an_empty_replay_takes_no_room(tmp_path):
     trainer = advanced(vl.DQN(steps=100_000, **TINY | {"replay_size": 100_000}), tmp_path, 3)
-    assert len(snapshot.take(trainer).arrays["learner.replay.inputs"]) == trainer.spent
+    assert len(trainer_state.take(trainer).arrays["learner.replay.inputs"]) == trainer.spent
 
 
 @pytest.mark.parametrize(("seconds", "rate", "first"), [(None, 1e9, 3), (None, 1e3, 100), (7, 1e3, 7)])
 def test_the_default_interval_stretches_for_a_large_state(seconds, rate, first, tmp_path, monkeypatch):
     now, trainer = 0, advanced(vl.QLearning(steps=300), tmp_path / "begun", 9)
-    size = sum(array.nbytes for array in snapshot.take(trainer).arrays.values())
+    size = sum(array.nbytes for array in trainer_state.take(trainer).arrays.values())
     monkeypatch.setattr(checkpoint, "time", types.SimpleNamespace(monotonic=lambda: now))
     monkeypatch.setattr(checkpoint, "_BYTES_PER_SECOND", rate * size / 2500)
     checkpoints = Checkpoints(trainer, tmp_path, seconds)
@@ -201,7 +201,7 @@ def test_the_gap_along_the_way_is_that_of_the_policy(task):
     for _ in trainer.chunks():
         if len(trainer.points) > points:
             points = len(trainer.points)
-            assert trainer.gap == exact_gap(trainer.brain, trainer.task)
+            assert trainer.gap == exact_gap(trainer.q_function, trainer.task)
     assert points > 40
 
 

@@ -51,7 +51,7 @@ def test_the_compiled_loop_the_plain_loop_and_the_textbook_agree():
 
     env, q, returns = gym.make("valuelab:Maze-v0", maze=SMALL, max_steps=7), np.zeros((3, 3, 4)), [0.0]
     state = tuple(env.reset()[0])
-    for step in plain.brain.own.steps:
+    for step in plain.q_function.own.steps:
         observation, reward, terminated, truncated, _ = env.step(step.action)
         assert (step.terminated, step.terminated or step.truncated) == (terminated, terminated or truncated)
         future = 0 if terminated else q[tuple(observation)].max()
@@ -60,23 +60,23 @@ def test_the_compiled_loop_the_plain_loop_and_the_textbook_agree():
         returns += [0.0] * (terminated or truncated)
         state = tuple(env.reset()[0] if terminated or truncated else observation)
 
-    assert any(step.truncated and not step.terminated for step in plain.brain.own.steps)
+    assert any(step.truncated and not step.terminated for step in plain.q_function.own.steps)
     np.testing.assert_allclose(compiled.finish().q_table, q, rtol=1e-12)
     assert compiled.tally.episodes[0] == len(returns) - 1 == 200
     assert compiled.tally.returns[0] == pytest.approx(sum(returns))
-    assert compiled.explorer.tries.sum() == compiled.tally.steps[0] == len(plain.brain.own.steps)
+    assert compiled.explorer.tries.sum() == compiled.tally.steps[0] == len(plain.q_function.own.steps)
 
 
 @pytest.mark.parametrize("agent", [vl.QLearning(steps=3000), vl.DQN(steps=3000)], ids=["q-learning", "dqn"])
 def test_results_do_not_depend_on_the_chunks(agent):
     one_step_each, long = (trained(agent, seconds=seconds, slip=0.2) for seconds in (0, 10))
-    np.testing.assert_equal(arrays_in(one_step_each.brain.learner), arrays_in(long.brain.learner))
+    np.testing.assert_equal(arrays_in(one_step_each.q_function.learner), arrays_in(long.q_function.learner))
     np.testing.assert_equal(one_step_each.curves(), long.curves())
 
 
 def test_the_simulator_slips_as_often_as_the_rules_say():
     steps = trained(RecordedQLearning(steps=6000, epsilon_end=1, exploration="epsilon-greedy"),
-                    "G....\n..S..\n.....", slip=0.4, max_steps=1).brain.own.steps  # fmt: skip
+                    "G....\n..S..\n.....", slip=0.4, max_steps=1).q_function.own.steps  # fmt: skip
     arrivals = np.array([step.next.row for step in steps if step.action == 0])
     shares = [np.mean(arrivals == cell) for cell in (2, 6, 8)]
     np.testing.assert_allclose(shares, [0.6, 0.2, 0.2], atol=0.04)

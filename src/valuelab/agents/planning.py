@@ -13,8 +13,8 @@ from valuelab.agents.tabular.table import Table
 from valuelab.arrays import Floats
 from valuelab.envs.spaces import Spaces
 from valuelab.mdp import solve
-from valuelab.mdp.bellman import TOLERANCE, bellman_of
-from valuelab.mdp.graph import routes, sources_of
+from valuelab.mdp.kernels.bellman import TOLERANCE, bellman_of
+from valuelab.mdp.kernels.graph import routes, sources_of
 from valuelab.mdp.model import Model
 from valuelab.state import Arrays
 

@@ -7,7 +7,7 @@ from cyclopts import Parameter
 
 from valuelab.cli.common import Json, OwnAgent, print_json, working
 from valuelab.export.files import usage_file
-from valuelab.training.folder import load
+from valuelab.training.loading import load
 
 
 def export(

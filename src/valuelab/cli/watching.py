@@ -9,7 +9,7 @@ from cyclopts import Parameter
 from valuelab.cli.common import EnvArgs, OwnAgent, Sprites, keywords, working
 from valuelab.envs.python.hosting.process_state import headless
 from valuelab.errors import ValuelabError
-from valuelab.training.folder import load
+from valuelab.training.loading import load
 from valuelab.views.animation import episode_frames, save_gif, show_in_window
 
 

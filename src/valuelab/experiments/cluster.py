@@ -19,8 +19,8 @@ from valuelab.experiments.parcels import CannotTravel, Packer, Parcel, with_task
 from valuelab.experiments.pool import Died, Pool, Work
 from valuelab.experiments.progress import stderr
 from valuelab.experiments.runner import Job
-from valuelab.training.folder import save_into
 from valuelab.training.run import Run
+from valuelab.training.saving import save_into
 
 CONNECT_SECONDS = 5.0
 

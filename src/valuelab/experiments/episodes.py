@@ -14,7 +14,7 @@ from valuelab.experiments.compare import Seeds
 from valuelab.experiments.lineup import AgentLike, line_up
 from valuelab.jit import compiled
 from valuelab.training.loop import Limits, train_until
-from valuelab.training.trainer import Diverged, Rig
+from valuelab.training.trainer import Diverged, Setup
 
 MAX_EPISODES = 20_000_000  # Over all seeds.
 _CHUNK_STEPS = 2000  # Ctrl-C waits for no more than these.
@@ -89,17 +89,17 @@ def record_episodes(
     loop = None  # Bound once for all seeds, since that costs more than a short run does.
     for number in range(plan.seeds):
         with task.hosting():
-            rig = Rig(task, chosen, plan.seed + number)
+            setup = Setup(task, chosen, plan.seed + number)
             returns, lengths, first_actions, successes = (column[number] for column in vars(log).values())
-            recorder = _Recorder(rig.env, returns, lengths, first_actions, successes, np.array([-1]))
-            parts = rig.parts(recorder)
-            loop = loop or rig.brain.bind(train_until, *parts, Limits())
+            recorder = _Recorder(setup.env, returns, lengths, first_actions, successes, np.array([-1]))
+            parts = setup.parts(recorder)
+            loop = loop or setup.q_function.bind(train_until, *parts, Limits())
             recorder.reset()
-            while rig.tally.episodes[0] < chosen.episodes:
-                loop(*parts, Limits(int(rig.tally.steps[0]) + _CHUNK_STEPS, chosen.episodes))
+            while setup.tally.episodes[0] < chosen.episodes:
+                loop(*parts, Limits(int(setup.tally.steps[0]) + _CHUNK_STEPS, chosen.episodes))
                 try:
-                    rig.check_health()
+                    setup.check_health()
                 except Diverged as error:
-                    raise Diverged(f"On seed {rig.seed}, {error}") from None
+                    raise Diverged(f"On seed {setup.seed}, {error}") from None
     log.first_actions[:] += task.spaces.first_action
     return log

@@ -18,8 +18,9 @@ from valuelab.experiments.lineup import numbered
 from valuelab.experiments.manifest import MANIFEST_FILE, read_manifest
 from valuelab.experiments.progress import say
 from valuelab.experiments.results import RESULTS_FILE, results_csv
-from valuelab.training.folder import RUN_FILE, agent_record, load, reading
+from valuelab.training.loading import load, reading
 from valuelab.training.run import Run
+from valuelab.training.saving import RUN_FILE, agent_record
 
 LABELS_FILE = "labels.json"
 

@@ -9,7 +9,7 @@ from valuelab.agents.base import Agent
 from valuelab.atomic import slug, write_atomically
 from valuelab.envs.task import Task
 from valuelab.experiments.lineup import numbered
-from valuelab.training.folder import FORMAT, agent_record
+from valuelab.training.saving import FORMAT, agent_record
 
 MANIFEST_FILE = "experiment.json"
 

@@ -26,8 +26,9 @@ from valuelab.experiments.sweep import resume_sweep
 from valuelab.experiments.sweep.folder import DESIGN_FILE
 from valuelab.experiments.sweep.outcome import Sweep
 from valuelab.export import tensorboard as boards
-from valuelab.training.folder import RUN_FILE, check_format, load, read_agent, reading
+from valuelab.training.loading import check_format, load, read_agent, reading
 from valuelab.training.run import Run
+from valuelab.training.saving import RUN_FILE
 
 
 def resume(

@@ -8,8 +8,8 @@ from valuelab.envs.task import Halted, Task
 from valuelab.errors import ValuelabError
 from valuelab.experiments.board import Board
 from valuelab.training.checkpoint import Checkpoints, discard
-from valuelab.training.folder import save_into
 from valuelab.training.run import Run
+from valuelab.training.saving import save_into
 from valuelab.training.trainer import MOMENTS, Diverged, Trainer
 
 

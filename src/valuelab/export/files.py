@@ -12,8 +12,8 @@ from valuelab.errors import ValuelabError, unknown
 from valuelab.export import usage
 from valuelab.export.network import network_of, table_of
 from valuelab.extras import require
-from valuelab.training.folder import LEARNED_FILE
 from valuelab.training.run import Run
+from valuelab.training.saving import LEARNED_FILE
 
 SUFFIXES = {"numpy": (".npy",), "torch": (".pt", ".pth", ".safetensors"), "onnx": (".onnx",)}
 

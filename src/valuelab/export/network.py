@@ -55,7 +55,7 @@ def table_of(run: Run) -> tuple[Floats, list[Digit]]:
             "Export DQN's built-in network as torch or onnx; any other's weights are in learned.safetensors."
         )
         raise ValuelabError(f"This run's observations are continuous, so no table holds its values. {advice}")
-    table, indexer = run.q_table, run.brain.indexer
+    table, indexer = run.q_table, run.q_function.indexer
     if run.agent.tabular and indexer.spare_used[0]:
         raise ValuelabError(
             "This run saw observations outside its observation_space, which a table has no place for. "
@@ -67,7 +67,7 @@ def table_of(run: Run) -> tuple[Floats, list[Digit]]:
 
 def _perceptron(run: Run) -> Network:
     """Scaling the inputs, dueling and scaling the rewards are all linear, so they fold into the weights."""
-    learner: Any = run.brain.learner
+    learner: Any = run.q_function.learner
     encoder, actions = learner.encoder, run.spaces.actions
     saved = {name: array.astype(float) for name, array in learner.network.parameters().items()}
     depth = sum(name.endswith(".bias") for name in saved)

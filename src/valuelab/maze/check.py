@@ -7,10 +7,10 @@ import numpy as np
 from valuelab.arrays import Ints
 from valuelab.maze.layout import ACTIONS, Maze
 from valuelab.maze.model import MazeModel
-from valuelab.mdp.bellman import TOLERANCE, bellman_of, expectation, rounding
 from valuelab.mdp.findings import Finding
 from valuelab.mdp.grade import Grader
-from valuelab.mdp.graph import routes, sources_of
+from valuelab.mdp.kernels.bellman import TOLERANCE, bellman_of, expectation, rounding
+from valuelab.mdp.kernels.graph import routes, sources_of
 from valuelab.mdp.solve import Solution
 
 _SEARCH_STEPS = 200_000

@@ -9,10 +9,10 @@ from typing import NamedTuple
 import numpy as np
 
 from valuelab.arrays import Ints
-from valuelab.mdp.bellman import TOLERANCE, InfiniteValue, bellman_of, expectation
-from valuelab.mdp.chain import chain_of, chain_values
-from valuelab.mdp.forward import Follower
-from valuelab.mdp.graph import UNREACHABLE, routes, sources_of
+from valuelab.mdp.kernels.bellman import TOLERANCE, InfiniteValue, bellman_of, expectation
+from valuelab.mdp.kernels.chain import chain_of, chain_values
+from valuelab.mdp.kernels.forward import Follower
+from valuelab.mdp.kernels.graph import UNREACHABLE, routes, sources_of
 from valuelab.mdp.model import Model
 from valuelab.mdp.planner import Planner
 from valuelab.mdp.solve import Solution

@@ -10,11 +10,18 @@ from numpy.typing import ArrayLike
 
 from valuelab.arrays import Bools, Floats, Ints
 from valuelab.errors import ValuelabError
-from valuelab.mdp.bellman import TOLERANCE, InfiniteValue, bellman_of, expectation, following, rounding
-from valuelab.mdp.chain import chain_of, chain_values
-from valuelab.mdp.forward import Follower
-from valuelab.mdp.graph import sources_of
-from valuelab.mdp.horizon import best_return
+from valuelab.mdp.kernels.bellman import (
+    TOLERANCE,
+    InfiniteValue,
+    bellman_of,
+    expectation,
+    following,
+    rounding,
+)
+from valuelab.mdp.kernels.chain import chain_of, chain_values
+from valuelab.mdp.kernels.forward import Follower
+from valuelab.mdp.kernels.graph import sources_of
+from valuelab.mdp.kernels.horizon import best_return
 from valuelab.mdp.model import Model
 from valuelab.mdp.planner import Planner
 from valuelab.mdp.solve import ENDLESS_POLICY, Solution, solve

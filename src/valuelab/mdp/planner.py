@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from valuelab.arrays import Bools, Floats, Ints
-from valuelab.mdp.bellman import (
+from valuelab.mdp.kernels.bellman import (
     TOLERANCE,
     Bellman,
     InfiniteValue,
@@ -15,9 +15,9 @@ from valuelab.mdp.bellman import (
     rounding,
     typical,
 )
-from valuelab.mdp.chain import chain_of, chain_values
-from valuelab.mdp.graph import UNREACHABLE, routes, sources_of
-from valuelab.mdp.sweeps import Sweeps, sweep
+from valuelab.mdp.kernels.chain import chain_of, chain_values
+from valuelab.mdp.kernels.graph import UNREACHABLE, routes, sources_of
+from valuelab.mdp.kernels.sweeps import Sweeps, sweep
 
 _LONGEST_EPISODE = 1e9  # At γ = 1, rounding cannot tell earning for longer from earning for ever.
 _REPEATS = 16

@@ -8,9 +8,9 @@ import numpy as np
 
 from valuelab.arrays import Floats, Ints
 from valuelab.errors import ValuelabError
-from valuelab.mdp.bellman import InfiniteValue, bellman_of, expectation
-from valuelab.mdp.chain import chain_of, chain_values
-from valuelab.mdp.horizon import best_return
+from valuelab.mdp.kernels.bellman import InfiniteValue, bellman_of, expectation
+from valuelab.mdp.kernels.chain import chain_of, chain_values
+from valuelab.mdp.kernels.horizon import best_return
 from valuelab.mdp.model import Model
 from valuelab.mdp.planner import Planner
 

@@ -15,8 +15,8 @@ from valuelab.mdp.grade import Grade
 from valuelab.mdp.model import Model
 from valuelab.mdp.reach import reachable, taken_by
 from valuelab.policies.policy import Policy
-from valuelab.training import examiner
-from valuelab.training.brain import Brain
+from valuelab.training import grading
+from valuelab.training.q_function import QFunction
 
 _REMEMBERED = 4096  # Observations.
 _MASK_ADVICE = "Choose an allowed action there, or give action values, of which the best allowed is taken."
@@ -97,4 +97,4 @@ def sampled(policy: Policy, gamma: float, rng: np.random.Generator) -> Grade:
             return _Follower(policy)
 
     with policy.task.hosting():
-        return examiner.grade(Brain(Following(gamma=gamma), policy.task.spaces, rng), policy.task, rng)
+        return grading.grade(QFunction(Following(gamma=gamma), policy.task.spaces, rng), policy.task, rng)

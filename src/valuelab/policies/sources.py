@@ -16,7 +16,7 @@ from valuelab.policies.functions import from_function
 from valuelab.policies.number_text import read_sheet
 from valuelab.policies.policy import Policy
 from valuelab.policies.tables import from_array, from_sheet
-from valuelab.training.folder import load
+from valuelab.training.loading import load
 from valuelab.training.run import Run
 
 MAX_TEXT_BYTES = 50_000_000
@@ -109,7 +109,7 @@ def _from_run(run: Run, views: Sequence[Task], name: str) -> Policy:
         theirs, ours = run.spaces.as_dict(), task.spaces.as_dict()
         if all(theirs[key] == ours[key] for key in ("actions", "low", "high")):
             return Policy(
-                name, task, lambda seen, _: run.brain.values(np.ascontiguousarray(seen)), is_run=True
+                name, task, lambda seen, _: run.q_function.values(np.ascontiguousarray(seen)), is_run=True
             )
     raise ValuelabError(
         f"{name} was trained on other observations or actions than {views[0].name} has. "

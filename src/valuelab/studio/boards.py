@@ -12,7 +12,7 @@ from valuelab.arrays import Floats, Ints
 from valuelab.maze.layout import BADGE
 from valuelab.mdp.policy_map import TOLERANCE
 from valuelab.studio.survey import Survey
-from valuelab.training.brain import Brain
+from valuelab.training.q_function import QFunction
 
 
 def optimal_board(survey: Survey, held: int | None) -> dict[str, Any]:
@@ -30,28 +30,28 @@ def optimal_board(survey: Survey, held: int | None) -> dict[str, Any]:
     }
 
 
-def learned_board(survey: Survey, brain: Brain, tries: Ints, held: int | None) -> dict[str, Any]:
+def learned_board(survey: Survey, q_function: QFunction, tries: Ints, held: int | None) -> dict[str, Any]:
     layer = survey.layer(held)
-    observations = _observations(survey, brain, layer)
-    q, (optimal, _) = brain.values(observations), survey.optimum(layer)
+    observations = _observations(survey, q_function, layer)
+    q, (optimal, _) = q_function.values(observations), survey.optimum(layer)
     q[~survey.is_open if survey.note else np.isnan(optimal[:, 0])] = np.nan
     action, best = _preferred(q), _best(optimal)
     is_wrong = (action >= 0) & (optimal[survey.cells, action] < best - TOLERANCE)
-    visits = functools.reduce(np.add, tries[brain.rows(observations)].T)
+    visits = functools.reduce(np.add, tries[q_function.rows(observations)].T)
     value = _best(q)
     cells = {"q": q, "optimal": optimal, "value": value, "error": value - best, "visits": visits}
     packed = _packed(**cells, action=action, wrong=is_wrong, held=layer)
     return {"rows": survey.maze.rows, "held": held, "cells": packed}
 
 
-def learned_route(survey: Survey, brain: Brain) -> list[int]:
+def learned_route(survey: Survey, q_function: QFunction) -> list[int]:
     """Where the greedy policy leads from the start."""
     actions: dict[int, list[int]] = {}
 
     def choose(cell: int, held: int) -> int:
         if held not in actions:
             actions[held] = _preferred(
-                brain.values(_observations(survey, brain, survey.layer(held)))
+                q_function.values(_observations(survey, q_function, survey.layer(held)))
             ).tolist()
         return actions[held][cell]
 
@@ -79,8 +79,8 @@ def _preferred(q: Floats) -> Ints:
     return np.where(_best(q) > -_best(-q), q.argmax(axis=1), -1)
 
 
-def _observations(survey: Survey, brain: Brain, layer: Ints) -> Floats:
-    observations = np.empty((len(layer), brain.spaces.width))
+def _observations(survey: Survey, q_function: QFunction, layer: Ints) -> Floats:
+    observations = np.empty((len(layer), q_function.spaces.width))
     show: Any = survey.dynamics.show  # NumPy shows all the cells at once.
     show(survey.cells, layer, observations.T)
     return observations

@@ -20,7 +20,7 @@ def move_in_place(trainer: Trainer, old: Maze, new: Maze) -> bool:
     assert isinstance(env, MazeSimulator)
     taken = env.dynamics.badge_bit & env.now[1] > 0
     env.now[1] = task.dynamics.badge_bit[taken].sum()
-    fresh = task.simulator(np.random.default_rng(0), trainer.brain.indexer, needs_numbers=False)
+    fresh = task.simulator(np.random.default_rng(0), trainer.q_function.indexer, needs_numbers=False)
     trainer.change_env(task, env._replace(dynamics=fresh.dynamics, is_goal=fresh.is_goal))
     return True
 
@@ -34,8 +34,8 @@ def inherit(heir: Trainer, heir_maze: Maze, trainer: Trainer, maze: Maze) -> boo
         heir.points = trainer.points
     heir.env.reset()
 
-    old_rows, known = _old_rows(heir, heir_maze, trainer, maze), trainer.brain.learned()
-    tables = heir.brain.learned() | {"tries": heir.explorer.tries}
+    old_rows, known = _old_rows(heir, heir_maze, trainer, maze), trainer.q_function.learned()
+    tables = heir.q_function.learned() | {"tries": heir.explorer.tries}
     is_alike = np.array_equal(old_rows, np.arange(len(trainer.explorer.tries)))
     if not is_alike and any(array.shape != trainer.explorer.tries.shape for array in known.values()):
         return False
@@ -44,14 +44,14 @@ def inherit(heir: Trainer, heir_maze: Maze, trainer: Trainer, maze: Maze) -> boo
             tables[name][...] = array
         else:
             tables[name][old_rows >= 0] = array[old_rows[old_rows >= 0]]
-    heir.brain.restore(tables)
+    heir.q_function.restore(tables)
     heir.explorer.schedule.epsilon[0] = trainer.explorer.schedule.epsilon[0]
     return True
 
 
 def _old_rows(heir: Trainer, heir_maze: Maze, trainer: Trainer, maze: Maze) -> Ints:
     """[new row]: the old row for the same cell and badges, or −1. A badge that is gone counts as not held."""
-    digits, old_digits = heir.brain.indexer.digits.tolist(), trainer.brain.indexer.digits.tolist()
+    digits, old_digits = heir.q_function.indexer.digits.tolist(), trainer.q_function.indexer.digits.tolist()
     row, col, *flags = np.unravel_index(np.arange(math.prod(digits)), digits)
     flag_at = dict(zip(_badges(heir_maze), flags, strict=False))
     old_flags = [flag_at.get(badge, 0 * row) for badge in _badges(maze)[: len(old_digits) - 2]]

@@ -12,7 +12,7 @@ from valuelab.arrays import Ints
 from valuelab.state import Arrays
 from valuelab.studio.boards import finite
 from valuelab.studio.survey import Survey
-from valuelab.training.brain import Brain
+from valuelab.training.q_function import QFunction
 
 MAX_MOMENTS, MAX_BYTES = 240, 128 * 2**20
 
@@ -20,8 +20,8 @@ MAX_MOMENTS, MAX_BYTES = 240, 128 * 2**20
 @dataclasses.dataclass(frozen=True)
 class Moment:
     survey: Survey
-    brain: Brain
-    learned: Arrays | None  # None for the present, which is in the brain.
+    q_function: QFunction
+    learned: Arrays | None  # None for the present, which is in the Q-function.
     tries: Ints
     steps: int
     episodes: int
@@ -31,17 +31,17 @@ class Moment:
     cell: int
 
     @contextlib.contextmanager
-    def recalled(self) -> Iterator[Brain]:
-        """Lend the brain what it knew at this moment."""
+    def recalled(self) -> Iterator[QFunction]:
+        """Lend the Q-function what it knew at this moment."""
         if self.learned is None:
-            yield self.brain
+            yield self.q_function
             return
-        latest = self.brain.learned()
-        self.brain.restore(self.learned)
+        latest = self.q_function.learned()
+        self.q_function.restore(self.learned)
         try:
-            yield self.brain
+            yield self.q_function
         finally:
-            self.brain.restore(latest)
+            self.q_function.restore(latest)
 
 
 def with_moment(moments: Sequence[Moment], latest: Moment) -> list[Moment]:

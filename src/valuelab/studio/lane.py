@@ -18,7 +18,7 @@ from valuelab.studio.history import Moment
 from valuelab.studio.lesson import lesson
 from valuelab.studio.observer import watch_step
 from valuelab.studio.survey import Survey
-from valuelab.training import examiner
+from valuelab.training import grading
 from valuelab.training.run import Run, Status
 from valuelab.training.trainer import Trainer
 
@@ -48,7 +48,7 @@ class Lane:
     def showing(cls, run: Run, agent: Agent, survey: Survey) -> Self:
         lane = cls(agent, run.seed, survey)
         trainer, tally = lane.trainer, lane.trainer.tally
-        trainer.brain.restore(run.learned)
+        trainer.q_function.restore(run.learned)
         trainer.explorer.tries[...] = run.learned["tries"]
         if len(run.curves.epsilon):
             trainer.explorer.schedule.epsilon[0] = run.curves.epsilon[-1]
@@ -128,10 +128,10 @@ class Lane:
     def frame(self, moment: Moment, held: int | None, is_fast: bool) -> dict[str, Any]:
         """At speed, the route is followed again only as often as the gap is graded."""
         is_now, trainer = moment.learned is None, self.trainer
-        with moment.recalled() as brain, np.errstate(all="ignore"):
-            board = boards.learned_board(moment.survey, brain, moment.tries, held)
+        with moment.recalled() as q_function, np.errstate(all="ignore"):
+            board = boards.learned_board(moment.survey, q_function, moment.tries, held)
             if not (is_fast and self._route[0] is self.moments[-1]):
-                self._route = self.moments[-1], boards.learned_route(moment.survey, brain)
+                self._route = self.moments[-1], boards.learned_route(moment.survey, q_function)
         return board | {
             "route": boards.route_if_shown(moment.survey, self._route[1], held),
             "agent": None if self.is_over and is_now and not self.lesson else moment.cell,
@@ -176,14 +176,14 @@ class Lane:
         assert isinstance(env, MazeSimulator)
         cell = env.now[0] if self.steps and not self.opened else env.dynamics.starts[0]
         return Moment(
-            self.survey, trainer.brain, None, trainer.explorer.tries, self.steps, int(tally.episodes[0]),
+            self.survey, trainer.q_function, None, trainer.explorer.tries, self.steps, int(tally.episodes[0]),
             float(tally.returns[0]), gap, float(trainer.explorer.schedule.epsilon[0]), int(cell),
         )  # fmt: skip
 
     def _remember(self, gap: float | None = None) -> None:
-        began, brain = time.thread_time(), self.trainer.brain
-        now = self._now(examiner.exact_gap(brain, self.trainer.task) if gap is None else gap)
-        kept = dataclasses.replace(now, learned=brain.learned(), tries=now.tries.copy())
+        began, q_function = time.thread_time(), self.trainer.q_function
+        now = self._now(grading.exact_gap(q_function, self.trainer.task) if gap is None else gap)
+        kept = dataclasses.replace(now, learned=q_function.learned(), tries=now.tries.copy())
         self.moments = history.with_moment(self.moments, kept)
         cost = time.thread_time() - began
         self._next_moment, self._grace = time.perf_counter() + _REST * cost, self._grace - cost

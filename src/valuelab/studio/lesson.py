@@ -67,7 +67,7 @@ def _of_table(trainer: Trainer, maze: Maze, notes: Notes, update: Update) -> tup
         step: Line = [_term("Q(s, a)", "new value", notes.after), "=", old, "+", alpha, "×", error]
         remark = (
             "Earlier steps share the error, as far as their traces reach."
-            if hasattr(trainer.brain.learner, "traces")
+            if hasattr(trainer.q_function.learner, "traces")
             else ""
         )
         return [[error, "=", *estimate, "−", old], step] if estimate else [step], remark

@@ -59,26 +59,29 @@ class Notes:
 
 def watch_step(trainer: Trainer, take_step: Callable[[], None]) -> Notes | None:
     """Notes on the one step that `take_step` trains for, or None if it did something else."""
-    env, brain, tally, tries = trainer.env, trainer.brain, trainer.tally, trainer.explorer.tries
+    env, q_function, tally, tries = trainer.env, trainer.q_function, trainer.tally, trainer.explorer.tries
     assert isinstance(env, MazeSimulator)
     twin = env._replace(rng=copy.deepcopy(env.rng), now=env.now.copy(), numbers=env.numbers.copy())
     row, (cell, held) = env.observe().row, env.now[:2]
-    observation = np.empty((1, brain.spaces.width))
+    observation = np.empty((1, q_function.spaces.width))
     env.dynamics.show(cell, held, observation[0])
-    tried, before = tries[row].copy(), brain.values(observation)[0]
+    tried, before = tries[row].copy(), q_function.values(observation)[0]
     updates, losses = int(tally.updates[0]), float(tally.losses[0])
 
     notes, futures = Notes(int(cell), int(held)), list[float]()
-    if isinstance(brain.learner, DeepQLearner):
+    if isinstance(q_function.learner, DeepQLearner):
         take_step()
         if tally.updates[0] > updates:
-            batch, scale = brain.learner.batch, brain.learner.reward_scale.factor[0]
+            batch, scale = q_function.learner.batch, q_function.learner.reward_scale.factor[0]
             loss = float(tally.losses[0]) - losses
             notes.replayed = Replayed(
                 len(batch.slots), loss, batch.targets[0] / scale, batch.errors[0] / scale
             )
     else:
-        plain_loop, watched = jit.bind(train_until, owner=object), _watched(brain.learner, notes, futures)
+        plain_loop, watched = (
+            jit.bind(train_until, owner=object),
+            _watched(q_function.learner, notes, futures),
+        )
         with (
             trainer.using_loop(lambda env, _learner, *rest: plain_loop(env, watched, *rest)),
             np.errstate(all="ignore"),
@@ -91,7 +94,7 @@ def watch_step(trainer: Trainer, take_step: Callable[[], None]) -> Notes | None:
     notes.action = int((tries[row] - tried).argmax())
     notes.reward, notes.terminated, _ = twin.step(notes.action)
     notes.next_cell, notes.future = int(twin.now[0]), futures[0] if futures else 0.0
-    notes.before, notes.after = before[notes.action], brain.values(observation)[0, notes.action]
+    notes.before, notes.after = before[notes.action], q_function.values(observation)[0, notes.action]
     return notes
 
 

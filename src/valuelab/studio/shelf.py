@@ -10,8 +10,9 @@ from valuelab.atomic import claim_within, slug
 from valuelab.errors import ValuelabError
 from valuelab.mdp.grade import Grade
 from valuelab.mdp.verdict import verdict
-from valuelab.training.folder import RUN_FILE, load, save_into
+from valuelab.training.loading import load
 from valuelab.training.run import Run
+from valuelab.training.saving import RUN_FILE, save_into
 
 MAX_LISTED = 200
 _DEPTHS = ("*", "*/*", "*/*/*")

@@ -9,7 +9,7 @@ from valuelab.arrays import Floats, Ints
 from valuelab.maze.dynamics import Dynamics
 from valuelab.maze.layout import ACTIONS, GOAL, HELL, WALL, Maze
 from valuelab.maze.model import build_model
-from valuelab.mdp.bellman import InfiniteValue, bellman_of, expectation
+from valuelab.mdp.kernels.bellman import InfiniteValue, bellman_of, expectation
 from valuelab.mdp.planner import Planner
 from valuelab.mdp.policy_map import shown_states
 

@@ -13,8 +13,8 @@ import safetensors.numpy
 
 from valuelab.atomic import write_atomically
 from valuelab.state import Arrays
-from valuelab.training import snapshot
-from valuelab.training.folder import FORMAT, versions
+from valuelab.training import trainer_state
+from valuelab.training.saving import FORMAT, versions
 from valuelab.training.trainer import Trainer
 
 LATEST, PREVIOUS = "checkpoint.safetensors", "checkpoint-previous.safetensors"
@@ -53,18 +53,18 @@ class Checkpoints:
         for path in found:
             if saved := self._read(path):
                 self._is_latest_sound = path.name == LATEST
-                snapshot.put_back(saved, self._trainer)
+                trainer_state.put_back(saved, self._trainer)
                 return
             instead = "the run starts again from its seed" if path == found[-1] else "the one before is tried"
             _say(f"{path} is damaged, or is from other settings or versions, so {instead}.")
 
-    def _take(self) -> snapshot.Snapshot | None:
+    def _take(self) -> trainer_state.Snapshot | None:
         """Before the first step, the seed is checkpoint enough."""
         if self._interval == math.inf or not self._trainer.tally.steps[0]:
             return None
         try:
-            return snapshot.take(self._trainer)
-        except snapshot.Unsaveable as attribute:
+            return trainer_state.take(self._trainer)
+        except trainer_state.Unsaveable as attribute:
             self._interval = math.inf
             _say(
                 f"{self._trainer.agent.name} takes no more checkpoints, as {attribute} could not be restored "
@@ -72,7 +72,7 @@ class Checkpoints:
             )
             return None
 
-    def _write(self, taken: snapshot.Snapshot) -> None:
+    def _write(self, taken: trainer_state.Snapshot) -> None:
         arrays = {name: np.asarray(array, order="C") for name, array in taken.arrays.items()}
         numbers = json.dumps(taken.numbers, default=lambda value: value.tolist())
         content = safetensors.numpy.save(
@@ -84,15 +84,15 @@ class Checkpoints:
         write_atomically(self._folder / LATEST, content)
         self._is_latest_sound = True
 
-    def _read(self, path: Path) -> snapshot.Snapshot | None:
+    def _read(self, path: Path) -> trainer_state.Snapshot | None:
         try:
             with safetensors.safe_open(path, "numpy") as file:
                 notes, arrays = file.metadata(), {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
             if notes["sha256"] != self._checksum(arrays, notes["numbers"]):
                 return None
-            saved = snapshot.Snapshot(arrays, json.loads(notes["numbers"]))
-            return saved if snapshot.fits(saved, self._trainer) else None
-        except (safetensors.SafetensorError, snapshot.Unsaveable, LookupError, TypeError, ValueError):
+            saved = trainer_state.Snapshot(arrays, json.loads(notes["numbers"]))
+            return saved if trainer_state.fits(saved, self._trainer) else None
+        except (safetensors.SafetensorError, trainer_state.Unsaveable, LookupError, TypeError, ValueError):
             return None
 
     def _checksum(self, arrays: Arrays, numbers: str) -> str:
@@ -103,7 +103,7 @@ class Checkpoints:
         """A checkpoint holds indices, which are in range only for the run that wrote it."""
         trainer = self._trainer
         run = FORMAT, versions()["valuelab"], trainer.seed, trainer.agent.name, trainer.agent.as_dict()
-        return _digest(snapshot.constants(trainer), json.dumps([*run, trainer.task.spaces.as_dict()]))
+        return _digest(trainer_state.constants(trainer), json.dumps([*run, trainer.task.spaces.as_dict()]))
 
 
 def discard(folder: Path) -> None:

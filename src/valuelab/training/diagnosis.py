@@ -9,7 +9,7 @@ from valuelab.mdp.policy_map import TOLERANCE
 from valuelab.mdp.reach import reachable, taken_by
 from valuelab.mdp.solve import Solution
 from valuelab.mdp.verdict import figure, percent
-from valuelab.training import examiner
+from valuelab.training import grading
 from valuelab.training.run import Run
 
 POOR_SHORTFALL = 0.02  # Of the optimum.
@@ -104,7 +104,7 @@ def _hidden_badges(run: Run, truth: Truth, best: Solution, usual: Bools) -> str 
 
 def _never_tried(run: Run, truth: Truth, optimal: Ints, usual: Bools) -> str | None:
     """Untried actions are named only where the optimal route needs one: elsewhere they do no harm."""
-    tried = run.learned["tries"][run.brain.rows(truth.observations)] > 0
+    tried = run.learned["tries"][run.q_function.rows(truth.observations)] > 0
     needed = np.zeros_like(tried)
     needed[truth.seen[usual], optimal[usual]] = True
     if not (missed := np.count_nonzero(needed & ~tried)):
@@ -175,7 +175,7 @@ def _lost_from_start(run: Run, truth: Truth) -> str | None:
     model, success = truth.model, run.grade.success_rate
     if success is None or success >= RARE_SUCCESS:
         return None
-    reached = reachable(model, taken_by(examiner.greedy_policy(run.brain, truth), model))
+    reached = reachable(model, taken_by(grading.greedy_policy(run.q_function, truth), model))
     if reached[model.won]:
         return None
     if not reached[model.ended]:
@@ -212,7 +212,7 @@ def _fell_back(run: Run) -> str | None:
         return None
     final, (low, high) = run.grade.mean_return, run.grade.intervals["mean_return"]
     episodes = np.diff(run.curves.episodes, prepend=0)
-    error = (high - low) / 4 * np.sqrt(1 + examiner.SAMPLED_EPISODES / np.maximum(episodes, 1))
+    error = (high - low) / 4 * np.sqrt(1 + grading.SAMPLED_EPISODES / np.maximum(episodes, 1))
     beaten = (episodes >= 20) & (run.curves.mean_return > final + 5 * error)
     if not beaten.any() or not _falls_short(final, peak := run.curves.mean_return[beaten].max(), 0.25):
         return None

@@ -17,10 +17,10 @@ from valuelab.errors import ValuelabError
 from valuelab.mdp.grade import Grade, greedy
 from valuelab.mdp.verdict import verdict
 from valuelab.state import Arrays
-from valuelab.training import examiner
-from valuelab.training.brain import Brain
+from valuelab.training import grading
 from valuelab.training.curves import Curves
-from valuelab.training.own_brain import new_brain
+from valuelab.training.own_q_function import new_q_function
+from valuelab.training.q_function import QFunction
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -80,25 +80,27 @@ class Run:
         return self.source if isinstance(self.source, Task) else self.source()
 
     @functools.cached_property
-    def brain(self) -> Brain:
-        brain = new_brain(self.agent, self.spaces, np.random.default_rng(0))
-        brain.restore(self.learned)
-        return brain
+    def q_function(self) -> QFunction:
+        q_function = new_q_function(self.agent, self.spaces, np.random.default_rng(0))
+        q_function.restore(self.learned)
+        return q_function
 
     @property
     def q_table(self) -> Floats:
         """The action values of every observation, indexed by its numbers and then by action."""
-        indexer = self.brain.indexer
+        indexer = self.q_function.indexer
         if not indexer.spelt_rows or len(indexer.digits) < self.spaces.width:
             raise ValuelabError("There are too many observations for one table. Use run.values(observation).")
         digits = np.indices(indexer.digits.tolist()).reshape(self.spaces.width, -1).T
         centres = self.spaces.low + (digits + 0.5 * ~self.spaces.counted) / indexer.scale
-        return self.brain.values(np.ascontiguousarray(centres)).reshape(*indexer.digits, self.spaces.actions)
+        return self.q_function.values(np.ascontiguousarray(centres)).reshape(
+            *indexer.digits, self.spaces.actions
+        )
 
     def values(self, observation: Any) -> Floats:
         """The learned value of each action."""
         numbers = self.spaces.checked(observation)
-        return self.brain.values(np.array([numbers]))[0]
+        return self.q_function.values(np.array([numbers]))[0]
 
     def act(self, observation: Any, action_mask: Any = None) -> int:
         """The greedy action, the lowest on ties."""
@@ -114,7 +116,7 @@ class Run:
 
     def save(self, path: str | os.PathLike[str], plots: bool = True) -> Path:
         """Write the run into a new or empty folder, which `load` reads."""
-        from valuelab.training.folder import save_as
+        from valuelab.training.saving import save_as
 
         self.path = save_as(self, Path(path))
         if plots:
@@ -134,10 +136,12 @@ class Run:
         truth = self.task.sketch
         if truth is None or truth.grid is None:
             raise ValuelabError(f"{self.task.name} has no grid with a model to draw on. Use plot_curves().")
-        values = examiner.state_values(self.brain, truth)
+        values = grading.state_values(self.q_function, truth)
         solution = truth.grader(self.agent.gamma).solution if self.task.truth else None
         visited = (
-            self.learned["tries"].sum(axis=1).astype(bool)[self.brain.rows(truth.observations)][truth.seen]
+            self.learned["tries"]
+            .sum(axis=1)
+            .astype(bool)[self.q_function.rows(truth.observations)][truth.seen]
         )
         optimal = solution.action_values if solution else None
         return map_policy(

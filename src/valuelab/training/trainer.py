@@ -15,13 +15,13 @@ from valuelab.envs.steps import Simulator
 from valuelab.envs.task import Task
 from valuelab.errors import ValuelabError
 from valuelab.mdp.grade import Grade
-from valuelab.training import examiner
+from valuelab.training import grading
 from valuelab.training.curves import Curves
-from valuelab.training.keeper import Keeper
 from valuelab.training.loop import NO_LIMIT, Limits, Tally, train_until
-from valuelab.training.own_brain import new_brain
-from valuelab.training.plan import Plan
+from valuelab.training.own_q_function import new_q_function
+from valuelab.training.planning import Plan
 from valuelab.training.run import Outcome, Run, Status
+from valuelab.training.trials import Trials
 
 _CHUNK_SECONDS = 0.05
 MOMENTS = 50
@@ -32,7 +32,7 @@ class Diverged(ValuelabError):
     """The values became NaN or infinite."""
 
 
-class Rig:
+class Setup:
     """What a seed makes of a task and an agent: all that the loop works on, before any step is taken."""
 
     def __init__(self, task: Task, agent: Agent, seed: int) -> None:
@@ -42,10 +42,10 @@ class Rig:
             np.random.Generator(np.random.SFC64(child)) for child in np.random.SeedSequence(seed).spawn(4)
         )
         self.training_rngs = env_rng, learner_rng
-        self.brain = new_brain(agent, spaces, learner_rng)
-        self.agent = self.brain.agent
-        self.env = self.task.simulator(env_rng, self.brain.indexer, needs_numbers=not agent.tabular)
-        self.explorer = Explorer.of(self.agent, self.brain.indexer.rows, spaces.actions, explorer_rng)
+        self.q_function = new_q_function(agent, spaces, learner_rng)
+        self.agent = self.q_function.agent
+        self.env = self.task.simulator(env_rng, self.q_function.indexer, needs_numbers=not agent.tabular)
+        self.explorer = Explorer.of(self.agent, self.q_function.indexer.rows, spaces.actions, explorer_rng)
         self.tally = Tally.zero()
 
     @property
@@ -54,7 +54,7 @@ class Rig:
 
     def parts(self, env: Simulator) -> tuple[Any, ...]:
         """The arguments of `train_until`, less its limits."""
-        return env, self.brain.learner, self.explorer, self.tally, self.max_steps
+        return env, self.q_function.learner, self.explorer, self.tally, self.max_steps
 
     def check_health(self) -> None:
         if self.tally.has_diverged():
@@ -62,14 +62,15 @@ class Rig:
                 f"{self.agent.name} diverged at step {self.tally.steps[0]:,}: its values are not finite. "
                 + self.agent.divergence_advice()
             )
-        if self.agent.tabular and self.task.spaces.in_python and self.brain.indexer.is_full():
+        indexer = self.q_function.indexer
+        if self.agent.tabular and self.task.spaces.in_python and indexer.is_full():
             raise ValuelabError(
-                f"The environment has shown {self.brain.indexer.spare_used[0]:,} different observations, "
+                f"The environment has shown {indexer.spare_used[0]:,} different observations, "
                 "more than a table can hold. Use fewer bins, or train dqn."
             )
 
 
-class Trainer(Rig):
+class Trainer(Setup):
     step_cap = NO_LIMIT  # The most training steps in a chunk. It may be changed at any pause.
 
     def __init__(self, task: Task, agent: Agent, seed: int, moments: int = MOMENTS) -> None:
@@ -81,15 +82,15 @@ class Trainer(Rig):
         self._moment_count = moments
         self.seconds = 0.0
         self.points: list[tuple[float, ...]] = []
-        self._plan = Plan.for_planners(self.brain, self.task)
+        self._plan = Plan.for_planners(self.q_function, self.task)
         self._fit_gauge()
         self.gap = self._exact_gap()
 
         self._parts = self.parts(self.env)
-        self._train_until = self.brain.bind(train_until, *self._parts, Limits())
+        self._train_until = self.q_function.bind(train_until, *self._parts, Limits())
         self._chunk_steps = self._chunk_updates = 1
         may_stop = not (agent.steps or agent.episodes)  # A budget that the user gave is spent in full.
-        self.keeper = Keeper(self.brain, self.env, self.tally, self.max_steps, may_stop)
+        self.trials = Trials(self.q_function, self.env, self.tally, self.max_steps, may_stop)
 
     @property
     def budget(self) -> int:
@@ -110,29 +111,29 @@ class Trainer(Rig):
             self.seconds = self._plan.make(self.explorer.tries)
         elif self.tally.steps[0] == 0:
             self.env.reset()
-        moments, keeper = self._moments(), self.keeper
-        while not keeper.is_settled:
+        moments, trials = self._moments(), self.trials
+        while not trials.is_settled:
             moment = moments[len(self.points)]
             limits = Limits(steps=moment) if self.agent.steps else Limits(episodes=moment)
-            while keeper.is_due() or (self.tally.is_within(limits) and not keeper.is_satisfied):
+            while trials.is_due() or (self.tally.is_within(limits) and not trials.is_satisfied):
                 yield
                 self._work(limits, seconds)
                 if self.spent >= moment and moment < self.budget:
                     break
-            if moment == self.budget or keeper.is_satisfied:
-                keeper.settle()
+            if moment == self.budget or trials.is_satisfied:
+                trials.settle()
             moments_left = len(moments) - 1 - len(self.points)
-            self._mark(with_gap=keeper.is_settled or moments_left % self._gap_every() == 0)
+            self._mark(with_gap=trials.is_settled or moments_left % self._gap_every() == 0)
 
     def finish(self, status: Status = "finished", problem: str | None = None) -> Run:
         """The run as it stands. One that was stopped is graded only if that takes no time."""
         truth, tally = self.task.truth, self.tally
-        with self.keeper.best_in_place():
+        with self.trials.best_in_place():
             if status == "finished" or (status == "interrupted" and truth and self._gap_every() == 1):
-                grade = examiner.grade(self.brain, self.task, self.grading_rng)
+                grade = grading.grade(self.q_function, self.task, self.grading_rng)
             else:
                 grade = Grade(note="The run did not finish, so it was not graded.")
-            learned = self.brain.learned() | {"tries": self.explorer.tries.copy()}
+            learned = self.q_function.learned() | {"tries": self.explorer.tries.copy()}
         counts = int(tally.steps[0]), int(tally.episodes[0]), int(tally.successes[0])
         outcome = Outcome(self.seed, status, problem, *counts, self.seconds)
         return Run(self.agent, self.task.spaces, outcome, grade, self.curves(), learned, self.task)
@@ -141,7 +142,7 @@ class Trainer(Rig):
         """At a pause, carry on in another task. Its observations and simulator's type must be the same."""
         self.task, self.env = task, env
         self._parts = self.parts(env)
-        self.keeper.change_env(env, self.max_steps)
+        self.trials.change_env(env, self.max_steps)
         self._fit_gauge()
 
     @contextlib.contextmanager
@@ -163,8 +164,8 @@ class Trainer(Rig):
             return np.diff(totals, prepend=0) / np.where(added > 0, added, np.nan)
 
         mean_return, loss = mean_since_last(returns, episodes), mean_since_last(losses, updates)
-        if self.keeper.is_settled and self.keeper.best.episodes:
-            mean_return[-1] = self.keeper.best.mean_return
+        if self.trials.is_settled and self.trials.best.episodes:
+            mean_return[-1] = self.trials.best.mean_return
         return Curves(steps, episodes, mean_return, gap, epsilon, loss)
 
     def _moments(self) -> list[int]:
@@ -174,7 +175,7 @@ class Trainer(Rig):
 
     def _fit_gauge(self) -> None:
         self._exact_gap = (
-            examiner.Gauge(self.brain, truth).gap if (truth := self.task.truth) else lambda: math.nan
+            grading.Gauge(self.q_function, truth).gap if (truth := self.task.truth) else lambda: math.nan
         )
 
     def _gap_every(self) -> int:
@@ -184,10 +185,10 @@ class Trainer(Rig):
     def _work(self, limits: Limits, seconds: float) -> None:
         """One episode of a trial, or else a chunk of training that stops short of the next trial."""
         start = time.perf_counter()
-        if self.keeper.is_due():
-            self.keeper.play_episode()
+        if self.trials.is_due():
+            self.trials.play_episode()
         else:
-            self._train_chunk(Limits(*map(min, limits, self.keeper.next_pause())), seconds)
+            self._train_chunk(Limits(*map(min, limits, self.trials.next_pause())), seconds)
         self.seconds += time.perf_counter() - start
 
     def _train_chunk(self, limits: Limits, seconds: float) -> None:

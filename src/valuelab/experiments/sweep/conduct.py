@@ -26,7 +26,7 @@ from valuelab.experiments.sweep.folder import CHECKPOINTS_FOLDER, WINNER_FOLDER
 from valuelab.experiments.sweep.ledger import Ledger
 from valuelab.experiments.sweep.plan import Plan, Values
 from valuelab.mdp.grade import Grade
-from valuelab.training.folder import load
+from valuelab.training.loading import load
 from valuelab.training.run import Outcome, Run
 
 _MOMENTS = 6  # Curves are not kept, so a run is graded on the way only to see when it settles.

@@ -13,7 +13,8 @@ from valuelab.experiments.sweep.design import MAX_RUNS, Design
 from valuelab.experiments.sweep.ledger import Shape
 from valuelab.experiments.sweep.measures import MEASURES
 from valuelab.experiments.sweep.plan import Plan
-from valuelab.training.folder import FORMAT, check_format, reading
+from valuelab.training.loading import check_format, reading
+from valuelab.training.saving import FORMAT
 
 DESIGN_FILE, SHAPE_FILE = "sweep.toml", "sweep.json"
 WINNER_FOLDER, CHECKPOINTS_FOLDER = "winner", "checkpoints"

@@ -1,4 +1,4 @@
-"""The brain of an agent written outside the package: its code is checked, and its mistakes are explained."""
+"""The Q-function of an agent that a user wrote: its code is checked, and its mistakes are explained."""
 
 from collections.abc import Callable
 from typing import Any
@@ -13,22 +13,22 @@ from valuelab.envs.spaces import Spaces
 from valuelab.envs.steps import Observation
 from valuelab.errors import ValuelabError
 from valuelab.state import Arrays, fill
-from valuelab.training.brain import Brain
+from valuelab.training.q_function import QFunction
 
 _PREFIX, _PROBE = "own.", "probe."
 
 
-def new_brain(agent: Agent, spaces: Spaces, rng: np.random.Generator) -> Brain:
+def new_q_function(agent: Agent, spaces: Spaces, rng: np.random.Generator) -> QFunction:
     """A subclass that only changes one of our agents' settings needs no watching."""
     if not jit.is_users(type(agent)):
-        return Brain(agent, spaces, rng)
+        return QFunction(agent, spaces, rng)
     with guard.blaming(agent.name, spaces.actions):
-        brain = Brain(agent, spaces, rng)
-        return OwnBrain(brain) if jit.is_users(type(brain.learner)) else brain
+        q_function = QFunction(agent, spaces, rng)
+        return OwnQFunction(q_function) if jit.is_users(type(q_function.learner)) else q_function
 
 
-class OwnBrain(Brain):
-    def __init__(self, built: Brain) -> None:
+class OwnQFunction(QFunction):
+    def __init__(self, built: QFunction) -> None:
         vars(self).update(vars(built))
         self.own: Any = built.learner
         self._culprit = self.agent.name, self.spaces.actions

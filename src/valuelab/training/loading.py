@@ -1,13 +1,8 @@
-"""A run on disk: a folder of plain files, described in docs/run-format.md. Loading runs no code from it."""
+"""Reading a run folder. Nothing in it is trusted, and no code that it names is run."""
 
 import contextlib
-import functools
-import importlib.metadata
-import io
 import json
-import math
 import os
-import platform
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
@@ -16,70 +11,15 @@ import numpy as np
 import safetensors.numpy
 
 from valuelab.agents.base import Agent
-from valuelab.agents.catalogue import AGENTS, agent_class, named_by_user
+from valuelab.agents.catalogue import agent_class, named_by_user
 from valuelab.agents.own.absent import absent_agent
-from valuelab.arrays import Floats
-from valuelab.atomic import claim, write_atomically
-from valuelab.envs.indexer import Indexer
 from valuelab.envs.resolve import EnvLike, reopen_task
 from valuelab.envs.spaces import Spaces
 from valuelab.errors import ValuelabError
 from valuelab.mdp.grade import Grade
 from valuelab.training.curves import Curves
 from valuelab.training.run import Outcome, Run
-
-FORMAT = 1
-RUN_FILE, LEARNED_FILE, CURVES_FILE, TABLE_FILE = (
-    "run.json",
-    "learned.safetensors",
-    "curves.csv",
-    "q_table.npy",
-)
-
-
-def save_as(run: Run, folder: Path) -> Path:
-    if not claim(folder):
-        raise ValuelabError(f"{folder} is not empty, and a run never overwrites anything. Name a new folder.")
-    return save_into(run, folder)
-
-
-def save_into(run: Run, folder: Path) -> Path:
-    """Write into a folder already claimed. run.json comes last, so a folder that has it is whole."""
-    environment, texts = run.task.record()
-    description = {
-        "format": FORMAT,
-        "versions": versions(),
-        "agent": agent_record(run.agent),
-        "environment": environment,
-        "spaces": run.spaces.as_dict(),
-        "outcome": run.outcome._asdict(),
-        "grade": run.grade.as_dict(),
-    }
-    files: dict[str, bytes | str] = {
-        **texts,
-        LEARNED_FILE: safetensors.numpy.save(run.learned),
-        CURVES_FILE: _curves_text(run.curves),
-    }
-    if (table := _table(run)) is not None:
-        np.save(buffer := io.BytesIO(), table)
-        files[TABLE_FILE] = buffer.getvalue()
-    files[RUN_FILE] = json.dumps(description, indent=2, allow_nan=False) + "\n"
-    for name, content in files.items():
-        write_atomically(folder / name, content)
-    return folder
-
-
-def agent_record(agent: Agent) -> dict[str, Any]:
-    return {"name": agent.name, "own": type(agent) is not AGENTS.get(agent.name), "settings": agent.as_dict()}
-
-
-def _table(run: Run) -> Floats | None:
-    """Most tabular agents hold the table as it is, which spares building a learner to ask."""
-    if not run.agent.tabular or not (indexer := Indexer.of(run.spaces, run.agent.bins)).spelt_rows:
-        return None
-    if "q" not in run.learned or len(indexer.digits) < run.spaces.width:
-        return run.q_table
-    return run.learned["q"][: indexer.spelt_rows].reshape(*indexer.digits, run.spaces.actions)
+from valuelab.training.saving import CURVES_FILE, FORMAT, LEARNED_FILE, RUN_FILE
 
 
 def load(
@@ -174,22 +114,6 @@ def read_agent(saved: Mapping[str, Any], cls: type[Agent] | None) -> Agent:
     return cls(**saved["settings"])
 
 
-def _curves_text(curves: Curves) -> str:
-    rows = (
-        ",".join("" if math.isnan(value) else repr(value).removesuffix(".0") for value in row)
-        for row in np.transpose(curves).tolist()
-    )
-    return "\n".join([",".join(Curves._fields), *rows, ""])
-
-
 def _read_curves(text: str) -> Curves:
     rows = [[float(cell or "nan") for cell in line.split(",")] for line in text.splitlines()[1:]]
     return Curves(*np.reshape(rows, (len(rows), len(Curves._fields))).T)
-
-
-@functools.cache
-def versions() -> dict[str, str]:
-    packages = ("valuelab", "numpy", "numba", "gymnasium")
-    return {"python": platform.python_version()} | {
-        name: importlib.metadata.version(name) for name in packages
-    }

@@ -6,8 +6,8 @@ import pytest
 
 import valuelab as vl
 from valuelab.envs.resolve import open_task
-from valuelab.training.keeper import Record
 from valuelab.training.trainer import Trainer
+from valuelab.training.trials import Record
 
 
 class Fickle:
@@ -74,7 +74,7 @@ def test_trials_are_paid_for_from_the_budget(steps):
         Tightrope.taken = 0
         list(trainer.chunks())
     assert Tightrope.taken == trainer.tally.steps[0] == steps
-    assert trainer.explorer.tries.sum() == steps - trainer.keeper.trial_steps
+    assert trainer.explorer.tries.sum() == steps - trainer.trials.trial_steps
 
 
 def test_a_run_that_cannot_be_beaten_stops_unless_the_budget_was_given():

@@ -1,4 +1,4 @@
-"""Grading a brain's greedy policy: on the model where there is one, otherwise on fresh episodes."""
+"""Grading a Q-function's greedy policy: on the model where there is one, otherwise on fresh episodes."""
 
 import contextlib
 import dataclasses
@@ -10,43 +10,43 @@ from valuelab.arrays import Floats, Ints
 from valuelab.envs.steps import Simulator
 from valuelab.envs.task import Halted, Task, Truth
 from valuelab.mdp.grade import Grade, greedy, sampled_grade
-from valuelab.training.brain import Brain
 from valuelab.training.loop import play_greedily
+from valuelab.training.q_function import QFunction
 
 SAMPLED_EPISODES = 100
 _CONFIRMING_EPISODES, _CONFIRMING_STEPS = 200, 5000
 _REFUTED = "The inferred model did not predict this policy's returns, so it is graded on sampled episodes."
 
 
-def state_values(brain: Brain, truth: Truth) -> Floats:
-    """What the brain makes of each true state: [state, action]."""
-    return brain.values(truth.observations)[truth.seen]
+def state_values(q_function: QFunction, truth: Truth) -> Floats:
+    """What the Q-function makes of each true state: [state, action]."""
+    return q_function.values(truth.observations)[truth.seen]
 
 
-def greedy_policy(brain: Brain, truth: Truth) -> Ints:
-    return greedy(state_values(brain, truth), truth.model.allowed)
+def greedy_policy(q_function: QFunction, truth: Truth) -> Ints:
+    return greedy(state_values(q_function, truth), truth.model.allowed)
 
 
-def exact_gap(brain: Brain, task: Task) -> float:
+def exact_gap(q_function: QFunction, task: Task) -> float:
     """NaN where there is no model."""
     if task.truth is None:
         return math.nan
-    return task.truth.grader(brain.agent.gamma).gap(greedy_policy(brain, task.truth))
+    return task.truth.grader(q_function.agent.gamma).gap(greedy_policy(q_function, task.truth))
 
 
 class Gauge:
     """The exact gap, read many times in a run: what does not change between readings is worked out once."""
 
-    def __init__(self, brain: Brain, truth: Truth) -> None:
-        self._brain, self._truth, self._grader = brain, truth, truth.grader(brain.agent.gamma)
+    def __init__(self, q_function: QFunction, truth: Truth) -> None:
+        self._q_function, self._truth, self._grader = q_function, truth, truth.grader(q_function.agent.gamma)
         # A spare row is handed out on first sight, so it has to be looked up each time.
-        self._rows = None if len(brain.indexer.spare_keys) else brain.rows(truth.observations)
+        self._rows = None if len(q_function.indexer.spare_keys) else q_function.rows(truth.observations)
         self._allows_all = bool(truth.model.allowed.all())
         self._choices, self._gap = b"", math.nan
 
     def gap(self) -> float:
         truth = self._truth
-        values = self._brain.values(truth.observations, self._rows)
+        values = self._q_function.values(truth.observations, self._rows)
         choices = (
             values.argmax(axis=1) if self._allows_all else greedy(values[truth.seen], truth.model.allowed)
         )
@@ -56,23 +56,25 @@ class Gauge:
         return self._gap
 
 
-def grade(brain: Brain, task: Task, rng: np.random.Generator) -> Grade:
+def grade(q_function: QFunction, task: Task, rng: np.random.Generator) -> Grade:
     if task.truth is None:
-        return _sampled(brain, task, rng)
-    computed = task.truth.grader(brain.agent.gamma).grade(greedy_policy(brain, task.truth))
+        return _sampled(q_function, task, rng)
+    computed = task.truth.grader(q_function.agent.gamma).grade(greedy_policy(q_function, task.truth))
     with contextlib.suppress(Halted):
-        if not (computed.exact or _is_borne_out(computed, brain, task, task.truth, rng)):
-            return dataclasses.replace(_sampled(brain, task, rng), note=_REFUTED)
+        if not (computed.exact or _is_borne_out(computed, q_function, task, task.truth, rng)):
+            return dataclasses.replace(_sampled(q_function, task, rng), note=_REFUTED)
     return computed
 
 
-def _is_borne_out(computed: Grade, brain: Brain, task: Task, truth: Truth, rng: np.random.Generator) -> bool:
+def _is_borne_out(
+    computed: Grade, q_function: QFunction, task: Task, truth: Truth, rng: np.random.Generator
+) -> bool:
     """Whether the real environment pays this policy about what an inferred model says that it will."""
-    env = task.simulator(rng, brain.indexer, needs_numbers=not brain.agent.tabular)
+    env = task.simulator(rng, q_function.indexer, needs_numbers=not q_function.agent.tabular)
     env.reset()
     returns, steps = list[float](), 0
     while len(returns) < _CONFIRMING_EPISODES and steps < _CONFIRMING_STEPS:
-        _, paid, _, length = play(brain, env, 1)[:, 0]
+        _, paid, _, length = play(q_function, env, 1)[:, 0]
         returns, steps = [*returns, paid], steps + length
     model, expected = truth.model, computed.mean_return or 0.0
     slack = 1e-6 * (1 + abs(expected)) + 5 * np.std(returns) / len(returns) ** 0.5
@@ -81,15 +83,15 @@ def _is_borne_out(computed: Grade, brain: Brain, task: Task, truth: Truth, rng: 
     return bool(abs(np.mean(returns) - expected) <= slack)
 
 
-def _sampled(brain: Brain, task: Task, rng: np.random.Generator) -> Grade:
-    env = task.simulator(rng, brain.indexer, needs_numbers=not brain.agent.tabular)
+def _sampled(q_function: QFunction, task: Task, rng: np.random.Generator) -> Grade:
+    env = task.simulator(rng, q_function.indexer, needs_numbers=not q_function.agent.tabular)
     env.reset()
-    discounted, returns, successes, _ = play(brain, env, SAMPLED_EPISODES)
+    discounted, returns, successes, _ = play(q_function, env, SAMPLED_EPISODES)
     return sampled_grade(discounted, returns, successes if task.has_goal else None)
 
 
-def play(brain: Brain, env: Simulator, episodes: int) -> Floats:
+def play(q_function: QFunction, env: Simulator, episodes: int) -> Floats:
     """Greedy episodes on an environment just reset: their discounted returns, returns, successes, lengths."""
-    arguments = env, brain.learner, brain.agent.gamma, brain.spaces.max_steps
-    play_one = brain.bind(play_greedily, *arguments)
+    arguments = env, q_function.learner, q_function.agent.gamma, q_function.spaces.max_steps
+    play_one = q_function.bind(play_greedily, *arguments)
     return np.array([play_one(*arguments) for _ in range(episodes)]).T

@@ -10,7 +10,7 @@ from valuelab.arrays import Floats, Ints
 from valuelab.envs.task import Task
 from valuelab.errors import ValuelabError
 from valuelab.mdp.model import Model
-from valuelab.training.brain import Brain
+from valuelab.training.q_function import QFunction
 
 
 class Plan(NamedTuple):
@@ -20,8 +20,8 @@ class Plan(NamedTuple):
     rows: Ints  # [state]
 
     @classmethod
-    def for_planners(cls, brain: Brain, task: Task) -> Self | None:
-        agent = brain.agent
+    def for_planners(cls, q_function: QFunction, task: Task) -> Self | None:
+        agent = q_function.agent
         if not isinstance(agent, PlanningAgent):
             return None
         truth = task.truth
@@ -30,16 +30,16 @@ class Plan(NamedTuple):
                 f"{agent.name} needs a model, and there is none of {task.name}: "
                 "train a learner such as q-learning."
             )
-        rows = brain.rows(truth.observations)
-        for at in np.flatnonzero(rows >= brain.indexer.spelt_rows):
-            rows[at] = brain.indexer.row_of(truth.observations[at], True)
+        rows = q_function.rows(truth.observations)
+        for at in np.flatnonzero(rows >= q_function.indexer.spelt_rows):
+            rows[at] = q_function.indexer.row_of(truth.observations[at], True)
         rows = rows[truth.seen]
         if np.bincount(rows).max() > 1:
             raise ValuelabError(
                 f"{agent.name} plans for each state, but some states of {task.name} look alike in its table. "
                 "Observe in full if the table fits, or use solve for the optimum."
             )
-        return cls(agent, truth.model, agent.learned(brain.learner)["q"], rows)
+        return cls(agent, truth.model, agent.learned(q_function.learner)["q"], rows)
 
     def make(self, tries: Ints) -> float:
         """Fill in the table, and count its rows as known. Returns the seconds that planning took."""

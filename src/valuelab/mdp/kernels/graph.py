@@ -6,7 +6,7 @@ import numpy as np
 
 from valuelab.arrays import Bools, Ints
 from valuelab.jit import compiled, hot_kernel
-from valuelab.mdp.bellman import Bellman
+from valuelab.mdp.kernels.bellman import Bellman
 
 UNREACHABLE = 2**62
 

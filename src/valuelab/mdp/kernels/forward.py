@@ -6,7 +6,7 @@ import numpy as np
 
 from valuelab.arrays import Floats, Ints
 from valuelab.jit import hot_kernel
-from valuelab.mdp.bellman import TOLERANCE, WORK_PER_CALL, Bellman
+from valuelab.mdp.kernels.bellman import TOLERANCE, WORK_PER_CALL, Bellman
 from valuelab.mdp.model import Model
 
 

@@ -6,8 +6,8 @@ import numpy as np
 
 from valuelab.arrays import Floats, Ints
 from valuelab.jit import hot_kernel
-from valuelab.mdp.bellman import Bellman
-from valuelab.mdp.graph import Sources
+from valuelab.mdp.kernels.bellman import Bellman
+from valuelab.mdp.kernels.graph import Sources
 
 
 class Sweeps(NamedTuple):

@@ -11,8 +11,8 @@ from typing import Any
 
 from valuelab.envs.steps import Simulator
 from valuelab.state import Arrays
-from valuelab.training.brain import Brain
 from valuelab.training.loop import NO_LIMIT, Limits, Tally, play_greedily
+from valuelab.training.q_function import QFunction
 
 _LONGEST_TRIAL = 1 / 20  # Of a budget in steps. The last trial has this much set aside.
 _TRIAL_SHARE = 1 / 7  # Of the steps so far: a trial waits while the earlier ones have taken more.
@@ -44,17 +44,19 @@ class Record:
         return self.scatter / max(1, self.episodes - 1)
 
 
-class Keeper:
+class Trials:
     """Whether a trial is due follows from the tally and the numbers here, so pauses change nothing."""
 
-    def __init__(self, brain: Brain, env: Simulator, tally: Tally, max_steps: int, may_stop: bool) -> None:
-        self._brain, self._tally, agent = brain, tally, brain.agent
+    def __init__(
+        self, q_function: QFunction, env: Simulator, tally: Tally, max_steps: int, may_stop: bool
+    ) -> None:
+        self._q_function, self._tally, agent = q_function, tally, q_function.agent
         self._trials = agent.trials or 0
         self._budget = Limits(agent.steps or NO_LIMIT, agent.episodes or NO_LIMIT)
         self._longest = int(self._budget.steps * _LONGEST_TRIAL)
-        self._player, self._max_steps = (env, brain.learner, agent.gamma), max_steps
+        self._player, self._max_steps = (env, q_function.learner, agent.gamma), max_steps
         if self._trials:
-            self._play = brain.bind(play_greedily, *self._player, 0)
+            self._play = q_function.bind(play_greedily, *self._player, 0)
 
         self.may_stop = may_stop
         self.kept: Arrays = {}
@@ -62,7 +64,7 @@ class Keeper:
         self.trial_steps = 0
         self.next_trial = self._next_due() if self._trials else NO_LIMIT
         self.is_satisfied = False  # Nothing could beat the best, so training may stop.
-        self.is_settled = False  # The run is over, and the brain holds what was kept.
+        self.is_settled = False  # The run is over, and the Q-function holds what was kept.
 
     def change_env(self, env: Simulator, max_steps: int) -> None:
         """Scores from another environment mean nothing in this one, so what was kept is dropped."""
@@ -93,12 +95,12 @@ class Keeper:
         if not self._trials or self.is_satisfied or steps >= self._budget.steps:
             return False
         if self._is_last_trial():
-            return bool(self._brain.agent.steps) or self.current.episodes < self._trials
+            return bool(self._q_function.agent.steps) or self.current.episodes < self._trials
         return bool(steps >= self.next_trial and self._tally.episode_steps[0] == 0)
 
     def play_episode(self) -> None:
         """One greedy episode of the trial that is due."""
-        tally, spaces = self._tally, self._brain.spaces
+        tally, spaces = self._tally, self._q_function.spaces
         if tally.episode_steps[0]:  # Training is over, so its last episode can be left unfinished.
             self._abandon_episode()
         limit = min(self._max_steps, self._budget.steps - int(tally.steps[0]))
@@ -113,25 +115,25 @@ class Keeper:
             self._judge()
 
     def settle(self) -> None:
-        """Leave the best in the brain. The last has learned most, so it wins unless clearly worse."""
+        """Leave the best in the Q-function. The last has learned most, so it wins unless clearly worse."""
         if self.current.episodes and self._lead() >= -self._luck():
             self.best = self.current
         elif self.kept:
-            self._brain.restore(self.kept)
+            self._q_function.restore(self.kept)
         self.kept, self.is_settled = {}, True
 
     @contextlib.contextmanager
     def best_in_place(self) -> Iterator[None]:
-        """Lend the brain the best checkpoint of an unfinished run, which can then carry on as before."""
+        """Lend the Q-function the best checkpoint of an unfinished run, which can then carry on as before."""
         if not self.kept:
             yield
             return
-        latest = self._brain.learned()
-        self._brain.restore(self.kept)
+        latest = self._q_function.learned()
+        self._q_function.restore(self.kept)
         try:
             yield
         finally:
-            self._brain.restore(latest)
+            self._q_function.restore(latest)
 
     def _judge(self) -> None:
         """End the trial once it is complete, or as soon as the checkpoint cannot be expected to win."""
@@ -140,14 +142,14 @@ class Keeper:
         is_stuck = is_stuck and current.episodes > 1 and current.variance == 0  # More would say the same.
         is_complete = is_stuck or current.episodes >= self._trials or current.steps >= self._longest
         if is_complete and self._lead() > 0:
-            self.best, self.kept = self.current, self._brain.learned()
+            self.best, self.kept = self.current, self._q_function.learned()
             self.is_satisfied = self.may_stop and self._cannot_be_beaten()
         if is_complete or self._lead() + self._luck() <= 0:
             self.current, self.next_trial = Record(), self._next_due()
 
     def _next_due(self) -> int:
         """With a budget in steps, trials start with credit for one long one."""
-        steps, budget = int(self._tally.steps[0]), self._brain.agent.steps
+        steps, budget = int(self._tally.steps[0]), self._q_function.agent.steps
         paid_for = int((self.trial_steps - (self._longest if budget else 0)) / _TRIAL_SHARE)
         return max(steps + max(_LEAST_GAP, (budget or steps) // _MOST_TRIALS), paid_for)
 
@@ -160,7 +162,7 @@ class Keeper:
 
     def _cannot_be_beaten(self) -> bool:
         """Steps have always paid alike, so only lasting counts, and every episode lasted to the limit."""
-        tally, max_steps = self._tally, self._brain.spaces.max_steps
+        tally, max_steps = self._tally, self._q_function.spaces.max_steps
         pay = float(tally.returns[0] / (tally.steps[0] - self.trial_steps))
         has_lasted = self.best.steps == self.best.episodes * max_steps
         return has_lasted and pay > 0 and math.isclose(self.best.mean_return, pay * max_steps)

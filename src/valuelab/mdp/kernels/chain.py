@@ -11,7 +11,7 @@ import numpy as np
 from valuelab.arrays import Floats, Ints
 from valuelab.errors import ValuelabError
 from valuelab.jit import hot_kernel, inline, kernel
-from valuelab.mdp.bellman import TOLERANCE, WORK_PER_CALL, Bellman, advantages, following, rounding
+from valuelab.mdp.kernels.bellman import TOLERANCE, WORK_PER_CALL, Bellman, advantages, following, rounding
 
 _STATE_BITS = 32
 _FINISHED = 2**62

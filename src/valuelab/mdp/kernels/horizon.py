@@ -10,8 +10,8 @@ import numpy as np
 
 from valuelab.arrays import Floats, Ints
 from valuelab.jit import hot_kernel
-from valuelab.mdp.bellman import TOLERANCE, WORK_PER_CALL, Bellman, expectation, typical
-from valuelab.mdp.graph import Sources, routes, sources_of
+from valuelab.mdp.kernels.bellman import TOLERANCE, WORK_PER_CALL, Bellman, expectation, typical
+from valuelab.mdp.kernels.graph import Sources, routes, sources_of
 from valuelab.mdp.model import Model
 
 _BLOCK_BITS = 4

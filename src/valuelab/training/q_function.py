@@ -18,7 +18,7 @@ _SPARE_KEYS = "spare_keys"
 _BOUND: dict[Hashable, Callable[..., Any]] = {}
 
 
-class Brain:
+class QFunction:
     def __init__(self, agent: Agent, spaces: Spaces, rng: np.random.Generator) -> None:
         self.spaces = spaces
         self.indexer = Indexer.of(spaces, agent.bins)

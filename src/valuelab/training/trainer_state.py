@@ -55,18 +55,18 @@ class Unsaveable(Exception):
 def take(trainer: Trainer) -> Snapshot:
     live = dict(_changing(trainer))
     arrays = {name: leaf for name, leaf in live.items() if isinstance(leaf, np.ndarray)}
-    if isinstance(replay := getattr(trainer.brain.learner, "replay", None), Replay):
+    if isinstance(replay := getattr(trainer.q_function.learner, "replay", None), Replay):
         # Most of a large replay is often still empty.
         arrays |= {name: arrays[name][: replay.size()] for name in arrays if ".replay." in name}
     own = _take_attributes(_attributes(trainer), arrays.values())
     numbers = {
         "generators": {name: leaf.bit_generator.state for name, leaf in live.items() if name not in arrays},
         "own": own.numbers,
-        "keeper": trainer.keeper.standing(),
+        "keeper": trainer.trials.standing(),
         "points": trainer.points,
         "seconds": trainer.seconds,
     }
-    arrays |= _prefixed("own.", own.arrays) | _prefixed("kept.", trainer.keeper.kept)
+    arrays |= _prefixed("own.", own.arrays) | _prefixed("kept.", trainer.trials.kept)
     return Snapshot(arrays, numbers)
 
 
@@ -94,7 +94,7 @@ def put_back(snapshot: Snapshot, trainer: Trainer) -> None:
         attributes = _attributes(trainer)
         _put_attributes(Snapshot(_within("own.", arrays), numbers["own"]), attributes)
         vars(learner).update(attributes)
-    trainer.keeper.take_up(numbers["keeper"], _within("kept.", arrays))
+    trainer.trials.take_up(numbers["keeper"], _within("kept.", arrays))
     trainer.points, trainer.seconds = list(map(tuple, numbers["points"])), numbers["seconds"]
     if trainer.task.spaces.in_python:
         if trainer.tally.episode_steps[0]:
@@ -116,7 +116,7 @@ def _changing(trainer: Trainer) -> Iterator[tuple[str, Any]]:
     parts: dict[str, Any] = {
         "explorer": trainer.explorer,
         "tally": trainer.tally,
-        "indexer": trainer.brain.indexer,
+        "indexer": trainer.q_function.indexer,
         "rng": trainer.training_rngs,
     }
     if isinstance(learner := _learner(trainer), tuple):
@@ -146,7 +146,7 @@ def _room(name: str, array: Any, saved: Any) -> Any:
 
 
 def _learner(trainer: Trainer) -> Any:
-    return getattr(trainer.brain, "own", trainer.brain.learner)
+    return getattr(trainer.q_function, "own", trainer.q_function.learner)
 
 
 def _attributes(trainer: Trainer) -> dict[str, Any]:
