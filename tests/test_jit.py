@@ -71,9 +71,10 @@ print(out[0])
 """
 
 
-def test_a_second_process_compiles_nothing(tmp_path):
-    assert run_python(FIND_A_ROW, NUMBA_CACHE_DIR=str(tmp_path)).split() == ["compiling", "5"]
-    assert run_python(FIND_A_ROW, NUMBA_CACHE_DIR=str(tmp_path)).split() == ["5"]
+def test_a_second_process_compiles_nothing_and_does_not_set_the_compiler_up(tmp_path):
+    code = f"{FIND_A_ROW}import sys; print('numba.np.linalg' in sys.modules)"
+    assert run_python(code, NUMBA_CACHE_DIR=str(tmp_path)).split() == ["compiling", "5", "True"]
+    assert run_python(code, NUMBA_CACHE_DIR=str(tmp_path)).split() == ["5", "False"]
 
 
 def test_it_runs_with_nowhere_to_cache(tmp_path):

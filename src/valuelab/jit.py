@@ -9,73 +9,25 @@ import functools
 import hashlib
 import inspect
 import tempfile
-import types
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any, TypeVar
 
 import numba
 import platformdirs
-from filelock import FileLock
-from llvmlite import ir
-from numba.core import codegen, compiler, compiler_machinery, event, typed_passes
-from numba.core.typing import templates
-from numba.extending import intrinsic, lower_builtin, overload, register_jitable
+from numba.core import event
+from numba.extending import overload, register_jitable
 
 from valuelab.errors import ValuelabError
+from valuelab.numba_hooks import COMPILED_CLASSES, Cache, CalleeCompiler, expect_false
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 Class = TypeVar("Class", bound=type)
 
 
-@compiler_machinery.register_pass(mutates_CFG=True, analysis_only=False)
-class _InferWithViews(typed_passes.NopythonTypeInference):  # type: ignore[misc]
-    """Without reference counting, Numba lets no function return a view such as `q[state]`.
-
-    Ours are safe: a hot kernel's arrays all belong to its Python caller.
-    """
-
-    _name = "valuelab_infer_with_views"
-
-    def run_pass(self, state: Any) -> Any:
-        context, state.targetctx = state.targetctx, state.targetctx.subtarget(enable_nrt=True)
-        changed = super().run_pass(state)
-        state.targetctx = context
-        return changed
-
-
-class _LinkOnly(codegen.JITCodeLibrary):  # type: ignore[misc]
-    """Code that is only ever linked into a kernel, which is then optimised and assembled as a whole.
-
-    Numba would do both again at every level of the call tree, which doubles the time to compile.
-    """
-
-    codegen = types.SimpleNamespace(set_env=lambda *_: None)
-
-    def _optimize_final_module(self) -> None:
-        pass
-
-    def _finalize_final_module(self) -> None:
-        self._finalized = True
-
-
-class _Compiler(compiler.CompilerBase):  # type: ignore[misc]
-    def define_pipelines(self) -> list[Any]:
-        if self.state.func_id.modname.startswith("valuelab."):
-            self.state.library = _LinkOnly(self.state.targetctx.codegen(), self.state.func_id.func_qualname)
-        pipeline = compiler.DefaultPassBuilder.define_nopython_pipeline(self.state)
-        usual = typed_passes.NopythonTypeInference
-        pipeline.passes = [
-            (_InferWithViews if step is usual else step, name) for step, name in pipeline.passes
-        ]
-        pipeline.finalize()
-        return [pipeline]
-
-
 # Division by zero gives infinity, as in NumPy: Python's check would keep loops from being vectorised.
 _OPTIONS = {"error_model": "numpy", "no_cfunc_wrapper": True}
-_CALLEE_OPTIONS = {**_OPTIONS, "pipeline_class": _Compiler, "no_cpython_wrapper": True}
-_COMPILED_CLASSES: set[type] = set()
+_CALLEE_OPTIONS = {**_OPTIONS, "pipeline_class": CalleeCompiler, "no_cpython_wrapper": True}
 
 
 def kernel(function: Function) -> Function:
@@ -150,7 +102,7 @@ def compiled(cls: Class) -> Class:
     for name, method in vars(cls).items():
         if inspect.isfunction(method) and name[:2] != "__" and method.__module__ != "collections":
             (_checked if is_users(cls) else inline)(method)
-    _COMPILED_CLASSES.add(cls)
+    COMPILED_CLASSES.add(cls)
     return cls
 
 
@@ -159,43 +111,7 @@ def is_users(cls: type) -> bool:
 
 
 def is_compiled(cls: type) -> bool:
-    return cls in _COMPILED_CLASSES
-
-
-@templates.infer_getattr
-class _Methods(templates.AttributeTemplate):  # type: ignore[misc]
-    """Types `owner.name(…)` as a call of the function that the owner's own class defines."""
-
-    key = numba.types.BaseNamedTuple
-
-    def generic_resolve(self, owner: Any, name: str) -> Any:
-        method = vars(owner.instance_class).get(name)
-        if not (is_compiled(owner.instance_class) and inspect.isfunction(method)):
-            return None
-
-        class Call(templates.AbstractTemplate):  # type: ignore[misc]
-            key = _bind(method)
-
-            def generic(self, arguments: Any, keywords: Any) -> Any:
-                function = self.context.resolve_value_type(method)
-                return function.get_call_type(self.context, (owner, *arguments), keywords).as_method()
-
-        return numba.types.BoundFunction(Call, owner)
-
-
-@functools.cache
-def _bind(method: Callable[..., Any]) -> Any:
-    key = ("bound", method)
-
-    @lower_builtin(key, numba.types.VarArg(numba.types.Any))
-    def call(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        function = context.typing_context.resolve_value_type(method)
-        resolved = function.get_call_type(context.typing_context, signature.args, {})
-        implementation = context.get_function(function, resolved)
-        context.add_linking_libs(getattr(implementation, "libs", ()))
-        return implementation(builder, arguments)
-
-    return key
+    return cls in COMPILED_CLASSES
 
 
 @inline
@@ -204,22 +120,12 @@ def index(number: int) -> int:
     return number & 0x7FFF_FFFF
 
 
-@intrinsic
-def _expect_false(_typing: Any, _condition: Any) -> Any:
-    def generate(_context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
-        flag = arguments[0].type
-        expect = builder.module.declare_intrinsic("llvm.expect", [flag], ir.FunctionType(flag, [flag, flag]))
-        return builder.call(expect, [arguments[0], flag(0)])
-
-    return numba.boolean(numba.boolean), generate
-
-
 def rarely(condition: bool) -> bool:
     """The condition, with a hint that the compiler should save its registers for the other branch."""
     return condition
 
 
-overload(rarely, inline="always")(lambda condition: lambda condition: _expect_false(condition))
+overload(rarely, inline="always")(lambda condition: lambda condition: expect_false(condition))
 
 
 @contextlib.contextmanager
@@ -241,12 +147,7 @@ def on_compile(announce: Callable[[], None]) -> Iterator[None]:
 def _cached(dispatcher: Any) -> Any:
     folder = None if numba.config.DISABLE_JIT else cache_folder()
     if folder:
-        # Numba reads the folder here and now; other libraries' kernels keep their own.
-        theirs, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(folder)
-        dispatcher.enable_caching()
-        numba.config.CACHE_DIR = theirs
-        # Two unlocked writers can file one signature's code under another's name.
-        dispatcher._cache.save_overload = FileLock(folder / "lock")(dispatcher._cache.save_overload)
+        dispatcher._cache = Cache(dispatcher.py_func, folder)
     return dispatcher
 
 

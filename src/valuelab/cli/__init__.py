@@ -1,5 +1,7 @@
 """The `valuelab` command: thin shells over the public API, each imported only when it is called."""
 
+import gc
+import importlib
 import io
 import sys
 from collections.abc import Sequence
@@ -39,11 +41,9 @@ def main(arguments: Sequence[str] | None = None) -> None:
     )
     for place, (name, (module, summary)) in enumerate(COMMANDS.items()):
         app.command(f"valuelab.cli.{module}:{name}", name=name, help=summary, sort_key=place)
-    if arguments is None and "--json" in sys.argv:  # Only where the whole process is ours.
-        from valuelab.cli.common import reserve_stdout_for_json
-
-        reserve_stdout_for_json()
     try:
+        if arguments is None:
+            _take_over_process(sys.argv[1:])
         app(arguments)
     except ValuelabError as error:
         sys.exit(f"valuelab: {error}")
@@ -58,3 +58,17 @@ def main(arguments: Sequence[str] | None = None) -> None:
         )
     except KeyboardInterrupt:
         sys.exit(130)
+
+
+def _take_over_process(arguments: Sequence[str]) -> None:
+    """What only a program's owner may do, so not done when Python code calls `main`."""
+    if arguments and arguments[0] in COMMANDS:
+        # Libraries leave no garbage, yet looking for it takes a sixth of the time to start and to exit.
+        gc.disable()
+        importlib.import_module(f"valuelab.cli.{COMMANDS[arguments[0]][0]}")
+        gc.freeze()
+        gc.enable()
+    if "--json" in arguments:
+        from valuelab.cli.common import reserve_stdout_for_json
+
+        reserve_stdout_for_json()
