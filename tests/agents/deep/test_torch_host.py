@@ -14,6 +14,7 @@ torch = pytest.importorskip("torch")
 nn = torch.nn
 
 MAZE = "S.B..G"
+DEVICES = ["cpu", *(["cuda"] if torch.cuda.is_available() else [])]
 
 
 def perceptron(shape, outputs):
@@ -24,7 +25,8 @@ def quick(network, **settings):
     return vl.DQN(network=network, **{"steps": 300, "warmup_steps": 50, "trials": 0} | settings)
 
 
-def test_it_learns_step_for_step_what_the_built_in_network_learns():
+@pytest.mark.parametrize("device", DEVICES)
+def test_it_learns_step_for_step_what_the_built_in_network_learns(device):
     options = {
         "dueling": True,
         "n_step": 2,
@@ -37,7 +39,7 @@ def test_it_learns_step_for_step_what_the_built_in_network_learns():
     weights = {"0.weight": np.hstack([first["0.weight"], first["0.one_hot"]]), "0.bias": first["0.bias"]}
     weights |= {"3.weight": first["1.weight"], "3.bias": first["1.bias"]}
     module.load_state_dict({name: torch.tensor(array) for name, array in weights.items()})
-    hosted = Trainer(open_task(MAZE), quick(module, **options), 0)
+    hosted = Trainer(open_task(MAZE), quick(module, device=device, **options), 0)
     draws = [trainer.q_function.learner.sampler.rng.bit_generator for trainer in (built_in, hosted)]
     draws[1].state = draws[0].state
 
