@@ -156,11 +156,11 @@ def test_keywords_apply_before_the_badge_limit():
 
 
 def test_what_cannot_be_read_says_why(tmp_path):
-    (tmp_path / "level.txt").write_text("SG", encoding="utf-16")
+    (tmp_path / "level.txt").write_bytes(b"PK\3\4\24\0\6\0")
     assert "Did you mean 'forest'?" in refusal("forrest")
     assert "Did you mean" in refusal(tmp_path / "levle.txt")
     assert "There is no file" in refusal(tmp_path / "nowhere" / "level.txt")
-    assert "not UTF-8" in refusal(tmp_path / "level.txt")
+    assert "not a text file" in refusal(tmp_path / "level.txt")
     assert "Cannot read" in refusal(tmp_path)
     assert "not int" in refusal(3)
 

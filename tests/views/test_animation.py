@@ -4,7 +4,7 @@ import pytest
 from PIL import Image, ImageSequence
 
 from valuelab.errors import ValuelabError
-from valuelab.maze.window import pygame
+from valuelab.maze.view.window import pygame
 from valuelab.views import animation
 from valuelab.views.animation import episode_frames, save_gif, show_in_window
 

@@ -24,7 +24,7 @@ def play(
     seed: Annotated[int | None, Parameter(help="Fixes the start and the slips.")] = None,
     env_args: EnvArgs = None,
 ) -> None:
-    from valuelab.maze.play import play as play_in_window
+    from valuelab.maze.view.play import play as play_in_window
 
     with working():
         task = open_task(maze, keywords(env_args))

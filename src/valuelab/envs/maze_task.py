@@ -15,9 +15,9 @@ from valuelab.envs.steps import Observation
 from valuelab.envs.task import Task, Truth
 from valuelab.errors import ValuelabError
 from valuelab.jit import compiled, index, rarely
-from valuelab.maze.check import hidden_state
 from valuelab.maze.dynamics import Dynamics
 from valuelab.maze.files import to_toml
+from valuelab.maze.hidden_state import hidden_state
 from valuelab.maze.layout import ACTIONS, GOAL, Maze, Observe
 from valuelab.maze.model import build_model
 from valuelab.mdp.findings import Finding

@@ -12,8 +12,8 @@ from valuelab.arrays import Ints
 from valuelab.maze import keywords
 from valuelab.maze.dynamics import Dynamics
 from valuelab.maze.layout import ACTIONS, GOAL, Maze, Observe
-from valuelab.maze.renderer import FPS, Renderer
-from valuelab.maze.scene import Scene
+from valuelab.maze.view.renderer import FPS, Renderer
+from valuelab.maze.view.scene import Scene
 
 
 class MazeEnv(gymnasium.Env[Ints, SupportsIndex]):

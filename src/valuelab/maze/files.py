@@ -8,8 +8,9 @@ from pathlib import Path
 from typing import Any
 
 from valuelab.errors import ValuelabError, unknown
-from valuelab.maze.grid_text import Alphabet, check_length, is_title, read_grid, read_text
-from valuelab.maze.layout import LETTERS, Maze, Rules
+from valuelab.maze.grid_text import Alphabet, check_length, is_title, read_grid
+from valuelab.maze.layout import LETTERS, MAX_CELLS, Maze, Rules
+from valuelab.text_files import read_text
 
 BUILT_IN = ("forest",)
 SUFFIXES = (".txt", ".csv", ".tsv", ".toml")
@@ -34,7 +35,8 @@ def load_maze(source: Maze | str | os.PathLike[str], **rules: Any) -> Maze:
     path = Path(__file__).with_name(f"{source}.txt") if source in BUILT_IN else Path(source)
     if not os.path.exists(path):  # noqa: PTH110 (Path.exists raises on a name that is too long)
         raise ValuelabError(_not_found(path))
-    return _parse(read_text(path), str(path), path, rules)
+    text = read_text(path, advice=f"A maze has at most {MAX_CELLS:,} cells: make it smaller.")
+    return _parse(text, str(path), path, rules)
 
 
 def to_toml(maze: Maze) -> str:

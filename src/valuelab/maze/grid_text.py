@@ -3,12 +3,9 @@
 import dataclasses
 import functools
 import itertools
-import os
 import re
 from collections import Counter
 from collections.abc import Mapping
-from pathlib import Path
-from typing import NamedTuple
 
 from valuelab.errors import ValuelabError
 from valuelab.maze.layout import MAX_CELLS, check_size
@@ -36,22 +33,10 @@ class Alphabet:
         return self.in_both_cases.keys() >= set(text)
 
 
-class _Line(NamedTuple):
+@dataclasses.dataclass(slots=True, eq=False)
+class _Line:
     number: int
     text: str
-
-
-def read_text(path: str | os.PathLike[str]) -> str:
-    """The text of a file that is small enough to hold a grid."""
-    try:
-        with Path(path).open(encoding="utf-8-sig", errors="replace") as file:
-            text = file.read(MAX_CHARACTERS + 1)
-    except OSError as error:
-        raise ValuelabError(f"Cannot read {path}: {error.strerror}.") from None
-    if "\0" in text:
-        raise ValuelabError(f'{path} is not UTF-8 text. Save it as plain text or as "CSV UTF-8".')
-    check_length(text, str(path))
-    return text
 
 
 def check_length(text: str, source: str) -> None:
@@ -128,7 +113,8 @@ def _delimiter(lines: list[_Line]) -> str | None:
     return "\t" if len(tabbed) > len(sample) / 2 else None
 
 
-class _Reader(NamedTuple):
+@dataclasses.dataclass(frozen=True)
+class _Reader:
     alphabet: Alphabet
     source: str
     delimiter: str | None
@@ -194,7 +180,7 @@ class _Reader(NamedTuple):
             f"Write {self.alphabet.blank!r} in one of its cells if it is part of the grid, or else delete it."
         )
         for line in rows:
-            if line not in filled and (first < line < last) == spelt_out:
+            if line not in filled and (first.number < line.number < last.number) == spelt_out:
                 raise self.error(line, 0, f"this row is empty, and may be just a gap. {advice}")
         if spelt_out:
             return inner

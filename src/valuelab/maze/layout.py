@@ -65,7 +65,7 @@ class Maze:
 
     def _repr_png_(self) -> bytes:
         """A notebook shows the maze as the game does."""
-        from valuelab.maze.still import still_png
+        from valuelab.maze.view.painter import still_png
 
         return still_png(self)
 

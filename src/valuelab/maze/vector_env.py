@@ -14,8 +14,8 @@ from valuelab.jit import hot_kernel
 from valuelab.maze import keywords
 from valuelab.maze.dynamics import Dynamics
 from valuelab.maze.layout import ACTIONS, GOAL, Maze, Observe
-from valuelab.maze.renderer import FPS, Renderer
-from valuelab.maze.scene import Scene
+from valuelab.maze.view.renderer import FPS, Renderer
+from valuelab.maze.view.scene import Scene
 
 # One record a copy: a scene's fields, and whether its next step is a reset.
 _EPISODE = np.dtype([*Scene.__annotations__.items(), ("over", bool)], align=True)

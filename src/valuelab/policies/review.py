@@ -23,8 +23,8 @@ from valuelab.mdp.verdict import verdict
 from valuelab.policies.actions import action_order
 from valuelab.policies.grading import on_model, sampled, sketched_actions, with_sealed_actions
 from valuelab.policies.policy import Policy
-from valuelab.policies.sealed import with_sealed_cells
-from valuelab.policies.sources import open_policy
+from valuelab.policies.readers.sources import open_policy
+from valuelab.policies.sealed_cells import with_sealed_cells
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

@@ -41,7 +41,7 @@ def episode_frames(
 
 def show_in_window(frames: Iterable[Ints], title: str, fps: float) -> None:
     """Play the frames and hold the last a moment. Esc or the close button stops early."""
-    from valuelab.maze.window import Window
+    from valuelab.maze.view.window import Window
 
     seconds = _seconds_per_frame(fps)
     first, frames = _peek(frames)

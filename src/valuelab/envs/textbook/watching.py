@@ -9,9 +9,9 @@ import numpy as np
 from valuelab.arrays import Ints
 from valuelab.envs.textbook.worlds import World
 from valuelab.maze.layout import MOVES, Maze, Rules
-from valuelab.maze.painter import Painter
-from valuelab.maze.renderer import FPS
-from valuelab.maze.scene import Scene
+from valuelab.maze.view.painter import Painter
+from valuelab.maze.view.renderer import FPS
+from valuelab.maze.view.scene import Scene
 
 
 class _Scenery(Maze):

@@ -19,7 +19,7 @@ from valuelab.experiments.sweep.folder import read_plan, save_plan
 from valuelab.experiments.sweep.ledger import Ledger
 from valuelab.experiments.sweep.outcome import Sweep, is_finished
 from valuelab.experiments.sweep.plan import Plan
-from valuelab.maze.grid_text import read_text
+from valuelab.text_files import read_text
 
 
 def sweep(

@@ -12,7 +12,7 @@ from valuelab.experiments import wording
 from valuelab.experiments.command import reproduction
 from valuelab.experiments.comparison import Comparison
 from valuelab.experiments.results import NEAR
-from valuelab.maze.still import still_png
+from valuelab.maze.view.painter import still_png
 from valuelab.mdp.verdict import figure, percent, verdict
 from valuelab.views.report import facts
 from valuelab.views.report.exhibits import ANIMATED_STEPS, Exhibit

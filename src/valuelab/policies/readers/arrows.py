@@ -10,7 +10,7 @@ from valuelab.maze.grid_text import Alphabet, is_title, read_grid
 from valuelab.policies.actions import directions
 from valuelab.policies.layouts import by_cells
 from valuelab.policies.policy import Policy
-from valuelab.policies.tables import readings
+from valuelab.policies.readers.tables import readings
 
 _WAYS = {"U": "up", "D": "down", "L": "left", "R": "right"}
 _SPELLINGS = {"U": "U^↑⬆▲⇧", "D": "DV↓⬇▼⇩", "L": "L<←⬅◀◄⇦", "R": "R>→➡▶►⇨", ".": ".#HGBSFX·█■*"}

@@ -6,8 +6,8 @@ from PIL import Image
 from valuelab.errors import ValuelabError
 from valuelab.maze.files import load_maze
 from valuelab.maze.generate import generate
-from valuelab.maze.painter import Painter
-from valuelab.maze.scene import Scene
+from valuelab.maze.view.painter import Painter
+from valuelab.maze.view.scene import Scene
 
 PINK = (255, 0, 255)
 

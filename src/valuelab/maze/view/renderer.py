@@ -8,10 +8,10 @@ from valuelab.arrays import Ints
 from valuelab.errors import ValuelabError
 from valuelab.maze.keywords import check_choice
 from valuelab.maze.layout import Maze
-from valuelab.maze.scene import Scene
+from valuelab.maze.view.scene import Scene
 
 if TYPE_CHECKING:
-    from valuelab.maze.window import Window
+    from valuelab.maze.view.window import Window
 
 FPS = 8
 
@@ -26,7 +26,7 @@ class Renderer:
         self._window: Window | None = None
         self._wants_window = mode == "human"
         if mode in ("human", "rgb_array"):
-            from valuelab.maze.painter import Painter
+            from valuelab.maze.view.painter import Painter
 
             self._painter = Painter(maze, sprites)
 
@@ -46,7 +46,7 @@ class Renderer:
 
     def _show(self, frame: Ints, fps: float) -> bool:
         """False once there is no window to be had. The episode then goes on unseen, at full speed."""
-        from valuelab.maze.window import Window
+        from valuelab.maze.view.window import Window
 
         try:
             self._window = self._window or Window(f"valuelab: {self._maze.name}", frame)

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 from mdp_oracle import random_maze
 
-from valuelab.maze import check
 from valuelab.maze.files import load_maze
+from valuelab.maze.hidden_state import hidden_state
 from valuelab.maze.layout import Maze, Rules
 from valuelab.maze.model import build_model
 from valuelab.mdp.grade import Grader
@@ -14,7 +14,7 @@ DEAD_END = ("S.G", "#B#")
 
 
 def message(maze, gamma=0.99):
-    finding = check.hidden_state(maze, build_model(maze), gamma)
+    finding = hidden_state(maze, build_model(maze), gamma)
     assert finding is None or finding.code == "hidden-state"
     return finding and finding.message
 
@@ -46,12 +46,12 @@ def test_a_badge_up_a_dead_end_costs_the_detour():
 
 
 def test_an_unfinished_search_gives_only_bounds(monkeypatch):
-    monkeypatch.setattr(check, "_SEARCH_STEPS", 2)
+    monkeypatch.setattr("valuelab.maze.hidden_state._SEARCH_STEPS", 2)
     assert "between 0 and 1.9 " in message(Maze(DEAD_END), 1)
 
 
 def test_no_cost_is_claimed_without_a_model_or_a_finite_optimum():
-    assert "too many states" in check.hidden_state(Maze(DEAD_END), None, 0.9).message
+    assert "too many states" in hidden_state(Maze(DEAD_END), None, 0.9).message
     assert "not finite" in message(Maze(DEAD_END, Rules(step_reward=1)), 1)
 
 

@@ -1,6 +1,7 @@
 """Paints a scene as a frame of the game. It needs no display."""
 
 import functools
+import io
 import os
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -9,10 +10,10 @@ import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
 from valuelab.arrays import Ints
-from valuelab.maze import artwork
 from valuelab.maze.layout import BADGE, GOAL, HELL, MOVES, START, WALL, Maze
-from valuelab.maze.scene import Scene
-from valuelab.maze.sprites import load_sprites
+from valuelab.maze.view import artwork
+from valuelab.maze.view.scene import Scene
+from valuelab.maze.view.sprites import load_sprites
 
 MAX_VIEW = 100  # Rows or columns. Of a larger maze, the part around the agent is shown.
 _BOARD_PIXELS, _MIN_TILE, _MAX_TILE = 640, 8, 96
@@ -110,6 +111,13 @@ class Painter:
         draw.text((x, top + 30), heading, artwork.GOLD, _font(28), anchor="mm")
         for number, line in enumerate(lines):
             draw.text((x, top + 64 + 28 * number), line, artwork.WHITE, _font(18), anchor="mm")
+
+
+def still_png(maze: Maze) -> bytes:
+    """A maze as one picture, before the first step."""
+    frame = Painter(maze).frame(Scene(int(maze.cells(START)[0]), held=0, steps=0, action=0, total=0.0))
+    Image.fromarray(frame).save(file := io.BytesIO(), "png")
+    return file.getvalue()
 
 
 def _view_start(position: int, length: int) -> int:

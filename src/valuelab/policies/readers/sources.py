@@ -11,11 +11,11 @@ from valuelab.agents.base import Agent
 from valuelab.arrays import Ints
 from valuelab.envs.task import Task
 from valuelab.errors import ValuelabError
-from valuelab.policies.arrow_text import from_arrows, is_arrows
-from valuelab.policies.functions import from_function
-from valuelab.policies.number_text import read_sheet
 from valuelab.policies.policy import Policy
-from valuelab.policies.tables import from_array, from_sheet
+from valuelab.policies.readers.arrows import from_arrows, is_arrows
+from valuelab.policies.readers.functions import from_function
+from valuelab.policies.readers.sheets import read_sheet
+from valuelab.policies.readers.tables import from_array, from_sheet
 from valuelab.training.loading import load
 from valuelab.training.run import Run
 

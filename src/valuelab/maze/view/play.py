@@ -5,9 +5,9 @@ import os
 from valuelab.arrays import Ints
 from valuelab.maze.env import MazeEnv
 from valuelab.maze.layout import ACTIONS, START, Maze
-from valuelab.maze.painter import Painter
-from valuelab.maze.scene import Scene, format_return
-from valuelab.maze.window import Window
+from valuelab.maze.view.painter import Painter
+from valuelab.maze.view.scene import Scene, format_return
+from valuelab.maze.view.window import Window
 
 
 def play(

@@ -9,9 +9,9 @@ import pytest
 
 from valuelab.errors import ValuelabError
 from valuelab.maze.files import load_maze
-from valuelab.maze.painter import Painter
-from valuelab.maze.play import play
-from valuelab.maze.window import Window, pygame
+from valuelab.maze.view.painter import Painter
+from valuelab.maze.view.play import play
+from valuelab.maze.view.window import Window, pygame
 
 FRAME = np.full((20, 30, 3), (10, 200, 30), np.uint8)
 
@@ -94,4 +94,4 @@ def test_play_returns_the_last_finished_episode(monkeypatch):
 
 def test_pygame_prints_no_banner(monkeypatch):
     monkeypatch.delenv("PYGAME_HIDE_SUPPORT_PROMPT", raising=False)
-    assert subprocess.check_output([sys.executable, "-c", "import valuelab.maze.window"]) == b""
+    assert subprocess.check_output([sys.executable, "-c", "import valuelab.maze.view.window"]) == b""

@@ -11,8 +11,8 @@ from valuelab.envs.task import Task
 from valuelab.errors import ValuelabError
 from valuelab.policies.actions import order_in_header
 from valuelab.policies.layouts import Layout, Shape, layouts_of
-from valuelab.policies.number_text import Sheet, counts_up
 from valuelab.policies.policy import Policy, are_actions
+from valuelab.policies.readers.sheets import Sheet, counts_up
 
 
 @dataclasses.dataclass(frozen=True, eq=False)

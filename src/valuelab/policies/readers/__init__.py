@@ -1,0 +1,1 @@
+"""From a file, an array, a function or a run to a `Policy`. `sources` chooses the reader."""
