@@ -2,7 +2,7 @@
 
 import math
 
-from valuelab.experiments.results import Result
+from valuelab.experiments.summary.results import Result
 from valuelab.mdp.grade import Grade
 from valuelab.training.run import Outcome
 

@@ -6,8 +6,8 @@ import pytest
 
 import valuelab as vl
 from valuelab.cli import main
-from valuelab.experiments.lineup import numbered
-from valuelab.experiments.results import Result
+from valuelab.experiments.plan import numbered
+from valuelab.experiments.summary.results import Result
 
 SMALL = "S..B\n.#H.\n...G"
 QUICK = {"steps": 2000, "jobs": 1, "plots": False}

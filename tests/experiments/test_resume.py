@@ -12,7 +12,7 @@ import pytest
 import valuelab as vl
 from valuelab.atomic import exclusive
 from valuelab.cli import main
-from valuelab.experiments.board import Board
+from valuelab.experiments.running.board import Board
 from valuelab.training.q_function import QFunction
 from valuelab.training.trainer import Trainer
 

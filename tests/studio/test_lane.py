@@ -5,7 +5,7 @@ import pytest
 
 import valuelab as vl
 from valuelab.agents.catalogue import AGENTS
-from valuelab.experiments.command import EDITED, reproduction, was_edited
+from valuelab.experiments.summary.command import EDITED, reproduction, was_edited
 from valuelab.studio import history, recipe
 from valuelab.studio.lane import Lane
 from valuelab.studio.painting import paint, resize

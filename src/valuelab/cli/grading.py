@@ -11,7 +11,7 @@ from cyclopts import Parameter
 from valuelab.atomic import claim, claim_within, slug, write_atomically
 from valuelab.cli.common import Env, EnvArgs, Gamma, Json, OwnAgent, keywords, print_json, stdout, working
 from valuelab.errors import ValuelabError
-from valuelab.experiments.compare import RUNS_FOLDER
+from valuelab.experiments.folder import RUNS_FOLDER
 from valuelab.mdp.verdict import figure, verdict
 from valuelab.policies.marksheet import Entry, as_csv, as_table
 from valuelab.policies.review import Reviewer

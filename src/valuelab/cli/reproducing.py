@@ -12,7 +12,7 @@ from rich.table import Column, Table
 from valuelab.atomic import claim, claim_within, write_atomically
 from valuelab.cli.common import Json, print_json, stdout, working
 from valuelab.errors import ValuelabError
-from valuelab.experiments.compare import RUNS_FOLDER
+from valuelab.experiments.folder import RUNS_FOLDER
 from valuelab.textbook import catalogue
 from valuelab.textbook.catalogue import EXPERIMENTS
 from valuelab.textbook.result import Claim, Result

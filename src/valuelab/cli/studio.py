@@ -10,7 +10,7 @@ from typing import Annotated
 from cyclopts import Parameter
 
 from valuelab.cli.common import working
-from valuelab.experiments.compare import RUNS_FOLDER
+from valuelab.experiments.folder import RUNS_FOLDER
 
 
 def studio(

@@ -12,10 +12,9 @@ from valuelab.cli.common import Json, print_json, working
 from valuelab.cli.training import CheckpointSeconds, Jobs, NoPlots, Scheduler
 from valuelab.errors import ValuelabError
 from valuelab.experiments import sweep as experiment
-from valuelab.experiments.compare import RUNS_FOLDER
-from valuelab.experiments.comparison import REPORT_FILE
-from valuelab.experiments.sweep.conduct import Stopped
+from valuelab.experiments.folder import REPORT_FILE, RUNS_FOLDER
 from valuelab.experiments.sweep.outcome import Sweep
+from valuelab.experiments.sweep.runner import Stopped
 
 
 def sweep(
@@ -58,6 +57,6 @@ def conclude_sweep(work: Callable[[], Sweep], as_json: bool) -> None:
     if as_json:
         print_json(finished.summary() | {"report": str(page) if page.exists() else None})
     else:
-        print(f"\n{finished}\n\nResults: {finished.ledger.path}" + f"\nReport: {page}" * page.exists())
+        print(f"\n{finished}\n\nResults: {finished.table.path}" + f"\nReport: {page}" * page.exists())
     if finished.winner is None:
-        raise ValuelabError(f"Every run failed. See the problem column of {finished.ledger.path}.")
+        raise ValuelabError(f"Every run failed. See the problem column of {finished.table.path}.")

@@ -17,7 +17,8 @@ from valuelab.cli.flags import SettingFlags, given
 from valuelab.envs.crash import EnvCrashed
 from valuelab.errors import ValuelabError
 from valuelab.experiments import compare as experiment
-from valuelab.experiments.comparison import REPORT_FILE, Comparison
+from valuelab.experiments.comparison import Comparison
+from valuelab.experiments.folder import REPORT_FILE, RUNS_FOLDER
 from valuelab.experiments.gather import gather
 from valuelab.training.diagnosis import diagnose
 from valuelab.training.run import Run
@@ -44,7 +45,7 @@ class Options:
     env_args: EnvArgs = None
     out: Annotated[
         Path, Parameter(help="Where to save. If it is in use, a new folder is made within it.")
-    ] = experiment.RUNS_FOLDER
+    ] = RUNS_FOLDER
     checkpoint_seconds: CheckpointSeconds = None
     no_plots: NoPlots = False
     tensorboard: Annotated[bool, Parameter(help="Also save each run's curves for TensorBoard.")] = False

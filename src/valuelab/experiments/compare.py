@@ -17,31 +17,24 @@ from valuelab.envs.crash import EnvCrashed
 from valuelab.envs.resolve import EnvLike, open_task
 from valuelab.envs.task import Task
 from valuelab.errors import ValuelabError
-from valuelab.experiments.board import Board
 from valuelab.experiments.comparison import Comparison, Contest
-from valuelab.experiments.executors import run_all
+from valuelab.experiments.folder import RUNS_FOLDER, Key, homes, mark_finished, run_folders, save_manifest
 from valuelab.experiments.gather import save_index
-from valuelab.experiments.lineup import AgentLike, Lineup, line_up, numbered
-from valuelab.experiments.manifest import Key, homes, mark_finished, run_folders, save_manifest
-from valuelab.experiments.progress import progress_bars, stderr
-from valuelab.experiments.runner import Job, prepare
+from valuelab.experiments.plan import AgentLike, Lineup, Seeds, line_up, numbered
+from valuelab.experiments.running.board import Board
+from valuelab.experiments.running.executors import run_all
+from valuelab.experiments.running.job import Job, prepare
+from valuelab.experiments.running.progress import progress_bars, stderr
 from valuelab.export import tensorboard as boards
-from valuelab.settings import Settings, setting
+from valuelab.settings import setting
 from valuelab.training.checkpoint import discard
 from valuelab.training.run import Run
 from valuelab.training.trainer import Diverged
 
 DEFAULT_AGENTS = ("q-learning", "dqn")
-RUNS_FOLDER = Path("runs")
 _NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 Envs = EnvLike | Sequence[EnvLike] | Mapping[str, EnvLike]
-
-
-class Seeds(Settings):
-    seed: int = setting(0, "The first seed.", low=0, high=2**62)
-    seeds: int = setting(1, "How many seeds, counting up from the first.", low=1, high=100_000)
-    jobs: int | None = setting(None, "How many runs to train at once; by default, one a core.", low=1)
 
 
 class Terms(Seeds):

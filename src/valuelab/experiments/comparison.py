@@ -12,9 +12,9 @@ from rich.table import Column, Table
 
 from valuelab.envs.maze_task import MazeTask
 from valuelab.errors import ValuelabError, unknown
-from valuelab.experiments import wording
-from valuelab.experiments.results import Result
-from valuelab.experiments.standings import Standings
+from valuelab.experiments.summary import wording
+from valuelab.experiments.summary.results import Result
+from valuelab.experiments.summary.standings import Standings
 from valuelab.maze.layout import Maze
 from valuelab.training.run import Run
 
@@ -22,7 +22,6 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 WIDTH = 80
-REPORT_FILE = "report.html"
 
 Groups = dict[str, list[Run]]  # Each agent's runs under its label, by seed.
 

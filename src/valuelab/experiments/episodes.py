@@ -10,8 +10,7 @@ from valuelab.arrays import Bools, Floats, Ints
 from valuelab.envs.resolve import EnvLike, open_task
 from valuelab.envs.steps import Observation, Simulator
 from valuelab.errors import ValuelabError
-from valuelab.experiments.compare import Seeds
-from valuelab.experiments.lineup import AgentLike, line_up
+from valuelab.experiments.plan import AgentLike, Seeds, line_up
 from valuelab.jit import compiled
 from valuelab.training.loop import Limits, train_until
 from valuelab.training.trainer import Diverged, Setup

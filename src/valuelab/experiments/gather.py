@@ -12,12 +12,12 @@ from typing import Any, NamedTuple
 from valuelab.atomic import write_atomically
 from valuelab.envs.maze_task import MAZE_FILE
 from valuelab.errors import ValuelabError
-from valuelab.experiments.command import was_edited
 from valuelab.experiments.comparison import Comparison, Contest, Groups
-from valuelab.experiments.lineup import numbered
-from valuelab.experiments.manifest import MANIFEST_FILE, read_manifest
-from valuelab.experiments.progress import say
-from valuelab.experiments.results import RESULTS_FILE, results_csv
+from valuelab.experiments.folder import MANIFEST_FILE, RESULTS_FILE, read_manifest
+from valuelab.experiments.plan import numbered
+from valuelab.experiments.running.progress import say
+from valuelab.experiments.summary.command import was_edited
+from valuelab.experiments.summary.results import results_csv
 from valuelab.training.loading import load, reading
 from valuelab.training.run import Run
 from valuelab.training.saving import RUN_FILE, agent_record

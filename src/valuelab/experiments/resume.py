@@ -18,10 +18,10 @@ from valuelab.envs.task import Task
 from valuelab.errors import ValuelabError
 from valuelab.experiments.compare import Envs, Experiment, Terms, contests_of
 from valuelab.experiments.comparison import Comparison
+from valuelab.experiments.folder import MANIFEST_FILE, Key, homes, read_manifest, run_folders
 from valuelab.experiments.gather import gather
-from valuelab.experiments.lineup import AgentLike
-from valuelab.experiments.manifest import MANIFEST_FILE, Key, homes, read_manifest, run_folders
-from valuelab.experiments.progress import say
+from valuelab.experiments.plan import AgentLike
+from valuelab.experiments.running.progress import say
 from valuelab.experiments.sweep import resume_sweep
 from valuelab.experiments.sweep.folder import DESIGN_FILE
 from valuelab.experiments.sweep.outcome import Sweep

@@ -16,7 +16,7 @@ from valuelab.arrays import Ints
 from valuelab.envs.resolve import EnvLike, open_task
 from valuelab.envs.task import Truth
 from valuelab.errors import ValuelabError
-from valuelab.experiments.compare import Seeds
+from valuelab.experiments.plan import Seeds
 from valuelab.mdp.grade import Grade
 from valuelab.mdp.policy_map import PolicyMap, map_policy
 from valuelab.mdp.verdict import verdict

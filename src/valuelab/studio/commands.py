@@ -10,8 +10,8 @@ from typing import Any
 from valuelab.atomic import slug
 from valuelab.envs.maze_task import MazeTask
 from valuelab.errors import ValuelabError
-from valuelab.experiments.command import was_edited
 from valuelab.experiments.comparison import Comparison, Contest
+from valuelab.experiments.summary.command import was_edited
 from valuelab.maze.files import load_maze
 from valuelab.maze.generate import Style, generate
 from valuelab.maze.layout import Maze

@@ -12,7 +12,7 @@ import numpy as np
 from valuelab.agents.base import Agent
 from valuelab.envs.maze_task import MazeSimulator, MazeTask
 from valuelab.errors import ValuelabError
-from valuelab.experiments.command import EDITED, was_edited
+from valuelab.experiments.summary.command import EDITED, was_edited
 from valuelab.studio import boards, handover, history
 from valuelab.studio.history import Moment
 from valuelab.studio.lesson import lesson

@@ -5,8 +5,8 @@ import json
 from typing import Any
 
 from valuelab.agents.base import Agent
-from valuelab.experiments.command import reproduction
 from valuelab.experiments.comparison import Comparison
+from valuelab.experiments.summary.command import reproduction
 from valuelab.maze.files import BUILT_IN, load_maze
 from valuelab.maze.layout import Maze, Rules
 from valuelab.mdp.grade import Grade

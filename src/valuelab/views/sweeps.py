@@ -28,14 +28,14 @@ _BEST, _DOT, _WINNER, _FAILED = "#0072b2", "#9aa3b0", "#d55e00", "#f3d9cb"
 
 def pictures(sweep: Sweep) -> Iterator[tuple[str, Figure]]:
     """The curves, and a heat map for each pair of the factors that matter most."""
-    if found := effects.by_effect(sweep.ledger, effects.factors(sweep.ledger)):
+    if found := effects.by_effect(sweep.table, effects.factors(sweep.table)):
         yield "sensitivity", plot_sensitivity(sweep)
     for columns, rows in itertools.combinations([factor.name for factor in found[:_MOST_MAPPED]], 2):
         yield f"{columns}-by-{rows}", plot_heat_map(sweep, rows, columns)
 
 
 def plot_sensitivity(sweep: Sweep) -> Figure:
-    found = effects.factors(sweep.ledger)
+    found = effects.factors(sweep.table)
     note = (
         "A dot is a combination's interquartile mean, and a cross one that failed. The line joins the best, "
         "with its 95% interval. The ring marks the winner."
@@ -58,11 +58,11 @@ def plot_sensitivity(sweep: Sweep) -> Figure:
 
 
 def plot_heat_map(sweep: Sweep, rows: str, columns: str) -> Figure:
-    found = {factor.name: factor for factor in effects.factors(sweep.ledger)}
+    found = {factor.name: factor for factor in effects.factors(sweep.table)}
     for name in {rows, columns} - found.keys():
         raise ValuelabError(unknown("varied setting", name, found))
     down, across = found[rows], found[columns]
-    losses = effects.best_by_pair(sweep.ledger, down, across)
+    losses = effects.best_by_pair(sweep.table, down, across)
     note = (
         "The interquartile mean in each cell"
         if len(found) == 2 and not sweep.shape.is_search
@@ -135,7 +135,7 @@ def _gaps(positions: Any) -> list[float]:
 def _draw_curve(axes: Axes, sweep: Sweep, factor: Factor, places: dict[Any, float]) -> None:
     dots, line, sign, winner = [], [], sweep.measure.sign, sweep.leaders[0].combination
     for place, members in enumerate(factor.bins):
-        runs = effects.held(sweep.ledger, (factor, place))
+        runs = effects.held(sweep.table, (factor, place))
         at = {
             int(one): places[members[len(members) // 2] if factor.is_rule else factor.values[one]]
             for one in runs.combinations

@@ -12,7 +12,7 @@ from sweep_files import GRID, SEARCH, table
 import valuelab as vl
 from valuelab.atomic import exclusive
 from valuelab.cli import main
-from valuelab.experiments.sweep.ledger import Ledger
+from valuelab.experiments.sweep.table import Ledger
 
 
 @pytest.fixture(scope="module", params=[GRID, SEARCH], ids=["grid", "search"])

@@ -57,7 +57,7 @@ def test_the_leaders_and_the_heat_map_hold_interquartile_means(grid):
         for rate in ("0.01", "0.5")
     ]
     assert [leader.score.value for leader in grid.leaders] == pytest.approx(sorted(np.ravel(means)))
-    np.testing.assert_allclose(effects.best_by_pair(grid.ledger, *effects.factors(grid.ledger)), means)
+    np.testing.assert_allclose(effects.best_by_pair(grid.table, *effects.factors(grid.table)), means)
     assert grid.best["steps"] == 3000
 
 
@@ -132,11 +132,11 @@ def test_the_report_stands_alone_keeps_a_title_as_text_and_can_be_built_again(tm
 
 def test_a_search_is_drawn_on_fitting_scales_with_its_failures(tmp_path):
     done = vl.sweep(SEARCH, out=tmp_path, plots=False)
-    done.ledger.losses[[0, 1]] = np.inf
+    done.table.losses[[0, 1]] = np.inf
     _, *panels = done.plot_sensitivity().axes
     assert [panel.get_xscale() for panel in panels] == ["log", "linear", "linear"]
     crosses = [line for line in panels[0].lines if line.get_marker() == "x"]
-    assert sorted(crosses[0].get_xdata()) == sorted(done.ledger.settings[n]["learning_rate"] for n in (0, 1))
+    assert sorted(crosses[0].get_xdata()) == sorted(done.table.settings[n]["learning_rate"] for n in (0, 1))
     assert "softmax" in [text.get_text() for text in done.plot_heat_map("exploration", "steps").texts]
     with pytest.raises(vl.ValuelabError, match="Did you mean 'steps'"):
         done.plot_heat_map("exploration", "step")

@@ -10,15 +10,15 @@ from valuelab.agents.catalogue import agent_class, named_by_user
 from valuelab.atomic import claim, claim_within, exclusive, remove_drafts, slug
 from valuelab.envs.resolve import EnvLike, open_task, reopen_task
 from valuelab.errors import ValuelabError
-from valuelab.experiments.compare import RUNS_FOLDER, Terms, minding_space
-from valuelab.experiments.comparison import REPORT_FILE
-from valuelab.experiments.progress import stderr
-from valuelab.experiments.sweep.conduct import Conductor
-from valuelab.experiments.sweep.design import Design
+from valuelab.experiments.compare import Terms, minding_space
+from valuelab.experiments.folder import REPORT_FILE, RUNS_FOLDER
+from valuelab.experiments.running.progress import stderr
+from valuelab.experiments.sweep.file import Design
 from valuelab.experiments.sweep.folder import read_plan, save_plan
-from valuelab.experiments.sweep.ledger import Ledger
 from valuelab.experiments.sweep.outcome import Sweep, is_finished
 from valuelab.experiments.sweep.plan import Plan
+from valuelab.experiments.sweep.runner import Conductor
+from valuelab.experiments.sweep.table import Ledger
 from valuelab.text_files import read_text
 
 

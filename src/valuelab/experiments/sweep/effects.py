@@ -6,9 +6,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from valuelab.arrays import Floats, Ints
-from valuelab.experiments.statistics import Estimate, bootstrap, interquartile_mean
+from valuelab.experiments.summary.statistics import Estimate, bootstrap, interquartile_mean
 from valuelab.experiments.sweep.axes import is_numeric
-from valuelab.experiments.sweep.ledger import Ledger
+from valuelab.experiments.sweep.table import Ledger
 
 _MOST_LEVELS, _BINS = 12, 6
 

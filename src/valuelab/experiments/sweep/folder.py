@@ -9,10 +9,10 @@ from valuelab.atomic import write_atomically
 from valuelab.envs.spaces import Spaces
 from valuelab.envs.task import Task
 from valuelab.errors import ValuelabError
-from valuelab.experiments.sweep.design import MAX_RUNS, Design
-from valuelab.experiments.sweep.ledger import Shape
+from valuelab.experiments.sweep.file import MAX_RUNS, Design
 from valuelab.experiments.sweep.measures import MEASURES
 from valuelab.experiments.sweep.plan import Plan
+from valuelab.experiments.sweep.table import Shape
 from valuelab.training.loading import check_format, reading
 from valuelab.training.saving import FORMAT
 

@@ -4,8 +4,8 @@ import math
 from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
-from valuelab.experiments.results import shortfall
-from valuelab.experiments.statistics import Estimate
+from valuelab.experiments.summary.results import shortfall
+from valuelab.experiments.summary.statistics import Estimate
 from valuelab.mdp.verdict import figure
 
 

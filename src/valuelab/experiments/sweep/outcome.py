@@ -12,14 +12,14 @@ from rich.console import Console
 from rich.table import Column, Table
 
 from valuelab.errors import ValuelabError
-from valuelab.experiments.command import Reproduction, reproduction
 from valuelab.experiments.comparison import WIDTH, Comparison
+from valuelab.experiments.folder import RESULTS_FILE
 from valuelab.experiments.gather import gather
-from valuelab.experiments.results import RESULTS_FILE
-from valuelab.experiments.statistics import Estimate, bootstrap
+from valuelab.experiments.summary.command import Reproduction, reproduction
+from valuelab.experiments.summary.statistics import Estimate, bootstrap
 from valuelab.experiments.sweep import wording
 from valuelab.experiments.sweep.folder import WINNER_FOLDER, read_plan
-from valuelab.experiments.sweep.ledger import Ledger
+from valuelab.experiments.sweep.table import Ledger
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -37,7 +37,7 @@ class Leader(NamedTuple):
 class Sweep:
     def __init__(self, path: Path, ledger: Ledger, winner: Comparison | None) -> None:
         """`winner` holds the best combination's runs on fresh seeds. There is none if every run failed."""
-        self.path, self.ledger, self.winner = path, ledger, winner
+        self.path, self.table, self.winner = path, ledger, winner
         self.shape, self.measure = ledger.shape, ledger.measure
 
     @classmethod
@@ -71,7 +71,7 @@ class Sweep:
     @functools.cached_property
     def leaders(self) -> list[Leader]:
         """The best few combinations, the winner first. One that a search tried twice is here once."""
-        ledger, leaders = self.ledger, list[Leader]()
+        ledger, leaders = self.table, list[Leader]()
         for combination in ledger.ranking():
             settings, losses = ledger.settings[combination], ledger.losses[combination]
             if len(leaders) < LEADERS and all(settings != other.settings for other in leaders):
@@ -114,10 +114,10 @@ class Sweep:
         }
         return {
             "path": str(self.path),
-            "results": str(self.ledger.path),
+            "results": str(self.table.path),
             "measure": self.measure.name,
             "total_runs": self.shape.runs,
-            "failed_runs": int(np.isinf(self.ledger.losses).sum()),
+            "failed_runs": int(np.isinf(self.table.losses).sum()),
             "winner": winner,
             "leaders": [leader._asdict() | {"score": _plain(leader.score)} for leader in self.leaders],
             "findings": self.findings(),

@@ -14,11 +14,11 @@ from valuelab.agents.base import Agent
 from valuelab.envs.maze_task import MazeTask
 from valuelab.envs.task import Task
 from valuelab.errors import ValuelabError, unknown
-from valuelab.experiments.runner import Job, prepare
+from valuelab.experiments.running.job import Job, prepare
 from valuelab.experiments.sweep.axes import Axis, axis_of
-from valuelab.experiments.sweep.design import MAX_RUNS, Design
-from valuelab.experiments.sweep.ledger import RESERVED, Shape
+from valuelab.experiments.sweep.file import MAX_RUNS, Design
 from valuelab.experiments.sweep.measures import measure_for
+from valuelab.experiments.sweep.table import RESERVED, Shape
 from valuelab.extras import require
 from valuelab.maze.files import load_maze
 from valuelab.maze.layout import Observe, Rules

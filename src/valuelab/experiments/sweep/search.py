@@ -7,7 +7,7 @@ from typing import Any
 import optuna
 
 from valuelab.experiments.sweep.axes import Axis, shortened
-from valuelab.experiments.sweep.design import Counts
+from valuelab.experiments.sweep.file import Counts
 
 Round = dict[int, dict[str, Any]]  # Settings by combination.
 

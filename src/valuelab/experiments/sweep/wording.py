@@ -6,11 +6,11 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from valuelab.experiments.results import RESULTS_FILE
-from valuelab.experiments.statistics import LEVEL, holm, p_value
+from valuelab.experiments.folder import RESULTS_FILE
+from valuelab.experiments.summary.statistics import LEVEL, holm, p_value
+from valuelab.experiments.summary.wording import INTERVAL, SETTLED, count, listed
 from valuelab.experiments.sweep.axes import is_numeric
-from valuelab.experiments.sweep.ledger import Shape
-from valuelab.experiments.wording import INTERVAL, SETTLED, count, listed
+from valuelab.experiments.sweep.table import Shape
 
 if TYPE_CHECKING:
     from valuelab.experiments.sweep.outcome import Sweep
@@ -42,7 +42,7 @@ def table(sweep: "Sweep", with_settling: bool = True) -> list[list[str]]:
     """The heading, and a row for each leader. A column with nothing to say is left out."""
     measure, rows = sweep.measure, []
     for rank, leader in enumerate(sweep.leaders, 1):
-        settled = np.median(sweep.ledger.settled[leader.combination])
+        settled = np.median(sweep.table.settled[leader.combination])
         rows.append(
             {
                 "rank": str(rank),
@@ -83,7 +83,7 @@ def _winner(sweep: "Sweep") -> list[str]:
 
 
 def _rivals(sweep: "Sweep") -> str | None:
-    ours, *others = (list(sweep.ledger.losses[leader.combination]) for leader in sweep.leaders)
+    ours, *others = (list(sweep.table.losses[leader.combination]) for leader in sweep.leaders)
     close = int(np.sum(holm([p_value(ours, theirs) for theirs in others]) >= LEVEL))
     if not close:
         return None
@@ -97,14 +97,14 @@ def _edges(sweep: "Sweep") -> str | None:
         return None
     edges = []
     for name, value in sweep.best.items():
-        tried = {settings[name] for settings in sweep.ledger.settings.values()}
+        tried = {settings[name] for settings in sweep.table.settings.values()}
         if len(tried) > 2 and is_numeric(tried) and value in (min(tried), max(tried)):
             edges.append(f"{name} ({'lowest' if value == min(tried) else 'highest'})")
     return f"The winner is at the edge of what was tried for {listed(edges)}." if edges else None
 
 
 def _failures(sweep: "Sweep") -> str | None:
-    failed = int(np.isinf(sweep.ledger.losses).sum())
+    failed = int(np.isinf(sweep.table.losses).sum())
     line = f"{failed:,} of {sweep.shape.runs:,} runs failed, and rank below every other."
     return f"{line} {_WHY}" if failed else None
 

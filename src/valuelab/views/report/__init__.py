@@ -6,11 +6,11 @@ from pathlib import Path
 
 from valuelab.atomic import claim_within, slug, write_atomically
 from valuelab.errors import ValuelabError
-from valuelab.experiments.compare import RUNS_FOLDER
-from valuelab.experiments.comparison import REPORT_FILE, Comparison
+from valuelab.experiments.comparison import Comparison
+from valuelab.experiments.folder import REPORT_FILE, RESULTS_FILE, RUNS_FOLDER
 from valuelab.experiments.gather import gather
-from valuelab.experiments.lineup import numbered
-from valuelab.experiments.results import RESULTS_FILE, results_csv
+from valuelab.experiments.plan import numbered
+from valuelab.experiments.summary.results import results_csv
 from valuelab.training.run import Run
 from valuelab.views.report.exhibits import Exhibit, exhibit, pictures
 from valuelab.views.report.page import comparison_page

@@ -17,7 +17,7 @@ from matplotlib.figure import Figure
 from valuelab.envs.python.hosting.process_state import headless
 from valuelab.errors import ValuelabError
 from valuelab.experiments.comparison import Contest
-from valuelab.experiments.standings import Standings
+from valuelab.experiments.summary.standings import Standings
 from valuelab.training.diagnosis import diagnose
 from valuelab.training.run import Run
 from valuelab.views import runs

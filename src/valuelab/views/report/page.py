@@ -8,10 +8,10 @@ from typing import Any
 
 import jinja2
 
-from valuelab.experiments import wording
-from valuelab.experiments.command import reproduction
 from valuelab.experiments.comparison import Comparison
-from valuelab.experiments.results import NEAR
+from valuelab.experiments.summary import wording
+from valuelab.experiments.summary.command import reproduction
+from valuelab.experiments.summary.results import NEAR
 from valuelab.maze.view.painter import still_png
 from valuelab.mdp.verdict import figure, percent, verdict
 from valuelab.views.report import facts

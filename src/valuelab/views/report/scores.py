@@ -6,7 +6,7 @@ import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, MaxNLocator
 
-from valuelab.experiments.standings import Standings
+from valuelab.experiments.summary.standings import Standings
 from valuelab.views.style import INK, MUTED, RULE, Page, plain_number, wrap
 
 _WIDTH, _ROW, _NAMES, _FAILURES = 9.4, 0.55, 2.0, 0.9  # Inches.

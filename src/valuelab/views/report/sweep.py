@@ -4,7 +4,7 @@ import os
 from pathlib import Path
 
 from valuelab.atomic import slug, write_atomically
-from valuelab.experiments.comparison import REPORT_FILE
+from valuelab.experiments.folder import REPORT_FILE
 from valuelab.experiments.sweep import wording
 from valuelab.experiments.sweep.folder import read_plan
 from valuelab.experiments.sweep.outcome import Sweep

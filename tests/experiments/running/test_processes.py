@@ -7,9 +7,9 @@ from coursework import COURTYARD, PlainRandom
 
 import valuelab as vl
 from valuelab.envs.resolve import open_task
-from valuelab.experiments.board import Board
-from valuelab.experiments.executors import run_all
-from valuelab.experiments.runner import Job
+from valuelab.experiments.running.board import Board
+from valuelab.experiments.running.executors import run_all
+from valuelab.experiments.running.job import Job
 
 SPY = """
 import os

@@ -10,7 +10,7 @@ from rich.live import Live
 from rich.progress_bar import ProgressBar
 from rich.table import Table
 
-from valuelab.experiments.board import Board
+from valuelab.experiments.running.board import Board
 from valuelab.mdp.verdict import figure
 
 

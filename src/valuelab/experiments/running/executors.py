@@ -8,9 +8,9 @@ from concurrent.futures import FIRST_COMPLETED, Future, wait
 from typing import Any
 
 from valuelab.envs.crash import EnvCrashed
-from valuelab.experiments.board import Board
-from valuelab.experiments.pool import Died, Pool, T, Threads, Work
-from valuelab.experiments.runner import Job, run_one
+from valuelab.experiments.running.board import Board
+from valuelab.experiments.running.job import Job, run_one
+from valuelab.experiments.running.pool import Died, Pool, T, Threads, Work
 from valuelab.extras import require
 from valuelab.training.run import Run
 
@@ -44,13 +44,13 @@ def open_pool(
     pool: Pool
     if scheduler is not None:
         require("distributed", "A scheduler")
-        from valuelab.experiments.cluster import Cluster
+        from valuelab.experiments.running.cluster import Cluster
 
         pool = Cluster(board, scheduler, workers)
     elif runs <= 1 or (count := min(runs, workers or _cores())) <= 1:
         pool = Pool(board)
     elif in_python:
-        from valuelab.experiments.processes import Processes
+        from valuelab.experiments.running.processes import Processes
 
         pool = Processes(board, count)
     else:

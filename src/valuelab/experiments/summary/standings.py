@@ -10,8 +10,15 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 
 from valuelab.arrays import Floats
-from valuelab.experiments.results import Result, shortfall
-from valuelab.experiments.statistics import LEVEL, Estimate, bootstrap, chance_of_beating, holm, p_value
+from valuelab.experiments.summary.results import Result, shortfall
+from valuelab.experiments.summary.statistics import (
+    LEVEL,
+    Estimate,
+    bootstrap,
+    chance_of_beating,
+    holm,
+    p_value,
+)
 
 Measure = Literal["gap", "return"]
 

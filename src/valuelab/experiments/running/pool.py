@@ -6,8 +6,8 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Any, TypeVar
 
 from valuelab.errors import ValuelabError
-from valuelab.experiments.board import Board
-from valuelab.experiments.runner import Job
+from valuelab.experiments.running.board import Board
+from valuelab.experiments.running.job import Job
 
 T = TypeVar("T")
 Work = Callable[[Job, int, Board], T | None]  # Given a job and its row on the board; None if never begun.

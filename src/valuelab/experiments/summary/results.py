@@ -6,13 +6,12 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from valuelab.experiments.statistics import settling_point
+from valuelab.experiments.summary.statistics import settling_point
 from valuelab.mdp.grade import Grade
 from valuelab.spreadsheet import csv_bytes
 from valuelab.training.diagnosis import POOR_SHORTFALL
 from valuelab.training.run import Outcome, Run
 
-RESULTS_FILE = "results.csv"
 NEAR = POOR_SHORTFALL  # Near-optimal is the opposite of poor.
 
 _FIGURES = ("value", "optimal_value", "gap", "mean_return", "optimal_return", "success_rate", "exact")

@@ -13,7 +13,7 @@ from valuelab.envs.indexer import Indexer
 from valuelab.envs.maze_task import MAZE_FILE, MazeTask
 from valuelab.errors import ValuelabError
 from valuelab.experiments.comparison import Comparison, Contest
-from valuelab.experiments.lineup import line_up
+from valuelab.experiments.plan import line_up
 from valuelab.maze.files import BUILT_IN, load_maze
 from valuelab.maze.layout import Maze, Rules
 from valuelab.training.run import Run

@@ -13,10 +13,10 @@ from typing import Any
 
 from joblib.externals import loky
 
-from valuelab.experiments.board import Board
-from valuelab.experiments.parcels import CannotTravel, Packer, Parcel, with_task
-from valuelab.experiments.pool import Died, Pool, Work
-from valuelab.experiments.runner import Job
+from valuelab.experiments.running.board import Board
+from valuelab.experiments.running.job import Job
+from valuelab.experiments.running.pickling import CannotTravel, Packer, Parcel, with_task
+from valuelab.experiments.running.pool import Died, Pool, Work
 
 
 class Processes(Pool):

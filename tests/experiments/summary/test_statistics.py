@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import stats
 
-from valuelab.experiments.statistics import (
+from valuelab.experiments.summary.statistics import (
     bootstrap,
     chance_of_beating,
     holm,

@@ -13,8 +13,9 @@ import numpy as np
 
 from valuelab.atomic import write_atomically
 from valuelab.errors import ValuelabError
-from valuelab.experiments.results import RESULTS_FILE, Result
-from valuelab.experiments.statistics import interquartile_mean
+from valuelab.experiments.folder import RESULTS_FILE
+from valuelab.experiments.summary.results import Result
+from valuelab.experiments.summary.statistics import interquartile_mean
 from valuelab.experiments.sweep.measures import MEASURES
 from valuelab.spreadsheet import csv_bytes
 

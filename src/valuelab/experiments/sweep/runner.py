@@ -12,19 +12,19 @@ import numpy as np
 
 from valuelab.agents.base import Agent
 from valuelab.errors import ValuelabError
-from valuelab.experiments.board import Board
 from valuelab.experiments.compare import Terms, contests_of
 from valuelab.experiments.comparison import Comparison
-from valuelab.experiments.executors import Numbered, open_pool, stream
+from valuelab.experiments.folder import Key, run_folders
 from valuelab.experiments.gather import save_index
-from valuelab.experiments.manifest import Key, run_folders
-from valuelab.experiments.pool import Pool
-from valuelab.experiments.progress import progress_bars, stderr
-from valuelab.experiments.results import Result
-from valuelab.experiments.runner import Job, run_one
+from valuelab.experiments.running.board import Board
+from valuelab.experiments.running.executors import Numbered, open_pool, stream
+from valuelab.experiments.running.job import Job, run_one
+from valuelab.experiments.running.pool import Pool
+from valuelab.experiments.running.progress import progress_bars, stderr
+from valuelab.experiments.summary.results import Result
 from valuelab.experiments.sweep.folder import CHECKPOINTS_FOLDER, WINNER_FOLDER
-from valuelab.experiments.sweep.ledger import Ledger
 from valuelab.experiments.sweep.plan import Plan, Values
+from valuelab.experiments.sweep.table import Ledger
 from valuelab.mdp.grade import Grade
 from valuelab.training.loading import load
 from valuelab.training.run import Outcome, Run

@@ -6,9 +6,9 @@ import math
 import pytest
 from made_up_runs import exact, result, sampled
 
-from valuelab.experiments import wording
-from valuelab.experiments.results import results_csv
-from valuelab.experiments.standings import Standings
+from valuelab.experiments.summary import wording
+from valuelab.experiments.summary.results import results_csv
+from valuelab.experiments.summary.standings import Standings
 from valuelab.mdp.grade import Grade
 
 

@@ -4,9 +4,9 @@ import math
 from collections import Counter
 from collections.abc import Iterable
 
-from valuelab.experiments.results import NEAR
-from valuelab.experiments.standings import Duel, Overall, Standing, Standings
-from valuelab.experiments.statistics import Estimate
+from valuelab.experiments.summary.results import NEAR
+from valuelab.experiments.summary.standings import Duel, Overall, Standing, Standings
+from valuelab.experiments.summary.statistics import Estimate
 from valuelab.mdp.verdict import figure, percent, verdict
 
 OVERALL = "all environments"

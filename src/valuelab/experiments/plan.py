@@ -7,9 +7,16 @@ from typing import Any
 from valuelab.agents.base import Agent
 from valuelab.agents.catalogue import named_by_user
 from valuelab.errors import ValuelabError, unknown
+from valuelab.settings import Settings, setting
 
 AgentLike = str | Agent | type[Agent]
 Lineup = AgentLike | Sequence[AgentLike] | Mapping[str, AgentLike]
+
+
+class Seeds(Settings):
+    seed: int = setting(0, "The first seed.", low=0, high=2**62)
+    seeds: int = setting(1, "How many seeds, counting up from the first.", low=1, high=100_000)
+    jobs: int | None = setting(None, "How many runs to train at once; by default, one a core.", low=1)
 
 
 def line_up(agents: Lineup, preset: str | None, changes: Mapping[str, Any]) -> dict[str, Agent]:

@@ -17,9 +17,9 @@ from valuelab.envs.maze_task import MazeTask
 from valuelab.envs.task import Task
 from valuelab.envs.user_file import UserFile
 from valuelab.errors import ValuelabError
-from valuelab.experiments.board import Board
-from valuelab.experiments.pool import Work
-from valuelab.experiments.runner import Job
+from valuelab.experiments.running.board import Board
+from valuelab.experiments.running.job import Job
+from valuelab.experiments.running.pool import Work
 from valuelab.jit import is_users
 from valuelab.training.run import Run
 

@@ -8,10 +8,11 @@ from typing import Any
 from valuelab.agents.base import Agent
 from valuelab.atomic import slug, write_atomically
 from valuelab.envs.task import Task
-from valuelab.experiments.lineup import numbered
+from valuelab.experiments.plan import numbered
 from valuelab.training.saving import FORMAT, agent_record
 
-MANIFEST_FILE = "experiment.json"
+RUNS_FOLDER = Path("runs")
+MANIFEST_FILE, RESULTS_FILE, REPORT_FILE = "experiment.json", "results.csv", "report.html"
 
 Key = tuple[str, str, int]  # A run's environment, its agent's label and its seed.
 

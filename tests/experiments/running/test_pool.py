@@ -5,9 +5,9 @@ import pytest
 
 import valuelab as vl
 from valuelab.envs.resolve import open_task
-from valuelab.experiments.board import Board
-from valuelab.experiments.executors import open_pool, stream
-from valuelab.experiments.runner import Job
+from valuelab.experiments.running.board import Board
+from valuelab.experiments.running.executors import open_pool, stream
+from valuelab.experiments.running.job import Job
 
 
 def jobs(count, drawn):

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from valuelab.agents.base import Agent
 from valuelab.envs.task import Halted, Task
 from valuelab.errors import ValuelabError
-from valuelab.experiments.board import Board
+from valuelab.experiments.running.board import Board
 from valuelab.training.checkpoint import Checkpoints, discard
 from valuelab.training.run import Run
 from valuelab.training.saving import save_into

@@ -14,11 +14,11 @@ import distributed
 import numpy as np
 
 from valuelab.errors import ValuelabError
-from valuelab.experiments.board import Board
-from valuelab.experiments.parcels import CannotTravel, Packer, Parcel, with_task
-from valuelab.experiments.pool import Died, Pool, Work
-from valuelab.experiments.progress import stderr
-from valuelab.experiments.runner import Job
+from valuelab.experiments.running.board import Board
+from valuelab.experiments.running.job import Job
+from valuelab.experiments.running.pickling import CannotTravel, Packer, Parcel, with_task
+from valuelab.experiments.running.pool import Died, Pool, Work
+from valuelab.experiments.running.progress import stderr
 from valuelab.training.run import Run
 from valuelab.training.saving import save_into
 

@@ -16,10 +16,10 @@ from sweep_files import GRID, table
 
 import valuelab as vl
 from valuelab.envs.resolve import open_task
-from valuelab.experiments.board import Board
-from valuelab.experiments.executors import open_pool, stream
-from valuelab.experiments.runner import Job, run_one
-from valuelab.experiments.sweep.ledger import Ledger
+from valuelab.experiments.running.board import Board
+from valuelab.experiments.running.executors import open_pool, stream
+from valuelab.experiments.running.job import Job, run_one
+from valuelab.experiments.sweep.table import Ledger
 
 distributed = pytest.importorskip("distributed")
 
@@ -153,7 +153,7 @@ def test_a_worker_killed_in_a_sweep_loses_nothing(cluster, tmp_path, monkeypatch
 
 
 def test_a_scheduler_that_is_not_there_is_explained(tmp_path, monkeypatch):
-    monkeypatch.setattr("valuelab.experiments.cluster.CONNECT_SECONDS", 0.2)
+    monkeypatch.setattr("valuelab.experiments.running.cluster.CONNECT_SECONDS", 0.2)
     with socket.socket() as deaf:
         deaf.bind(("127.0.0.1", 0))
         with pytest.raises(vl.ValuelabError, match="No Dask scheduler answers"):

@@ -9,7 +9,7 @@ import pytest
 
 import valuelab as vl
 from valuelab.cli import main
-from valuelab.experiments.command import reproduction
+from valuelab.experiments.summary.command import reproduction
 
 AWKWARD = vl.Maze(("#S.B", "..H.", "...G"), vl.load_maze("forest", slip=0.1).rules, 'it\'s "$HOME" & é')
 Q = vl.QLearning(steps=800)
