@@ -20,7 +20,7 @@ QUIET = ["--disable-background-networking", "--disable-component-update", "--dis
 
 # Watchers run in order, so these see each topic just after the page has drawn it.
 SPY = """async () => {
-    const [{ state, watch }, { ask }] = [await import("/state.js"), await import("/link.js")];
+    const [{ state, watch }, { ask }] = [await import("/state.js"), await import("/connection.js")];
     Object.assign(window, { state, ask, drawn: { optimum: [], frame: [] } });
     for (const topic in drawn) watch([topic], () => drawn[topic].push(performance.now()));
     addEventListener("pointerdown", (event) => (window.pressed = event.timeStamp), true);
@@ -74,8 +74,8 @@ def api_speed(maze: vl.Maze, agent: str, steps: int) -> float:
 
 def flat_out(page: Page, agent: str, steps: int) -> tuple[float, float]:
     """Steps and frames a second over a whole run, from the press of Train to its last frame."""
-    ask(page, "agent", lane=0, name=agent)
-    ask(page, "setting", lane=0, name="steps", value=steps)
+    ask(page, "agent", slot=0, name=agent)
+    ask(page, "setting", slot=0, name="steps", value=steps)
     ask(page, "step")
     page.wait_for_selector("body[data-state=paused]")
     page.evaluate("drawn.frame = []")
@@ -88,7 +88,7 @@ def flat_out(page: Page, agent: str, steps: int) -> tuple[float, float]:
 
 def pause_milliseconds(page: Page) -> list[float]:
     """From the press of Pause to the last frame that moves."""
-    ask(page, "setting", lane=0, name="steps", value=10**11)
+    ask(page, "setting", slot=0, name="steps", value=10**11)
     times = []
     for _ in range(PAUSES):
         ask(page, "train")

@@ -58,10 +58,10 @@ class Tab:
         return self.known.pop(topic) if topic == "problem" else self.known[topic]
 
     def steps(self):
-        return [lane["steps"] for lane in self.known["frame"]["lanes"]]
+        return [live["steps"] for live in self.known["frame"]["runs"]]
 
     def finish(self):
         self.ask("speed", notch=len(self.known["status"]["speeds"]))
         self.ask("train")
         self.until(lambda: self.known["status"]["state"] == "over")
-        self.until(lambda: all(lane["done"] == 1 for lane in self.known["frame"]["lanes"]))
+        self.until(lambda: all(live["done"] == 1 for live in self.known["frame"]["runs"]))

@@ -5,7 +5,7 @@ import pytest
 
 import valuelab as vl
 from valuelab.studio.boards import learned_board, learned_route, optimal_board
-from valuelab.studio.survey import Survey
+from valuelab.studio.optimum import Optimum
 
 # At γ 0.5 with free steps: the goal pays 8, and the badge 2.
 CORRIDOR = vl.load_maze("S.BG", step_reward=0, goal_reward=8)
@@ -21,7 +21,7 @@ def numbers(board, name):
     [(None, [3, 6, 8, NAN], [0, 1, 2, 3]), (0, [3, 6, 8, NAN], []), (1, [2, 4, 8, NAN], [])],
 )
 def test_the_optimum_for_each_choice_of_badges(held, values, route):
-    board = optimal_board(Survey(CORRIDOR, 0.5), held)
+    board = optimal_board(Optimum(CORRIDOR, 0.5), held)
     np.testing.assert_allclose(numbers(board, "value"), values)
     assert numbers(board, "action").tolist() == [3, 3, 3, -1]
     assert (board["value"], board["route"]) == (pytest.approx(3), route)
@@ -29,23 +29,23 @@ def test_the_optimum_for_each_choice_of_badges(held, values, route):
 
 @pytest.mark.parametrize(("slip", "gamma", "value"), [(0, 0.9, 10.893091), (0.2, 0.99, 44.690749)])
 def test_forest_has_its_known_optimum(slip, gamma, value):
-    assert Survey(vl.load_maze("forest", slip=slip), gamma).value == pytest.approx(value, abs=1e-6)
+    assert Optimum(vl.load_maze("forest", slip=slip), gamma).value == pytest.approx(value, abs=1e-6)
 
 
 def test_an_endless_optimum_is_explained():
-    board = optimal_board(Survey(vl.load_maze(CORRIDOR, badges="respawn"), 1.0), None)
+    board = optimal_board(Optimum(vl.load_maze(CORRIDOR, badges="respawn"), 1.0), None)
     assert board["value"] is None
     assert "not finite" in board["note"]
 
 
 def test_what_was_learned_is_set_against_the_optimum():
-    survey, run = Survey(CORRIDOR, 0.5), vl.train(CORRIDOR, vl.QLearning(gamma=0.5, steps=1))
+    optimum, run = Optimum(CORRIDOR, 0.5), vl.train(CORRIDOR, vl.QLearning(gamma=0.5, steps=1))
     q, tries = np.zeros((4, 2, 4)), np.zeros((4, 2, 4), int)  # [cell, badge held, action]
     q[0, 0, 3], q[1, 0, 2], tries[1, 0] = 2.5, 7, [1, 2, 3, 4]
     run.q_function.restore({"q": q.reshape(8, 4)})
-    board = learned_board(survey, run.q_function, tries.reshape(8, 4), 0)
+    board = learned_board(optimum, run.q_function, tries.reshape(8, 4), 0)
     np.testing.assert_allclose(numbers(board, "error"), [-0.5, 1, -8, NAN])
     assert numbers(board, "action").tolist() == [3, 2, -1, -1]
     assert numbers(board, "wrong").tolist() == [0, 1, 0, 0]
     assert numbers(board, "visits").tolist() == [0, 10, 0, 0]
-    assert learned_route(survey, run.q_function) == [0, 1]
+    assert learned_route(optimum, run.q_function) == [0, 1]

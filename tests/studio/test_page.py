@@ -10,7 +10,7 @@ from playwright.sync_api import expect, sync_playwright
 from studio_rig import PATIENCE, serving
 
 import valuelab as vl
-from valuelab.studio import race
+from valuelab.studio.training import scheduler
 
 CHROMIUM = shutil.which("chromium")
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
@@ -55,8 +55,8 @@ def optimum(page):
     return page.locator(".truth .verdict")
 
 
-def progress(page, lane=0):
-    return page.locator(f".board.lane-{lane} .detail")
+def progress(page, slot=0):
+    return page.locator(f".board.slot-{slot} .detail")
 
 
 def press(page, name):
@@ -64,7 +64,7 @@ def press(page, name):
 
 
 def centre(page, row, col):
-    box = page.locator(".board.lane-0 canvas").bounding_box()
+    box = page.locator(".board.slot-0 canvas").bounding_box()
     return box["x"] + (col + 0.5) * box["width"] / 10, box["y"] + (row + 0.5) * box["height"] / 10
 
 
@@ -73,7 +73,7 @@ def rows(page):
 
 
 def pixels(page):
-    return page.locator(".board.lane-0 canvas").evaluate("canvas => canvas.toDataURL()")
+    return page.locator(".board.slot-0 canvas").evaluate("canvas => canvas.toDataURL()")
 
 
 def type_in(page, selector, text):
@@ -91,7 +91,7 @@ def test_from_the_first_screen_to_an_optimal_policy_and_back_through_it(page):
     expect(page.locator("button.primary")).to_have_text("Train")
     flat_out(page)
     expect(page.locator("#train")).to_have_text("Train more")
-    expect(page.locator(".lane-0 .verdict")).to_have_text("✓ optimal")
+    expect(page.locator(".slot-0 .verdict")).to_have_text("✓ optimal")
 
     page.mouse.move(*centre(page, 0, 0))
     expect(page.locator("#tooltip tr").last).to_have_text(re.compile(r"right47\.69647\.696"))
@@ -105,10 +105,10 @@ def test_from_the_first_screen_to_an_optimal_policy_and_back_through_it(page):
     page.mouse.move(*centre(page, 9, 8))
     expect(page.locator("#tooltip")).to_contain_text("holding 1 ·")
 
-    page.locator("#scrub").press("Home")
+    page.locator("#rewind").press("Home")
     expect(progress(page)).to_contain_text("0 steps · 0 episodes")
-    page.locator("#scrub").press("End")
-    expect(page.locator(".lane-0 .verdict")).to_have_text("✓ optimal")
+    page.locator("#rewind").press("End")
+    expect(page.locator(".slot-0 .verdict")).to_have_text("✓ optimal")
     press(page, "Reset")
     expect(progress(page)).to_contain_text("Knows nothing yet")
 
@@ -208,7 +208,7 @@ def test_keeping_a_run(page, studio):
 
     press(page, "Save run")
     expect(page.locator("#toast")).to_contain_text("Saved in")
-    assert vl.load(studio.tabs.shelf.folder / "forest-q-learning").episodes == 50_000
+    assert vl.load(studio.tabs.saved_runs.folder / "forest-q-learning").episodes == 50_000
     press(page, "Clear")
     press(page, "Reset")
     press(page, "Open run")
@@ -220,16 +220,16 @@ def test_keeping_a_run(page, studio):
 def test_the_page_says_so_and_can_be_painted_while_an_agent_compiles(page, monkeypatch):
     import numba
 
-    painted, lane = threading.Event(), race.Lane
+    painted, live_run = threading.Event(), scheduler.LiveRun
 
-    def slow_lane(*arguments):
+    def slow_live_run(*arguments):
         numba.njit(lambda: 0)()
         assert painted.wait(PATIENCE)
-        return lane(*arguments)
+        return live_run(*arguments)
 
-    monkeypatch.setattr(race, "Lane", slow_lane)
+    monkeypatch.setattr(scheduler, "LiveRun", slow_live_run)
     press(page, "Train")
-    expect(page.locator(".lane-0 .notice")).to_contain_text("Compiling")
+    expect(page.locator(".slot-0 .notice")).to_contain_text("Compiling")
     page.mouse.click(*centre(page, 0, 6))
     expect(optimum(page)).not_to_have_text("value 47.7")
     painted.set()

@@ -5,8 +5,8 @@ from hypothesis import strategies as st
 import valuelab as vl
 from valuelab.agents.catalogue import AGENTS
 from valuelab.studio import limits
-from valuelab.studio.design import Design, listed_agent
-from valuelab.studio.painting import cleared, paint, resize
+from valuelab.studio.editing.design import Design, listed_agent
+from valuelab.studio.editing.painting import cleared, paint, resize
 
 MAZE = vl.load_maze("S.B\n.#H\n..G", slip=0.1)
 

@@ -15,8 +15,8 @@ from websockets.exceptions import ConnectionClosed, InvalidStatus
 
 import valuelab as vl
 from valuelab.cli import main
-from valuelab.studio import limits, recipe
-from valuelab.studio.design import listed_agent
+from valuelab.studio import limits, snippets
+from valuelab.studio.editing.design import listed_agent
 
 
 @pytest.fixture(scope="module")
@@ -31,14 +31,14 @@ def tab(studio):
         yield Tab(socket)
 
 
-def stands_still(lane):
-    steps = lane.steps
+def stands_still(live):
+    steps = live.steps
     time.sleep(0.3)
-    return lane.steps == steps
+    return live.steps == steps
 
 
 def train_for_ever(tab):
-    tab.ask("setting", lane=0, name="steps", value=10**12)
+    tab.ask("setting", slot=0, name="steps", value=10**12)
     tab.ask("speed", notch=6)
     tab.ask("train")
     tab.until(lambda: tab.steps() > [100])
@@ -93,9 +93,9 @@ def test_the_command_serves_until_ctrl_c(tmp_path):
 @pytest.mark.parametrize(
     ("command", "details", "message"),
     [
-        ("agent", {"lane": 0, "name": "mine.py:Agent"}, "Unknown agent"),
-        ("agent", {"lane": 2, "name": "sarsa"}, "lane must be"),
-        ("setting", {"lane": 0, "name": "learning_rate", "value": "fast"}, "learning_rate must be a number"),
+        ("agent", {"slot": 0, "name": "mine.py:Agent"}, "Unknown agent"),
+        ("agent", {"slot": 2, "name": "sarsa"}, "slot must be"),
+        ("setting", {"slot": 0, "name": "learning_rate", "value": "fast"}, "learning_rate must be a number"),
         ("rule", {"name": "slip", "value": float("nan")}, "slip must be"),
         ("rule", {"name": "max_steps", "value": 10**6}, "at most 20,000"),
         ("open_maze", {"name": "a", "text": vl.__file__}, "Maze text"),
@@ -135,10 +135,10 @@ def test_closing_a_tab_stops_its_work_and_coming_back_resumes_it(studio):
         train_for_ever(first := Tab(socket))
     session = studio.tabs.sessions[first.known["tab"]]
     eventually(lambda: not session.is_attached)
-    lane = session.race.lanes[0]
-    eventually(lambda: stands_still(lane))
-    steps = lane.steps
-    assert not lane.is_over
+    live = session.scheduler.runs[0]
+    eventually(lambda: stands_still(live))
+    steps = live.steps
+    assert not live.is_over
     with link(studio) as socket:
         again = Tab(socket, tab=first.known["tab"])
         assert again.steps() >= [steps]
@@ -160,8 +160,8 @@ def test_a_duplicated_tab_gets_a_copy_and_neither_disturbs_the_other(studio, tab
 
 def test_a_slow_tab_drops_frames(studio, tab):
     train_for_ever(tab)
-    lane, seen = studio.tabs.sessions[tab.known["tab"]].race.lanes[0], tab.steps()[0]
-    eventually(lambda: lane.steps > seen + 5000)  # Half a second's frames, none of them drawn.
+    live, seen = studio.tabs.sessions[tab.known["tab"]].scheduler.runs[0], tab.steps()[0]
+    eventually(lambda: live.steps > seen + 5000)  # Half a second's frames, none of them drawn.
     waiting = []
     with contextlib.suppress(TimeoutError):
         while True:
@@ -190,11 +190,11 @@ def test_tabs_and_messages_have_limits(tmp_path, monkeypatch):
 def test_racers_stay_level_and_save_the_runs_that_their_code_gives(tab, tmp_path, capsys):
     tab.ask("open_maze", name="hall.txt", text="#S.B\n.#..\n.H.G")
     tab.ask("rule", name="slip", value=0.1)
-    tab.ask("agent", lane=0, name="q-learning", preset="classic")
-    tab.ask("setting", lane=0, name="episodes", value=300)
-    tab.ask("agent", lane=1, name="dqn")
+    tab.ask("agent", slot=0, name="q-learning", preset="classic")
+    tab.ask("setting", slot=0, name="episodes", value=300)
+    tab.ask("agent", slot=1, name="dqn")
     for name, value in {"steps": 2000, "hidden": [8, 8], "double": False, "trials": 0}.items():
-        tab.ask("setting", lane=1, name=name, value=value)
+        tab.ask("setting", slot=1, name=name, value=value)
     tab.ask("seed", value=7)
     tab.ask("step")
     tab.until(lambda: tab.steps() == [1, 1])
@@ -204,9 +204,9 @@ def test_racers_stay_level_and_save_the_runs_that_their_code_gives(tab, tmp_path
     assert max(tab.steps()) <= 1.03 * min(tab.steps()) + 1
     tab.finish()
 
-    recipes, folders = tab.answer("recipes", "recipes"), tab.answer("saved", "save")
-    assert not recipes["isEdited"]
-    for code, folder in zip(recipes["lanes"], folders, strict=True):
+    snippets, folders = tab.answer("snippets", "snippets"), tab.answer("saved", "save")
+    assert not snippets["isEdited"]
+    for code, folder in zip(snippets["runs"], folders, strict=True):
         exec(code["python"], names := {})
         capsys.readouterr()
         main([*shlex.split(code["command"])[1:], "--json", "--no-plots", "--out", str(tmp_path)])
@@ -217,13 +217,13 @@ def test_racers_stay_level_and_save_the_runs_that_their_code_gives(tab, tmp_path
 
 def test_the_python_starts_from_a_preset_where_that_is_shorter():
     agent = vl.DQN.classic(steps=9, epsilon_decay=None)
-    line = recipe.python(vl.load_maze("forest"), agent, 0).splitlines()[3]
+    line = snippets.python(vl.load_maze("forest"), agent, 0).splitlines()[3]
     assert line.startswith('agent = vl.DQN.preset("classic"')
     assert eval(line.removeprefix("agent = ")) == agent
 
 
 def test_earlier_runs_open_but_only_from_inside_the_runs_folder(studio, tab, tmp_path):
-    runs = studio.tabs.shelf.folder
+    runs = studio.tabs.saved_runs.folder
     run = vl.train("S.B\n..G", vl.QLearning(steps=5000, gamma=0.8), seed=2)
     run.save(runs / "term" / "mine", plots=False)
     (runs / "linked").symlink_to(run.save(tmp_path / "outside", plots=False))
@@ -236,8 +236,8 @@ def test_earlier_runs_open_but_only_from_inside_the_runs_folder(studio, tab, tmp
     tab.ask("open_run", name="term/mine")
     tab.until(lambda: tab.steps() == [5000])
     assert [tab.known["design"][key] for key in ("rows", "gamma", "seed")] == [["S.B", "..G"], 0.8, 2]
-    assert tab.known["frame"]["lanes"][0]["gap"] == run.grade.gap
+    assert tab.known["frame"]["runs"][0]["gap"] == run.grade.gap
     assert tab.known["history"][0]["steps"] == run.curves.steps.tolist()
     tab.ask("train")
     tab.until(lambda: tab.steps() == [10_000])
-    assert tab.answer("recipes", "recipes")["isEdited"]
+    assert tab.answer("snippets", "snippets")["isEdited"]

@@ -9,58 +9,64 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from valuelab.arrays import Floats, Ints
-from valuelab.maze.layout import BADGE
+from valuelab.maze.layout import BADGE, Maze
 from valuelab.mdp.policy_map import TOLERANCE
-from valuelab.studio.survey import Survey
+from valuelab.studio.messages import Message
+from valuelab.studio.optimum import Optimum
 from valuelab.training.q_function import QFunction
 
 
-def optimal_board(survey: Survey, held: int | None) -> dict[str, Any]:
-    layer = survey.layer(held)
-    q, action = survey.optimum(layer)
+def optimal_board(optimum: Optimum, held: int | None) -> Message:
+    layer = optimum.layer(held)
+    q, action = optimum.at(layer)
     return {
-        "rows": survey.maze.rows,
-        "badges": survey.maze.cells(BADGE)[: survey.maze.flags].tolist(),
+        "rows": optimum.maze.rows,
+        "badges": badge_cells(optimum.maze),
         "held": held,
-        "route": route_if_shown(survey, survey.route, held),
-        "value": finite(survey.value),
-        "states": survey.states,
-        "note": survey.note,
+        "route": route_if_shown(optimum, optimum.route, held),
+        "value": finite(optimum.value),
+        "states": optimum.states,
+        "note": optimum.note,
         "cells": _packed(q=q, value=_best(q), action=action, held=layer),
     }
 
 
-def learned_board(survey: Survey, q_function: QFunction, tries: Ints, held: int | None) -> dict[str, Any]:
-    layer = survey.layer(held)
-    observations = _observations(survey, q_function, layer)
-    q, (optimal, _) = q_function.values(observations), survey.optimum(layer)
-    q[~survey.is_open if survey.note else np.isnan(optimal[:, 0])] = np.nan
+def learned_board(optimum: Optimum, q_function: QFunction, tries: Ints, held: int | None) -> Message:
+    layer = optimum.layer(held)
+    observations = _observations(optimum, q_function, layer)
+    q, (optimal, _) = q_function.values(observations), optimum.at(layer)
+    q[~optimum.is_open if optimum.note else np.isnan(optimal[:, 0])] = np.nan
     action, best = _preferred(q), _best(optimal)
-    is_wrong = (action >= 0) & (optimal[survey.cells, action] < best - TOLERANCE)
+    is_wrong = (action >= 0) & (optimal[optimum.cells, action] < best - TOLERANCE)
     visits = functools.reduce(np.add, tries[q_function.rows(observations)].T)
     value = _best(q)
     cells = {"q": q, "optimal": optimal, "value": value, "error": value - best, "visits": visits}
     packed = _packed(**cells, action=action, wrong=is_wrong, held=layer)
-    return {"rows": survey.maze.rows, "held": held, "cells": packed}
+    return {"rows": optimum.maze.rows, "held": held, "cells": packed}
 
 
-def learned_route(survey: Survey, q_function: QFunction) -> list[int]:
+def learned_route(optimum: Optimum, q_function: QFunction) -> list[int]:
     """Where the greedy policy leads from the start."""
     actions: dict[int, list[int]] = {}
 
     def choose(cell: int, held: int) -> int:
         if held not in actions:
             actions[held] = _preferred(
-                q_function.values(_observations(survey, q_function, survey.layer(held)))
+                q_function.values(_observations(optimum, q_function, optimum.layer(held)))
             ).tolist()
         return actions[held][cell]
 
-    return survey.walk(choose)[0]
+    return optimum.walk(choose)[0]
 
 
-def route_if_shown(survey: Survey, route: list[int], held: int | None) -> list[int]:
+def route_if_shown(optimum: Optimum, route: list[int], held: int | None) -> list[int]:
     """A route collects badges as it goes, so it would not follow the arrows for one set of them."""
-    return route if held is None or not survey.maze.flags else []
+    return route if held is None or not optimum.maze.flags else []
+
+
+def badge_cells(maze: Maze) -> list[int]:
+    """The badges that can be held, in reading order: none if they respawn."""
+    return [int(cell) for cell in maze.cells(BADGE)[: maze.flags]]
 
 
 def finite(number: float) -> float | None:
@@ -79,10 +85,10 @@ def _preferred(q: Floats) -> Ints:
     return np.where(_best(q) > -_best(-q), q.argmax(axis=1), -1)
 
 
-def _observations(survey: Survey, q_function: QFunction, layer: Ints) -> Floats:
+def _observations(optimum: Optimum, q_function: QFunction, layer: Ints) -> Floats:
     observations = np.empty((len(layer), q_function.spaces.width))
-    show: Any = survey.dynamics.show  # NumPy shows all the cells at once.
-    show(survey.cells, layer, observations.T)
+    show: Any = optimum.dynamics.show  # NumPy shows all the cells at once.
+    show(optimum.cells, layer, observations.T)
     return observations
 
 

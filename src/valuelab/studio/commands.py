@@ -5,7 +5,6 @@ import inspect
 import json
 import secrets
 from pathlib import PurePosixPath
-from typing import Any
 
 from valuelab.atomic import slug
 from valuelab.envs.maze_task import MazeTask
@@ -15,34 +14,36 @@ from valuelab.experiments.summary.command import was_edited
 from valuelab.maze.files import load_maze
 from valuelab.maze.generate import Style, generate
 from valuelab.maze.layout import Maze
-from valuelab.studio import painting, recipe
-from valuelab.studio.design import MAX_AGENTS, Design, changed, listed_agent, maze_from_text
+from valuelab.studio import snippets
+from valuelab.studio.editing import painting
+from valuelab.studio.editing.design import MAX_AGENTS, Design, changed, listed_agent, maze_from_text
 from valuelab.studio.limits import MAX_NAME, whole
-from valuelab.studio.pace import SPEEDS
+from valuelab.studio.messages import MALFORMED
 from valuelab.studio.session import Session
+from valuelab.studio.training.speed import SPEEDS
 from valuelab.studio.worker import reporting
 from valuelab.training.loop import NO_LIMIT
 from valuelab.training.run import Run
 
 
-def obey(session: Session, text: str) -> None:
+def dispatch(session: Session, text: str) -> None:
     """Carry out {"do": name, "at": the control that asked, …arguments}."""
-    with reporting(session.outbox, at=None):
+    with reporting(session.pending, at=None):
         try:
             message = dict(json.loads(text))
             at, name = str(message.pop("at", "")), message.pop("do")
             command = getattr(Commands(session, at), name if name in _NAMES else "")
             inspect.signature(command).bind(**message)
-        except (ValueError, TypeError, LookupError, AttributeError, RecursionError):
+        except MALFORMED:
             raise ValuelabError("The studio does not understand that message. Reload the page.") from None
-        with reporting(session.outbox, at):
+        with reporting(session.pending, at):
             command(**message)
 
 
 class Commands:
     def __init__(self, session: Session, at: str) -> None:
         self._session, self._at = session, at
-        self._design, self._maze, self._wishes = session.design, session.design.maze, session.wishes
+        self._design, self._maze, self._requests = session.design, session.design.maze, session.requests
 
     def paint(self, brush: str, cells: list[int], several: bool = False, gesture: object = None) -> None:
         self._edit(painting.paint(self._maze, brush, cells, several), gesture)
@@ -53,7 +54,7 @@ class Commands:
     def clear(self) -> None:
         self._edit(painting.cleared(self._maze))
 
-    def rule(self, name: str, value: Any, gesture: object = None) -> None:
+    def rule(self, name: str, value: object, gesture: object = None) -> None:
         self._edit(load_maze(self._maze, **{name: value}), gesture)
 
     def undo(self, forwards: bool = False) -> None:
@@ -68,7 +69,7 @@ class Commands:
         self._replace(dataclasses.replace(made, rules=rules))
 
     def forest(self) -> None:
-        self._replace(Design.first().maze)
+        self._replace(Design.default().maze)
 
     def open_maze(self, text: str, name: str) -> None:
         maze = maze_from_text(text)
@@ -81,83 +82,85 @@ class Commands:
     def seed(self, value: int) -> None:
         self._session.change(dataclasses.replace(self._design, seed=value))
 
-    def agent(self, lane: int, name: str, preset: str | None = None) -> None:
-        """Choose a lane's agent, with its defaults or a preset. One lane past the last adds a rival."""
-        lane = whole("lane", lane, 0, min(len(self._design.agents), MAX_AGENTS - 1))
+    def agent(self, slot: int, name: str, preset: str | None = None) -> None:
+        """Choose a slot's agent, with its defaults or a preset. One slot past the last adds a rival."""
+        slot = whole("slot", slot, 0, min(len(self._design.agents), MAX_AGENTS - 1))
         agent = listed_agent(name, {"gamma": self._design.gamma})
-        self._session.change(self._design.with_agent(lane, agent.preset(preset) if preset else agent))
+        self._session.change(self._design.with_agent(slot, agent.preset(preset) if preset else agent))
 
-    def setting(self, lane: int, name: str, value: Any) -> None:
-        lane = whole("lane", lane, 0, len(self._design.agents) - 1)
-        self._session.change(self._design.with_agent(lane, changed(self._design.agents[lane], {name: value})))
+    def setting(self, slot: int, name: str, value: object) -> None:
+        slot = whole("slot", slot, 0, len(self._design.agents) - 1)
+        self._session.change(self._design.with_agent(slot, changed(self._design.agents[slot], {name: value})))
 
     def drop_rival(self) -> None:
         self._session.change(dataclasses.replace(self._design, agents=self._design.agents[:1]))
 
     def train(self) -> None:
-        self._wish(is_running=True, scrubbed_to=None)
+        self._request(is_running=True, rewound_to=None)
 
     def pause(self) -> None:
-        self._wish(is_running=False)
+        self._request(is_running=False)
 
     def step(self) -> None:
-        self._session.race.steps_asked.append(None)
-        self._wish(is_running=False, scrubbed_to=None)
+        self._session.scheduler.steps_asked.append(None)
+        self._request(is_running=False, rewound_to=None)
 
     def reset(self) -> None:
-        self._wishes.is_running = False
-        self._session.race.steps_asked.clear()
+        self._requests.is_running = False
+        self._session.scheduler.steps_asked.clear()
         self._session.change(self._design, afresh=True)
 
     def speed(self, notch: int | None) -> None:
         """None speeds up gradually."""
         chosen = None if notch is None else SPEEDS[whole("speed", notch, 0, len(SPEEDS) - 1)]
-        self._session.race.pace.chosen = chosen
-        self._wish()
+        self._session.scheduler.limit.chosen = chosen
+        self._request()
 
     def hold(self, badges: int | None) -> None:
-        """A bit for each badge, the first in reading order highest. None leaves the choice to the race."""
-        self._wish(held=None if badges is None else whole("badges", badges, 0, 2**self._maze.flags - 1))
+        """A bit for each badge, the first in reading order highest. None is Auto."""
+        self._request(held=None if badges is None else whole("badges", badges, 0, 2**self._maze.flags - 1))
 
-    def scrub(self, steps: int | None) -> None:
-        self._wish(
-            is_running=False, scrubbed_to=None if steps is None else whole("steps", steps, 0, NO_LIMIT)
+    def rewind(self, steps: int | None) -> None:
+        self._request(
+            is_running=False, rewound_to=None if steps is None else whole("steps", steps, 0, NO_LIMIT)
         )
 
     def save(self) -> None:
-        shelf, post = self._session.shelf, self._session.outbox.post
-        self._session.with_runs(lambda runs: post(saved=[str(shelf.save(run)) for run in runs]), self._at)
+        saved_runs, post = self._session.saved_runs, self._session.pending.post
+        self._session.with_runs(
+            lambda runs: post(saved=[str(saved_runs.save(run)) for run in runs]), self._at
+        )
 
     def report(self) -> None:
-        self._session.with_runs(lambda runs: self._session.outbox.post(download=_report(runs)), self._at)
+        self._session.with_runs(lambda runs: self._session.pending.post(download=_report(runs)), self._at)
 
-    def recipes(self) -> None:
+    def snippets(self) -> None:
         design = self._design
 
         def write(runs: list[Run]) -> None:
-            lanes = [
-                {"command": recipe.command(run), "python": recipe.python(design.maze, agent, design.seed)}
+            code = [
+                {"command": snippets.command(run), "python": snippets.python(design.maze, agent, design.seed)}
                 for run, agent in zip(runs, design.agents, strict=False)
             ]
-            self._session.outbox.post(recipes={"lanes": lanes, "isEdited": any(map(was_edited, runs))})
+            self._session.pending.post(snippets={"runs": code, "isEdited": any(map(was_edited, runs))})
 
         self._session.with_runs(write, self._at)
 
     def list_runs(self) -> None:
-        shelf, post = self._session.shelf, self._session.outbox.post
-        self._session.chores.do(
-            lambda: post(runs={"folder": str(shelf.folder), "all": shelf.listing()}), self._at
+        saved_runs, post = self._session.saved_runs, self._session.pending.post
+        self._session.file_worker.do(
+            lambda: post(runs={"folder": str(saved_runs.folder), "all": saved_runs.listing()}), self._at
         )
 
     def open_run(self, name: str) -> None:
         def read() -> None:
-            run = self._session.shelf.open(name)
+            run = self._session.saved_runs.open(name)
             assert isinstance(run.task, MazeTask)
             agent = run.agent.replace(observe="position") if run.task.observe == "position" else run.agent
             self._session.show(Design(run.task.maze, (agent,), run.seed), run)
-            self._session.outbox.post(opened=name)
+            self._session.pending.post(opened=name)
 
-        self._session.chores.do(read, self._at)
+        self._session.file_worker.do(read, self._at)
 
     def _edit(self, maze: Maze, gesture: object = None) -> None:
         self._session.change(dataclasses.replace(self._design, maze=maze), gesture)
@@ -165,9 +168,9 @@ class Commands:
     def _replace(self, maze: Maze) -> None:
         self._session.change(dataclasses.replace(self._design, maze=maze), afresh=True)
 
-    def _wish(self, **wishes: Any) -> None:
-        vars(self._wishes).update(wishes)
-        self._session.race.wake()
+    def _request(self, **requests: object) -> None:
+        vars(self._requests).update(requests)
+        self._session.scheduler.wake()
 
 
 _NAMES = [name for name in vars(Commands) if not name.startswith("_")]
@@ -177,7 +180,7 @@ def _report(runs: list[Run]) -> dict[str, str]:
     from valuelab.views.report import report_html
 
     task, names = runs[0].task, [run.agent.name for run in runs]
-    labels = names if len(set(names)) == len(names) else [f"{names[0]} {lane}" for lane in "AB"]
+    labels = names if len(set(names)) == len(names) else [f"{names[0]} {slot}" for slot in "AB"]
     groups = {label: [run] for label, run in zip(labels, runs, strict=True)}
     text = report_html(Comparison([Contest(task.name, task.record()[0], groups)]))
     return {"name": f"{slug(task.name)}-report.html", "text": text}

@@ -1,7 +1,5 @@
 """How much a page may ask for. The limits keep every stroke and every pause quick."""
 
-from typing import Any
-
 from valuelab.errors import ValuelabError
 from valuelab.maze.layout import Maze
 from valuelab.settings import Declared, Settings
@@ -27,7 +25,7 @@ CEILINGS = {
 }
 
 
-def whole(name: str, value: Any, low: float, high: float) -> int:
+def whole(name: str, value: object, low: float, high: float) -> int:
     return int(Declared(name, int, False, 0, low=low, high=high).checked(value))
 
 

@@ -18,9 +18,9 @@ from starlette.websockets import WebSocketClose
 from valuelab.envs.maze_task import MazeTask
 from valuelab.errors import ValuelabError
 from valuelab.studio import limits
-from valuelab.studio.design import Design
-from valuelab.studio.shelf import Shelf
-from valuelab.studio.survey import Survey
+from valuelab.studio.editing.design import Design
+from valuelab.studio.optimum import Optimum
+from valuelab.studio.saved_runs import SavedRuns
 from valuelab.studio.tabs import Tabs
 
 HOST = "127.0.0.1"
@@ -37,7 +37,7 @@ class Studio:
     def __init__(self, port: int, runs: Path) -> None:
         self._socket = _listen(limits.whole("port", port, 0, 65_535))
         self.port = self._socket.getsockname()[1]
-        self.url, self.tabs = f"http://{HOST}:{self.port}/", Tabs(Shelf(runs))
+        self.url, self.tabs = f"http://{HOST}:{self.port}/", Tabs(SavedRuns(runs))
         mimetypes.add_type("text/javascript", ".js")  # Windows may have it down as plain text.
         page = StaticFiles(directory=Path(__file__).with_name("static"), html=True)
         app = Starlette(
@@ -70,8 +70,8 @@ class Studio:
 
 def warm_up() -> None:
     """Load or compile the solver, so that no brush stroke ever waits behind a compiling agent."""
-    design = Design.first()
-    Survey(design.maze, design.gamma)
+    design = Design.default()
+    Optimum(design.maze, design.gamma)
     MazeTask(design.maze).findings(design.gamma, thorough=True)
 
 

@@ -1,30 +1,29 @@
-"""Which session belongs to which tab, and the conversation with it."""
+"""Which session belongs to which tab, and the exchange of messages with it."""
 
 import asyncio
 import contextlib
 import json
 import secrets
 import time
-from typing import Any
 
 from starlette.websockets import WebSocket, WebSocketDisconnect
 
 from valuelab.studio import limits
-from valuelab.studio.commands import obey
-from valuelab.studio.design import Design
+from valuelab.studio.commands import dispatch
+from valuelab.studio.editing.design import Design
+from valuelab.studio.messages import MALFORMED
+from valuelab.studio.saved_runs import SavedRuns
 from valuelab.studio.session import Session
-from valuelab.studio.shelf import Shelf
 from valuelab.studio.worker import reporting
 
 DRAWN = "drawn"  # What a tab says when it is ready for more.
 FULL = 4000  # The code with which a connection is closed when there is no room.
 _RELOAD_SECONDS = 0.5  # A reloaded tab can be back before it is seen to have left.
-_MALFORMED = ValueError, TypeError, LookupError, AttributeError, RecursionError
 
 
 class Tabs:
-    def __init__(self, shelf: Shelf) -> None:
-        self.shelf = shelf
+    def __init__(self, saved_runs: SavedRuns) -> None:
+        self.saved_runs = saved_runs
         self.sessions: dict[str, Session] = {}
 
     async def serve(self, socket: WebSocket) -> None:
@@ -37,7 +36,7 @@ class Tabs:
                 await socket.close(FULL, reason)
                 return
             try:
-                await _converse(socket, self.sessions[name], name)
+                await _exchange(socket, self.sessions[name], name)
             finally:
                 self.sessions[name].detach()
                 asyncio.get_running_loop().call_later(limits.KEPT_SECONDS + 1, self._forget_the_expired)
@@ -48,9 +47,9 @@ class Tabs:
 
     async def _admit(self, greeting: str) -> str | None:
         """A duplicated tab comes with a name that is in use: it gets a session of its own."""
-        name, design = "", Design.first()
-        with contextlib.suppress(*_MALFORMED):
-            hello: dict[str, Any] = json.loads(greeting)
+        name, design = "", Design.default()
+        with contextlib.suppress(*MALFORMED):
+            hello = json.loads(greeting)
             name = str(hello["tab"])
             design = Design.restored(hello["design"])
         deadline = time.monotonic() + _RELOAD_SECONDS
@@ -65,7 +64,7 @@ class Tabs:
                 return None
             self.sessions.pop(min(left, key=lambda name: self.sessions[name].left_at)).close()
         name = secrets.token_urlsafe()
-        self.sessions[name] = Session(design, self.shelf)
+        self.sessions[name] = Session(design, self.saved_runs)
         return name
 
     def _forget_the_expired(self) -> None:
@@ -74,16 +73,16 @@ class Tabs:
                 self.sessions.pop(name).close()
 
 
-async def _converse(socket: WebSocket, session: Session, name: str) -> None:
+async def _exchange(socket: WebSocket, session: Session, name: str) -> None:
     loop, posted, ready = asyncio.get_running_loop(), asyncio.Event(), asyncio.Semaphore(2)
 
     def take() -> str | None:
-        with reporting(session.outbox, at=None):
-            return session.outbox.take()
+        with reporting(session.pending, at=None):
+            return session.pending.take()
         return None
 
     async def send() -> None:
-        """Two messages may be on their way. Beyond that, newer ones replace older ones in the outbox."""
+        """Two messages may be on their way. Beyond that, newer ones replace those that are waiting."""
         with contextlib.suppress(WebSocketDisconnect):
             while await ready.acquire():
                 while not (text := take()):
@@ -91,7 +90,7 @@ async def _converse(socket: WebSocket, session: Session, name: str) -> None:
                     posted.clear()
                 await socket.send_text(text)
 
-    session.outbox.post(tab=name)
+    session.pending.post(tab=name)
     session.attach(lambda: loop.call_soon_threadsafe(posted.set))
     sender, heard = asyncio.create_task(send()), time.monotonic()
     try:
@@ -99,7 +98,7 @@ async def _converse(socket: WebSocket, session: Session, name: str) -> None:
             if text == DRAWN:
                 ready.release()
                 continue
-            obey(session, text)
+            dispatch(session, text)
             # A second's worth may come at once; after that, a tab that talks too fast is heard more slowly.
             heard = max(heard + 1 / limits.MESSAGES_PER_SECOND, time.monotonic() - 1)
             await asyncio.sleep(heard - time.monotonic())

@@ -2,18 +2,18 @@
 
 import { $, make, setPressed, setText } from "./dom.js";
 import { field } from "./fields.js";
-import { ask } from "./link.js";
+import { ask } from "./connection.js";
 import { state, watch } from "./state.js";
 
 const forms = [];
 
 // The agent's menu is kept when the agent changes, so that the keyboard keeps its place.
-function newForm(lane, names) {
-  const id = `agent-${lane}`;
-  const pick = () => ask("agent", id, { lane, name: menu.value });
+function newForm(slot, names) {
+  const id = `agent-${slot}`;
+  const pick = () => ask("agent", id, { slot, name: menu.value });
   const menu = make(
     "select",
-    { id, "aria-label": `Agent ${"AB"[lane]}`, onchange: pick },
+    { id, "aria-label": `Agent ${"AB"[slot]}`, onchange: pick },
     ...names.map((name) => make("option", {}, name)),
   );
   const [title, choice, about, foremost, rest] = [
@@ -25,20 +25,20 @@ function newForm(lane, names) {
   ].map((tag) => make(tag));
   choice.append(menu);
   const more = make("details", {}, make("summary", {}, "More settings"), rest);
-  const element = make(`div.lane.lane-${lane}`, {}, title, choice, about, foremost, more);
+  const element = make(`div.slot.slot-${slot}`, {}, title, choice, about, foremost, more);
   return { element, menu, title, choice, about, foremost, rest };
 }
 
-function furnish(form, lane, name, { about, presets, controls }) {
+function showAgent(form, slot, name, { about, presets, controls }) {
   form.name = form.menu.value = name;
   setText(form.about, about);
   for (const button of form.presets ?? []) button.remove();
   form.presets = presets.map((preset) => {
     const toggle = () =>
-      ask("agent", `agent-${lane}`, {
-        lane,
+      ask("agent", `agent-${slot}`, {
+        slot,
         name,
-        preset: state.design.agents[lane].preset === preset ? null : preset,
+        preset: state.design.agents[slot].preset === preset ? null : preset,
       });
     return make(
       "button.preset",
@@ -48,10 +48,10 @@ function furnish(form, lane, name, { about, presets, controls }) {
   });
   form.choice.append(...form.presets);
   form.fields = controls.map((control) => {
-    const id = `setting-${lane}-${control.name}`;
+    const id = `setting-${slot}-${control.name}`;
     return {
       ...control,
-      ...field(id, control, (value) => ask("setting", id, { lane, name: control.name, value })),
+      ...field(id, control, (value) => ask("setting", id, { slot, name: control.name, value })),
     };
   });
   const elements = (isForemost) => form.fields.filter((f) => f.foremost === isForemost).map((f) => f.element);
@@ -62,11 +62,11 @@ function furnish(form, lane, name, { about, presets, controls }) {
 
 watch(["design"], ({ design: { agents }, catalogue }) => {
   for (const form of forms.splice(agents.length)) form.element.remove();
-  agents.forEach(({ name, settings, suited, preset }, lane) => {
-    if (!forms[lane]) $("lanes").append((forms[lane] = newForm(lane, Object.keys(catalogue.agents))).element);
-    const form = forms[lane];
-    if (form.name !== name) furnish(form, lane, name, catalogue.agents[name]);
-    setText(form.title, agents.length > 1 ? `Agent ${"AB"[lane]}` : "Agent");
+  agents.forEach(({ name, settings, suited, preset }, slot) => {
+    if (!forms[slot]) $("slots").append((forms[slot] = newForm(slot, Object.keys(catalogue.agents))).element);
+    const form = forms[slot];
+    if (form.name !== name) showAgent(form, slot, name, catalogue.agents[name]);
+    setText(form.title, agents.length > 1 ? `Agent ${"AB"[slot]}` : "Agent");
     for (const button of form.presets) setPressed(button, button.value === preset);
     for (const { name, show } of form.fields) show(settings[name], suited[name]);
   });
@@ -76,5 +76,5 @@ watch(["design"], ({ design: { agents }, catalogue }) => {
 $("rival").onclick = () => {
   const { agents } = state.design;
   if (agents.length > 1) ask("drop_rival", "rival");
-  else ask("agent", "rival", { lane: 1, name: agents[0].name === "sarsa" ? "q-learning" : "sarsa" });
+  else ask("agent", "rival", { slot: 1, name: agents[0].name === "sarsa" ? "q-learning" : "sarsa" });
 };

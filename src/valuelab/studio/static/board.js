@@ -1,7 +1,7 @@
 // One board: its heading, its canvas, and the agent and the cursor that move over it.
 
 import { blankContext, make, setText } from "./dom.js";
-import { drawPicture } from "./picture.js";
+import { drawPicture } from "./drawing.js";
 import { listenForPainting } from "./strokes.js";
 
 const KEYS = "Arrow keys move, Space paints, and Shift with an arrow paints a line.";

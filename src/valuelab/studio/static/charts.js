@@ -9,7 +9,7 @@ new ResizeObserver(([{ contentRect }]) => update({ chartBox: (box = contentRect)
   $("gap-chart").parentNode,
 );
 
-watch(["history", "checks", "theme", "chartBox", "scrubbedTo"], (state) => {
+watch(["history", "checks", "theme", "chartBox", "rewoundTo"], (state) => {
   if (!box?.width) return;
   draw($("return-chart"), "return", state.checks?.bestReturn, state);
   draw($("gap-chart"), "gap", 0, state);
@@ -23,7 +23,7 @@ function roundTicks(low, high) {
   return Array.from({ length: Math.floor(high / step) - first + 1 }, (_, at) => (first + at) * step);
 }
 
-function draw(canvas, name, best, { history, theme, scrubbedTo }) {
+function draw(canvas, name, best, { history, theme, rewoundTo }) {
   const context = blankContext(canvas, box.width, box.height);
   const [left, right, top, bottom] = [
     2.6 * theme.rem,
@@ -31,10 +31,10 @@ function draw(canvas, name, best, { history, theme, scrubbedTo }) {
     1.1 * theme.rem,
     box.height - 1.3 * theme.rem,
   ];
-  const known = [0, best, ...history.flatMap((lane) => lane[name])].filter(Number.isFinite);
+  const known = [0, best, ...history.flatMap((run) => run[name])].filter(Number.isFinite);
   const low = Math.min(...known);
   const high = Math.max(...known) > low + 1e-9 ? Math.max(...known) : low + 1;
-  const last = Math.max(100, ...history.flatMap((lane) => lane.steps.slice(-1)));
+  const last = Math.max(100, ...history.flatMap((run) => run.steps.slice(-1)));
   const x = (steps) => left + ((right - left) * Math.log(Math.max(1, steps))) / Math.log(last);
   const y = (value) => bottom - ((bottom - top) * (value - low)) / (high - low);
 
@@ -99,13 +99,13 @@ function draw(canvas, name, best, { history, theme, scrubbedTo }) {
   );
   for (const steps of edits) upright(steps, theme.muted, 1, [2, 3]);
   if (edits.length) write("edited", x(edits.at(-1)), 0.5 * theme.rem, "right");
-  history.forEach((lane, at) => {
-    const points = lane.steps.flatMap((steps, n) =>
-      lane[name][n] === null ? [] : [[x(steps), y(lane[name][n])]],
+  history.forEach((run, at) => {
+    const points = run.steps.flatMap((steps, n) =>
+      run[name][n] === null ? [] : [[x(steps), y(run[name][n])]],
     );
-    line(points, theme[`lane-${at}`], 0.15 * theme.rem);
+    line(points, theme[`slot-${at}`], 0.15 * theme.rem);
     if (points.length)
-      line([points.at(-1), points.at(-1).map((n) => n + 0.01)], theme[`lane-${at}`], 0.45 * theme.rem);
+      line([points.at(-1), points.at(-1).map((n) => n + 0.01)], theme[`slot-${at}`], 0.45 * theme.rem);
   });
-  if (Number.isFinite(scrubbedTo)) upright(scrubbedTo, theme.ink, 1.5);
+  if (Number.isFinite(rewoundTo)) upright(rewoundTo, theme.ink, 1.5);
 }

@@ -1,16 +1,16 @@
 // Each part of the page sets itself up when imported. What is left is the shortcuts, and connecting.
 
 import "./theme.js";
-import "./stage.js";
+import "./boards.js";
 import "./tooltip.js";
 import "./viewbar.js";
 import "./charts.js";
 import "./panels.js";
 import "./agents.js";
-import "./transport.js";
-import "./keeping.js";
+import "./playback.js";
+import "./runs.js";
 import { $, icon, setPressed } from "./dom.js";
-import { connect } from "./link.js";
+import { connect } from "./connection.js";
 import { BRUSHES } from "./maze.js";
 import { choose, keep, kept, state, watch } from "./state.js";
 

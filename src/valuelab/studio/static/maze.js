@@ -2,9 +2,9 @@
 
 import { $, blankContext, download, icon, make, setPressed } from "./dom.js";
 import { field } from "./fields.js";
-import { ask } from "./link.js";
-import { showProblem } from "./messages.js";
-import { drawPicture } from "./picture.js";
+import { ask } from "./connection.js";
+import { showProblem } from "./notices.js";
+import { drawPicture } from "./drawing.js";
 import { choose, state, watch } from "./state.js";
 
 export const BRUSHES = [

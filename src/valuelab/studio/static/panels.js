@@ -2,7 +2,7 @@
 
 import { $, make, setPressed, setText } from "./dom.js";
 import { compact, figure } from "./format.js";
-import { ask } from "./link.js";
+import { ask } from "./connection.js";
 import { choose, state, update, watch } from "./state.js";
 
 for (const button of $("panel-choice").children) button.onclick = () => choose({ panel: button.value });
@@ -14,39 +14,39 @@ watch(["panel"], ({ panel }) => {
 });
 
 let moments = [];
-$("scrub").oninput = ({ target }) => {
+$("rewind").oninput = ({ target }) => {
   const at = target.valueAsNumber;
-  ask("scrub", "scrub", { steps: at < moments.length - 1 ? moments[at] : null });
+  ask("rewind", "rewind", { steps: at < moments.length - 1 ? moments[at] : null });
 };
 
-watch(["history", "status"], ({ history, status: { scrubbedTo } }) => {
-  const slider = $("scrub");
-  moments = [...new Set(history.filter((lane) => lane.scrubs).flatMap((lane) => lane.steps))].sort(
+watch(["history", "status"], ({ history, status: { rewoundTo } }) => {
+  const slider = $("rewind");
+  moments = [...new Set(history.filter((run) => run.rewinds).flatMap((run) => run.steps))].sort(
     (a, b) => a - b,
   );
   const isInHand =
     document.activeElement === slider && state.status.state !== "running" && slider.max == moments.length - 1;
   Object.assign(slider, { max: Math.max(1, moments.length - 1), disabled: moments.length < 2 });
   if (!isInHand)
-    slider.value = scrubbedTo === null ? slider.max : moments.findLastIndex((steps) => steps <= scrubbedTo);
-  setText($("scrub-label"), scrubbedTo === null ? "now" : `step ${compact(scrubbedTo)}`);
-  slider.ariaValueText = $("scrub-label").textContent;
-  if (scrubbedTo !== state.scrubbedTo) update({ scrubbedTo });
+    slider.value = rewoundTo === null ? slider.max : moments.findLastIndex((steps) => steps <= rewoundTo);
+  setText($("rewind-label"), rewoundTo === null ? "now" : `step ${compact(rewoundTo)}`);
+  slider.ariaValueText = $("rewind-label").textContent;
+  if (rewoundTo !== state.rewoundTo) update({ rewoundTo });
 });
 
-let taught;
+let explained;
 watch(["frame", "panel"], ({ frame, panel }) => {
-  const lessons = frame.lanes.map((lane) => lane.lesson);
-  if (panel !== "lessons" || taught === (taught = JSON.stringify(lessons))) return;
+  const explanations = frame.runs.map((run) => run.explanation);
+  if (panel !== "explanations" || explained === (explained = JSON.stringify(explanations))) return;
   const invitation = make(
     "p.empty",
     {},
     "Press Step, or train slowly, to see each update with its numbers filled in.",
   );
-  $("lessons").replaceChildren(...(lessons.some(Boolean) ? lessons.map(lesson) : [invitation]));
+  $("explanations").replaceChildren(...(explanations.some(Boolean) ? explanations.map(explanation) : [invitation]));
 });
 
-function lesson(content, at) {
+function explanation(content, at) {
   const { story, lines = [], remark } = content ?? { story: "It has finished training." };
   const part = (term) =>
     typeof term === "string"
@@ -58,7 +58,7 @@ function lesson(content, at) {
           make("small", {}, make("i", {}, term.symbol), term.meaning),
         );
   return make(
-    `div.lesson.lane-${at}`,
+    `div.explanation.slot-${at}`,
     {},
     make("p.dot", {}, `${story} `, make("span.muted", {}, remark)),
     ...lines.map((line) => make("div.line", {}, ...line.map(part))),

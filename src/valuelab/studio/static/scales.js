@@ -15,7 +15,7 @@ function extent(arrays) {
 // The optimal values get at least the upper half of the ramp, however close together they lie.
 // The lower half shows values on their way up from 0. Where all are costs, 0 is the top.
 export function valueScale({ theme, optimum, frame }) {
-  const boards = optimum && !optimum.note ? [optimum] : frame.lanes;
+  const boards = optimum && !optimum.note ? [optimum] : frame.runs;
   const [low, high] = extent(boards.map((board) => board.cells.value));
   if (high <= 0) {
     const colour = (value) => theme.values(1 - (0.8 * value) / (low || -1));
@@ -30,7 +30,7 @@ export function valueScale({ theme, optimum, frame }) {
 }
 
 export function visitScale({ theme, frame }) {
-  const most = Math.max(9, extent(frame.lanes.map((lane) => lane.cells.visits))[1]);
+  const most = Math.max(9, extent(frame.runs.map((run) => run.cells.visits))[1]);
   const colour = (visits) => theme.visits(Math.log1p(visits) / Math.log1p(most));
   const ticks = [0, Math.round(Math.sqrt(most + 1) - 1), most];
   return {
@@ -42,7 +42,7 @@ export function visitScale({ theme, frame }) {
 }
 
 export function errorScale({ theme, optimum, frame }) {
-  const [low, high] = extent(frame.lanes.map((lane) => lane.cells.error));
+  const [low, high] = extent(frame.runs.map((run) => run.cells.error));
   const negligible = Math.max(...extent([optimum?.cells.value ?? []]).map(Math.abs)) / 100;
   const worst = Math.max(-low, high, negligible) || 1;
   const label = (error) => (error >= 0.005 ? "+" : "") + brief(error);

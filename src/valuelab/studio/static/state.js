@@ -37,4 +37,4 @@ export function choose(choices) {
 }
 
 update({ view: "values", brush: "#", panel: "charts", folded: false, history: [], ...kept("choices") });
-update({ frame: { lanes: [] } });
+update({ frame: { runs: [] } });

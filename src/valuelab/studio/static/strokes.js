@@ -1,7 +1,7 @@
 // Pointer and keyboard on a board. The page says which cells were touched; the server edits the maze.
 
 import { $ } from "./dom.js";
-import { ask } from "./link.js";
+import { ask } from "./connection.js";
 import { state, update } from "./state.js";
 
 const ARROW_KEYS = { ArrowUp: [-1, 0], ArrowDown: [1, 0], ArrowLeft: [0, -1], ArrowRight: [0, 1] };

@@ -4,7 +4,7 @@ import { $, icon } from "./dom.js";
 import { update } from "./state.js";
 
 const COLOURS =
-  "card ink muted rule floor seam wall hell goal gold gold-edge arrow route route-edge wrong lane-0 lane-1";
+  "card ink muted rule floor seam wall hell goal gold gold-edge arrow route route-edge wrong slot-0 slot-1";
 const RAMPS = "values losses visits errors";
 const SHADES = 64;
 const prefersDark = matchMedia("(prefers-color-scheme: dark)");

@@ -2,7 +2,7 @@
 
 import { $, make } from "./dom.js";
 import { count, figure, place } from "./format.js";
-import { fitting, shownMaze } from "./stage.js";
+import { fitting, shownMaze } from "./boards.js";
 import { watch } from "./state.js";
 
 const ACTIONS = ["↑ up", "↓ down", "← left", "→ right"];
@@ -22,15 +22,15 @@ watch(["hover", "frame", "optimum"], (state) => {
   tip.style.translate = `${Math.max(0, left)}px ${Math.min(box.top, innerHeight - tip.offsetHeight - gap)}px`;
 });
 
-// Following their agents, two lanes may hold different badges: the optimum is then that of the board in hand.
+// Following their agents, two runs may hold different badges: the optimum is then that of the board in hand.
 function values(state, cell, board) {
   const [{ frame, optimum }, { rows, badges }] = [state, shownMaze(state)];
-  const lanes = frame.lanes.filter((lane) => fitting(lane, rows)).map((lane) => lane.cells);
-  const own = board.element.matches(".lane-1") && lanes[1];
+  const runs = frame.runs.filter((run) => fitting(run, rows)).map((run) => run.cells);
+  const own = board.element.matches(".slot-1") && runs[1];
   const truth = own ? { q: own.optimal, held: own.held } : fitting(optimum, rows)?.cells;
   if (!truth) return [];
-  const columns = [...lanes, truth].map(({ q }) => [...q.subarray(4 * cell, 4 * cell + 4)]);
-  const names = lanes.map((_, at) => make(`th.lane-${at}`, {}, lanes.length > 1 ? "AB"[at] : "learned"));
+  const columns = [...runs, truth].map(({ q }) => [...q.subarray(4 * cell, 4 * cell + 4)]);
+  const names = runs.map((_, at) => make(`th.slot-${at}`, {}, runs.length > 1 ? "AB"[at] : "learned"));
   const entry = (column, action) => {
     const isBest = column[action] === Math.max(...column) && column[action] > Math.min(...column);
     return make(isBest ? "td.best" : "td", {}, figure(column[action], 5));
@@ -46,7 +46,7 @@ function values(state, cell, board) {
   const held = badges.map((_, at) => at + 1).filter((n) => (truth.held[cell] >> (badges.length - n)) & 1);
   const facts = [
     badges.length && (held.length ? `holding ${held.join(", ")}` : "holding no badge"),
-    lanes.length && lanes.map(({ visits }) => count(visits[cell], "visit")).join(" and "),
+    runs.length && runs.map(({ visits }) => count(visits[cell], "visit")).join(" and "),
     Number.isNaN(truth.q[4 * cell]) && !optimum.note && "play never leads here",
   ];
   return [table, make("p.muted", {}, facts.filter(Boolean).join(" · "))];

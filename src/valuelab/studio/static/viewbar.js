@@ -2,7 +2,7 @@
 
 import { $, make, setPressed } from "./dom.js";
 import { place } from "./format.js";
-import { ask } from "./link.js";
+import { ask } from "./connection.js";
 import { SCALES } from "./scales.js";
 import { choose, state, watch } from "./state.js";
 

@@ -5,16 +5,21 @@ import threading
 from collections.abc import Callable
 from typing import Any
 
+Message = dict[str, Any]  # A JSON object.
 
-class Outbox:
-    """Any thread may post. A message may be a function, which is called only if its turn comes."""
+# What reading a page's message raises when it has not the expected shape.
+MALFORMED = ValueError, TypeError, LookupError, AttributeError, RecursionError
+
+
+class PendingMessages:
+    """Any thread may post. A message may be a function, which is called only if it is sent."""
 
     def __init__(self) -> None:
         self._lock = threading.Lock()
-        self._waiting: dict[str, Any] = {}
+        self._waiting: Message = {}
         self.on_post: Callable[[], object] | None = None  # None while no tab is listening.
 
-    def post(self, **messages: Any) -> None:
+    def post(self, **messages: object) -> None:
         with self._lock:
             self._waiting |= messages
         if notify := self.on_post:

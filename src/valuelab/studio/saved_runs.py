@@ -3,13 +3,13 @@
 import contextlib
 import json
 from pathlib import Path
-from typing import Any
 
 from valuelab.agents.catalogue import AGENTS
 from valuelab.atomic import claim_within, slug
 from valuelab.errors import ValuelabError
 from valuelab.mdp.grade import Grade
 from valuelab.mdp.verdict import verdict
+from valuelab.studio.messages import Message
 from valuelab.training.loading import load
 from valuelab.training.run import Run
 from valuelab.training.saving import RUN_FILE, save_into
@@ -18,7 +18,7 @@ MAX_LISTED = 200
 _DEPTHS = ("*", "*/*", "*/*/*")
 
 
-class Shelf:
+class SavedRuns:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
 
@@ -29,7 +29,7 @@ class Shelf:
         save_run_pictures(run, folder)
         return folder
 
-    def listing(self) -> list[dict[str, Any]]:
+    def listing(self) -> list[Message]:
         """The newest runs of listed agents on mazes."""
         found = [path.parent for depth in _DEPTHS for path in self.folder.glob(f"{depth}/{RUN_FILE}")]
         entries = []
@@ -50,7 +50,7 @@ class Shelf:
         root = self.folder.resolve()
         return all(path.resolve().is_relative_to(root) for path in [folder, *folder.iterdir()])
 
-    def _entry(self, folder: Path) -> dict[str, Any] | None:
+    def _entry(self, folder: Path) -> Message | None:
         saved = json.loads((folder / RUN_FILE).read_bytes())
         if saved["environment"]["kind"] != "maze" or saved["agent"]["name"] not in AGENTS:
             return None

@@ -2,25 +2,25 @@
 
 import { $, icon, setText } from "./dom.js";
 import { count } from "./format.js";
-import { ask } from "./link.js";
+import { ask } from "./connection.js";
 import { choose, state, watch } from "./state.js";
 
 const LABELS = { ready: "Train", running: "Pause", paused: "Resume", over: "Train more" };
 
 $("train").onclick = () => {
-  if (state.status.state === "running") return ask("pause", "transport");
+  if (state.status.state === "running") return ask("pause", "playback");
   const { speedsUp, notch } = state.status;
   if (speedsUp || notch > 2) choose({ panel: "charts" });
-  ask("train", "transport");
+  ask("train", "playback");
 };
 $("step").onclick = () => {
-  choose({ panel: "lessons" });
-  ask("step", "transport");
+  choose({ panel: "explanations" });
+  ask("step", "playback");
 };
-$("reset").onclick = () => ask("reset", "transport");
+$("reset").onclick = () => ask("reset", "playback");
 
 const setSpeed = (speedsUp) =>
-  ask("speed", "transport", { notch: speedsUp ? null : $("speed").valueAsNumber });
+  ask("speed", "playback", { notch: speedsUp ? null : $("speed").valueAsNumber });
 $("speed").oninput = () => setSpeed(false);
 $("speeds-up").onchange = ({ target }) => setSpeed(target.checked);
 

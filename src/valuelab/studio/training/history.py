@@ -1,25 +1,25 @@
-"""Moments of a run, kept for the charts and for scrubbing back."""
+"""Moments of a run, kept for the charts and for rewinding."""
 
 import contextlib
 import dataclasses
 import math
 from collections.abc import Iterator, Sequence
-from typing import Any
 
 import numpy as np
 
 from valuelab.arrays import Ints
 from valuelab.state import Arrays
 from valuelab.studio.boards import finite
-from valuelab.studio.survey import Survey
+from valuelab.studio.messages import Message
+from valuelab.studio.optimum import Optimum
 from valuelab.training.q_function import QFunction
 
 MAX_MOMENTS, MAX_BYTES = 240, 128 * 2**20
 
 
-@dataclasses.dataclass(frozen=True)
+@dataclasses.dataclass(frozen=True, eq=False)
 class Moment:
-    survey: Survey
+    optimum: Optimum
     q_function: QFunction
     learned: Arrays | None  # None for the present, which is in the Q-function.
     tries: Ints
@@ -32,7 +32,7 @@ class Moment:
 
     @contextlib.contextmanager
     def recalled(self) -> Iterator[QFunction]:
-        """Lend the Q-function what it knew at this moment."""
+        """The Q-function with this moment's values, until the block ends."""
         if self.learned is None:
             yield self.q_function
             return
@@ -45,9 +45,9 @@ class Moment:
 
 
 def with_moment(moments: Sequence[Moment], latest: Moment) -> list[Moment]:
-    """Once there are too many, those most crowded on the charts' logarithmic axis give way."""
+    """Add a moment. If there are too many, drop those most crowded on the charts' logarithmic axis."""
     arrays = [latest.tries, *(latest.learned or {}).values()]
-    room = np.clip(MAX_BYTES // (latest.survey.bytes + sum(a.nbytes for a in arrays)), 4, MAX_MOMENTS)
+    room = np.clip(MAX_BYTES // (latest.optimum.bytes + sum(a.nbytes for a in arrays)), 4, MAX_MOMENTS)
     kept = [moment for moment in moments if moment.steps < latest.steps] + [latest]
     while len(kept) > room:
         places = np.log1p([moment.steps for moment in kept])
@@ -59,7 +59,7 @@ def moment_at(moments: Sequence[Moment], steps: int) -> Moment:
     return next((moment for moment in reversed(moments) if moment.steps <= steps), moments[0])
 
 
-def curves(moments: Sequence[Moment]) -> dict[str, list[Any]]:
+def curves(moments: Sequence[Moment]) -> Message:
     """A return is the mean over the episodes that ended since the moment before."""
     returns, (episodes, total) = [], (0, 0.0)
     for moment in moments:

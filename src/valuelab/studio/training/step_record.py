@@ -43,7 +43,7 @@ class Replayed:
 
 
 @dataclasses.dataclass
-class Notes:
+class StepRecord:
     cell: int
     held: int
     action: int = 0
@@ -57,8 +57,8 @@ class Notes:
     replayed: Replayed | None = None
 
 
-def watch_step(trainer: Trainer, take_step: Callable[[], None]) -> Notes | None:
-    """Notes on the one step that `take_step` trains for, or None if it did something else."""
+def record_step(trainer: Trainer, take_step: Callable[[], None]) -> StepRecord | None:
+    """A record of the one step that `take_step` trains for, or None if it did something else."""
     env, q_function, tally, tries = trainer.env, trainer.q_function, trainer.tally, trainer.explorer.tries
     assert isinstance(env, MazeSimulator)
     twin = env._replace(rng=copy.deepcopy(env.rng), now=env.now.copy(), numbers=env.numbers.copy())
@@ -68,20 +68,18 @@ def watch_step(trainer: Trainer, take_step: Callable[[], None]) -> Notes | None:
     tried, before = tries[row].copy(), q_function.values(observation)[0]
     updates, losses = int(tally.updates[0]), float(tally.losses[0])
 
-    notes, futures = Notes(int(cell), int(held)), list[float]()
+    record, futures = StepRecord(int(cell), int(held)), list[float]()
     if isinstance(q_function.learner, DeepQLearner):
         take_step()
         if tally.updates[0] > updates:
             batch, scale = q_function.learner.batch, q_function.learner.reward_scale.factor[0]
             loss = float(tally.losses[0]) - losses
-            notes.replayed = Replayed(
+            record.replayed = Replayed(
                 len(batch.slots), loss, batch.targets[0] / scale, batch.errors[0] / scale
             )
     else:
-        plain_loop, watched = (
-            jit.bind(train_until, owner=object),
-            _watched(q_function.learner, notes, futures),
-        )
+        plain_loop = jit.bind(train_until, owner=object)
+        watched = _watched(q_function.learner, record, futures)
         with (
             trainer.using_loop(lambda env, _learner, *rest: plain_loop(env, watched, *rest)),
             np.errstate(all="ignore"),
@@ -91,11 +89,11 @@ def watch_step(trainer: Trainer, take_step: Callable[[], None]) -> Notes | None:
         return None
 
     # The loop resets the maze when an episode ends, so a twin repeats the move to show where it led.
-    notes.action = int((tries[row] - tried).argmax())
-    notes.reward, notes.terminated, _ = twin.step(notes.action)
-    notes.next_cell, notes.future = int(twin.now[0]), futures[0] if futures else 0.0
-    notes.before, notes.after = before[notes.action], q_function.values(observation)[0, notes.action]
-    return notes
+    record.action = int((tries[row] - tried).argmax())
+    record.reward, record.terminated, _ = twin.step(record.action)
+    record.next_cell, record.future = int(twin.now[0]), futures[0] if futures else 0.0
+    record.before, record.after = before[record.action], q_function.values(observation)[0, record.action]
+    return record
 
 
 class _WatchedTable(Table):
@@ -120,16 +118,16 @@ class _WatchedDiscount(float):
         return float(self) * future
 
 
-def _watched(part: Any, notes: Notes, futures: list[float], name: str = "") -> Any:
+def _watched(part: Any, record: StepRecord, futures: list[float], name: str = "") -> Any:
     """The same arrays, with each table and each γ replaced by one that takes notes."""
     if isinstance(part, Table):
         table = _WatchedTable(*part)
-        table.updates = notes.updates
+        table.updates = record.updates
         return table
     if name == "gamma":
         gamma = _WatchedDiscount(part)
         gamma.futures = futures
         return gamma
     if hasattr(part, "_asdict"):
-        return part._make(_watched(inner, notes, futures, name) for name, inner in part._asdict().items())
+        return part._make(_watched(inner, record, futures, name) for name, inner in part._asdict().items())
     return part

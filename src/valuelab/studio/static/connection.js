@@ -1,7 +1,7 @@
 // The connection to the server. The page says when it has drawn a message, and only then gets another.
 
 import { $ } from "./dom.js";
-import { clearProblem } from "./messages.js";
+import { clearProblem } from "./notices.js";
 import { keep, kept, update } from "./state.js";
 
 const FULL = 4000;
@@ -19,7 +19,7 @@ export function connect() {
   own.onmessage = async ({ data }) => {
     const news = JSON.parse(data);
     for (const topic of ["tab", "design"]) if (news[topic]) keep(topic, news[topic]);
-    for (const board of [news.optimum, ...(news.frame?.lanes ?? [])]) if (board) unpack(board.cells);
+    for (const board of [news.optimum, ...(news.frame?.runs ?? [])]) if (board) unpack(board.cells);
     if (news.tab) $("offline").hidden = true;
     try {
       await update(news);

@@ -2,7 +2,6 @@
 
 import dataclasses
 import json
-from typing import Any
 
 from valuelab.agents.base import Agent
 from valuelab.experiments.comparison import Comparison
@@ -37,10 +36,10 @@ def python(maze: Maze, agent: Agent, seed: int) -> str:
     ])  # fmt: skip
 
 
-def _differences(settings: Settings, base: Settings) -> dict[str, Any]:
+def _differences(settings: Settings, base: Settings) -> dict[str, object]:
     return {name: value for name, value in settings.as_dict().items() if value != getattr(base, name)}
 
 
-def _call(function: str, positional: list[str], keywords: dict[str, Any]) -> str:
+def _call(function: str, positional: list[str], keywords: dict[str, object]) -> str:
     arguments = [*positional, *(f"{name}={value!r}".replace("'", '"') for name, value in keywords.items())]
     return f"{function}({', '.join(arguments)})"

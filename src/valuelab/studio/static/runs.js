@@ -2,14 +2,14 @@
 
 import { $, download, make } from "./dom.js";
 import { count } from "./format.js";
-import { ask } from "./link.js";
-import { toast } from "./messages.js";
-import { laneName } from "./stage.js";
+import { ask } from "./connection.js";
+import { toast } from "./notices.js";
+import { agentLabel } from "./boards.js";
 import { watch } from "./state.js";
 
 const WAITS = { save: "Saving…", report: "Writing the report…" };
 
-for (const id of ["save", "report", "recipes", "list-runs"]) {
+for (const id of ["save", "report", "snippets", "list-runs"]) {
   $(id).onclick = () => {
     if (WAITS[id]) toast(WAITS[id]);
     ask(id.replace("-", "_"), id);
@@ -17,7 +17,7 @@ for (const id of ["save", "report", "recipes", "list-runs"]) {
 }
 
 watch(["frame"], ({ frame }) => {
-  for (const id of ["save", "report", "recipes"]) $(id).disabled = !frame.lanes.length;
+  for (const id of ["save", "report", "snippets"]) $(id).disabled = !frame.runs.length;
 });
 watch(["saved"], ({ saved }) => toast(`Saved in ${saved.join(" and ")}`));
 
@@ -68,7 +68,7 @@ function snippet(title, code) {
   return [make("div.snippet-top", {}, make("h3", {}, title), button), make("pre", { tabindex: 0 }, code)];
 }
 
-watch(["recipes"], ({ recipes: { lanes, isEdited }, design }) => {
+watch(["snippets"], ({ snippets: { runs, isEdited }, design }) => {
   const promise = isEdited
     ? make(
         "p.problem",
@@ -80,8 +80,8 @@ watch(["recipes"], ({ recipes: { lanes, isEdited }, design }) => {
         {},
         "Either gives exactly the run that the studio finishes with, at whatever speed you watch it.",
       );
-  const snippets = lanes.flatMap(({ command, python }, at) => {
-    const whose = lanes.length > 1 ? ` for ${laneName(design, at)}` : "";
+  const snippets = runs.flatMap(({ command, python }, at) => {
+    const whose = runs.length > 1 ? ` for ${agentLabel(design, at)}` : "";
     return [...snippet(`Command${whose}`, command), ...snippet(`Python${whose}`, python)];
   });
   showDialog("Reproduce this run", promise, ...snippets);

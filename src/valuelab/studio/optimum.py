@@ -16,7 +16,7 @@ from valuelab.mdp.policy_map import shown_states
 Chooser = Callable[[int, int], int]  # From a cell and the badges held to an action, or −1 for none.
 
 
-class Survey:
+class Optimum:
     """It plans directly: `solve` also finds the best plain return, which is too slow for a stroke."""
 
     def __init__(self, maze: Maze, gamma: float) -> None:
@@ -60,7 +60,7 @@ class Survey:
             return self._held_by_route
         return held % len(self._state_at) | self.dynamics.badge_bit
 
-    def optimum(self, layer: Ints) -> tuple[Floats, Ints]:
+    def at(self, layer: Ints) -> tuple[Floats, Ints]:
         """Each cell's optimal action values and action: NaN and −1 where play cannot lead."""
         states = self._state_at[layer, self.cells]
         return self._action_values[states], self._policy[states].astype(int)

@@ -1,4 +1,4 @@
-"""What a tab has set up: the maze, the agents and the seed. All of it is checked, and none of it changes."""
+"""What a tab has set up: the maze, the agents and the seed. It is checked, and frozen."""
 
 import dataclasses
 from collections.abc import Mapping
@@ -10,9 +10,11 @@ from valuelab.envs.indexer import Indexer
 from valuelab.envs.maze_task import MazeTask
 from valuelab.errors import ValuelabError, unknown
 from valuelab.maze.files import load_maze, to_toml
-from valuelab.maze.layout import BADGE, Maze
+from valuelab.maze.layout import Maze
 from valuelab.studio import limits
-from valuelab.studio.controls import offered
+from valuelab.studio.boards import badge_cells
+from valuelab.studio.editing.controls import offered
+from valuelab.studio.messages import Message
 
 MAX_AGENTS = 2
 
@@ -31,7 +33,7 @@ class Design:
             limits.check_settings(agent)
 
     @classmethod
-    def first(cls) -> Self:
+    def default(cls) -> Self:
         return cls(load_maze("forest"), (listed_agent("q-learning", {}),))
 
     @classmethod
@@ -48,25 +50,25 @@ class Design:
     def with_gamma(self, gamma: float) -> Self:
         return dataclasses.replace(self, agents=tuple(agent.replace(gamma=gamma) for agent in self.agents))
 
-    def with_agent(self, lane: int, agent: Agent) -> Self:
-        """In place of that lane's agent, or in a new lane. Its γ becomes everyone's."""
-        agents = (*self.agents[:lane], agent, *self.agents[lane + 1 :])
+    def with_agent(self, slot: int, agent: Agent) -> Self:
+        """In place of that slot's agent, or in a new slot. Its γ becomes everyone's."""
+        agents = (*self.agents[:slot], agent, *self.agents[slot + 1 :])
         return dataclasses.replace(self, agents=agents).with_gamma(agent.gamma)
 
-    def described(self) -> dict[str, Any]:
+    def described(self) -> Message:
         maze = self.maze
         return {
             "name": maze.name,
             "rows": maze.rows,
             "rules": maze.rules.as_dict(),
-            "badges": maze.cells(BADGE)[: maze.flags].tolist(),
+            "badges": badge_cells(maze),
             "toml": to_toml(maze),
             "gamma": self.gamma,
             "seed": self.seed,
             "agents": [self._described(agent) for agent in self.agents],
         }
 
-    def _described(self, agent: Agent) -> dict[str, Any]:
+    def _described(self, agent: Agent) -> Message:
         spaces = MazeTask(self.maze).observed(agent.observe, agent.tabular).spaces
         suited = agent.suited_to(spaces, Indexer.of(spaces, agent.bins).rows)
         return {
@@ -77,7 +79,7 @@ class Design:
         }
 
 
-def page_settings(agent: Agent) -> dict[str, Any]:
+def page_settings(agent: Agent) -> Message:
     return {name: getattr(agent, name) for name in offered(type(agent))}
 
 

@@ -11,9 +11,9 @@ const BUSY = {
   compiling: "Compiling for this machine, once only…",
 };
 
-const lanes = [new Board("lane-0"), new Board("lane-1")];
+const agentBoards = [new Board("slot-0"), new Board("slot-1")];
 const truth = new Board("truth");
-$("boards").append(...[...lanes, truth].map((board) => board.element));
+$("boards").append(...[...agentBoards, truth].map((board) => board.element));
 
 // Numbers that were worked out for a maze of another shape cannot be drawn on this one.
 export function fitting(board, rows) {
@@ -28,7 +28,7 @@ function common(state) {
   return { rows, badges, theme: state.theme };
 }
 
-export function laneName({ agents }, at) {
+export function agentLabel({ agents }, at) {
   const { name, preset } = agents[at];
   return (agents.length > 1 ? `${"AB"[at]} · ` : "") + name + (preset ? `, ${preset}` : "");
 }
@@ -36,11 +36,11 @@ export function laneName({ agents }, at) {
 watch(["design", "frame", "optimum", "view", "theme"], (state) => {
   const { design, frame, view, theme } = state;
   const scale = SCALES[view](state);
-  lanes.forEach((board, at) => {
+  agentBoards.forEach((board, at) => {
     board.element.hidden = at >= design.agents.length;
     if (board.element.hidden) return;
-    const { cells, route, held, agent, lesson } = fitting(frame.lanes[at], shownMaze(state).rows) ?? {};
-    const move = lesson?.from === undefined ? undefined : lesson;
+    const { cells, route, held, agent, explanation } = fitting(frame.runs[at], shownMaze(state).rows) ?? {};
+    const move = explanation?.from === undefined ? undefined : explanation;
     board.draw({
       ...common(state),
       cells,
@@ -50,30 +50,30 @@ watch(["design", "frame", "optimum", "view", "theme"], (state) => {
       move,
       view,
       scale,
-      colour: theme[`lane-${at}`],
+      colour: theme[`slot-${at}`],
     });
   });
 });
 
 watch(["design", "frame", "status"], ({ design, frame, status }) => {
   design.agents.forEach((_, at) => {
-    const [title, lane] = [laneName(design, at), frame.lanes[at]];
+    const [title, run] = [agentLabel(design, at), frame.runs[at]];
     const busy = status.busy && { notice: BUSY[status.busy], noticeKind: `aside busy ${status.busy}` };
-    if (!lane)
-      return lanes[at].describe({
+    if (!run)
+      return agentBoards[at].describe({
         title,
         detail: "Knows nothing yet. Paint the maze, or press Train.",
         ...busy,
       });
     const say = (number, noun) => (number < 1e5 ? count(number, noun) : `${compact(number)} ${noun}s`);
-    const counts = [say(lane.steps, "step"), say(lane.episodes, "episode"), `ε ${lane.epsilon.toFixed(2)}`];
-    lanes[at].describe({
+    const counts = [say(run.steps, "step"), say(run.episodes, "episode"), `ε ${run.epsilon.toFixed(2)}`];
+    agentBoards[at].describe({
       title,
-      verdict: lane.gap === 0 ? "✓ optimal" : lane.gap === null ? "" : `gap ${figure(lane.gap, 3)}`,
-      isOptimal: lane.gap === 0,
-      detail: lane.plans ? "It plans from the model, and takes no steps." : counts.join(" · "),
-      done: lane.done,
-      notice: lane.notice,
+      verdict: run.gap === 0 ? "✓ optimal" : run.gap === null ? "" : `gap ${figure(run.gap, 3)}`,
+      isOptimal: run.gap === 0,
+      detail: run.plans ? "It plans from the model, and takes no steps." : counts.join(" · "),
+      done: run.done,
+      notice: run.notice,
       noticeKind: "aside",
       ...busy,
     });
@@ -94,6 +94,6 @@ watch(["design", "optimum", "view", "theme"], (state) => {
 });
 
 watch(["hover", "design", "brush"], ({ hover, brush }) => {
-  for (const board of [...lanes, truth]) board.put(board.cursor, hover?.cell);
+  for (const board of [...agentBoards, truth]) board.put(board.cursor, hover?.cell);
   $("boards").classList.toggle("painting", Boolean(brush));
 });

@@ -2,7 +2,6 @@
 
 import math
 import typing
-from typing import Any
 
 from valuelab.agents.base import Agent
 from valuelab.agents.catalogue import AGENTS
@@ -11,6 +10,7 @@ from valuelab.maze.generate import Style
 from valuelab.maze.layout import Rules
 from valuelab.settings import Declared, Settings
 from valuelab.studio import limits
+from valuelab.studio.messages import Message
 
 _NOT_FOR_MAZES = ("bins", "tiles")  # These divide up continuous numbers.
 _FOREMOST = ("learning_rate", "exploration")  # On show; the rest are folded away.
@@ -21,7 +21,7 @@ def offered(settings: type[Settings]) -> dict[str, Declared]:
     return {name: declared for name, declared in settings.declared().items() if declared.help}
 
 
-def catalogue() -> dict[str, Any]:
+def catalogue() -> Message:
     """All that the page needs to build its forms."""
     return {
         "agents": {name: _agent(agent) for name, agent in AGENTS.items()},
@@ -33,7 +33,7 @@ def catalogue() -> dict[str, Any]:
     }
 
 
-def _agent(agent: type[Agent]) -> dict[str, Any]:
+def _agent(agent: type[Agent]) -> Message:
     shown = [d for name, d in offered(agent).items() if name not in ("gamma", *_NOT_FOR_MAZES)]
     if issubclass(agent, PlanningAgent):
         shown = []  # It takes no steps, so it neither explores nor has a budget.
@@ -45,7 +45,7 @@ def _agent(agent: type[Agent]) -> dict[str, Any]:
     }
 
 
-def _control(declared: Declared) -> dict[str, Any]:
+def _control(declared: Declared) -> Message:
     origin = typing.get_origin(declared.annotation)
     control = {"name": declared.name, "help": declared.help, "optional": declared.optional}
     if origin is typing.Literal:

@@ -6,13 +6,13 @@ import time
 from valuelab.training.loop import NO_LIMIT
 
 SPEEDS = (1, 3, 10, 30, 100, 1000, 10_000, 100_000, 1_000_000, math.inf)  # Steps a second.
-WATCHABLE = 30  # Up to this speed the eye can follow the agent, and each step leaves a lesson.
+WATCHABLE = 30  # Up to this speed the eye can follow the agent, and each step is explained.
 
 _FIRST_SPEED = 6
 _LONGEST_DEBT = 0.1  # Seconds. Time lost beyond this is not made up for in a rush.
 
 
-class Pace:
+class SpeedLimit:
     """With no speed chosen it speeds up as it goes: each second takes as many steps as all before it."""
 
     def __init__(self) -> None:

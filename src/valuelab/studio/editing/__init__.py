@@ -1,0 +1,1 @@
+"""What a tab sets up: the maze, its rules and the agents."""

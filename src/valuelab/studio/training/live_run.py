@@ -1,0 +1,201 @@
+"""One agent's run in the studio: an ordinary trainer, taken a chunk at a time."""
+
+import dataclasses
+import math
+import time
+from collections.abc import Iterator
+from typing import Self
+
+import numpy as np
+
+from valuelab.agents.base import Agent
+from valuelab.envs.maze_task import MazeSimulator, MazeTask
+from valuelab.errors import ValuelabError
+from valuelab.experiments.summary.command import EDITED, was_edited
+from valuelab.studio import boards
+from valuelab.studio.messages import Message
+from valuelab.studio.optimum import Optimum
+from valuelab.studio.training import history, transfer
+from valuelab.studio.training.explanation import explanation
+from valuelab.studio.training.history import Moment
+from valuelab.studio.training.step_record import record_step
+from valuelab.training import grading
+from valuelab.training.run import Run, Status
+from valuelab.training.trainer import Trainer
+
+_CHUNK_SECONDS = 0.01
+# A moment is kept once the steps have grown by 4%, if that takes no more than a fiftieth of the time.
+_MOMENT_GROWTH, _MOMENT_SHARE = 1.04, 1 / 50
+_FREE_SECONDS = 0.015  # The first moments may take this long in all, so that even flat out they are charted.
+
+
+class LiveRun:
+    def __init__(self, agent: Agent, seed: int, optimum: Optimum) -> None:
+        self.agent, self.optimum = agent, optimum
+        self.trainer = Trainer(MazeTask(optimum.maze), agent, seed)
+        self.is_over, self.is_edited = False, False
+        self.problem: str | None = None
+        self.notice: str | None = None
+        self.explanation: Message | None = None
+        self.opened: Run | None = None  # The saved run that this shows, until it is changed.
+        self.edits: list[int] = []  # The steps at which the maze changed.
+        self.moments: list[Moment] = []
+        self._chunks: Iterator[None] | None = None
+        self._first_budget = self.trainer.budget
+        self._next_moment, self._free_seconds = 0.0, _FREE_SECONDS
+        self._route: tuple[Moment | None, list[int]] = None, []  # The latest, and when it was found.
+        self._remember(self.trainer.gap)
+
+    @classmethod
+    def showing(cls, run: Run, agent: Agent, optimum: Optimum) -> Self:
+        """A saved run, which can be trained further."""
+        live = cls(agent, run.seed, optimum)
+        trainer, tally = live.trainer, live.trainer.tally
+        trainer.q_function.restore(run.learned)
+        trainer.explorer.tries[...] = run.learned["tries"]
+        if len(run.curves.epsilon):
+            trainer.explorer.schedule.epsilon[0] = run.curves.epsilon[-1]
+        tally.steps[0], tally.episodes[0], tally.successes[0] = run.steps, run.episodes, run.outcome.successes
+        tally.returns[0] = np.nansum(run.curves.mean_return * np.diff(run.curves.episodes, prepend=0))
+        trainer.seconds, live.moments = run.train_seconds, []
+        live.opened, live.is_over, live.is_edited = run, True, was_edited(run)
+        live._remember()
+        return live
+
+    @property
+    def steps(self) -> int:
+        return int(self.trainer.tally.steps[0])
+
+    def advance(self, most_steps: int, watched: bool) -> None:
+        """Train for one chunk. A watched one is a single step, which leaves an explanation."""
+        trainer, points, is_early = self.trainer, len(self.trainer.points), self._free_seconds > 0
+        trainer.step_cap = min(most_steps, 1 + self.steps // 2) if is_early else most_steps
+        self.explanation = None
+        if self._chunks is None:
+            self._chunks = trainer.chunks(_CHUNK_SECONDS)
+            self._next_chunk()  # The first pause comes before any training.
+        if watched and not self.is_over:
+            self._watch_step()
+        else:
+            self._next_chunk()
+        has_grown = self.steps >= self.moments[-1].steps * _MOMENT_GROWTH
+        if len(trainer.points) > points and not math.isnan(trainer.curves().gap[-1]):
+            self._remember(trainer.gap)  # The trainer has just graded it.
+        elif self.is_over or (has_grown and (is_early or time.perf_counter() >= self._next_moment)):
+            self._remember()
+
+    def catch_up(self) -> None:
+        """Bring the history, and so the gap, up to the present."""
+        if self.moments[-1].steps < self.steps or self.moments[-1].optimum is not self.optimum:
+            self._remember()
+
+    def adapted(self, optimum: Optimum) -> "LiveRun":
+        """Carrying on in an edited maze, or a new run if this one has taken no step."""
+        if not self.steps:
+            return LiveRun(self.agent, self.trainer.seed, optimum)
+        if not transfer.move_in_place(self.trainer, self.optimum.maze, optimum.maze):
+            self._replace_trainer(self.trainer.agent, optimum)
+        self.optimum, self.explanation, self.is_edited, self.opened = optimum, None, True, None
+        self.edits = sorted({*self.edits, self.steps})[-history.MAX_MOMENTS :]
+        return self
+
+    def extended(self) -> "LiveRun":
+        """With as much again of its budget, or a new run if this one cannot go on."""
+        old = self.trainer
+        if self.problem or not self.steps:
+            return LiveRun(self.agent, old.seed, self.optimum)
+        budget = {"steps" if old.agent.steps else "episodes": old.spent + self._first_budget}
+        self._replace_trainer(old.agent.replace(**budget), self.optimum)
+        self.is_over, self.is_edited, self.opened = False, True, None
+        return self
+
+    def run(self) -> Run:
+        """An ordinary run, as it stands."""
+        if self.opened:
+            return self.opened
+        status: Status = "diverged" if self.problem else "finished" if self.is_over else "interrupted"
+        run = self.trainer.finish(status, self.problem)
+        if self.is_edited:
+            note = " ".join(filter(None, [run.grade.note, EDITED]))
+            run.grade = dataclasses.replace(run.grade, note=note)
+        return run
+
+    def moment(self, steps: int | None) -> Moment:
+        """The kept moment at so many steps, or the present."""
+        return self._now(self.moments[-1].gap) if steps is None else history.moment_at(self.moments, steps)
+
+    def frame(self, moment: Moment, held: int | None, is_fast: bool) -> Message:
+        """The board at a moment. While training is fast, the route is found again only for a new moment."""
+        is_now, trainer = moment.learned is None, self.trainer
+        if held is None and is_now and self.explanation:
+            held = self.explanation.get("held")  # Those before the step, to show the value that it changed.
+        with moment.recalled() as q_function, np.errstate(all="ignore"):
+            board = boards.learned_board(moment.optimum, q_function, moment.tries, held)
+            if not (is_fast and self._route[0] is self.moments[-1]):
+                self._route = self.moments[-1], boards.learned_route(moment.optimum, q_function)
+        return board | {
+            "route": boards.route_if_shown(moment.optimum, self._route[1], held),
+            "agent": None if self.is_over and is_now and not self.explanation else moment.cell,
+            "plans": not trainer.budget,
+            "steps": moment.steps,
+            "episodes": moment.episodes,
+            "epsilon": moment.epsilon,
+            "gap": boards.finite(moment.gap),
+            "done": 1 if self.is_over or not trainer.budget else trainer.spent / trainer.budget,
+            "explanation": self.explanation if is_now else None,
+            "notice": self.problem or self.notice,
+        }
+
+    def curves(self) -> Message:
+        """The charts' data. Any thread may ask, since the lists are replaced and never changed."""
+        if (opened := self.opened) is None:
+            return history.curves(self.moments) | {"edits": self.edits, "rewinds": True}
+        saved = {"steps": opened.curves.steps, "return": opened.curves.mean_return, "gap": opened.curves.gap}
+        return {name: list(map(boards.finite, values)) for name, values in saved.items()} | {"edits": []}
+
+    def _watch_step(self) -> None:
+        """Trial episodes teach the agent nothing, so they are passed over if that is quick."""
+        trainer, deadline = self.trainer, time.perf_counter() + 5 * _CHUNK_SECONDS
+        trainer.step_cap, record = 1, None
+        while not (record or self.is_over or time.perf_counter() > deadline):
+            record = record_step(trainer, self._next_chunk)
+        self.explanation = explanation(trainer, self.optimum.maze, record)
+
+    def _next_chunk(self) -> None:
+        try:
+            next(self._chunks or iter(()))
+        except StopIteration:
+            self.is_over = True
+        except ValuelabError as error:
+            self.is_over, self.problem = True, str(error)
+
+    def _replace_trainer(self, agent: Agent, optimum: Optimum) -> None:
+        new = Trainer(MazeTask(optimum.maze), agent, self.trainer.seed)
+        if not transfer.carry_over(new, optimum.maze, self.trainer, self.optimum.maze):
+            self.notice = "Its inputs changed with the size or the badges, so it began learning again."
+        self.trainer, self._chunks = new, None
+
+    def _now(self, gap: float) -> Moment:
+        trainer, env, tally = self.trainer, self.trainer.env, self.trainer.tally
+        assert isinstance(env, MazeSimulator)
+        return Moment(
+            optimum=self.optimum,
+            q_function=trainer.q_function,
+            learned=None,
+            tries=trainer.explorer.tries,
+            steps=self.steps,
+            episodes=int(tally.episodes[0]),
+            returns=float(tally.returns[0]),
+            gap=gap,
+            epsilon=float(trainer.explorer.schedule.epsilon[0]),
+            cell=int(env.now[0] if self.steps and not self.opened else env.dynamics.starts[0]),
+        )
+
+    def _remember(self, gap: float | None = None) -> None:
+        began, q_function = time.thread_time(), self.trainer.q_function
+        now = self._now(grading.exact_gap(q_function, self.trainer.task) if gap is None else gap)
+        kept = dataclasses.replace(now, learned=q_function.learned(), tries=now.tries.copy())
+        self.moments = history.with_moment(self.moments, kept)
+        cost = time.thread_time() - began
+        self._next_moment = time.perf_counter() + cost / _MOMENT_SHARE
+        self._free_seconds -= cost
