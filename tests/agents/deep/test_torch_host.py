@@ -58,6 +58,17 @@ def test_seeds_repeat_at_any_number_of_jobs_and_the_global_generator_is_left_alo
     assert not np.array_equal(alone[0].q_table, alone[1].q_table)
 
 
+@pytest.mark.parametrize("device", DEVICES)
+def test_a_seed_repeats_with_convolutions(device):
+    def convolutional(shape, outputs):
+        picture = nn.Linear(shape[0], 3 * 16 * 16), nn.Unflatten(1, (3, 16, 16))
+        layers = nn.Conv2d(3, 32, 3), nn.ReLU(), nn.Conv2d(32, 64, 3), nn.ReLU(), nn.Flatten()
+        return nn.Sequential(*picture, *layers, nn.Linear(64 * 12 * 12, outputs))
+
+    first, second = (vl.train(MAZE, quick(convolutional, device=device, steps=80)) for _ in range(2))
+    np.testing.assert_equal(first.learned, second.learned)
+
+
 def test_a_module_is_copied_and_its_frozen_weights_stay_as_they_are():
     module = perceptron((8,), 4)
     module[0].requires_grad_(False)

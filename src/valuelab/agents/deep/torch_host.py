@@ -83,6 +83,8 @@ class TorchHost:
 
     def __init__(self, module: Any, device: str, encoder: Encoder, shape: tuple[int, ...]) -> None:
         self.device, self.shape = _usable(device), shape
+        if self.device.type == "cuda":
+            torch.backends.cudnn.deterministic = True  # Or a seed would not repeat.
         self.dense, self.categories = len(encoder.dense), encoder.categories
         self.modules = [copy.deepcopy(module).to(self.device) for _ in (_ONLINE, _TARGET)]
         self.on_device = [self._flatten(module) for module in self.modules]
@@ -127,7 +129,8 @@ class TorchHost:
 
     def _backward(self, samples: int) -> None:
         slopes = torch.from_numpy(self.outputs[:samples]).to(self.device)
-        parts = torch.autograd.grad(self.latest, self.learning, slopes, materialize_grads=True)
+        with torch.autograd.set_multithreading_enabled(False):  # A GPU's own thread is slower, and warns.
+            parts = torch.autograd.grad(self.latest, self.learning, slopes, materialize_grads=True)
         self.gradient[:] = torch.cat([part.reshape(-1) for part in parts]).numpy(force=True)
 
     def _spelt_out(self, samples: int) -> Any:
