@@ -27,6 +27,17 @@ steps = { low = 20, high = 400 }
 exploration = ["softmax", "epsilon-greedy"]
 """
 
+TWO_AGENTS = """
+env = "S..B\\n.#H.\\n...G"
+agent = ["q-learning", "dyna-q"]
+seeds = 2
+fresh_seeds = 1
+
+[grid]
+steps = [30, 300]
+planning_steps = [1, 5]
+"""
+
 
 def table(folder):
     """Each run's row, without what differs from one time to the next."""

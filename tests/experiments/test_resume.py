@@ -12,7 +12,7 @@ import pytest
 import valuelab as vl
 from valuelab.atomic import exclusive
 from valuelab.cli import main
-from valuelab.experiments.running.board import Board
+from valuelab.experiments.running.progress import Progress
 from valuelab.training.q_function import QFunction
 from valuelab.training.trainer import Trainer
 
@@ -92,7 +92,7 @@ def interrupt(work, pause):
     """Do the work, with Ctrl-C at this pause."""
     count = iter(range(10**9))
     with pytest.MonkeyPatch.context() as patch, pytest.raises((KeyboardInterrupt, SystemExit)):  # noqa: PT012
-        patch.setattr(Board, "post", lambda board, *_: next(count) == pause and board.stop())
+        patch.setattr(Progress, "update", lambda progress, *_: next(count) == pause and progress.stop())
         work()
 
 
@@ -259,8 +259,9 @@ def written_at(file):
         return 0
 
 
-def test_training_without_plots_loads_nothing_for_drawing():
-    heavy = {"matplotlib", "scipy.sparse", "valuelab.views"}
+def test_training_without_plots_loads_nothing_that_it_does_not_use():
+    heavy = {"matplotlib", "scipy.sparse", "scipy.stats", "statistics", "joblib", "valuelab.views"}
+    heavy |= {"valuelab.experiments.running.parallel", "valuelab.experiments.sweep"}
     command = ["train", "q-learning", "--preset", "classic", "--no-plots"]
     script = f"import sys, valuelab.cli; valuelab.cli.main({command}); print({heavy} & sys.modules.keys())"
     assert subprocess.check_output([sys.executable, "-c", script]).splitlines()[-1] == b"set()"

@@ -7,7 +7,7 @@ from cyclopts import Parameter
 
 from valuelab.cli.common import Json, print_json, working
 from valuelab.experiments.gather import gather
-from valuelab.experiments.sweep.folder import SHAPE_FILE
+from valuelab.experiments.sweep.folder import is_sweep
 from valuelab.experiments.sweep.outcome import Sweep
 
 
@@ -20,8 +20,7 @@ def report(
     as_json: Json = False,
 ) -> None:
     with working():
-        is_sweep = len(folders) == 1 and (folders[0] / SHAPE_FILE).is_file()
-        found = Sweep.load(folders[0]) if is_sweep else gather(*folders)
+        found = Sweep.load(folders[0]) if len(folders) == 1 and is_sweep(folders[0]) else gather(*folders)
         page = found.report(out, title)
     if as_json:
         print_json(found.summary() | {"report": str(page)})

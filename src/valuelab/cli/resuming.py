@@ -12,7 +12,7 @@ from valuelab.cli.sweeping import conclude_sweep
 from valuelab.cli.training import CheckpointSeconds, Jobs, NoPlots, Scheduler, conclude
 from valuelab.errors import ValuelabError
 from valuelab.experiments import resume as experiment
-from valuelab.experiments.sweep.folder import DESIGN_FILE
+from valuelab.experiments.sweep.folder import is_sweep
 
 
 def resume(
@@ -49,4 +49,4 @@ def resume(
         plots=not no_plots,
         progress=True,
     )
-    (conclude_sweep if (folder / DESIGN_FILE).is_file() else conclude)(work, as_json)
+    (conclude_sweep if is_sweep(folder) else conclude)(work, as_json)

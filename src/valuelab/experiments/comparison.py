@@ -3,16 +3,14 @@
 import dataclasses
 import functools
 import os
-import textwrap
+from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
-from rich.console import Console
-from rich.table import Column, Table
-
 from valuelab.envs.maze_task import MazeTask
 from valuelab.errors import ValuelabError, unknown
-from valuelab.experiments.summary import wording
+from valuelab.experiments.plan import Key
+from valuelab.experiments.summary import terminal, wording
 from valuelab.experiments.summary.results import Result
 from valuelab.experiments.summary.standings import Standings
 from valuelab.maze.layout import Maze
@@ -20,8 +18,6 @@ from valuelab.training.run import Run
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
-
-WIDTH = 80
 
 Groups = dict[str, list[Run]]  # Each agent's runs under its label, by seed.
 
@@ -57,16 +53,19 @@ class Comparison:
         """One run, for its table or its report."""
         return cls([Contest(run.task.name, run.task.record()[0], {run.agent.name: [run]})], run.path)
 
+    @classmethod
+    def of_runs(
+        cls, runs: Mapping[Key, Run], records: Mapping[str, dict[str, Any]], path: Path | None
+    ) -> Self:
+        """`records` has each environment's, by name."""
+        groups: dict[str, Groups] = {}
+        for (name, label, _), run in runs.items():
+            groups.setdefault(name, {}).setdefault(label, []).append(run)
+        return cls([Contest(name, records[name], groups[name]) for name in groups], path)
+
     def __repr__(self) -> str:
         """The table and the findings, as the command prints them."""
-        console = Console(markup=False, emoji=False, color_system=None, width=WIDTH, force_jupyter=False)
-        with console.capture() as captured:
-            console.print(self.table())
-        table = "\n".join(line.rstrip() for line in captured.get().splitlines())
-        remarks = [*wording.legend(self.standings), *self.findings()]
-        return "\n".join(
-            [*_wrapped(wording.headings(self.standings)), table, "", *_wrapped(remarks)]
-        ).rstrip()
+        return terminal.comparison_text(self.standings)
 
     def _repr_html_(self) -> str:
         from valuelab.views.report.notebook import comparison_html
@@ -110,25 +109,6 @@ class Comparison:
                 entry["label"] = result.agent
         return {"runs": runs, "statistics": self.standings.summary(), "findings": self.findings()}
 
-    def table(self) -> Table:
-        """A row for each agent in each environment, drawn closer together where names or numbers are long."""
-        names = [name for name in wording.columns(self.standings) if name != wording.SETTLED]
-        sections, rows = wording.sections(self.standings), []
-        for heading, section in sections:
-            cells = [[row.get(name, "") for name in names] for row in section]
-            if len(sections) > 1:
-                cells = [[heading] + [""] * len(names[1:])] + [[f" {first}", *rest] for first, *rest in cells]
-            rows += cells
-        width = sum(max(map(len, column)) + 2 for column in zip(names, *rows, strict=True)) - 2
-        if width - len(names[1:]) > WIDTH:
-            names[1] = names[1].replace(" ", "\n")
-        numbers = (Column(name, justify="right", no_wrap=True) for name in names[1:])
-        padding = (0, 2 if width <= WIDTH else 1, 0, 0)
-        table = Table(Column(names[0], overflow="fold"), *numbers, box=None, pad_edge=False, padding=padding)
-        for row in rows:
-            table.add_row(*row)
-        return table
-
     def contest(self, env: str | None = None) -> Contest:
         """The runs on the environment of this name, which may be left out where there is only one."""
         by_name = {contest.name: contest for contest in self.contests}
@@ -156,7 +136,3 @@ class Comparison:
 
 def _badness(run: Run) -> tuple[bool, float]:
     return run.grade.value is None, -(run.grade.value or 0)
-
-
-def _wrapped(sentences: list[str]) -> list[str]:
-    return [textwrap.fill(one, WIDTH, subsequent_indent="  ", break_on_hyphens=False) for one in sentences]

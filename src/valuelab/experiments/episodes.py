@@ -10,7 +10,7 @@ from valuelab.arrays import Bools, Floats, Ints
 from valuelab.envs.resolve import EnvLike, open_task
 from valuelab.envs.steps import Observation, Simulator
 from valuelab.errors import ValuelabError
-from valuelab.experiments.plan import AgentLike, Seeds, line_up
+from valuelab.experiments.plan import AgentLike, Seeds, labelled_agents
 from valuelab.jit import compiled
 from valuelab.training.loop import Limits, train_until
 from valuelab.training.trainer import Diverged, Setup
@@ -75,7 +75,7 @@ def record_episodes(
     Any other keyword changes a setting. A seed takes the same steps as in `train` with `trials=0`.
     """
     plan = Seeds(seed=seed, seeds=seeds)
-    (chosen,) = line_up([agent], None, settings).values()
+    (chosen,) = labelled_agents([agent], None, settings).values()
     if not chosen.episodes:
         raise ValuelabError("record_episodes needs a budget in episodes, such as episodes=500.")
     if plan.seeds * chosen.episodes > MAX_EPISODES:

@@ -1,28 +1,30 @@
-"""A comparison on disk, and back from any folders of runs. Nothing in them is ever imported or run."""
+"""A comparison from any runs, or folders of them. Nothing in a folder is ever imported or run."""
 
 import contextlib
 import itertools
 import json
 import os
-import shlex
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from valuelab.atomic import write_atomically
 from valuelab.envs.maze_task import MAZE_FILE
 from valuelab.errors import ValuelabError
 from valuelab.experiments.comparison import Comparison, Contest, Groups
-from valuelab.experiments.folder import MANIFEST_FILE, RESULTS_FILE, read_manifest
+from valuelab.experiments.folder import (
+    LABELS_FILE,
+    MANIFEST_FILE,
+    Manifest,
+    env_record,
+    read_labels,
+    resume_command,
+)
 from valuelab.experiments.plan import numbered
 from valuelab.experiments.running.progress import say
 from valuelab.experiments.summary.command import was_edited
-from valuelab.experiments.summary.results import results_csv
 from valuelab.training.loading import load, reading
 from valuelab.training.run import Run
 from valuelab.training.saving import RUN_FILE, agent_record
-
-LABELS_FILE = "labels.json"
 
 Names = tuple[str, str]  # Of the environment and the agent.
 
@@ -33,18 +35,6 @@ class _Found(NamedTuple):
     maze: str | None  # The text of its file.
     environment: str
     label: str
-
-
-def save_index(comparison: Comparison, folder: Path) -> None:
-    """Write the table of results, and the names that the run folders themselves do not hold."""
-    results = comparison.standings.results
-    labels = {
-        Path(result.path).relative_to(folder).as_posix(): (result.environment, result.agent)
-        for result in results
-        if result.path
-    }
-    write_atomically(folder / LABELS_FILE, json.dumps(labels, indent=2) + "\n")
-    write_atomically(folder / RESULTS_FILE, results_csv(results))
 
 
 def gather(*sources: Run | str | os.PathLike[str]) -> Comparison:
@@ -83,7 +73,7 @@ def _run_folders(folder: Path) -> Iterator[tuple[Path, Names | None]]:
         above / LABELS_FILE for above in folder.resolve().parents[:2] if (above / LABELS_FILE).is_file()
     ]
     for file in [*sorted(folder.rglob(LABELS_FILE)), *nearby]:
-        for place, names in _labels(file).items():
+        for place, names in read_labels(file).items():
             if path := paths.pop(place, None):
                 yield path, names
     yield from ((path, None) for path in paths.values())
@@ -91,31 +81,18 @@ def _run_folders(folder: Path) -> Iterator[tuple[Path, Names | None]]:
 
 def _say_if_unfinished(folder: Path) -> None:
     """The runs that ended first may be the better ones, or all of one agent."""
-    with contextlib.suppress(ValueError, LookupError, TypeError):  # The file may be someone else's.
-        plan = read_manifest(folder)
-        wanted = len(plan["environments"]) * len(plan["agents"]) * plan["seeds"]
+    with contextlib.suppress(ValuelabError):  # The file may be someone else's.
+        wanted = Manifest(folder).runs
         if (missing := wanted - len(list(folder.rglob(RUN_FILE)))) > 0:
-            say(
-                f"{folder} lacks {missing:,} of its {wanted:,} runs. "
-                f"To finish it: valuelab resume {shlex.quote(str(folder))}"
-            )
-
-
-def _labels(file: Path) -> dict[Path, Names]:
-    """Labels are a courtesy, and a file of this name may be someone else's: runs can do without them."""
-    try:
-        saved = json.loads(file.read_bytes()).items()
-        return {(file.parent / place).resolve(): (str(env), str(agent)) for place, (env, agent) in saved}
-    except (ValueError, TypeError, AttributeError):
-        return {}
+            say(f"{folder} lacks {missing:,} of its {wanted:,} runs. To finish it: {resume_command(folder)}")
 
 
 def _read(path: Path, names: Names | None) -> _Found:
     run = load(path)
     with reading(path):
-        record = dict(json.loads((path / RUN_FILE).read_bytes())["environment"])
+        record = env_record(json.loads((path / RUN_FILE).read_bytes()))
         maze = (path / MAZE_FILE).read_text("utf-8", "replace") if (path / MAZE_FILE).is_file() else None
-        return _Found(run, record, maze, *(names or (str(record["name"]), run.agent.name)))
+        return _Found(run, record, maze, *(names or (record["name"], run.agent.name)))
 
 
 def _identity(found: _Found) -> str:

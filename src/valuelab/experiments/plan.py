@@ -1,16 +1,22 @@
-"""From agents as a user names them, and changes to their settings, to labelled agents."""
+"""What a comparison is to train: its environments, its labelled agents and its seeds."""
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from typing import Any
+from pathlib import Path
+from typing import Any, cast
 
 from valuelab.agents.base import Agent
 from valuelab.agents.catalogue import named_by_user
+from valuelab.envs.resolve import EnvLike, open_task
+from valuelab.envs.task import Task
 from valuelab.errors import ValuelabError, unknown
+from valuelab.experiments.running.job import Job
 from valuelab.settings import Settings, setting
 
 AgentLike = str | Agent | type[Agent]
-Lineup = AgentLike | Sequence[AgentLike] | Mapping[str, AgentLike]
+Agents = AgentLike | Sequence[AgentLike] | Mapping[str, AgentLike]
+Envs = EnvLike | Sequence[EnvLike] | Mapping[str, EnvLike]
+Key = tuple[str, str, int]  # A run's environment, its agent's label and its seed.
 
 
 class Seeds(Settings):
@@ -18,8 +24,62 @@ class Seeds(Settings):
     seeds: int = setting(1, "How many seeds, counting up from the first.", low=1, high=100_000)
     jobs: int | None = setting(None, "How many runs to train at once; by default, one a core.", low=1)
 
+    @property
+    def each_seed(self) -> range:
+        return range(self.seed, self.seed + self.seeds)
 
-def line_up(agents: Lineup, preset: str | None, changes: Mapping[str, Any]) -> dict[str, Agent]:
+
+class Options(Seeds):
+    """How the runs are carried out. A comparison's folder keeps these, so that resuming ends the same way."""
+
+    checkpoint_seconds: float | None = setting(None, "Seconds from one checkpoint to the next.", low=0)
+    plots: bool = True
+    report: bool = True
+    tensorboard: bool = False
+
+
+class Plan:
+    def __init__(self, tasks: dict[str, Task], agents: dict[str, Agent], options: Options) -> None:
+        """The tasks are by name, and the agents by label."""
+        self.tasks, self.agents, self.options = tasks, agents, options
+        self.first_jobs = {
+            (name, label): Job(task.observed(agent.observe, agent.tabular), agent, options.seed)
+            for name, task in tasks.items()
+            for label, agent in agents.items()
+        }
+
+    def rehearse(self) -> list[str]:
+        """Compile, and meet any error, before anything is written. Gives the remarks for the user."""
+        remarks = []
+        for (name, _), job in self.first_jobs.items():
+            job.rehearse()
+            remarks += [f"{name}: {remark}" if len(self.tasks) > 1 else remark for remark in job.remarks()]
+        return list(dict.fromkeys(remarks))
+
+    def jobs(self, folders: Mapping[Key, Path]) -> dict[Key, Job]:
+        """Every run, by environment, then agent, then seed. One that is given no folder is not saved."""
+        seconds = self.options.checkpoint_seconds
+        return {
+            (name, label, seed): Job(first.task, first.agent, seed, folders.get((name, label, seed)), seconds)
+            for (name, label), first in self.first_jobs.items()
+            for seed in self.options.each_seed
+        }
+
+
+def named_tasks(envs: Envs, env_args: Mapping[str, Any] | None) -> dict[str, Task]:
+    given = envs.values() if isinstance(envs, Mapping) else envs if isinstance(envs, list | tuple) else [envs]
+    if len(named := [env for env in given if isinstance(env, str)]) > len(set(named)):
+        raise ValuelabError(
+            "An environment is named twice, which would count its runs twice. Name each once."
+        )
+    tasks = [open_task(cast(EnvLike, env), env_args) for env in given]
+    if not tasks:
+        raise ValuelabError("Name at least one environment, such as forest.")
+    names = list(map(str, envs)) if isinstance(envs, Mapping) else [task.name for task in tasks]
+    return dict(zip(numbered(names), tasks, strict=True))
+
+
+def labelled_agents(agents: Agents, preset: str | None, changes: Mapping[str, Any]) -> dict[str, Agent]:
     """Each change applies to every agent that has such a setting; one that none has is an error."""
     if isinstance(agents, str | Agent | type):
         agents = [agents]
@@ -51,6 +111,16 @@ def numbered(names: Sequence[str], joint: str = " ") -> list[str]:
     return labels
 
 
+def class_of(agent: AgentLike) -> type[Agent]:
+    """This may run a file, so never pass it a name that was read from a folder."""
+    if isinstance(agent, str):
+        return named_by_user(agent)
+    cls = agent if isinstance(agent, type) else type(agent)
+    if not issubclass(cls, Agent):
+        raise ValuelabError(f'An agent is a name such as "dqn", or settings such as vl.DQN(), not {agent!r}.')
+    return cls
+
+
 def _agent(agent: AgentLike, preset: str | None) -> Agent:
     if isinstance(agent, Agent):
         if preset:
@@ -58,7 +128,5 @@ def _agent(agent: AgentLike, preset: str | None) -> Agent:
                 f"This agent already has its settings. Use {type(agent).__name__}.{preset}() instead."
             )
         return agent
-    cls = named_by_user(agent) if isinstance(agent, str) else agent
-    if not (isinstance(cls, type) and issubclass(cls, Agent)):
-        raise ValuelabError(f'An agent is a name such as "dqn", or settings such as vl.DQN(), not {agent!r}.')
+    cls = class_of(agent)
     return cls.preset(preset) if preset else cls()

@@ -86,7 +86,8 @@ def plot_heat_map(sweep: Sweep, rows: str, columns: str) -> Figure:
         text = "·" if np.isnan(loss) else "failed" if np.isinf(loss) else _score(sweep, float(loss))
         ink = PAPER if darkness > 0.55 else INK
         page.write(corner[0] + wide / 2, corner[1] + tall / 2, text, 9, ink, ha="center", zorder=3)
-    (first_row, last_row), (first_column, last_column) = _winners(sweep, down), _winners(sweep, across)
+    winner = sweep.leaders[0].combination
+    (first_row, last_row), (first_column, last_column) = down.span_of(winner), across.span_of(winner)
     corner = left + first_column * wide, height - (last_row + 1) * tall
     size = (last_column - first_column + 1) * wide, (last_row - first_row + 1) * tall
     page.overlay.add_patch(
@@ -173,13 +174,6 @@ def _draw_curve(axes: Axes, sweep: Sweep, factor: Factor, places: dict[Any, floa
     if sign > 0:  # These are read against zero.
         top = axes.get_ylim()[1] if worst > 0 else 1
         axes.set_ylim(-0.06 * top, top)
-
-
-def _winners(sweep: Sweep, factor: Factor) -> tuple[int, int]:
-    """The first and last bin that hold the winner, which was run under every rule."""
-    if factor.is_rule:
-        return 0, len(factor.bins) - 1
-    return (int(factor.places[sweep.leaders[0].combination]),) * 2
 
 
 def _score(sweep: Sweep, loss: float) -> str:

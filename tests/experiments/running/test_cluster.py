@@ -16,10 +16,10 @@ from sweep_files import GRID, table
 
 import valuelab as vl
 from valuelab.envs.resolve import open_task
-from valuelab.experiments.running.board import Board
-from valuelab.experiments.running.executors import open_pool, stream
-from valuelab.experiments.running.job import Job, run_one
-from valuelab.experiments.sweep.table import Ledger
+from valuelab.experiments.running import open_pool
+from valuelab.experiments.running.job import Job, train_job
+from valuelab.experiments.running.progress import Progress
+from valuelab.experiments.sweep.table import ResultsTable
 
 distributed = pytest.importorskip("distributed")
 
@@ -107,12 +107,11 @@ def test_an_environment_travels_with_the_modules_beside_it(cluster, tmp_path):
     (home / "corridor.py").write_text(CORRIDOR)
     (home / "lengths.py").write_text("LENGTH = 5")
     job = Job(open_task(str(home / "corridor.py"), seconds=0), vl.QLearning(steps=300), seed=3)
-    board = Board(np.empty(Board.shape(1)))
-    local = run_one(job, 0, board)
-    with open_pool(board, 1, True, None, cluster.address) as pool:
-        list(stream(pool, lambda *_: "packed", [(0, job)]))
+    local = train_job(job, 0, Progress(1))
+    with open_pool(Progress(1), True, None, cluster.address) as pool:
+        list(pool.results(lambda *_: "packed", [(0, job)]))
         shutil.rmtree(home)
-        ((_, remote),) = stream(pool, run_one, [(0, job)])
+        ((_, remote),) = pool.results(train_job, [(0, job)])
     np.testing.assert_array_equal(remote.q_table, local.q_table)
 
 
@@ -137,15 +136,15 @@ def test_ctrl_c_stops_the_workers_too(cluster, tmp_path):
 
 
 def test_a_worker_killed_in_a_sweep_loses_nothing(cluster, tmp_path, monkeypatch):
-    text, add = GRID.replace("30, 3000", "30, 500_000"), Ledger.add
+    text, add = GRID.replace("30, 3000", "30, 500_000"), ResultsTable.add
     local = vl.sweep(text, out=tmp_path / "local", plots=False)
 
-    def add_then_kill(ledger, *arguments):
-        add(ledger, *arguments)
-        if ledger.done == 4:
+    def add_then_kill(results, *arguments):
+        add(results, *arguments)
+        if results.done == 4:
             cluster.workers[0].kill()
 
-    monkeypatch.setattr(Ledger, "add", add_then_kill)
+    monkeypatch.setattr(ResultsTable, "add", add_then_kill)
     remote = vl.sweep(text, out=tmp_path / "remote", scheduler=cluster.address, plots=False)
     assert len(cluster.client.nthreads()) == 1
     assert table(remote.path) == table(local.path)

@@ -1,13 +1,12 @@
 import os
 
-import numpy as np
 import pytest
 
 import valuelab as vl
 from valuelab.envs.resolve import open_task
-from valuelab.experiments.running.board import Board
-from valuelab.experiments.running.executors import open_pool, stream
+from valuelab.experiments.running import open_pool
 from valuelab.experiments.running.job import Job
+from valuelab.experiments.running.progress import Progress
 
 
 def jobs(count, drawn):
@@ -20,8 +19,8 @@ def jobs(count, drawn):
 @pytest.mark.parametrize("workers", [1, 3])
 def test_jobs_are_drawn_only_as_results_are_taken(workers):
     drawn, results = [], {}
-    with open_pool(Board(np.empty(Board.shape(200))), 200, False, workers, None) as pool:
-        for number, result in stream(pool, lambda job, *_: job.seed**2, jobs(200, drawn)):
+    with open_pool(Progress(200), False, workers) as pool:
+        for number, result in pool.results(lambda job, *_: job.seed**2, jobs(200, drawn)):
             assert len(drawn) - len(results) <= 2 * workers
             results[number] = result
     assert results == {seed: seed**2 for seed in range(200)}
@@ -31,6 +30,6 @@ def test_a_job_that_kills_its_process_is_the_only_one_blamed():
     def work(job, *_):
         return os._exit(1) if job.seed == 1 else "fine"
 
-    with open_pool(Board(np.empty(Board.shape(3))), 3, True, 2, None) as pool:
-        results = dict(stream(pool, work, jobs(3, []), lambda job: "died"))
+    with open_pool(Progress(3), True, 2) as pool:
+        results = dict(pool.results(work, jobs(3, []), lambda job: "died"))
     assert results == {0: "fine", 1: "died", 2: "fine"}

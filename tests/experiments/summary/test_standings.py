@@ -9,6 +9,7 @@ from made_up_runs import exact, result, sampled
 from valuelab.experiments.summary import wording
 from valuelab.experiments.summary.results import results_csv
 from valuelab.experiments.summary.standings import Standings
+from valuelab.experiments.summary.statistics import Estimate
 from valuelab.mdp.grade import Grade
 
 
@@ -93,6 +94,19 @@ def test_a_failed_run_never_settles():
 @pytest.mark.parametrize(("steps", "text"), [(0, "0"), (950, "950"), (42_540, "42.5k"), (999_900, "1M")])
 def test_counts(steps, text):
     assert wording.count(steps) == text
+
+
+@pytest.mark.parametrize(
+    ("ends", "text"),
+    [
+        ((1, 2), "1 to 2%"),
+        ((1, math.inf), "1% to failed"),
+        ((math.inf, math.inf), "–"),
+        ((-math.inf,) * 2, "–"),
+    ],
+)
+def test_intervals(ends, text):
+    assert wording.interval(Estimate(ends[0], *ends), "%") == text
 
 
 def test_in_the_csv_names_stay_text_and_numbers_stay_numbers():

@@ -1,4 +1,6 @@
+import csv
 import errno
+import json
 import shutil
 import signal
 import subprocess
@@ -12,7 +14,7 @@ from sweep_files import GRID, SEARCH, table
 import valuelab as vl
 from valuelab.atomic import exclusive
 from valuelab.cli import main
-from valuelab.experiments.sweep.table import Ledger
+from valuelab.experiments.sweep.table import ResultsTable
 
 
 @pytest.fixture(scope="module", params=[GRID, SEARCH], ids=["grid", "search"])
@@ -43,21 +45,59 @@ def test_a_table_cut_anywhere_resumes_to_the_same(whole, copy, kept):
 
 
 def test_a_full_disk_is_explained_and_loses_nothing(whole, tmp_path, monkeypatch):
-    add = Ledger.add
+    add = ResultsTable.add
 
-    def add_until_full(ledger, *arguments):
-        if ledger.done == 5:
-            with ledger.path.open("ab") as file:
+    def add_until_full(results, *arguments):
+        if results.done == 5:
+            with results.path.open("ab") as file:
                 file.write(b"7,1,ma")
             raise OSError(errno.ENOSPC, "No space left on device")
-        add(ledger, *arguments)
+        add(results, *arguments)
 
     with monkeypatch.context() as patch:
-        patch.setattr(Ledger, "add", add_until_full)
+        patch.setattr(ResultsTable, "add", add_until_full)
         with pytest.raises(vl.ValuelabError, match="valuelab resume"):
             vl.sweep(whole.path / "sweep.toml", out=tmp_path, plots=False)
     main(["resume", str(tmp_path), "--no-plots"])
     assert_same(vl.Sweep.load(tmp_path), whole)
+
+
+def test_a_damaged_winner_is_trained_again(whole, copy):
+    next((copy / "winner").glob("*/learned.safetensors")).write_bytes(b"")
+    with pytest.raises(vl.ValuelabError, match=r"winner's runs .* valuelab resume"):
+        vl.Sweep.load(copy)
+    assert_same(vl.resume(copy, plots=False), whole)
+
+
+def test_a_saved_winner_with_other_settings_is_trained_again(whole, copy):
+    file = next((copy / "winner").glob("*/run.json"))
+    saved = json.loads(file.read_text())
+    saved["agent"]["settings"]["learning_rate"], saved["grade"]["gap"] = 0.123, 99.0
+    file.write_text(json.dumps(saved))
+    (copy / "results.csv").unlink()
+    assert_same(vl.resume(copy, plots=False), whole)
+
+
+def test_a_table_saved_again_by_a_spreadsheet_reads_the_same(whole, copy):
+    file = copy / "results.csv"
+    rows = csv.reader(file.read_text("utf-8-sig").replace("false", "FALSE").splitlines())
+    with file.open("w", newline="") as again:
+        csv.writer(again, quoting=csv.QUOTE_ALL).writerows(rows)
+    assert repr(vl.Sweep.load(copy)) == repr(whole)
+
+
+def test_a_row_that_contradicts_the_others_is_refused(whole, copy):
+    file, rate = copy / "results.csv", f",{whole.table.settings[0]['learning_rate']},"
+    file.write_bytes(file.read_bytes().replace(rate.encode(), b",0.777,", 1))
+    with pytest.raises(vl.ValuelabError, match="run 1 does not fit"):
+        vl.Sweep.load(copy)
+
+
+def test_a_saved_sweep_that_runs_an_agent_over_settings_that_it_lacks_is_finished_as_it_began(tmp_path):
+    folder = shutil.copytree(Path(__file__).parents[2] / "cases/sweep-with-repeats", tmp_path / "copy")
+    begun = table(folder)
+    assert vl.resume(folder, plots=False).shape.runs == len(table(folder)) == 16
+    assert table(folder)[: len(begun)] == begun
 
 
 def test_a_folder_in_use_or_with_an_edited_file_is_refused(copy):

@@ -4,11 +4,11 @@ import shlex
 import numpy as np
 import pytest
 from scipy.stats import trim_mean
-from sweep_files import GRID, SEARCH, table
+from sweep_files import GRID, SEARCH, TWO_AGENTS, table
 
 import valuelab as vl
 from valuelab.cli import main
-from valuelab.experiments.sweep import effects
+from valuelab.experiments.sweep import effects, wording
 
 FRAGILE = """
 import valuelab as vl, numpy as np
@@ -16,6 +16,11 @@ import valuelab as vl, numpy as np
 class Fragile(vl.Agent):
     tabular = True
     mood: str = vl.setting("calm", "What goes wrong.")
+
+    def __post_init__(self):
+        super().__post_init__()
+        if (self.mood, self.steps) == ("1", 60):
+            raise vl.ValuelabError("These do not go together.")
 
     def setup(self, spaces, rows, rng):
         self.q = np.zeros((rows, spaces.actions))
@@ -104,6 +109,7 @@ def test_runs_that_diverge_or_crash_are_failures_that_stop_nothing(tmp_path):
     ]
     assert "first line second line" in rows[1]["problem"]
     assert (done.best, done.summary()["failed_runs"]) == ({"mood": "calm"}, 4)
+    assert [row[2:4] for row in wording.table(done)[2:]] == [["failed", "–"]] * 2
 
     (done.path / "results.csv").unlink()
     with pytest.raises(vl.ValuelabError, match="cannot choose code to import"):
@@ -113,6 +119,40 @@ def test_runs_that_diverge_or_crash_are_failures_that_stop_nothing(tmp_path):
     (tmp_path / "plan.toml").write_text(text + '["wild"]')
     with pytest.raises(SystemExit, match="Every run failed"):
         main(["sweep", str(tmp_path / "plan.toml"), "--json", "--out", str(tmp_path / "none")])
+
+
+def test_odd_texts_stay_text_and_settings_that_clash_fail_alone(tmp_path):
+    (tmp_path / "fragile.py").write_text(FRAGILE)
+    moods = ["", "1", "TRUE", "a  b\n", "'q"]
+    text = f'env = "SG"\nagent = "fragile.py"\nseeds = 1\nfresh_seeds = 1\n[grid]\nmood = {json.dumps(moods)}'
+    (tmp_path / "plan.toml").write_text(f"{text}\nsteps = [50, 60]")
+    done = vl.Sweep.load(vl.sweep(tmp_path / "plan.toml", out=tmp_path / "out", jobs=1, plots=False).path)
+    assert [settings["mood"] for settings in done.table.settings.values()][::2] == moods
+    assert [row["problem"] for row in table(done.path) if row["failed"] == "true"] == [
+        "These do not go together."
+    ]
+
+
+def test_an_agent_is_not_run_over_a_setting_that_it_lacks(tmp_path):
+    done = vl.sweep(TWO_AGENTS, out=tmp_path, plots=False)
+    rows = [(row["agent"], row["steps"], row["planning_steps"]) for row in table(tmp_path)]
+    expected = [("q-learning", steps, "") for steps in ("30", "300")]
+    expected += [("dyna-q", steps, planning) for steps in ("30", "300") for planning in "15"]
+    assert rows[::2] == rows[1::2] == expected
+    assert {"agent": "q-learning", "steps": 300} in [leader.settings for leader in done.leaders]
+    assert repr(vl.Sweep.load(tmp_path)) == repr(done)
+
+    agent, _, planning = effects.factors(done.table)
+    assert effects.held(done.table, (planning, 0)).combinations.tolist() == [2, 4]
+    assert effects.best_by_pair(done.table, agent, planning)[0].tolist() == [done.table.loss_of(1)] * 2
+
+
+def test_a_search_lists_an_agent_once_whatever_it_drew_for_a_setting_that_it_lacks(tmp_path):
+    text = TWO_AGENTS.replace("[grid]\nsteps = [30, 300]", "trials = 12\n[fixed]\nsteps = 30\n[search]")
+    leaders = [leader.settings for leader in vl.sweep(text, out=tmp_path, plots=False).leaders]
+    assert [settings for settings in leaders if settings["agent"] == "q-learning"] == [
+        {"agent": "q-learning"}
+    ]
 
 
 def test_the_report_stands_alone_keeps_a_title_as_text_and_can_be_built_again(tmp_path, capsys):

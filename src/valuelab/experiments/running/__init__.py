@@ -1,1 +1,48 @@
-"""Training many runs side by side."""
+"""Training many runs side by side. Each depends on its seed alone, so where it runs changes nothing."""
+
+import contextlib
+from collections.abc import Iterator
+
+from valuelab.experiments.running.pool import Pool
+from valuelab.experiments.running.progress import Progress
+from valuelab.extras import require
+
+
+@contextlib.contextmanager
+def open_pool(
+    progress: Progress, in_python: bool, workers: int | None, scheduler: str | None = None
+) -> Iterator[Pool]:
+    """The pool that suits the runs which `progress` has yet to see. Meanwhile, Ctrl-C tells them to stop."""
+    pool = _suitable_pool(progress, in_python, workers, scheduler)
+    with progress.stopping_on_ctrl_c(), pool:
+        try:
+            yield pool
+        except BaseException:
+            progress.stop()
+            raise
+
+
+def _suitable_pool(progress: Progress, in_python: bool, workers: int | None, scheduler: str | None) -> Pool:
+    """Each kind is imported only when it is used, so that a single run starts quickly."""
+    runs = progress.runs_left
+    if scheduler is not None and runs:
+        require("distributed", "A scheduler")
+        from valuelab.experiments.running.cluster import Cluster
+
+        return Cluster(progress, scheduler, workers)
+    if runs <= 1 or (count := min(runs, workers or _cores())) <= 1:
+        return Pool(progress)
+    if in_python:
+        from valuelab.experiments.running.processes import Processes
+
+        return Processes(progress, count)
+    from valuelab.experiments.running.parallel import Threads
+
+    return Threads(progress, count)
+
+
+def _cores() -> int:
+    """Unlike `os.cpu_count`, this heeds a container's or a batch job's limit."""
+    import joblib
+
+    return int(joblib.cpu_count())

@@ -11,16 +11,14 @@ from concurrent.futures import CancelledError, Future
 from typing import Any, NamedTuple
 
 import distributed
-import numpy as np
 
 from valuelab.errors import ValuelabError
-from valuelab.experiments.running.board import Board
 from valuelab.experiments.running.job import Job
-from valuelab.experiments.running.pickling import CannotTravel, Packer, Parcel, with_task
-from valuelab.experiments.running.pool import Died, Pool, Work
-from valuelab.experiments.running.progress import stderr
+from valuelab.experiments.running.parallel import Died, ParallelPool
+from valuelab.experiments.running.pickling import CannotSend, JobPickler, PickledJob, with_task
+from valuelab.experiments.running.pool import T, Work
+from valuelab.experiments.running.progress import Progress, say
 from valuelab.training.run import Run
-from valuelab.training.saving import save_into
 
 CONNECT_SECONDS = 5.0
 
@@ -31,12 +29,12 @@ _NOISY = ("distributed.client", "tornado.application")  # They tell of a lost sc
 _ONE_AT_A_TIME = threading.Lock()  # Python environments share their process's folder and generators.
 
 
-class Cluster(Pool):
-    grace = 0.0
+class Cluster(ParallelPool):
+    """Its runs report no progress until they are done, so Ctrl-C waits for none of them."""
 
-    def __init__(self, board: Board, address: str, most: int | None) -> None:
-        super().__init__(board)
-        self._address, self._most, self._packer = address, most, Packer()
+    def __init__(self, progress: Progress, address: str, most: int | None) -> None:
+        super().__init__(progress, workers=1)
+        self._address, self._most, self._pickler = address, most, JobPickler()
         self._client = _connect(address)
         for name in _NOISY:
             log = logging.getLogger(name)
@@ -44,33 +42,31 @@ class Cluster(Pool):
             log.setLevel(logging.CRITICAL)
         self.callback(self._client.close)  # The scheduler then cancels whatever is left.
         self._executor = self._client.get_executor(pure=False)
-        self._threads, self._counted = 1, -math.inf
+        self._counted = -math.inf
 
-    @property
-    def width(self) -> int:  # type: ignore[override]
-        """Workers come and go, so they are counted again now and then."""
+    def capacity(self) -> int:
+        """Workers come and go, so their threads are counted again now and then."""
         if time.monotonic() > self._counted + _RECOUNT_SECONDS:
             self._check_connection()
             with contextlib.suppress(OSError):
-                before, self._threads = self._threads, sum(self._client.nthreads().values())
-                if before and not self._threads:
-                    stderr().print(f"Waiting for a worker to join {self._address}.")
+                before, self._workers = self._workers, sum(self._client.nthreads().values())
+                if before and not self._workers:
+                    say(f"Waiting for a worker to join {self._address}.")
             self._counted = time.monotonic()
-        return self._most or _JOBS_A_THREAD * max(1, self._threads)
+        return self._most or _JOBS_A_THREAD * max(1, self._workers)
 
-    def submit(self, work: Work[Any], job: Job, number: int) -> Future[Any]:
+    def submit(self, work: Work[T], job: Job, row: int) -> Future[T | None]:
         self._check_connection()
         try:
-            parcel = self._packer.pack(work, job._replace(folder=None))
-        except CannotTravel as reason:
+            pickled = self._pickler.pickled(work, job._replace(folder=None))
+        except CannotSend as reason:
             raise ValuelabError(
                 f"This cannot be sent to a cluster. {reason}\nLeave out --scheduler."
             ) from None
-        # Unpickling an errand runs it. The scheduler sees only bytes, and so needs no valuelab.
-        future: Future[Any] = self._executor.submit(pickle.loads, pickle.dumps(_Errand(parcel)))
-        return future
+        # The scheduler sees only bytes, and so needs no valuelab.
+        return self._executor.submit(pickle.loads, pickle.dumps(_RunWhenUnpickled(pickled)))
 
-    def collect(self, future: Future[Any], work: Work[Any], job: Job, number: int) -> Any:
+    def collect(self, future: Future[T | None], work: Work[T], job: Job, row: int) -> T | None:
         try:
             result = with_task(future.result(), job.task)
         except (CancelledError, OSError):
@@ -80,15 +76,14 @@ class Cluster(Pool):
                 "Every worker that was given one of the runs died: it ran out of memory, or the environment "
                 "brought it down. Any finished runs are saved. See the workers' logs."
             ) from None
-        except (CannotTravel, ImportError) as reason:
+        except (CannotSend, ImportError) as reason:
             raise ValuelabError(
                 f"A worker could not load the job. {reason}\nEach worker needs valuelab {_VERSION}, and the "
                 "packages and data files that the environment uses."
             ) from None
-        self.board.post(number, 1, 0, math.nan)
-        if job.folder and isinstance(result, Run):
-            job.folder.mkdir(exist_ok=True)
-            result.path = save_into(result, job.folder)
+        self.progress.mark_done(row)
+        if isinstance(result, Run):
+            job.save(result)
         return result
 
     def _check_connection(self) -> None:
@@ -119,29 +114,29 @@ def _connect(address: str) -> distributed.Client:
         ) from None
 
 
-class _Errand(NamedTuple):
-    parcel: Parcel
+class _RunWhenUnpickled(NamedTuple):
+    job: PickledJob
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _on_a_worker, (self.parcel, _VERSION)
+        return _on_a_worker, (self.job, _VERSION)
 
 
-def _on_a_worker(parcel: Parcel, version: str) -> Any:
+def _on_a_worker(job: PickledJob, version: str) -> object:
     if version != _VERSION:
-        raise CannotTravel(f"It has valuelab {_VERSION}.")
-    board = _WorkersBoard()
-    with _ONE_AT_A_TIME if parcel.in_python else contextlib.nullcontext():
-        result = parcel.carry_out(0, board)
-    if board.stopped:  # Dask can want a cancelled job after all, and must not be given half a run.
+        raise CannotSend(f"It has valuelab {_VERSION}.")
+    progress = _WorkerProgress()
+    with _ONE_AT_A_TIME if job.in_python else contextlib.nullcontext():
+        result = job.run(0, progress)
+    if progress.stopped:  # Dask can want a cancelled job after all, and must not be given half a run.
         raise distributed.Reschedule
     return result
 
 
-class _WorkersBoard(Board):
+class _WorkerProgress(Progress):
     """Dask cannot interrupt a job, so the job looks whether it was cancelled, as when its parent is gone."""
 
     def __init__(self) -> None:
-        super().__init__(np.empty(Board.shape(1)))
+        super().__init__(runs=1)
         worker = distributed.get_worker()
         self._job = worker.state.tasks[worker.get_current_task()]
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from valuelab.agents.base import Agent
 from valuelab.envs.task import Halted, Task
 from valuelab.errors import ValuelabError
-from valuelab.experiments.running.board import Board
+from valuelab.experiments.running.progress import Progress
 from valuelab.training.checkpoint import Checkpoints, discard
 from valuelab.training.run import Run
 from valuelab.training.saving import save_into
@@ -17,39 +17,56 @@ class Job(NamedTuple):
     task: Task
     agent: Agent
     seed: int
-    folder: Path | None = None
+    folder: Path | None = None  # For its checkpoints, and then for the run.
     checkpoint_seconds: float | None = None
-    moments: int = MOMENTS  # Points on the curves. Fewer save a little time, and change nothing else.
+
+    def rehearse(self) -> None:
+        """Solve and compile what this job needs, and meet any error in its settings, before fanning out."""
+        with self.task.hosting(should_stop=lambda: True):
+            Trainer(self.task, self.agent, self.seed).finish("interrupted")
+
+    def remarks(self) -> list[str]:
+        """What the user should know of the environment before training."""
+        findings = self.task.findings(self.agent.gamma, thorough=False)
+        return [*(f"{finding.code}: {finding.message}" for finding in findings), *self.task.notes]
+
+    def save(self, run: Run) -> None:
+        """Checkpoints are kept only for a run that may go on."""
+        if self.folder:
+            self.folder.mkdir(exist_ok=True)
+            run.path = save_into(run, self.folder)
+            if run.outcome.status in ("finished", "diverged"):
+                discard(self.folder)
 
 
-def prepare(job: Job) -> None:
-    """Solve and compile what this job needs, and meet any error in its settings, before fanning out."""
-    with job.task.hosting(should_stop=lambda: True):
-        Trainer(job.task, job.agent, job.seed).finish("interrupted")
-
-
-def run_one(
-    job: Job,
-    number: int,
-    board: Board,
-    causes: list[BaseException | None] | None = None,
-    is_kept: bool = True,
+def train_and_save(
+    job: Job, row: int, progress: Progress, causes: list[BaseException | None] | None = None
 ) -> Run | None:
-    """Train, from any checkpoint in the folder, then grade and save. A crash's cause joins `causes`.
+    if run := train_job(job, row, progress, causes):
+        job.save(run)
+    return run
 
-    A run that is not kept uses its folder only for checkpoints.
-    """
-    if board.stopped:
+
+def train_job(
+    job: Job,
+    row: int,
+    progress: Progress,
+    causes: list[BaseException | None] | None = None,
+    moments: int = MOMENTS,
+) -> Run | None:
+    """Train from any checkpoint, and grade; None if stopped first. A crash's cause joins `causes`."""
+    progress.mark_begun(row)  # First, so that whoever stops the runs knows to wait for this one.
+    if progress.stopped:
         return None
-    with job.task.hosting(should_stop=lambda: board.stopped):
-        trainer = Trainer(job.task, job.agent, job.seed, job.moments)
+    with job.task.hosting(should_stop=lambda: progress.stopped):
+        trainer = Trainer(job.task, job.agent, job.seed, moments)
         checkpoints = Checkpoints(trainer, job.folder, job.checkpoint_seconds) if job.folder else None
         try:
             if checkpoints:
                 checkpoints.restore()
             for _ in trainer.chunks():
-                board.post(number, trainer.spent / trainer.budget, trainer.steps_per_second, trainer.gap)
-                if board.stopped:
+                progress.update(row, trainer.spent / trainer.budget, trainer.steps_per_second, trainer.gap)
+                if progress.stopped:
                     raise Halted
                 if checkpoints:
                     checkpoints.save_if_due()
@@ -64,11 +81,6 @@ def run_one(
             run = trainer.finish("crashed", str(error))
             if causes is not None:
                 causes.append(error.__cause__)
-    if not board.stopped and run.outcome.status != "crashed":
-        board.post(number, 1, trainer.steps_per_second, trainer.gap)
-    if job.folder and is_kept:
-        job.folder.mkdir(exist_ok=True)
-        run.path = save_into(run, job.folder)
-        if run.outcome.status in ("finished", "diverged"):
-            discard(job.folder)
+    if not progress.stopped and run.outcome.status != "crashed":
+        progress.update(row, 1, trainer.steps_per_second, trainer.gap)
     return run

@@ -1,4 +1,4 @@
-"""A job packed for another process, which may be on another machine, and its result on the way back."""
+"""A job pickled for another process, which may be on another machine, and its result on the way back."""
 
 import dataclasses
 import functools
@@ -9,7 +9,7 @@ import sys
 import tempfile
 from pathlib import Path
 from types import ModuleType
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import cloudpickle
 
@@ -17,58 +17,58 @@ from valuelab.envs.maze_task import MazeTask
 from valuelab.envs.task import Task
 from valuelab.envs.user_file import UserFile
 from valuelab.errors import ValuelabError
-from valuelab.experiments.running.board import Board
 from valuelab.experiments.running.job import Job
-from valuelab.experiments.running.pool import Work
+from valuelab.experiments.running.pool import T, Work
+from valuelab.experiments.running.progress import Progress
 from valuelab.jit import is_users
 from valuelab.training.run import Run
 
 
-class CannotTravel(ValuelabError):
-    """The job cannot be packed here, or unpacked there."""
+class CannotSend(ValuelabError):
+    """The job cannot be pickled here, or unpickled there."""
 
 
-class Parcel(NamedTuple):
+class PickledJob(NamedTuple):
     task: bytes
-    rest: bytes
+    work_and_job: bytes  # The job lacks its task.
     in_python: bool
 
-    def carry_out(self, number: int, board: Board) -> Any:
+    def run(self, row: int, progress: Progress) -> object:
         try:
             # A compiled task is kept, with its solved model. A Python one starts afresh for each run.
-            task = pickle.loads(self.task) if self.in_python else _kept(self.task)
-            work, job = pickle.loads(self.rest)
+            task = pickle.loads(self.task) if self.in_python else _unpickled_once(self.task)
+            work, job = pickle.loads(self.work_and_job)
         except Exception as error:  # Such as a class that only the parent can import.
-            raise CannotTravel(f"{type(error).__name__}: {error}") from None
-        return with_task(work(job._replace(task=task), number, board), None)
+            raise CannotSend(f"{type(error).__name__}: {error}") from None
+        return with_task(work(job._replace(task=task), row, progress), None)
 
 
-class Packer:
-    """Packs each task once, however many jobs use it."""
+class JobPickler:
+    """Pickles each task once, however many jobs use it."""
 
     def __init__(self) -> None:
-        self._task = functools.lru_cache(maxsize=8)(_packed)
+        self._task = functools.lru_cache(maxsize=8)(_pickled_task)
 
-    def pack(self, work: Work[Any], job: Job) -> Parcel:
+    def pickled(self, work: Work[T], job: Job) -> PickledJob:
         if is_users(type(job.agent)):
-            raise CannotTravel(f"{job.agent.name} is an agent with code of its own.")
+            raise CannotSend(f"{job.agent.name} is an agent with code of its own.")
         no_task: Any = None
         try:
             parts = self._task(job.task), cloudpickle.dumps((work, job._replace(task=no_task)))
         except Exception as error:  # Each kind of object refuses in its own way.
-            raise CannotTravel(f"{type(error).__name__}: {error}") from None
-        return Parcel(*parts, job.task.spaces.in_python)
+            raise CannotSend(f"{type(error).__name__}: {error}") from None
+        return PickledJob(*parts, job.task.spaces.in_python)
 
 
-def with_task(result: Any, task: Any) -> Any:
+def with_task(result: T, task: Any) -> T:
     """A run comes back without its task, since the parent has it."""
-    return dataclasses.replace(result, source=task) if isinstance(result, Run) else result
+    return cast(T, dataclasses.replace(result, source=task)) if isinstance(result, Run) else result
 
 
-_kept = functools.lru_cache(maxsize=4)(pickle.loads)
+_unpickled_once = functools.lru_cache(maxsize=4)(pickle.loads)
 
 
-def _packed(task: Task) -> bytes:
+def _pickled_task(task: Task) -> bytes:
     _TaskPickler(file := io.BytesIO()).dump(task)
     return file.getvalue()
 
@@ -80,7 +80,7 @@ class _TaskPickler(cloudpickle.Pickler):  # type: ignore[misc]
         if isinstance(thing, UserFile):
             with thing.at_home():
                 package = thing.module().__name__.partition(".")[0]
-            return _arrive, (str(thing.path), package, *_sources(thing))
+            return _received_file, (str(thing.path), package, *_sources(thing))
         return super().reducer_override(thing)
 
 
@@ -94,7 +94,7 @@ def _sources(file: UserFile) -> tuple[str, dict[str, bytes]]:
     return file.path.relative_to(root).as_posix(), sources
 
 
-def _arrive(path: str, package: str, place: str, sources: dict[str, bytes]) -> UserFile:
+def _received_file(path: str, package: str, place: str, sources: dict[str, bytes]) -> UserFile:
     """The file where it was, beside its data, if this machine has the very same; otherwise a copy."""
     root = Path(path[: -len(place)])
     if all((root / name).is_file() and (root / name).read_bytes() == text for name, text in sources.items()):
@@ -103,7 +103,7 @@ def _arrive(path: str, package: str, place: str, sources: dict[str, bytes]) -> U
     for name, text in sources.items():
         (root / name).parent.mkdir(parents=True, exist_ok=True)
         (root / name).write_bytes(text)
-    return _Copy(root / place, package=package)
+    return _CopiedFile(root / place, package=package)
 
 
 @functools.cache
@@ -112,7 +112,7 @@ def _scratch() -> tempfile.TemporaryDirectory[str]:
 
 
 @dataclasses.dataclass(eq=False)
-class _Copy(UserFile):
+class _CopiedFile(UserFile):
     """A file's package is named after its folder, and the pickled environment knows it by the old name."""
 
     package: str = ""

@@ -1,53 +1,44 @@
-"""What every place to run jobs offers, and the two that need no other process."""
+"""What every pool offers, in the simplest one: a job at a time, in this thread."""
 
 import contextlib
-from collections.abc import Callable
-from concurrent.futures import Future, ThreadPoolExecutor
-from typing import Any, TypeVar
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from typing import TypeVar
 
-from valuelab.errors import ValuelabError
-from valuelab.experiments.running.board import Board
 from valuelab.experiments.running.job import Job
+from valuelab.experiments.running.progress import Progress
+from valuelab.training.run import Run
 
 T = TypeVar("T")
-Work = Callable[[Job, int, Board], T | None]  # Given a job and its row on the board; None if never begun.
-
-
-class Died(ValuelabError):
-    """The process that had the job is gone."""
+K = TypeVar("K")
+Work = Callable[[Job, int, Progress], T | None]  # Given a job and its row of progress. None is no result.
+RowAndJob = tuple[int, Job]
 
 
 class Pool(contextlib.ExitStack):
-    """Runs each job in turn, as it is submitted. Closing a pool ends all that it started."""
+    """Closing a pool ends all that it started."""
 
-    width = 1  # How many jobs to have in flight.
-    grace: float | None = None  # How long to wait for them after the sign to stop.
-
-    def __init__(self, board: Board) -> None:
+    def __init__(self, progress: Progress) -> None:
         super().__init__()
-        self.board = board
+        self.progress = progress
 
-    def submit(self, work: Work[Any], job: Job, number: int) -> Future[Any]:
-        return ready(work(job, number, self.board))
+    def results(
+        self, work: Work[T], jobs: Iterable[RowAndJob], if_died: Callable[[Job], T] | None = None
+    ) -> Iterator[tuple[int, T]]:
+        """Each job's row and result, as it finishes. Jobs are drawn only as there is room for them.
 
-    def collect(self, future: Future[Any], work: Work[Any], job: Job, number: int) -> Any:
-        """The result of a future that is done."""
-        return future.result()
+        `if_died` gives the result of a job that brings down a worker process. Without it, that is an error.
+        """
+        for row, job in jobs:
+            if self.progress.stopped:
+                return
+            if (result := work(job, row, self.progress)) is not None:
+                yield row, result
 
-
-class Threads(Pool):
-    """For compiled loops, which release the GIL."""
-
-    def __init__(self, board: Board, count: int) -> None:
-        super().__init__(board)
-        self.width = 2 * count  # So that no thread waits while a result is stored.
-        self._threads = self.enter_context(ThreadPoolExecutor(count))
-
-    def submit(self, work: Work[Any], job: Job, number: int) -> Future[Any]:
-        return self._threads.submit(work, job, number, self.board)
-
-
-def ready(result: T) -> Future[T]:
-    future = Future[T]()
-    future.set_result(result)
-    return future
+    def runs(
+        self, work: Work[Run], jobs: Mapping[K, Job], done: Mapping[K, Run], first_row: int = 0
+    ) -> dict[K, Run]:
+        """The runs that were done and the rest, in the order of `jobs`. After a stop, some may be missing."""
+        keys = dict(enumerate(jobs, first_row))
+        left = ((row, jobs[key]) for row, key in keys.items() if key not in done)
+        runs = {**done, **{keys[row]: run for row, run in self.results(work, left)}}
+        return {key: runs[key] for key in jobs if key in runs}

@@ -5,58 +5,57 @@ import os
 import signal
 import tempfile
 import threading
-import time
-from collections.abc import Iterator
 from concurrent.futures import Future
 from pathlib import Path
-from typing import Any
 
+from filelock import FileLock
 from joblib.externals import loky
 
-from valuelab.experiments.running.board import Board
 from valuelab.experiments.running.job import Job
-from valuelab.experiments.running.pickling import CannotTravel, Packer, Parcel, with_task
-from valuelab.experiments.running.pool import Died, Pool, Work
+from valuelab.experiments.running.parallel import Died, ParallelPool
+from valuelab.experiments.running.pickling import CannotSend, JobPickler, PickledJob, with_task
+from valuelab.experiments.running.pool import T, Work
+from valuelab.experiments.running.progress import Progress, on_ctrl_c
 
 
-class Processes(Pool):
-    """For Python environments, which hold the GIL. A job that cannot travel runs in the parent."""
+class Processes(ParallelPool):
+    """For Python environments, which hold the GIL. A job that cannot be sent runs in the parent."""
 
-    grace = 0.6
-
-    def __init__(self, board: Board, count: int) -> None:
-        super().__init__(board)
-        self.width, self._count, self._packer = 2 * count, count, Packer()
-        self._processes: Any = None
-        self._busy: set[Future[Any]] = set()
-        folder = self.enter_context(tempfile.TemporaryDirectory())
-        self._board_file = self.enter_context(board.shared(Path(folder) / "board"))
+    def __init__(self, progress: Progress, workers: int) -> None:
+        super().__init__(progress, workers)
+        self._pickler = JobPickler()
+        self._executor: loky.ProcessPoolExecutor | None = None
+        self._uncollected = 0
+        folder = Path(self.enter_context(tempfile.TemporaryDirectory(ignore_cleanup_errors=True)))
+        self._progress_file, self._parent_lock = folder / "progress", folder / "parent"
+        self.enter_context(progress.shared(self._progress_file))
+        self.enter_context(FileLock(self._parent_lock))
         self.callback(self._shut_down)
 
-    def submit(self, work: Work[Any], job: Job, number: int) -> Future[Any]:
+    def submit(self, work: Work[T], job: Job, row: int) -> Future[T | None]:
+        self._uncollected += 1
         try:
-            call = _carry_out, self._packer.pack(work, job), number, self._board_file
-        except CannotTravel:
-            return super().submit(work, job, number)
-        future: Future[Any] | None = None
-        with contextlib.suppress(loky.BrokenProcessPool):
-            future = self._processes and self._processes.submit(*call)
-        if future is None:
-            self._shut_down()
-            with _deaf_to_ctrl_c():
-                self._processes = loky.ProcessPoolExecutor(
-                    self._count, initializer=_settle_in, initargs=(os.getpid(),)
-                )
-                future = self._processes.submit(*call)
-        self._busy.add(future)
-        return future
+            call = _on_a_worker, self._pickler.pickled(work, job), row, self._progress_file
+        except CannotSend as reason:
+            refused = Future[T | None]()
+            refused.set_exception(reason)
+            return refused
+        if self._executor:
+            with contextlib.suppress(loky.BrokenProcessPool):
+                return self._executor.submit(*call)
+        self._shut_down()
+        with on_ctrl_c(signal.SIG_IGN):  # Workers inherit this, so they ignore Ctrl-C even while they load.
+            self._executor = loky.ProcessPoolExecutor(
+                self._workers, initializer=_start_worker, initargs=(self._parent_lock,)
+            )
+            return self._executor.submit(*call)
 
-    def collect(self, future: Future[Any], work: Work[Any], job: Job, number: int) -> Any:
-        self._busy.discard(future)
+    def collect(self, future: Future[T | None], work: Work[T], job: Job, row: int) -> T | None:
+        self._uncollected -= 1
         try:
             return with_task(future.result(), job.task)
-        except CannotTravel:
-            return work(job, number, self.board)
+        except CannotSend:
+            return work(job, row, self.progress)
         except loky.BrokenProcessPool:
             raise Died(
                 "A training process died: it ran out of memory, or the environment brought it down. "
@@ -64,33 +63,20 @@ class Processes(Pool):
             ) from None
 
     def _shut_down(self) -> None:
-        if self._processes:
-            self._processes.shutdown(kill_workers=bool(self._busy))
+        if self._executor:
+            self._executor.shutdown(kill_workers=self._uncollected > 0)
 
 
-@contextlib.contextmanager
-def _deaf_to_ctrl_c() -> Iterator[None]:
-    """A process started meanwhile inherits this, and leaves Ctrl-C to its parent even while it loads."""
-    if threading.current_thread() is not threading.main_thread():
-        yield
-        return
-    previous = signal.signal(signal.SIGINT, signal.SIG_IGN)
-    try:
-        yield
-    finally:
-        signal.signal(signal.SIGINT, previous)
-
-
-def _settle_in(parent: int) -> None:
+def _start_worker(parent_lock: Path) -> None:
     def leave_with_parent() -> None:
-        while os.getppid() == parent:
-            time.sleep(0.2)
-        os._exit(1)
+        """Every system releases the lock of a process that has died."""
+        with FileLock(parent_lock).acquire(poll_interval=0.2):
+            os._exit(1)
 
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     os.dup2(2, 1)  # Standard output is for the parent's result.
     threading.Thread(target=leave_with_parent, daemon=True).start()
 
 
-def _carry_out(parcel: Parcel, number: int, board_file: Path) -> Any:
-    return parcel.carry_out(number, Board.at(board_file))
+def _on_a_worker(job: PickledJob, row: int, progress_file: Path) -> object:
+    return job.run(row, Progress.attached(progress_file))

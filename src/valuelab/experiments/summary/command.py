@@ -13,7 +13,7 @@ from valuelab.envs.indexer import Indexer
 from valuelab.envs.maze_task import MAZE_FILE, MazeTask
 from valuelab.errors import ValuelabError
 from valuelab.experiments.comparison import Comparison, Contest
-from valuelab.experiments.plan import line_up
+from valuelab.experiments.plan import labelled_agents
 from valuelab.maze.files import BUILT_IN, load_maze
 from valuelab.maze.layout import Maze, Rules
 from valuelab.training.run import Run
@@ -146,7 +146,7 @@ def _changes(entries: Sequence[_Entry], names: Sequence[str], preset: str | None
     changes: dict[str, Any] = {}
     while True:
         try:
-            agents = itertools.cycle(line_up(names, preset, changes).values())
+            agents = itertools.cycle(labelled_agents(names, preset, changes).values())
         except ValuelabError:
             return None
         wrong = [pair for entry, agent in zip(entries, agents, strict=False) for pair in _wrong(entry, agent)]

@@ -14,7 +14,7 @@ from valuelab.training.run import Outcome, Run
 
 NEAR = POOR_SHORTFALL  # Near-optimal is the opposite of poor.
 
-_FIGURES = ("value", "optimal_value", "gap", "mean_return", "optimal_return", "success_rate", "exact")
+FIGURES = ("value", "optimal_value", "gap", "mean_return", "optimal_return", "success_rate", "exact")
 
 
 class Result(NamedTuple):
@@ -54,7 +54,7 @@ class Result(NamedTuple):
             **outcome,
             "failed": self.failure is not None,
             "gamma": self.gamma,
-            **{name: getattr(self.grade, name) for name in _FIGURES},
+            **{name: getattr(self.grade, name) for name in FIGURES},
             "steps_to_near_optimal": int(self.settled) if math.isfinite(self.settled) else None,
             "path": self.path,
             "problem": problem,

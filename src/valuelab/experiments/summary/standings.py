@@ -3,7 +3,6 @@
 import functools
 import itertools
 import math
-import statistics
 from collections.abc import Sequence
 from typing import Any, Literal, NamedTuple
 
@@ -18,6 +17,7 @@ from valuelab.experiments.summary.statistics import (
     chance_of_beating,
     holm,
     p_value,
+    rounded,
 )
 
 Measure = Literal["gap", "return"]
@@ -112,14 +112,13 @@ class Standings:
         return sorted(self.agents, key=lambda agent: -round(lead[agent], 9))
 
     def scores(self, results: Sequence[Result]) -> Floats:
-        """Higher is better, and a failure is −∞. Rounding error is not allowed to break a tie."""
+        """Higher is better, and a failure is −∞."""
         scores = _figures(results, "value" if self.measure == "gap" else "mean_return", -math.inf)
-        return np.array([float(f"{score:.9g}") for score in scores])
+        return np.array([rounded(score) for score in scores])
 
     def summary(self) -> dict[str, Any]:
-        """For JSON, where whatever is unknown or not finite is null."""
-        duels = [_plain(duel) | {"decided": duel.is_decided} for duel in self.duels]
-        rows, overall = list(map(_plain, self.rows)), list(map(_plain, self.overall))
+        duels = [for_json(duel) | {"decided": duel.is_decided} for duel in self.duels]
+        rows, overall = list(map(for_json, self.rows)), list(map(for_json, self.overall))
         return {"measure": self.measure, "agents": rows, "overall": overall, "pairs": duels}
 
     def _overall(self, agent: str) -> Overall:
@@ -135,7 +134,7 @@ class Standings:
     def _best(self, results: Sequence[Result]) -> float:
         field = "optimal_value" if self.measure == "gap" else "optimal_return"
         optima = [getattr(result.grade, field) for result in results]
-        known = [float(f"{optimum:.9g}") for optimum in optima if optimum is not None]
+        known = [rounded(optimum) for optimum in optima if optimum is not None]
         return float(max([*known, *self.scores(results)]))
 
 
@@ -154,8 +153,8 @@ def _standing(results: Sequence[Result]) -> Standing:
         mean_return=bootstrap([_figures(results, "mean_return", -math.inf)]),
         success_rate=float(successes.mean()),
         steps_to_near_optimal=float(np.median(settled)),
-        steps=statistics.fmean(result.budget or result.outcome.steps for result in results),
-        train_seconds=statistics.fmean(result.outcome.train_seconds for result in results),
+        steps=math.fsum(result.budget or result.outcome.steps for result in results) / len(results),
+        train_seconds=math.fsum(result.outcome.train_seconds for result in results) / len(results),
     )
 
 
@@ -164,7 +163,8 @@ def _figures(results: Sequence[Result], field: str, failed: float) -> Floats:
     return np.array([failed if result.failure else getattr(result.grade, field) for result in results], float)
 
 
-def _plain(figure: Any) -> Any:
-    if isinstance(figure, Standing | Overall | Duel | Estimate):
-        return {name: _plain(part) for name, part in figure._asdict().items()}
+def for_json(figure: Any) -> Any:
+    """A named tuple becomes a dictionary, and whatever is unknown or not finite becomes None."""
+    if hasattr(figure, "_asdict"):
+        return {name: for_json(part) for name, part in figure._asdict().items()}
     return None if isinstance(figure, float) and not math.isfinite(figure) else figure

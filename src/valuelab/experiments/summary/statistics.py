@@ -28,6 +28,11 @@ class Estimate(NamedTuple):
     high: float = math.nan
 
 
+def rounded(score: float) -> float:
+    """To nine digits, so that rounding error never breaks a tie."""
+    return float(f"{score:.9g}")
+
+
 def interquartile_mean(scores: Floats) -> Floats:
     """The mean of the middle half, along the last axis."""
     count = scores.shape[-1]

@@ -11,6 +11,7 @@ from valuelab.mdp.verdict import figure, percent, verdict
 
 OVERALL = "all environments"
 INTERVAL, SETTLED = "95% interval", "near-optimal after"
+UNKNOWN = "–"
 FEW_SEEDS = 5
 
 _UNEQUAL = 1.25  # Budgets within this ratio are a fair contest.
@@ -76,9 +77,25 @@ def scores(standings: Standings) -> list[str]:
             how = result.failure or verdict(result.grade)
         else:
             optimal = f"optimal on {row.optimal} of {row.seeds} seeds, " * (row.optimal is not None)
-            how = f"{optimal}return {_number(row.mean_return.value)}"
+            how = f"{optimal}return {score(row.mean_return.value)}"
         lines.append(f"{row.agent} on {row.environment}: {how}.")
     return lines
+
+
+def score(number: float, digits: int = 4, unit: str = "") -> str:
+    """NaN is unknown, and an infinite figure is that of failed runs."""
+    if not math.isfinite(number):
+        return UNKNOWN if math.isnan(number) else "failed"
+    return figure(number + 0.0, max(1, digits - 2 * (abs(number) < 0.01))) + unit
+
+
+def interval(estimate: Estimate, unit: str = "") -> str:
+    """There is none with one seed, or where failed runs reach both of its ends."""
+    _, low, high = estimate
+    if not (math.isfinite(low) or math.isfinite(high)):
+        return UNKNOWN
+    digits = 4 if score(low, 3) == score(high, 3) and not unit else 3
+    return f"{score(low, digits, '' if math.isfinite(high) else unit)} to {score(high, digits, unit)}"
 
 
 def count(steps: float) -> str:
@@ -98,11 +115,11 @@ def _row(row: Standing, standings: Standings) -> Row:
     return {
         "agent": row.agent,
         "seeds optimal": _optimal(row),
-        "gap": _number(row.gap.value),
-        "return": _number(row.mean_return.value),
-        INTERVAL: _interval(row.gap if standings.measure == "gap" else row.mean_return),
+        "gap": score(row.gap.value),
+        "return": score(row.mean_return.value),
+        INTERVAL: interval(row.gap if standings.measure == "gap" else row.mean_return),
         "success": percent(None if math.isnan(row.success_rate) else row.success_rate),
-        SETTLED: "–" if math.isnan(settled) else "not reached" if settled == math.inf else count(settled),
+        SETTLED: UNKNOWN if math.isnan(settled) else "not reached" if settled == math.inf else count(settled),
         "steps": count(row.steps),
         "time": _seconds(row.train_seconds),
     }
@@ -115,8 +132,8 @@ def _overall_row(row: Overall, standings: Standings) -> Row:
     return {
         "agent": row.agent,
         "seeds optimal": _optimal(row),
-        standings.measure: _number(shown.value, 3, "%"),
-        INTERVAL: _interval(shown, "%"),
+        standings.measure: score(shown.value, 3, "%"),
+        INTERVAL: interval(shown, "%"),
     }
 
 
@@ -125,20 +142,7 @@ def _seconds(seconds: float) -> str:
 
 
 def _optimal(row: Standing | Overall) -> str:
-    return "–" if row.optimal is None else f"{row.optimal}/{row.seeds}"
-
-
-def _number(number: float, digits: int = 4, unit: str = "") -> str:
-    if not math.isfinite(number):
-        return "–" if math.isnan(number) else "failed"
-    return figure(number + 0.0, max(1, digits - 2 * (abs(number) < 0.01))) + unit
-
-
-def _interval(estimate: Estimate, unit: str = "") -> str:
-    if math.isnan(estimate.low) or estimate.low == math.inf or estimate.high == -math.inf:
-        return "–"
-    digits = 4 if _number(estimate.low, 3) == _number(estimate.high, 3) and not unit else 3
-    return f"{_number(estimate.low, digits)} to {_number(estimate.high, digits, unit)}"
+    return UNKNOWN if row.optimal is None else f"{row.optimal}/{row.seeds}"
 
 
 def _verdicts(standings: Standings) -> list[str]:
@@ -171,7 +175,7 @@ def _is_always_optimal(standings: Standings, agent: str) -> bool:
 
 
 def _rivals(leader: str, duels: list[Duel], joint: str) -> str:
-    """Such as "dqn (probability that sarsa wins: 85%) and q-learning (90%)"."""
+    """Such as "dqn (probability of beating it: 85%) and q-learning (90%)"."""
     words: list[str] = []
     for duel in duels:
         is_ahead = duel.agent == leader
@@ -183,7 +187,7 @@ def _rivals(leader: str, duels: list[Duel], joint: str) -> str:
 def _settling(standings: Standings) -> list[str]:
     lines = []
     for name, rows in sections(standings)[: len(standings.tables)]:
-        if known := [f"{row['agent']} ({row[SETTLED]})" for row in rows if row[SETTLED] != "–"]:
+        if known := [f"{row['agent']} ({row[SETTLED]})" for row in rows if row[SETTLED] != UNKNOWN]:
             where = f" on {name}" * (len(standings.tables) > 1)
             lines.append(f"Steps to stay within {percent(NEAR)} of optimal{where}: {', '.join(known)}.")
     return lines
@@ -204,23 +208,22 @@ def _gammas(standings: Standings) -> str | None:
 
 
 def _budgets(standings: Standings) -> str | None:
-    contests = []
+    spreads = []
     for name in standings.tables:
         # A planner takes no steps at all.
         if budgets := [
             (row.steps, row.agent) for row in standings.rows if row.environment == name and row.steps
         ]:
             (most, richest), (least, poorest) = max(budgets), min(budgets)
-            contests.append((most / least, richest, poorest, name))
-    ratio, richest, poorest, name = max(contests, default=(1, "", "", ""))
+            spreads.append((most / least, richest, poorest, name))
+    ratio, richest, poorest, name = max(spreads, default=(1, "", "", ""))
     if ratio < _UNEQUAL:
         return None
-    where = f" on {name}" * (len(contests) > 1)
+    where = f" on {name}" * (len(spreads) > 1)
     return f"Unequal budgets: {richest} had {figure(ratio, 2)}× the steps of {poorest}{where} (see --steps)."
 
 
 def _stopped(standings: Standings) -> str | None:
     stopped = sum(result.outcome.status == "interrupted" for result in standings.results)
-    return f"Stopped before the end of the budget: {stopped} of {len(standings.results)} runs." * bool(
-        stopped
-    )
+    total = len(standings.results)
+    return f"Stopped before the end of the budget: {stopped} of {total} runs." if stopped else None

@@ -1,25 +1,31 @@
-"""Sweeps: a grid or a search over agent settings and maze rules, described in docs/sweeps.md."""
+"""Sweeps: a grid or a search over agent settings and maze rules, described in docs/sweeps.md.
 
+The `file` becomes a `plan`. The `runner` fills the `table` of results, from which the `outcome` is read.
+"""
+
+import contextlib
+import functools
 import os
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 from valuelab.agents.base import Agent
 from valuelab.agents.catalogue import agent_class, named_by_user
-from valuelab.atomic import claim, claim_within, exclusive, remove_drafts, slug
+from valuelab.atomic import exclusive, remove_drafts
 from valuelab.envs.resolve import EnvLike, open_task, reopen_task
 from valuelab.errors import ValuelabError
-from valuelab.experiments.compare import Terms, minding_space
-from valuelab.experiments.folder import REPORT_FILE, RUNS_FOLDER
-from valuelab.experiments.running.progress import stderr
-from valuelab.experiments.sweep.file import Design
-from valuelab.experiments.sweep.folder import read_plan, save_plan
-from valuelab.experiments.sweep.outcome import Sweep, is_finished
+from valuelab.experiments.folder import REPORT_FILE, RUNS_FOLDER, explaining_full_disk, name_again, new_folder
+from valuelab.experiments.plan import Options
+from valuelab.experiments.running.progress import say
+from valuelab.experiments.sweep.file import SweepFile
+from valuelab.experiments.sweep.folder import SavedPlan, read_plan, save_plan, saved_winner
+from valuelab.experiments.sweep.outcome import Sweep
 from valuelab.experiments.sweep.plan import Plan
-from valuelab.experiments.sweep.runner import Conductor
-from valuelab.experiments.sweep.table import Ledger
+from valuelab.experiments.sweep.runner import Runner, pool_for
+from valuelab.experiments.sweep.table import ResultsTable
 from valuelab.text_files import read_text
+from valuelab.training.loading import reading
 
 
 def sweep(
@@ -37,83 +43,79 @@ def sweep(
 
     If `out` is in use, the sweep gets a new folder within it.
     """
-    terms = Terms(jobs=jobs, checkpoint_seconds=checkpoint_seconds)
+    options = Options(jobs=jobs, checkpoint_seconds=checkpoint_seconds, plots=bool(plots))
     if isinstance(file, str) and "\n" in file:
-        design, path = Design(file, "The sweep's text"), Path("sweep")
+        given, path = SweepFile(file, "The sweep's text"), Path("sweep")
     else:
-        design, path = Design(read_text(file), str(file)), Path(file)
-    classes = _classes(design, lambda name: named_by_user(_beside(path, name)))
-    with design.at(None, "env"):
-        task = open_task(_beside(path, design.env) if env is None else env, design.sections["env_args"])
-    plan = Plan(design, task, classes)
+        given, path = SweepFile(read_text(file), str(file)), Path(file)
+    classes = _classes(given, lambda name: named_by_user(_beside(path, name)))
+    with given.at(None, "env"):
+        task = open_task(_beside(path, given.env) if env is None else env, given.sections["env_args"])
+    plan = Plan(given, task, classes)
     shape, remarks = plan.rehearse()
-    _say(remarks, progress)
-    conductor = Conductor(plan, terms, scheduler)
-    with conductor.pool() as pool:  # First, so that a scheduler that is not there leaves no folder behind.
-        is_free = Path(out) != RUNS_FOLDER and claim(Path(out))
-        folder = Path(out) if is_free else claim_within(Path(out), slug(path.stem))
-        with exclusive(folder), minding_space(folder):
+    if progress:
+        say(*remarks)
+    with pool_for(plan, options.jobs, scheduler) as pool:  # First, so that a wrong address leaves no folder.
+        folder = new_folder(Path(out), path.stem)
+        with exclusive(folder), explaining_full_disk(folder):
             save_plan(plan, shape, folder)
-            ledger = Ledger(folder, shape)
-            finished = Sweep(folder, ledger, conductor.carry_out(pool, ledger, progress))
-    return _reported(finished, plots)
+            finished = Runner(plan, ResultsTable(folder, shape), pool, options).complete(progress)
+    return _illustrated(finished, options.plots)
 
 
 def resume_sweep(
-    path: str | os.PathLike[str],
-    envs: Sequence[EnvLike] = (),
-    agents: Sequence[type[Agent]] = (),
-    *,
-    env_args: Mapping[str, Any] | None = None,
-    jobs: int | None = None,
-    scheduler: str | None = None,
-    checkpoint_seconds: float | None = None,
-    plots: bool = True,
-    progress: bool = False,
+    folder: Path,
+    env: EnvLike | None,
+    env_args: Mapping[str, Any],
+    own_classes: Sequence[type[Agent]],
+    options: Options,
+    scheduler: str | None,
+    show_progress: bool,
 ) -> Sweep:
-    """Finish the sweep in this folder. A folder cannot choose code to import: name your own again."""
-    folder, terms = Path(path), Terms(jobs=jobs, checkpoint_seconds=checkpoint_seconds)
-    saved = read_plan(folder)
-    with exclusive(folder), minding_space(folder):
-        ledger = Ledger(folder, saved.shape)
-        if is_finished(folder, ledger) and not (envs or agents):
-            _say([f"{folder} is finished already."], progress)
-            return _reported(Sweep.load(folder), plots and not (folder / REPORT_FILE).exists())
-        design, own_agents = saved.design(folder), list(agents)
-        classes = _classes(design, lambda name: _named_again(name, own_agents))
-        arguments = {**design.sections["env_args"], **(env_args or {})}
-        task = reopen_task(saved.environment, folder, next(iter(envs), None), arguments)
-        plan = Plan(design, task, classes)
-        if plan.rehearse()[0]._replace(title=saved.shape.title) != saved.shape or not saved.is_of(task):
+    """A folder cannot choose code to import, so the user names their own `env` and agents again."""
+    saved, tell = read_plan(folder), say if show_progress else lambda *_: None
+    with exclusive(folder), explaining_full_disk(folder):
+        table = ResultsTable(folder, saved.shape)
+        if env is None and not own_classes and (finished := _if_finished(folder, saved, table)):
+            tell(f"{folder} is finished already.")
+            return _illustrated(finished, options.plots and not (folder / REPORT_FILE).exists())
+        classes = _classes(saved.file, functools.partial(_named_again, own_classes=list(own_classes)))
+        with reading(folder) if env is None else contextlib.nullcontext():
+            task = reopen_task(
+                saved.environment, folder, env, {**saved.file.sections["env_args"], **env_args}
+            )
+        plan = Plan(saved.file, task, classes, keeps_repeats=not saved.shape.lacking)
+        shape = plan.rehearse()[0]._replace(title=saved.shape.title)
+        if shape != saved.shape or not task.spaces.matches(saved.spaces):
             raise ValuelabError(f"The sweep in {folder} was begun on another environment or agent. Use that.")
         remove_drafts(folder)
-        _say([f"Resuming {folder}: {ledger.done:,} of {saved.shape.runs:,} runs are done."], progress)
+        tell(f"Resuming {folder}: {table.done:,} of {shape.runs:,} runs are done.")
         if task.spaces.in_python:
-            _say(
-                [f"{task.name} is in Python, so a run that was cut off goes on from an episode's start."],
-                progress,
-            )
-        conductor = Conductor(plan, terms, scheduler)
-        with conductor.pool() as pool:
-            finished = Sweep(folder, ledger, conductor.carry_out(pool, ledger, progress))
-    return _reported(finished, plots)
+            tell(f"{task.name} is in Python, so a run that was cut off goes on from an episode's start.")
+        with pool_for(plan, options.jobs, scheduler) as pool:
+            finished = Runner(plan, table, pool, options).complete(show_progress)
+    return _illustrated(finished, options.plots)
 
 
-def _classes(design: Design, class_of: Callable[[str], type[Agent]]) -> dict[str, type[Agent]]:
-    with design.at(design.agent_section, "agent"):
-        return {name: class_of(name) for name in design.agents}
+def _if_finished(folder: Path, saved: SavedPlan, table: ResultsTable) -> Sweep | None:
+    try:
+        return Sweep(folder, table, saved_winner(folder, saved, table))
+    except ValuelabError:
+        return None
 
 
-def _named_again(name: str, own_agents: list[type[Agent]]) -> type[Agent]:
+def _classes(file: SweepFile, class_of: Callable[[str], type[Agent]]) -> dict[str, type[Agent]]:
+    with file.at(file.agent_section, "agent"):
+        return {name: class_of(name) for name in file.agents}
+
+
+def _named_again(name: str, own_classes: list[type[Agent]]) -> type[Agent]:
     """One of ours by its name, or else the next of the user's own."""
     if ".py" not in name:
         return agent_class(name)
-    if not own_agents:
-        raise ValuelabError(
-            f"Resuming needs the agent {name}, and a folder cannot choose code to import. "
-            "Name it again: --agent file.py:Name, or vl.resume(path, agent=…)."
-        )
-    return own_agents.pop(0)
+    if not own_classes:
+        raise name_again(f"the agent {name}", "agent")
+    return own_classes.pop(0)
 
 
 def _beside(file: Path, name: str) -> str:
@@ -123,15 +125,10 @@ def _beside(file: Path, name: str) -> str:
     return str(file.parent / name) if is_beside else name
 
 
-def _say(remarks: Iterable[str], progress: bool) -> None:
-    for remark in remarks:
-        stderr(quiet=not progress).print(remark, soft_wrap=True)
-
-
-def _reported(finished: Sweep, plots: bool) -> Sweep:
+def _illustrated(finished: Sweep, plots: bool) -> Sweep:
     if plots:
         from valuelab.views.report.sweep import illustrate
 
-        with minding_space(finished.path):
+        with explaining_full_disk(finished.path):
             illustrate(finished)
     return finished

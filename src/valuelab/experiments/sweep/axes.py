@@ -1,5 +1,6 @@
 """What a sweep varies: a list of values, or a range of numbers."""
 
+from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,12 +10,14 @@ from valuelab.settings import Declared, Settings, setting
 
 MAX_LEVELS = 10_000
 
+_LARGEST = 1e300
+
 
 class Span(Settings):
     _kind = "part of a range"
 
-    low: float = setting(0.0, "The least value.")
-    high: float = setting(0.0, "The greatest value.")
+    low: float = setting(0.0, "The least value.", low=-_LARGEST)
+    high: float = setting(0.0, "The greatest value.", high=_LARGEST)
     log: bool = setting(False, "Whether values are spaced by ratio rather than by difference.")
     count: int = setting(5, "How many values a grid takes from it.", low=2, high=MAX_LEVELS)
 
@@ -41,13 +44,30 @@ def axis_of(declared: Declared, given: Any, is_searched: bool) -> Axis:
         )
     if len(given) > MAX_LEVELS:
         raise ValuelabError(f"{name} has {len(given):,} values, and the limit is {MAX_LEVELS:,}.")
-    levels = tuple(map(declared.checked, given))
+    levels = tuple(
+        tuple(level) if isinstance(level, list) else level for level in map(declared.checked, given)
+    )
+    if not all(map(is_level, levels)):
+        raise ValuelabError(
+            f"Each value of {name} must be a number, true or false, a text, or a list of those."
+        )
     if len(set(map(repr, levels))) < len(levels):
         raise ValuelabError(f"{name} has a value twice in {given!r:.80}. Write decimals with a point: 0.5.")
     return Axis(name, levels)
 
 
-def is_numeric(values: Any) -> bool:
+def is_level(value: object) -> bool:
+    """Whether the table of results can hold this value of a setting."""
+    parts = value if isinstance(value, tuple) else [value]
+    return len(str(value)) <= 1000 and all(isinstance(part, str | bool) or is_number(part) for part in parts)
+
+
+def is_number(value: Any) -> bool:
+    """Whether it is one that can be summed and drawn without overflowing."""
+    return type(value) in (int, float) and abs(value) <= _LARGEST
+
+
+def is_numeric(values: Iterable[object]) -> bool:
     return all(type(value) in (int, float) for value in values)
 
 

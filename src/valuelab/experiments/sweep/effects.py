@@ -8,9 +8,10 @@ import numpy as np
 from valuelab.arrays import Floats, Ints
 from valuelab.experiments.summary.statistics import Estimate, bootstrap, interquartile_mean
 from valuelab.experiments.sweep.axes import is_numeric
-from valuelab.experiments.sweep.table import Ledger
+from valuelab.experiments.sweep.table import ResultsTable
 
 _MOST_LEVELS, _BINS = 12, 6
+_LACKING = -1  # The combination's agent has no such setting.
 
 
 class Factor(NamedTuple):
@@ -20,7 +21,13 @@ class Factor(NamedTuple):
     is_rule: bool
     values: list[Any]
     bins: list[list[Any]]  # Its distinct values, one to a bin unless they are many numbers.
-    places: Ints  # The bin of each value.
+    places: Ints  # The bin of each value, or _LACKING.
+
+    def span_of(self, combination: int) -> tuple[int, int]:
+        """Its first and last bin. It is in all the bins of a rule, and of a setting that its agent lacks."""
+        if self.is_rule or (place := int(self.places[combination])) == _LACKING:
+            return 0, len(self.bins) - 1
+        return place, place
 
 
 class Slice(NamedTuple):
@@ -38,55 +45,57 @@ class Slice(NamedTuple):
         return int(self.combinations[place]), bootstrap(list(self.losses[place]))
 
 
-def factors(ledger: Ledger) -> list[Factor]:
+def factors(table: ResultsTable) -> list[Factor]:
     """Those that took more than one value."""
-    shape = ledger.shape
+    shape = table.shape
     found = [
-        _factor(name, is_rule, [rows[number][name] for number in sorted(rows)])
+        _factor(name, is_rule, [rows[number].get(name) for number in sorted(rows)])
         for is_rule, names, rows in (
-            (False, shape.settings, ledger.settings),
-            (True, shape.rules, ledger.rules),
+            (False, shape.settings, table.settings),
+            (True, shape.rules, table.rules),
         )
         for name in names
     ]
     return [factor for factor in found if len(factor.bins) > 1]
 
 
-def held(ledger: Ledger, *bins: tuple[Factor, int]) -> Slice:
-    kept = [np.ones(ledger.shape.combinations, bool), np.ones(ledger.shape.mazes, bool)]
+def held(table: ResultsTable, *bins: tuple[Factor, int], with_lacking: bool = False) -> Slice:
+    kept = [np.ones(table.shape.combinations, bool), np.ones(table.shape.mazes, bool)]
     for factor, place in bins:
-        kept[factor.is_rule] &= factor.places == place
-    return Slice(np.flatnonzero(kept[0]), ledger.losses[np.ix_(*kept)])
+        kept[factor.is_rule] &= (factor.places == place) | (with_lacking & (factor.places == _LACKING))
+    return Slice(np.flatnonzero(kept[0]), table.losses[np.ix_(*kept)])
 
 
-def medians(ledger: Ledger, factor: Factor) -> Floats:
+def medians(table: ResultsTable, factor: Factor) -> Floats:
     """In each bin, the loss of the middling combination."""
-    slices = (held(ledger, (factor, place)) for place in range(len(factor.bins)))
+    slices = (held(table, (factor, place)) for place in range(len(factor.bins)))
     return np.array([np.median(one.scores) for one in slices])
 
 
-def by_effect(ledger: Ledger, found: Sequence[Factor]) -> list[Factor]:
+def by_effect(table: ResultsTable, found: Sequence[Factor]) -> list[Factor]:
     """First the factor that moves the middling combination most."""
 
     def effect(factor: Factor) -> float:
-        losses = medians(ledger, factor)
+        losses = medians(table, factor)
         return float(np.ptp(losses)) if np.isfinite(losses).all() else np.inf
 
     return sorted(found, key=lambda factor: -effect(factor))
 
 
-def best_by_pair(ledger: Ledger, rows: Factor, columns: Factor) -> Floats:
+def best_by_pair(table: ResultsTable, rows: Factor, columns: Factor) -> Floats:
     """The least loss in each pair of bins; NaN where a search tried nothing."""
-    table = np.full((len(rows.bins), len(columns.bins)), np.nan)
-    for row, column in np.ndindex(table.shape):
-        if (runs := held(ledger, (rows, row), (columns, column))).losses.size:
-            table[row, column] = runs.scores.min()
-    return table
+    least = np.full((len(rows.bins), len(columns.bins)), np.nan)
+    for row, column in np.ndindex(least.shape):
+        if (runs := held(table, (rows, row), (columns, column), with_lacking=True)).losses.size:
+            least[row, column] = runs.scores.min()
+    return least
 
 
 def _factor(name: str, is_rule: bool, values: list[Any]) -> Factor:
-    levels = sorted(set(values)) if is_numeric(values) else list(dict.fromkeys(values))
-    count = _BINS if is_numeric(values) and len(levels) > _MOST_LEVELS else len(levels)
+    levels = [value for value in dict.fromkeys(values) if value is not None]
+    count = max(1, len(levels))  # A search may never have tried the agent that has this setting.
+    if is_numeric(levels):
+        levels, count = sorted(levels), _BINS if count > _MOST_LEVELS else count
     bins = [[levels[place] for place in part] for part in np.array_split(range(len(levels)), count)]
     place_of = {level: place for place, members in enumerate(bins) for level in members}
-    return Factor(name, is_rule, values, bins, np.array([place_of[value] for value in values]))
+    return Factor(name, is_rule, values, bins, np.array([place_of.get(value, _LACKING) for value in values]))

@@ -27,7 +27,7 @@ class Counts(Settings):
     )
 
 
-class Design:
+class SweepFile:
     def __init__(self, text: str, source: str) -> None:
         """`source` is what messages call the file."""
         self.text, self.source = text, source

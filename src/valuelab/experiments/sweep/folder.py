@@ -1,5 +1,6 @@
-"""A sweep's folder: the file as it was given, and what was made of it when the sweep began."""
+"""A sweep's folder: the file as it was given, what was made of it when the sweep began, and the winner."""
 
+import contextlib
 import hashlib
 import json
 from pathlib import Path
@@ -7,58 +8,90 @@ from typing import Any, NamedTuple
 
 from valuelab.atomic import write_atomically
 from valuelab.envs.spaces import Spaces
-from valuelab.envs.task import Task
 from valuelab.errors import ValuelabError
-from valuelab.experiments.sweep.file import MAX_RUNS, Design
+from valuelab.experiments.comparison import Comparison
+from valuelab.experiments.folder import RESULTS_FILE, env_record, resume_command
+from valuelab.experiments.gather import gather
+from valuelab.experiments.sweep.file import MAX_RUNS, SweepFile
 from valuelab.experiments.sweep.measures import MEASURES
 from valuelab.experiments.sweep.plan import Plan
-from valuelab.experiments.sweep.table import Shape
+from valuelab.experiments.sweep.table import ResultsTable, Shape
+from valuelab.text_files import read_text
 from valuelab.training.loading import check_format, reading
 from valuelab.training.saving import FORMAT
 
-DESIGN_FILE, SHAPE_FILE = "sweep.toml", "sweep.json"
+SWEEP_FILE, PLAN_FILE = "sweep.toml", "sweep.json"
 WINNER_FOLDER, CHECKPOINTS_FOLDER = "winner", "checkpoints"
 
 
-class Saved(NamedTuple):
-    text: str
+class SavedPlan(NamedTuple):
+    file: SweepFile
     shape: Shape
     environment: dict[str, Any]
     spaces: Spaces
 
-    def design(self, folder: Path) -> Design:
-        return Design(self.text, str(folder / DESIGN_FILE))
 
-    def is_of(self, task: Task) -> bool:
-        return task.spaces.matches(self.spaces)
+def is_sweep(folder: Path) -> bool:
+    return (folder / PLAN_FILE).is_file()
 
 
 def save_plan(plan: Plan, shape: Shape, folder: Path) -> None:
     """sweep.json comes last, so a folder that has it can be resumed."""
     record, texts = plan.task.record()
-    text = plan.design.text
+    text = plan.file.text
     description = {"format": FORMAT, "sha256": _digest(text), "shape": shape._asdict()}
     description |= {"environment": record, "spaces": plan.task.spaces.as_dict()}
-    for name, content in {**texts, DESIGN_FILE: text, SHAPE_FILE: json.dumps(description, indent=2)}.items():
+    for name, content in {**texts, SWEEP_FILE: text, PLAN_FILE: json.dumps(description, indent=2)}.items():
         write_atomically(folder / name, content)
 
 
-def read_plan(folder: Path) -> Saved:
-    if not (folder / SHAPE_FILE).is_file():
+def read_plan(folder: Path) -> SavedPlan:
+    if not is_sweep(folder):
         raise ValuelabError(f"No sweep was begun in {folder}. Start one with valuelab sweep FILE.toml.")
     with reading(folder):
-        saved = json.loads((folder / SHAPE_FILE).read_bytes())
+        saved, text = json.loads((folder / PLAN_FILE).read_bytes()), read_text(folder / SWEEP_FILE)
         check_format(saved)
-        text, shape = (folder / DESIGN_FILE).read_text("utf-8-sig"), Shape(**saved["shape"])
         if saved["sha256"] != _digest(text):
             raise ValuelabError(
-                f"{DESIGN_FILE} was edited after the sweep began. Undo that, or sweep it anew."
+                f"{SWEEP_FILE} was edited after the sweep began. Undo that, or sweep it anew."
             )
-        sizes = shape.combinations, shape.mazes, shape.seeds
-        is_sized = all(type(size) is int and size > 0 for size in sizes) and shape.runs <= MAX_RUNS
-        if not (is_sized and shape.measure in MEASURES):
-            raise ValueError(f"no sweep has the shape in {SHAPE_FILE}")
-        return Saved(text, shape, dict(saved["environment"]), Spaces.from_dict(saved["spaces"]))
+        file, shape = SweepFile(text, str(folder / SWEEP_FILE)), Shape(**saved["shape"])
+        if not _fits(shape, file):
+            raise ValueError(f"the shape in {PLAN_FILE} is not that of {SWEEP_FILE}")
+        return SavedPlan(file, shape, env_record(saved), Spaces.from_dict(saved["spaces"]))
+
+
+def saved_winner(folder: Path, saved: SavedPlan, table: ResultsTable) -> Comparison | None:
+    """The winner's runs, or None if every run failed. It is an error if the sweep is not finished."""
+    advice = f"Carry on with {resume_command(folder)}."
+    if table.done < table.shape.runs:
+        count = f"{table.done:,} of {table.shape.runs:,}"
+        raise ValuelabError(f"The sweep in {folder} is not finished: {count} runs are done. {advice}")
+    if table.failed == table.shape.runs:
+        return None
+    if (folder / WINNER_FOLDER / RESULTS_FILE).is_file():
+        with contextlib.suppress(ValuelabError):
+            winner = gather(folder / WINNER_FOLDER)
+            if len(winner.runs) >= table.shape.mazes * saved.file.counts.fresh_seeds:
+                return winner
+    raise ValuelabError(
+        f"The sweep in {folder} is not finished: some of the winner's runs are missing or damaged. {advice}"
+    )
+
+
+def _fits(shape: Shape, file: SweepFile) -> bool:
+    """As far as can be told without the agents and the environment, which may be the user's code."""
+    sizes = shape.combinations, shape.mazes, shape.seeds
+    varied = [*file.sections["grid"], *file.sections["search"], *["agent"] * (len(file.agents) > 1)]
+    return (
+        all(type(size) is int and size > 0 for size in sizes)
+        and shape.runs <= MAX_RUNS
+        and shape.seeds == file.counts.seeds
+        and sorted(shape.settings + shape.rules) == sorted(varied)
+        and all(set(names) < set(shape.settings) for names in shape.lacking.values())
+        and isinstance(shape.title, str)
+        and shape.measure in MEASURES
+    )
 
 
 def _digest(text: str) -> str:

@@ -5,8 +5,7 @@ from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
 from valuelab.experiments.summary.results import shortfall
-from valuelab.experiments.summary.statistics import Estimate
-from valuelab.mdp.verdict import figure
+from valuelab.experiments.summary.statistics import Estimate, rounded
 
 
 class Measure(NamedTuple):
@@ -18,21 +17,15 @@ class Measure(NamedTuple):
     unit: str = ""
 
     def loss(self, row: Mapping[str, Any]) -> float:
-        """Of a run's row in the table. Rounding error is not allowed to break a tie."""
+        """Of a run's row in the table."""
         figures = [row[column] for column in self.columns]
         if row["failed"] or None in figures:
             return math.inf
-        return float(f"{self.formula(*figures):.9g}")
+        return rounded(self.formula(*figures))
 
     def shown(self, loss: Estimate) -> Estimate:
         value, *ends = (self.sign * part + 0.0 for part in loss)
         return Estimate(value, *ends[:: self.sign])
-
-    def text(self, shown: float, digits: int = 4) -> str:
-        return figure(shown, digits) + self.unit if math.isfinite(shown) else "failed"
-
-    def interval(self, shown: Estimate) -> str:
-        return "–" if math.isnan(shown.low) else " to ".join(self.text(end, 3) for end in shown[1:])
 
     @property
     def caption(self) -> str:

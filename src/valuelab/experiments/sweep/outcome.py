@@ -3,23 +3,20 @@
 import functools
 import math
 import os
-import textwrap
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 import numpy as np
-from rich.console import Console
 from rich.table import Column, Table
 
-from valuelab.errors import ValuelabError
-from valuelab.experiments.comparison import WIDTH, Comparison
-from valuelab.experiments.folder import RESULTS_FILE
-from valuelab.experiments.gather import gather
+from valuelab.experiments.comparison import Comparison
+from valuelab.experiments.summary import terminal
 from valuelab.experiments.summary.command import Reproduction, reproduction
+from valuelab.experiments.summary.standings import for_json
 from valuelab.experiments.summary.statistics import Estimate, bootstrap
 from valuelab.experiments.sweep import wording
-from valuelab.experiments.sweep.folder import WINNER_FOLDER, read_plan
-from valuelab.experiments.sweep.table import Ledger
+from valuelab.experiments.sweep.folder import read_plan, saved_winner
+from valuelab.experiments.sweep.table import ResultsTable
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -35,46 +32,40 @@ class Leader(NamedTuple):
 
 
 class Sweep:
-    def __init__(self, path: Path, ledger: Ledger, winner: Comparison | None) -> None:
+    def __init__(self, path: Path, table: ResultsTable, winner: Comparison | None) -> None:
         """`winner` holds the best combination's runs on fresh seeds. There is none if every run failed."""
-        self.path, self.table, self.winner = path, ledger, winner
-        self.shape, self.measure = ledger.shape, ledger.measure
+        self.path, self.table, self.winner = path, table, winner
+        self.shape, self.measure = table.shape, table.measure
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> Self:
         """Open a finished sweep. Nothing that it names is imported."""
         folder = Path(path)
-        ledger = Ledger(folder, read_plan(folder).shape)
-        if not is_finished(folder, ledger):
-            raise ValuelabError(
-                f"The sweep in {folder} is not finished: {ledger.done:,} of {ledger.shape.runs:,} runs are "
-                f"done. Carry on with valuelab resume {folder}."
-            )
-        return cls(folder, ledger, None if np.isinf(ledger.losses).all() else gather(folder / WINNER_FOLDER))
+        saved = read_plan(folder)
+        table = ResultsTable(folder, saved.shape)
+        return cls(folder, table, saved_winner(folder, saved, table))
 
     def __repr__(self) -> str:
         """The leaders, the findings and the command, as `valuelab sweep` prints them."""
-        console = Console(markup=False, emoji=False, color_system=None, width=WIDTH, force_jupyter=False)
         names, *rows = wording.table(self, with_settling=False)
-        table = Table(
-            *(Column(name, justify="right", overflow="fold") for name in names), box=None, pad_edge=False
-        )
+        columns = (Column(name, justify="right", overflow="fold") for name in names)
+        leaders = Table(*columns, box=None, pad_edge=False)
         for row in rows:
-            table.add_row(*row)
-        with console.capture() as captured:
-            console.print(f"{self.shape.title}\n{wording.extent(self.shape)}\n", table)
-        findings = [textwrap.fill(one, WIDTH, subsequent_indent="  ") for one in self.findings()]
+            leaders.add_row(*row)
+        head = terminal.rendered(f"{self.shape.title}\n{wording.extent(self.shape)}\n", leaders)
         commands, caveats = self.reproduction
         again = ["", "To reproduce the winner's score:", *commands] if commands else []
-        return "\n".join([*map(str.rstrip, captured.get().splitlines()), "", *findings, *again, *caveats])
+        return "\n".join([head, "", *terminal.wrapped(self.findings()), *again, *caveats])
 
     @functools.cached_property
     def leaders(self) -> list[Leader]:
         """The best few combinations, the winner first. One that a search tried twice is here once."""
-        ledger, leaders = self.table, list[Leader]()
-        for combination in ledger.ranking():
-            settings, losses = ledger.settings[combination], ledger.losses[combination]
-            if len(leaders) < LEADERS and all(settings != other.settings for other in leaders):
+        table, leaders = self.table, list[Leader]()
+        for combination in table.ranking():
+            settings, losses = table.settings[combination], table.losses[combination]
+            if len(leaders) == LEADERS:
+                break
+            if all(settings != other.settings for other in leaders):
                 score = self.measure.shown(bootstrap(list(losses)))
                 leaders.append(Leader(combination, settings, score, int(np.isinf(losses).sum())))
         return leaders
@@ -108,7 +99,7 @@ class Sweep:
         """The object that the command prints as JSON. Whatever is unknown or not finite is null."""
         winner = self.winner and {
             "settings": self.best,
-            "score": _plain(self.score),
+            "score": for_json(self.score),
             "commands": self.reproduction.commands,
             "runs": self.winner.summary()["runs"],
         }
@@ -117,9 +108,9 @@ class Sweep:
             "results": str(self.table.path),
             "measure": self.measure.name,
             "total_runs": self.shape.runs,
-            "failed_runs": int(np.isinf(self.table.losses).sum()),
+            "failed_runs": self.table.failed,
             "winner": winner,
-            "leaders": [leader._asdict() | {"score": _plain(leader.score)} for leader in self.leaders],
+            "leaders": [for_json(leader) for leader in self.leaders],
             "findings": self.findings(),
         }
 
@@ -138,12 +129,3 @@ class Sweep:
         from valuelab.views.report.sweep import report
 
         return report(self, out, title)
-
-
-def is_finished(folder: Path, ledger: Ledger) -> bool:
-    has_winner = (folder / WINNER_FOLDER / RESULTS_FILE).is_file()
-    return ledger.done == ledger.shape.runs and (has_winner or bool(np.isinf(ledger.losses).all()))
-
-
-def _plain(estimate: Estimate) -> dict[str, float | None]:
-    return {name: part if math.isfinite(part) else None for name, part in estimate._asdict().items()}

@@ -1,4 +1,4 @@
-"""A design checked against its agents and environment, and turned into jobs.
+"""A sweep file checked against its agents and environment, and turned into jobs.
 
 A combination is a choice of agent settings. Rules are not choices, since they change the problem: every
 combination is run on every variation of the maze.
@@ -14,11 +14,11 @@ from valuelab.agents.base import Agent
 from valuelab.envs.maze_task import MazeTask
 from valuelab.envs.task import Task
 from valuelab.errors import ValuelabError, unknown
-from valuelab.experiments.running.job import Job, prepare
+from valuelab.experiments.running.job import Job
 from valuelab.experiments.sweep.axes import Axis, axis_of
-from valuelab.experiments.sweep.file import MAX_RUNS, Design
+from valuelab.experiments.sweep.file import MAX_RUNS, SweepFile
 from valuelab.experiments.sweep.measures import measure_for
-from valuelab.experiments.sweep.table import RESERVED, Shape
+from valuelab.experiments.sweep.table import RESERVED, Shape, Values
 from valuelab.extras import require
 from valuelab.maze.files import load_maze
 from valuelab.maze.layout import Observe, Rules
@@ -26,27 +26,32 @@ from valuelab.maze.layout import Observe, Rules
 MAX_MAZES = 100
 MAX_AXES = 12
 
-Values = dict[str, Any]
-
 
 class Plan:
-    def __init__(self, design: Design, task: Task, classes: Mapping[str, type[Agent]]) -> None:
-        """`classes` holds each agent's, under the name that the file gives it."""
-        self.design, self.task = design, task
+    def __init__(
+        self, file: SweepFile, task: Task, classes: Mapping[str, type[Agent]], keeps_repeats: bool = False
+    ) -> None:
+        """`classes` holds each agent's, under the name that the file gives it.
+
+        With `keeps_repeats`, an agent is also run over the settings that it lacks, as in some saved sweeps.
+        """
+        self.file, self.task = file, task
         self._settings = {name: one for cls in classes.values() for name, one in cls.declared().items()}
         self._rules = Rules.declared() if isinstance(task, MazeTask) else {}
-        self._sections = {"agent": design.agent_section}  # Where each name was given.
+        self._sections = {"agent": file.agent_section}  # Where each name was given.
         self._fixed: Values = {}
         self._task_for = functools.lru_cache(maxsize=8)(self._new_task)
-        with design.at(None, "preset"):
+        with file.at(None, "preset"):
             self._agents = {
-                name: cls.preset(design.preset) if design.preset else cls() for name, cls in classes.items()
+                name: cls.preset(file.preset) if file.preset else cls() for name, cls in classes.items()
             }
         axes = [Axis("agent", tuple(classes))] * (len(classes) > 1) + list(self._read_axes())
         self.settings = [axis for axis in axes if axis.name not in self._rules]
         self.rules = [axis for axis in axes if axis.name in self._rules]
         self.is_search = any(self._sections[axis.name] == "search" for axis in self.settings)
-        self.combinations = design.counts.trials if self.is_search else _size(self.settings)
+        self._lacking = {} if keeps_repeats else _lacking(classes, self.settings)
+        grid_size = sum(_size(self._axes_of(agent)) for agent in classes)
+        self.combinations = file.counts.trials if self.is_search else grid_size
         self._check_size()
         self.mazes = list(_product(self.rules))
 
@@ -57,34 +62,41 @@ class Plan:
         gammas, has_optimum, remarks = set(), True, dict[str, None]()
         for agent, (name, value) in itertools.product(self._agents, [("", None), *changes]):
             values = first | {"agent": agent, name: value}
-            with self.design.at(self._sections.get(name), name or "agent"):
-                job = self.job(self.agent(values), values, self.design.counts.seed)
-                prepare(job)
+            with self.file.at(self._sections.get(name), name or "agent"):
+                job = self.job(self.agent(values), values, self.file.counts.seed)
+                job.rehearse()
             truth, gamma = job.task.truth, job.agent.gamma
             gammas.add(gamma)
             has_optimum &= bool(truth and truth.model.exact and truth.grader(gamma).solution)
-            found = [] if name else job.task.findings(gamma, thorough=False)
-            remarks |= dict.fromkeys([*(f"{one.code}: {one.message}" for one in found), *job.task.notes])
+            remarks |= dict.fromkeys(job.task.notes if name else job.remarks())
         agents = " and ".join(agent.name for agent in self._agents.values())
         shape = Shape(
-            title=self.design.title or f"A sweep of {agents} on {self.task.name}",
+            title=self.file.title or f"A sweep of {agents} on {self.task.name}",
             settings=[axis.name for axis in self.settings],
             rules=[axis.name for axis in self.rules],
             combinations=self.combinations,
             mazes=len(self.mazes),
-            seeds=self.design.counts.seeds,
+            seeds=self.file.counts.seeds,
             is_search=self.is_search,
             measure=measure_for(has_optimum, len(gammas) > 1, len(self.mazes) > 1),
+            lacking=self._lacking,
         )
         return shape, list(remarks)
 
     def grid(self) -> Iterator[Values]:
         """Every combination. A model is solved once for each γ, so γ changes slowest."""
-        return _product(sorted(self.settings, key=lambda axis: axis.name != "gamma"))
+        outer = [axis for name in ("gamma", "agent") for axis in self.settings if axis.name == name]
+        for values in _product(outer):
+            inner = [axis for axis in self._axes_of(values.get("agent")) if axis.name != "gamma"]
+            yield from (values | more for more in _product(inner))
+
+    def base_agent(self, values: Values) -> Agent:
+        """The agent that these values name, with its defaults or the preset."""
+        return self._agents[values.get("agent") or self.file.agents[0]]
 
     def agent(self, values: Values) -> Agent:
         """A setting applies to each agent that has it."""
-        agent = self._agents[values.get("agent") or self.design.agents[0]]
+        agent = self.base_agent(values)
         for changes in (self._fixed, values):
             agent = agent.replace(**{name: changes[name] for name in changes.keys() & agent.declared()})
         return agent
@@ -92,6 +104,12 @@ class Plan:
     def job(self, agent: Agent, maze: Values, seed: int) -> Job:
         rules = tuple((name, value) for name, value in (self._fixed | maze).items() if name in self._rules)
         return Job(self._task_for(rules, agent.observe, agent.tabular), agent, seed)
+
+    def _axes_of(self, agent: str | None) -> list[Axis]:
+        """The varied settings that this agent has."""
+        return [
+            axis for axis in self.settings if axis.name not in ("agent", *self._lacking.get(agent or "", ()))
+        ]
 
     def _new_task(self, rules: tuple[tuple[str, Any], ...], observe: Observe | None, tabular: bool) -> Task:
         task = self.task
@@ -101,8 +119,8 @@ class Plan:
 
     def _read_axes(self) -> Iterator[Axis]:
         for section in ("fixed", "grid", "search"):
-            for name, given in self.design.sections[section].items():
-                with self.design.at(section, name):
+            for name, given in self.file.sections[section].items():
+                with self.file.at(section, name):
                     self._admit(name, section)
                     declared = (self._settings | self._rules)[name]
                     if section == "fixed":
@@ -126,14 +144,14 @@ class Plan:
             raise ValuelabError(f"A sweep file cannot set {name}. Give it in a subclass of the agent.")
         if section == "search" and name not in self._rules:
             require("optuna", "A search")
-            if gridded := [key for key in self.design.sections["grid"] if key not in self._rules]:
+            if gridded := [key for key in self.file.sections["grid"] if key not in self._rules]:
                 raise ValuelabError(
                     f"Beside a search, [grid] holds only rules. Move {gridded[0]} to [search]."
                 )
         self._sections[name] = section
 
     def _check_size(self) -> None:
-        source, mazes, seeds = self.design.source, _size(self.rules), self.design.counts.seeds
+        source, mazes, seeds = self.file.source, _size(self.rules), self.file.counts.seeds
         runs = self.combinations * mazes * seeds
         for size, limit, what, advice in (
             (len(self.settings) + len(self.rules), MAX_AXES, "things to vary", "Fix some"),
@@ -144,6 +162,14 @@ class Plan:
                 raise ValuelabError(
                     f"{source} asks for {size:,} {what}, and the limit is {limit:,}. {advice}."
                 )
+
+
+def _lacking(classes: Mapping[str, type[Agent]], axes: Sequence[Axis]) -> dict[str, list[str]]:
+    names = [axis.name for axis in axes if axis.name != "agent"]
+    lacking = {
+        agent: [name for name in names if name not in cls.declared()] for agent, cls in classes.items()
+    }
+    return {agent: names for agent, names in lacking.items() if names}
 
 
 def _size(axes: Sequence[Axis]) -> int:

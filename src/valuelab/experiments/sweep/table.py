@@ -5,7 +5,7 @@ import contextlib
 import csv
 import json
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -14,17 +14,21 @@ import numpy as np
 from valuelab.atomic import write_atomically
 from valuelab.errors import ValuelabError
 from valuelab.experiments.folder import RESULTS_FILE
-from valuelab.experiments.summary.results import Result
+from valuelab.experiments.summary.results import FIGURES, Result
 from valuelab.experiments.summary.statistics import interquartile_mean
+from valuelab.experiments.sweep.axes import is_level, is_number
 from valuelab.experiments.sweep.measures import MEASURES
 from valuelab.spreadsheet import csv_bytes
 
-_FIGURES = ("value", "optimal_value", "gap", "mean_return", "optimal_return", "success_rate")
 _SPENT = ("steps_taken", "episodes_taken", "steps_to_near_optimal", "train_seconds")
-_OUTCOME = ("seed", "status", "failed", *_FIGURES, "exact", *_SPENT, "problem")
+_OUTCOME = ("seed", "status", "failed", *FIGURES, *_SPENT, "problem")
 RESERVED = ("run", "combination", "environment", *_OUTCOME)
 
-_LONGEST_PROBLEM = 1000
+_LONGEST_TEXT = 1000
+_WORDS = {"": None, "true": True, "false": False, "TRUE": True, "FALSE": False}  # Spreadsheets use capitals.
+_WAY_OUT = "Put it back as it was, or delete it and resume to run everything again."
+
+Values = dict[str, Any]  # Of settings or rules, by name.
 
 
 class Shape(NamedTuple):
@@ -38,60 +42,56 @@ class Shape(NamedTuple):
     seeds: int
     is_search: bool
     measure: str
+    lacking: dict[str, list[str]] = {}  # noqa: RUF012  By agent, the varied settings that it does not have.
 
     @property
     def runs(self) -> int:
         return self.combinations * self.mazes * self.seeds
 
+    def place_of(self, run: int) -> tuple[int, int]:
+        """Its combination and its maze."""
+        return divmod(run // self.seeds, self.mazes)
 
-class Ledger:
+    def combination(self, values: Values) -> Values:
+        """The varied settings among these values, less any that their agent lacks."""
+        lacking = self.lacking.get(values.get("agent", ""), ())
+        return {name: values[name] for name in self.settings if name not in lacking}
+
+
+class _Row(NamedTuple):
+    run: int
+    settings: Values
+    rules: Values
+    loss: float
+    settled: float
+
+
+class ResultsTable:
     """Keeps two numbers for each run, by [combination, maze, seed]. The rest is only on disk."""
 
     def __init__(self, folder: Path, shape: Shape) -> None:
         self.path, self.shape, self.measure = folder / RESULTS_FILE, shape, MEASURES[shape.measure]
         self.losses = np.full((shape.combinations, shape.mazes, shape.seeds), np.nan)  # NaN is not yet run.
         self.settled = np.full_like(self.losses, np.inf)
-        self.settings: dict[int, dict[str, Any]] = {}  # By combination.
-        self.rules: dict[int, dict[str, Any]] = {}  # By maze.
-        varied = ["agent", *shape.settings, *shape.rules]
-        self._columns = list(dict.fromkeys(["run", "combination", "environment", *varied, *_OUTCOME]))
-        self._header = csv_bytes([self._columns])
-        for _, line in self._sound_lines():
-            self._take(line)
+        self.settings: dict[int, Values] = {}  # By combination.
+        self.rules: dict[int, Values] = {}  # By maze.
+        self._varied = [*shape.settings, *shape.rules]
+        self._columns = list(
+            dict.fromkeys(["run", "combination", "environment", "agent", *self._varied, *_OUTCOME])
+        )
+        for row, _ in self._sound_lines():
+            self._keep(row)
 
     @property
     def done(self) -> int:
         return int(np.count_nonzero(~np.isnan(self.losses)))
 
-    def place_of(self, run: int) -> tuple[int, int]:
-        """Its combination and its maze."""
-        return divmod(run // self.shape.seeds, self.shape.mazes)
+    @property
+    def failed(self) -> int:
+        return int(np.count_nonzero(np.isinf(self.losses)))
 
     def loss_of(self, combination: int) -> float:
         return float(interquartile_mean(self.losses[combination].ravel()))
-
-    def add(self, run: int, values: Mapping[str, Any], result: Result) -> None:
-        row, outcome = result.row(), result.outcome
-        row |= {
-            "run": run,
-            "combination": self.place_of(run)[0],
-            "steps_taken": outcome.steps,
-            "episodes_taken": outcome.episodes,
-            "problem": outcome.problem[-_LONGEST_PROBLEM:] if outcome.problem else result.failure,
-            **values,
-        }
-        line = csv_bytes([[_cell(row[name]) for name in self._columns]]).removeprefix(codecs.BOM_UTF8)
-        try:
-            with self.path.open("ab") as file:
-                file.write(line)
-        except OSError as error:
-            raise OSError(error.errno, error.strerror, str(self.path)) from None
-        self._take(line)  # As a resumed sweep would read it.
-
-    def tidy(self) -> None:
-        """Put the lines in order, without any that was cut short."""
-        lines = dict(self._sound_lines())
-        write_atomically(self.path, b"".join([self._header, *map(lines.__getitem__, sorted(lines))]))
 
     def ranking(self) -> list[int]:
         """Best first, by interquartile mean. Ties go to fewer failures, the better mean, then the quicker."""
@@ -101,59 +101,100 @@ class Ledger:
         failed = np.isinf(losses)
         means = np.sort(np.where(failed, 0, losses)).mean(axis=1)
         keys = np.median(settled, axis=1), means, failed.sum(axis=1), interquartile_mean(losses)
-        return [int(combination) for combination in np.lexsort(keys)]
+        return np.lexsort(keys).tolist()
 
-    def _sound_lines(self) -> Iterator[tuple[int, bytes]]:
+    def add(self, run: int, values: Values, result: Result) -> None:
+        outcome = result.outcome
+        facts = result.row() | {
+            "run": run,
+            "combination": self.shape.place_of(run)[0],
+            "steps_taken": outcome.steps,
+            "episodes_taken": outcome.episodes,
+            "problem": outcome.problem or result.failure,
+        }
+        line = _line(
+            _level_cell(values.get(name)) if name in self._varied else _cell(facts[name])
+            for name in self._columns
+        )
+        try:
+            with self.path.open("ab") as file:
+                file.write(line)
+        except OSError as error:
+            raise OSError(error.errno, error.strerror, str(self.path)) from None
+        self._keep(self._row(line))  # As a resumed sweep would read it.
+
+    def tidy(self) -> None:
+        """Put the lines in order, without any that is damaged."""
+        lines = {row.run: line for row, line in self._sound_lines()}
+        write_atomically(
+            self.path, b"".join([csv_bytes([self._columns]), *map(lines.__getitem__, sorted(lines))])
+        )
+
+    def _keep(self, row: _Row) -> None:
+        combination, maze = self.shape.place_of(row.run)
+        known = self.settings.setdefault(combination, row.settings), self.rules.setdefault(maze, row.rules)
+        if row.run >= self.shape.runs or known != (row.settings, row.rules):
+            raise ValuelabError(
+                f"In {self.path}, run {row.run} does not fit the rest of the sweep. {_WAY_OUT}"
+            )
+        self.losses.flat[row.run], self.settled.flat[row.run] = row.loss, row.settled
+
+    def _sound_lines(self) -> Iterator[tuple[_Row, bytes]]:
         """A line that is damaged is as good as missing: its run is trained again."""
         if not self.path.exists():
             return
         with self.path.open("rb") as file:
-            if file.readline().removeprefix(codecs.BOM_UTF8).strip() not in (
-                self._header.removeprefix(codecs.BOM_UTF8).strip(),
-                b"",
-            ):
-                raise ValuelabError(
-                    f"{self.path} no longer has this sweep's columns. Put it back as it was, or delete it "
-                    "and resume to run everything again."
-                )
+            header = file.readline().removeprefix(codecs.BOM_UTF8).replace(b'"', b"").strip()
+            if header and header != _line(self._columns).strip():
+                raise ValuelabError(f"{self.path} no longer has this sweep's columns. {_WAY_OUT}")
             for line in file:
                 with contextlib.suppress(ValueError, TypeError, csv.Error):
-                    row = self._row(line)
-                    self.measure.loss(row)
-                    if line.endswith(b"\n") and type(row["run"]) is int and 0 <= row["run"] < self.shape.runs:
-                        yield row["run"], line
+                    yield self._row(line), line
 
-    def _row(self, line: bytes) -> dict[str, Any]:
-        cells = dict(zip(self._columns, next(csv.reader([line.decode()])), strict=True))
-        needed = (
-            "run",
-            "steps_to_near_optimal",
-            *self.measure.columns,
-            *self.shape.settings,
-            *self.shape.rules,
-        )
-        return {name: _value(cells[name]) for name in needed} | {"failed": cells["failed"] != "false"}
+    def _row(self, line: bytes) -> _Row:
+        """Raises ValueError or TypeError if the line is not one that `add` could have written."""
+        cells = dict(zip(self._columns, next(csv.reader([line.decode(errors="replace")])), strict=True))
+        values = {name: _value(cells[name]) for name in self._varied}
+        settings, rules = self.shape.combination(values), {name: values[name] for name in self.shape.rules}
+        figures = {name: _value(cells[name]) for name in ("steps_to_near_optimal", *self.measure.columns)}
+        run, failed = int(cells["run"]), _value(cells["failed"])
+        if not (
+            line.endswith(b"\n")
+            and run >= 0
+            and int(cells["combination"]) == self.shape.place_of(run)[0]
+            and isinstance(failed, bool)
+            and all(map(is_level, [*settings.values(), *rules.values()]))
+            and all(figure is None or is_number(figure) for figure in figures.values())
+        ):
+            raise ValueError(line)
+        loss, settled = self.measure.loss(figures | {"failed": failed}), figures["steps_to_near_optimal"]
+        return _Row(run, settings, rules, loss, math.inf if settled is None else max(0, settled))
 
-    def _take(self, line: bytes) -> None:
-        row = self._row(line)
-        combination, maze = self.place_of(row["run"])
-        self.losses.flat[row["run"]] = self.measure.loss(row)
-        settled = row["steps_to_near_optimal"]
-        self.settled.flat[row["run"]] = settled if isinstance(settled, int) else math.inf
-        self.settings[combination] = {name: row[name] for name in self.shape.settings}
-        self.rules[maze] = {name: row[name] for name in self.shape.rules}
+
+def _line(cells: Iterable[object]) -> bytes:
+    return csv_bytes([cells]).removeprefix(codecs.BOM_UTF8)
 
 
 def _cell(value: Any) -> Any:
     """Each run keeps to one line, so that a line's end shows that it is whole."""
     if isinstance(value, bool | tuple):
         return json.dumps(value)
-    return " ".join(value.split()) if isinstance(value, str) else value
+    if isinstance(value, float) and not is_number(float(value)):
+        return None
+    return " ".join(value[-_LONGEST_TEXT:].split()) if isinstance(value, str) else value
+
+
+def _level_cell(level: Any) -> Any:
+    """A text that would be read back as something else, such as "1", is quoted."""
+    cell = _cell(level)
+    return json.dumps(level) if isinstance(level, str) and _value(cell) != level else cell
 
 
 def _value(cell: str) -> Any:
+    if cell in _WORDS:
+        return _WORDS[cell]
     try:
-        value = json.loads(cell or "null")
-    except ValueError:
+        value = json.loads(cell)
+    except (ValueError, RecursionError):
         return cell.removeprefix("'")
     return tuple(value) if isinstance(value, list) else value

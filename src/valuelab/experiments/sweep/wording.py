@@ -8,7 +8,7 @@ import numpy as np
 
 from valuelab.experiments.folder import RESULTS_FILE
 from valuelab.experiments.summary.statistics import LEVEL, holm, p_value
-from valuelab.experiments.summary.wording import INTERVAL, SETTLED, count, listed
+from valuelab.experiments.summary.wording import INTERVAL, SETTLED, UNKNOWN, count, interval, listed, score
 from valuelab.experiments.sweep.axes import is_numeric
 from valuelab.experiments.sweep.table import Shape
 
@@ -25,7 +25,7 @@ def spelt(value: Any) -> str:
     return str(list(value) if isinstance(value, tuple) else value)
 
 
-def assignments(values: Mapping[str, Any]) -> str:
+def _assignments(values: Mapping[str, Any]) -> str:
     return ", ".join(f"{name} = {spelt(value)}" for name, value in values.items())
 
 
@@ -40,20 +40,20 @@ def extent(shape: Shape) -> str:
 
 def table(sweep: "Sweep", with_settling: bool = True) -> list[list[str]]:
     """The heading, and a row for each leader. A column with nothing to say is left out."""
-    measure, rows = sweep.measure, []
+    measure, rows = sweep.measure, list[dict[str, str]]()
     for rank, leader in enumerate(sweep.leaders, 1):
         settled = np.median(sweep.table.settled[leader.combination])
         rows.append(
             {
                 "rank": str(rank),
-                **{name: spelt(value) for name, value in leader.settings.items()},
-                measure.name: measure.text(leader.score.value),
-                INTERVAL: measure.interval(leader.score),
-                SETTLED: count(settled) if with_settling and math.isfinite(settled) else "–",
-                "failed": f"{leader.failed:,}" if leader.failed else "–",
+                **{name: spelt(leader.settings.get(name, UNKNOWN)) for name in sweep.shape.settings},
+                measure.name: score(leader.score.value, unit=measure.unit),
+                INTERVAL: interval(leader.score, measure.unit),
+                SETTLED: count(settled) if with_settling and math.isfinite(settled) else UNKNOWN,
+                "failed": f"{leader.failed:,}" if leader.failed else UNKNOWN,
             }
         )
-    names = [name for name in rows[0] if any(row[name] != "–" for row in rows)]
+    names = [name for name in rows[0] if any(row[name] != UNKNOWN for row in rows)]
     return [names, *([row[name] for name in names] for row in rows)]
 
 
@@ -65,12 +65,13 @@ def findings(sweep: "Sweep") -> list[str]:
 
 
 def _winner(sweep: "Sweep") -> list[str]:
-    measure, score, shape = sweep.measure, sweep.score, sweep.shape
+    measure, shape = sweep.measure, sweep.shape
     fresh = sweep.winner.standings.results if sweep.winner else []
-    interval = "" if math.isnan(score.low) else f" ({INTERVAL} {measure.interval(score)})"
     across = f", across {listed(shape.rules)}" if shape.mazes > 1 else ""
     line = f"On {_counted(len(fresh) // shape.mazes, 'fresh seed')}{across}: {measure.name} "
-    line += measure.text(score.value) + interval
+    line += score(sweep.score.value, unit=measure.unit)
+    if (ends := interval(sweep.score, measure.unit)) != UNKNOWN:
+        line += f" ({INTERVAL} {ends})"
     if any(result.grade.gap is not None for result in fresh):
         optimal = sum(result.grade.gap == 0 for result in fresh)
         line += f", optimal in {optimal:,} of {_counted(len(fresh), 'run')}"
@@ -78,8 +79,8 @@ def _winner(sweep: "Sweep") -> list[str]:
         line += f", {failed:,} failed"
     if shape.combinations == 1:
         return [f"{line}."]
-    chosen = measure.text(sweep.leaders[0].score.value)
-    return [f"Winner: {assignments(sweep.best)}.", f"{line}. On the seeds that chose it: {chosen}."]
+    chosen = score(sweep.leaders[0].score.value, unit=measure.unit)
+    return [f"Winner: {_assignments(sweep.best)}.", f"{line}. On the seeds that chose it: {chosen}."]
 
 
 def _rivals(sweep: "Sweep") -> str | None:
@@ -97,14 +98,14 @@ def _edges(sweep: "Sweep") -> str | None:
         return None
     edges = []
     for name, value in sweep.best.items():
-        tried = {settings[name] for settings in sweep.table.settings.values()}
+        tried = {settings[name] for settings in sweep.table.settings.values() if name in settings}
         if len(tried) > 2 and is_numeric(tried) and value in (min(tried), max(tried)):
             edges.append(f"{name} ({'lowest' if value == min(tried) else 'highest'})")
     return f"The winner is at the edge of what was tried for {listed(edges)}." if edges else None
 
 
 def _failures(sweep: "Sweep") -> str | None:
-    failed = int(np.isinf(sweep.table.losses).sum())
+    failed = sweep.table.failed
     line = f"{failed:,} of {sweep.shape.runs:,} runs failed, and rank below every other."
     return f"{line} {_WHY}" if failed else None
 

@@ -52,7 +52,7 @@ def _page(sweep: Sweep, pictures: list[Picture], title: str | None) -> tuple[byt
         leaders=wording.table(sweep),
         pictures=pictures,
         exhibit=shown,
-        design=read_plan(sweep.path).text.strip(),
+        design=read_plan(sweep.path).file.text.strip(),
         animated_steps=ANIMATED_STEPS,
     )
     return page.encode(errors="replace"), shown.pictures if shown else []
