@@ -1,6 +1,7 @@
 import os
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple
 
 import numba
@@ -83,6 +84,27 @@ def test_it_runs_with_nowhere_to_cache(tmp_path):
         "compiling",
         "5",
     ]
+
+
+def test_it_runs_for_a_user_with_no_home():
+    homeless = "import os, sys; os.environ.clear(); sys.modules['pwd'] = None"
+    assert run_python(homeless + FIND_A_ROW).split() == ["compiling", "5"]
+
+
+@pytest.mark.parametrize("pattern", ["*.nbi", "*.nbc"])
+def test_a_cache_that_was_cut_short_mends_itself(tmp_path, pattern):
+    run_python(FIND_A_ROW, NUMBA_CACHE_DIR=str(tmp_path))
+    for file in tmp_path.rglob(pattern):
+        file.write_bytes(file.read_bytes()[:100])
+    assert run_python(FIND_A_ROW, NUMBA_CACHE_DIR=str(tmp_path)).split() == ["compiling", "5"]
+    assert run_python(FIND_A_ROW, NUMBA_CACHE_DIR=str(tmp_path)).split() == ["5"]
+
+
+def test_two_first_runs_at_once_leave_a_cache_that_works(tmp_path):
+    with ThreadPoolExecutor() as pool:
+        runs = [pool.submit(run_python, FIND_A_ROW, NUMBA_CACHE_DIR=str(tmp_path)) for _ in range(2)]
+    assert [run.result().split()[-1] for run in runs] == ["5", "5"]
+    assert run_python(FIND_A_ROW, NUMBA_CACHE_DIR=str(tmp_path)).split() == ["5"]
 
 
 def test_importing_the_package_loads_nothing_heavy():

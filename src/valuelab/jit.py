@@ -162,11 +162,11 @@ def cache_folder() -> Path | None:
         source = path.read_bytes()
         if b"valuelab.jit" in source or b"NamedTuple" in source:
             digest.update(source)
-    root = Path(numba.config.CACHE_DIR or platformdirs.user_cache_dir("valuelab"))
-    folder = root / digest.hexdigest()[:16]
     try:
+        root = Path(numba.config.CACHE_DIR or platformdirs.user_cache_dir("valuelab"))
+        folder = root / digest.hexdigest()[:16]
         folder.mkdir(parents=True, exist_ok=True)
         tempfile.TemporaryFile(dir=folder).close()
-    except OSError:
+    except (OSError, RuntimeError):  # The second: a user with no home folder.
         return None
     return folder

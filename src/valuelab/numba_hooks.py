@@ -1,7 +1,9 @@
 """What valuelab.jit changes in Numba. These are private parts of it, which is why its version is pinned."""
 
+import contextlib
 import functools
 import inspect
+import pickle
 import types
 from collections.abc import Callable
 from pathlib import Path
@@ -123,10 +125,14 @@ class Cache(caching.FunctionCache):  # type: ignore[misc]
     def load_overload(self, signature: Any, context: Any) -> Any:
         """Numba would first set up its whole compiler, which takes a third of a short command's time."""
         rtsys.initialize(context)
-        with self._guard_against_spurious_io_errors():
+        try:
             return self._load_overload(signature, context)
+        except (OSError, EOFError, pickle.UnpicklingError):  # Cut short by a crash: compile it again.
+            with contextlib.suppress(OSError):
+                self.flush()
+            return None
 
     def save_overload(self, signature: Any, result: Any) -> None:
         """Two unlocked writers can file one signature's code under another's name."""
-        with self._lock:
+        with contextlib.suppress(OSError), self._lock:  # A full home folder should not stop the work.
             super().save_overload(signature, result)

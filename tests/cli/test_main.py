@@ -1,4 +1,7 @@
+import os
 import re
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -25,3 +28,15 @@ def test_play_says_that_it_is_for_mazes():
 def test_generate_makes_the_folder():
     main(["generate", "--size", "6", "--out", "mazes/new.txt"])
     assert len(Path("mazes/new.txt").read_text().split()) == 6
+
+
+@pytest.mark.parametrize("options", [[], ["--json"]])
+def test_a_reader_that_has_gone_is_not_complained_of(options):
+    reading, writing = os.pipe()
+    os.close(reading)
+    command = [sys.executable, "-m", "valuelab", "solve", *options]
+    buffered = os.environ | {"PYTHONUNBUFFERED": ""}
+    result = subprocess.run(command, stdout=writing, stderr=subprocess.PIPE, text=True, env=buffered)
+    os.close(writing)
+    assert result.returncode == 1
+    assert [line for line in result.stderr.splitlines() if not line.startswith("Compiling")] == []

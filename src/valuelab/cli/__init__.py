@@ -3,6 +3,7 @@
 import gc
 import importlib
 import io
+import os
 import sys
 from collections.abc import Sequence
 
@@ -45,8 +46,12 @@ def main(arguments: Sequence[str] | None = None) -> None:
         if arguments is None:
             _take_over_process(sys.argv[1:])
         app(arguments)
+        print(end="", flush=True)  # So that a failure to write is met here.
     except ValuelabError as error:
         sys.exit(f"valuelab: {error}")
+    except BrokenPipeError:  # The reader, such as `head`, has all that it wants.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        sys.exit(1)
     except OSError as error:
         where = f"{error.filename}: " if error.filename else ""
         sys.exit(

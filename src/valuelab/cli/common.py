@@ -55,11 +55,14 @@ def print_json(content: dict[str, Any]) -> None:
 @contextlib.contextmanager
 def working() -> Iterator[None]:
     """Keep standard output for the result, whatever a user's environment prints, and own up to compiling."""
-    with (
-        contextlib.redirect_stdout(sys.stderr),
-        jit.on_compile(lambda: print("Compiling for this machine. Later runs skip this.", file=sys.stderr)),
-    ):
+    with contextlib.redirect_stdout(sys.stderr), jit.on_compile(_announce_compiling):
         yield
+
+
+def _announce_compiling() -> None:
+    uncached = "To skip this next time, set NUMBA_CACHE_DIR to a folder that you can write to."
+    outlook = "Later runs skip this." if jit.cache_folder() else uncached
+    print(f"Compiling for this machine. {outlook}", file=sys.stderr)
 
 
 def keywords(pairs: Sequence[str] | None) -> dict[str, Any]:
