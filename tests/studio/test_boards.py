@@ -4,7 +4,11 @@ import numpy as np
 import pytest
 
 import valuelab as vl
+from valuelab.maze.generate import generate
+from valuelab.maze.model import build_model
+from valuelab.mdp.policy_map import shown_states
 from valuelab.studio.boards import learned_board, learned_route, optimal_board
+from valuelab.studio.editing.painting import paint
 from valuelab.studio.optimum import Optimum
 
 # At γ 0.5 with free steps: the goal pays 8, and the badge 2.
@@ -30,6 +34,30 @@ def test_the_optimum_for_each_choice_of_badges(held, values, route):
 @pytest.mark.parametrize(("slip", "gamma", "value"), [(0, 0.9, 10.893091), (0.2, 0.99, 44.690749)])
 def test_forest_has_its_known_optimum(slip, gamma, value):
     assert Optimum(vl.load_maze("forest", slip=slip), gamma).value == pytest.approx(value, abs=1e-6)
+
+
+@pytest.mark.parametrize("slip", [0, 0.2])
+def test_planning_from_the_optimum_before_each_stroke_gives_the_same_as_planning_afresh(slip):
+    rng, maze = np.random.default_rng(0), vl.load_maze("forest", slip=slip)
+    optimum = Optimum(maze, 0.99)
+    for brush in rng.choice(list("###..HBG"), 40):
+        cell = rng.choice(optimum.route[1:-1] if brush == "#" and optimum.route[2:] else maze.cells(ord(".")))
+        maze = paint(maze, str(brush), [int(cell)], several=False)
+        optimum, afresh = Optimum(maze, 0.99, before=optimum), Optimum(maze, 0.99)
+        np.testing.assert_allclose(*(one.at(afresh.layer(None))[0] for one in (optimum, afresh)), atol=1e-6)
+        assert optimum.route == afresh.route
+
+
+@pytest.mark.parametrize("slip", [0, 0.2])
+@pytest.mark.parametrize("seed", range(3))
+def test_each_cell_shows_the_same_badges_as_in_a_saved_picture(slip, seed):
+    maze = vl.load_maze(generate(12, "rooms", 4, 6, seed), slip=slip)
+    optimum, (model, grid, held) = Optimum(maze, 0.99), build_model(maze)
+    collected = np.bitwise_or.accumulate(optimum.dynamics.badge_bit[optimum.route])
+    steps = zip(optimum.route[:-1], collected, strict=False)
+    on_route = np.concatenate([np.flatnonzero((grid.cell == cell) & (held == bits)) for cell, bits in steps])
+    shown = shown_states(model, grid, on_route).ravel()
+    assert optimum.layer(None)[shown >= 0].tolist() == held[shown[shown >= 0]].tolist()
 
 
 def test_an_endless_optimum_is_explained():

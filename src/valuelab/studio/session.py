@@ -104,7 +104,7 @@ class Session:
     def _solve(self, design: Design) -> None:
         optimum = self.requests.optimum
         if not (optimum and optimum.is_of(design.maze, design.gamma)):
-            self.requests.optimum = Optimum(design.maze, design.gamma)
+            self.requests.optimum = Optimum(design.maze, design.gamma, before=optimum)
             self.pending.post(optimum=self.scheduler.frames.optimal_board)
             self.scheduler.wake()
         self._checker.do(lambda: self._check(design))
