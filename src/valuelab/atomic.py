@@ -2,8 +2,8 @@
 
 import contextlib
 import itertools
+import os
 import re
-import uuid
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -16,7 +16,7 @@ LOCK_FILE = ".lock"
 
 def write_atomically(path: Path, content: bytes | str) -> None:
     """Readers, and a process that is killed, see the old file or the new one and never a part."""
-    draft = path.with_name(f".{uuid.uuid4().hex}.draft")
+    draft = path.with_name(f".{os.urandom(16).hex()}.draft")
     try:
         draft.write_bytes(content.encode() if isinstance(content, str) else content)
         draft.replace(path)

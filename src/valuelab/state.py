@@ -1,5 +1,6 @@
 """Reaching the arrays inside nested state, to copy them out and back in."""
 
+import string
 from collections.abc import Iterator
 from typing import Any
 
@@ -11,11 +12,11 @@ from valuelab.errors import ValuelabError
 Arrays = dict[str, NDArray[Any]]
 
 
-def leaves(state: Any, path: str = "") -> Iterator[tuple[str, Any]]:
+def _leaves(state: Any, path: str = "") -> Iterator[tuple[str, Any]]:
     """Each attribute of an object under its name; those of a NamedTuple within it under dotted names."""
     for name, part in (state._asdict() if isinstance(state, tuple) else vars(state)).items():  # type: ignore[attr-defined]
         if hasattr(part, "_asdict"):
-            yield from leaves(part, f"{path}{name}.")
+            yield from _leaves(part, f"{path}{name}.")
         else:
             yield path + name, part
 
@@ -23,7 +24,7 @@ def leaves(state: Any, path: str = "") -> Iterator[tuple[str, Any]]:
 def arrays_in(state: Any) -> Arrays:
     """The arrays that can change."""
     return {
-        name: leaf for name, leaf in leaves(state) if isinstance(leaf, np.ndarray) and leaf.flags.writeable
+        name: leaf for name, leaf in _leaves(state) if isinstance(leaf, np.ndarray) and leaf.flags.writeable
     }
 
 
@@ -31,12 +32,34 @@ def copied(arrays: Arrays) -> Arrays:
     return {name: array.copy(order="C") for name, array in arrays.items()}
 
 
-def fill(arrays: Arrays, saved: Arrays) -> None:
-    """Overwrite each array with the saved one of the same name, which must have its shape."""
-    for name, array in arrays.items():
-        if name not in saved or saved[name].shape != array.shape:
+def prefixed(prefix: str, arrays: Arrays) -> Arrays:
+    return {prefix + name: array for name, array in arrays.items()}
+
+
+def within(prefix: str, arrays: Arrays) -> Arrays:
+    """Undo `prefixed`, leaving out all other arrays."""
+    return {name.removeprefix(prefix): array for name, array in arrays.items() if name.startswith(prefix)}
+
+
+def check_fit(arrays: Arrays, saved: Arrays) -> None:
+    """The saved arrays must have these names, shapes and kinds of number, and there must be no others."""
+    for name in sorted(arrays.keys() | saved.keys()):
+        wanted, found = _describe(arrays.get(name)), _describe(saved.get(name))
+        if wanted != found:
             raise ValuelabError(
-                f"The saved values have no {name!r} of shape {array.shape}, which these settings need. "
-                "Use the settings and the environment that the run was trained with."
+                f"For {name!r} the saved values have {found}, where these settings need {wanted}. "
+                "Use the settings, the network and the environment that the run was trained with."
             )
+
+
+def fill(arrays: Arrays, saved: Arrays) -> None:
+    """Overwrite each array with the saved one of the same name."""
+    check_fit(arrays, saved)
+    for name, array in arrays.items():
         array[...] = saved[name]
+
+
+def _describe(array: NDArray[Any] | None) -> str:
+    if array is None:
+        return "no array"
+    return f"{array.dtype.name.rstrip(string.digits)}s of shape {array.shape}"

@@ -11,9 +11,9 @@ import valuelab as vl
 from valuelab.agents.catalogue import AGENTS
 from valuelab.agents.planning import PlanningAgent
 from valuelab.envs.resolve import open_task
-from valuelab.training import checkpoint, trainer_state
-from valuelab.training.checkpoint import LATEST, PREVIOUS, Checkpoints
-from valuelab.training.grading import exact_gap
+from valuelab.training import checkpoint
+from valuelab.training.checkpoint import LATEST, PREVIOUS, Checkpoints, state
+from valuelab.training.grading import greedy_policy
 from valuelab.training.q_function import QFunction
 from valuelab.training.trainer import Trainer
 
@@ -171,13 +171,13 @@ def test_a_python_environment_continues_from_the_start_of_an_episode(tmp_path):
 
 def test_an_empty_replay_takes_no_room(tmp_path):
     trainer = advanced(vl.DQN(steps=100_000, **TINY | {"replay_size": 100_000}), tmp_path, 3)
-    assert len(trainer_state.take(trainer).arrays["learner.replay.inputs"]) == trainer.spent
+    assert len(state.take(trainer).arrays["learner.replay.inputs"]) == trainer.spent
 
 
 @pytest.mark.parametrize(("seconds", "rate", "first"), [(None, 1e9, 3), (None, 1e3, 100), (7, 1e3, 7)])
 def test_the_default_interval_stretches_for_a_large_state(seconds, rate, first, tmp_path, monkeypatch):
     now, trainer = 0, advanced(vl.QLearning(steps=300), tmp_path / "begun", 9)
-    size = sum(array.nbytes for array in trainer_state.take(trainer).arrays.values())
+    size = sum(array.nbytes for array in state.take(trainer).arrays.values())
     monkeypatch.setattr(checkpoint, "time", types.SimpleNamespace(monotonic=lambda: now))
     monkeypatch.setattr(checkpoint, "_BYTES_PER_SECOND", rate * size / 2500)
     checkpoints = Checkpoints(trainer, tmp_path, seconds)
@@ -201,7 +201,8 @@ def test_the_gap_along_the_way_is_that_of_the_policy(task):
     for _ in trainer.chunks():
         if len(trainer.points) > points:
             points = len(trainer.points)
-            assert trainer.gap == exact_gap(trainer.q_function, trainer.task)
+            truth = trainer.task.truth
+            assert trainer.gap == truth.grader(0.99).gap(greedy_policy(trainer.q_function, truth))
     assert points > 40
 
 

@@ -1,11 +1,12 @@
 """Any run's values as one plain network: a table is a single layer over one-hot inputs."""
 
 import math
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from valuelab.agents.deep.dqn import DQN
+from valuelab.agents.deep.mlp import MLP
+from valuelab.agents.deep.update import DeepQLearner
 from valuelab.arrays import Floats
 from valuelab.errors import ValuelabError
 from valuelab.training.run import Run
@@ -41,8 +42,9 @@ def categories(group: list[Digit]) -> int:
 
 
 def network_of(run: Run) -> Network:
-    if isinstance(run.agent, DQN) and run.agent.network is None:
-        return _perceptron(run)
+    learner = run.q_function.learner
+    if isinstance(learner, DeepQLearner) and isinstance(learner.network, MLP):
+        return _perceptron(learner, run.spaces.actions)
     table, digits = table_of(run)
     weight = table.reshape(-1, run.spaces.actions).T
     return Network([], [digits], [Layer(weight, np.zeros(len(weight)))])
@@ -65,10 +67,9 @@ def table_of(run: Run) -> tuple[Floats, list[Digit]]:
     return table, [Digit(place, *digit) for place, digit in enumerate(zip(*columns, strict=True))]
 
 
-def _perceptron(run: Run) -> Network:
+def _perceptron(learner: DeepQLearner, actions: int) -> Network:
     """Scaling the inputs, dueling and scaling the rewards are all linear, so they fold into the weights."""
-    learner: Any = run.q_function.learner
-    encoder, actions = learner.encoder, run.spaces.actions
+    encoder = learner.encoder
     saved = {name: array.astype(float) for name, array in learner.network.parameters().items()}
     depth = sum(name.endswith(".bias") for name in saved)
     layers = [Layer(saved[f"{layer}.weight"], saved[f"{layer}.bias"]) for layer in range(depth)]

@@ -4,7 +4,8 @@ import math
 from typing import Any
 
 import numpy as np
-from onnx import TensorProto, helper, numpy_helper
+from numpy.typing import ArrayLike
+from onnx import NodeProto, TensorProto, helper, numpy_helper
 
 from valuelab.export.network import Digit, Network, categories
 
@@ -14,10 +15,10 @@ INPUT, OUTPUT = "observation", "q_values"
 
 class _Graph:
     def __init__(self) -> None:
-        self.nodes: list[Any] = []
-        self.constants: list[Any] = []
+        self.nodes: list[NodeProto] = []
+        self.constants: list[TensorProto] = []
 
-    def constant(self, values: Any, dtype: type = np.float32) -> str:
+    def constant(self, values: ArrayLike, dtype: type = np.float32) -> str:
         name = f"constant_{len(self.constants)}"
         self.constants.append(numpy_helper.from_array(np.array(values, dtype), name))
         return name
@@ -27,7 +28,7 @@ class _Graph:
         self.nodes.append(helper.make_node(operator, inputs, [name], **attributes))
         return name
 
-    def numbers(self, places: Any) -> str:
+    def numbers(self, places: ArrayLike) -> str:
         return self.apply("Gather", INPUT, self.constant(places, np.int64), axis=1)
 
 

@@ -41,9 +41,9 @@ def check_model(
     in_reach = distance[distance <= model.max_steps]
     if len(in_reach):
         policy = solution.policy if solution and solution.gamma == gamma else _optimal_policy(model, gamma)
-        judge = _Judge(model, int(in_reach.max()))
-        if judge.shuns_goal(policy, gamma):
-            findings.append(_explain(judge, policy, gamma, describe))
+        test = _GoalTest(model, int(in_reach.max()))
+        if test.shuns_goal(policy, gamma):
+            findings.append(_explain(test, policy, gamma, describe))
     return findings
 
 
@@ -77,7 +77,7 @@ def _optimal_policy(model: Model, gamma: float) -> Ints:
     return planner.policy
 
 
-class _Judge:
+class _GoalTest:
     """Tells a policy that shuns the goal from one that tries for it and is unlucky."""
 
     def __init__(self, model: Model, distance: int) -> None:
@@ -115,13 +115,13 @@ class _Judge:
         return float(expectation(model.start[starts], values[starts]))
 
 
-def _explain(judge: _Judge, policy: Ints, gamma: float, describe: Describe) -> Finding:
-    failures = _Failures(judge.model, policy)
+def _explain(test: _GoalTest, policy: Ints, gamma: float, describe: Describe) -> Finding:
+    failures = _Failures(test.model, policy)
     evidence = (
-        f"It reaches a goal in {judge.success(policy):.0%} of episodes, "
-        f"where {judge.success(judge.seeker):.0%} is possible."
+        f"It reaches a goal in {test.success(policy):.0%} of episodes, "
+        f"where {test.success(test.seeker):.0%} is possible."
     )
-    other = _gamma_that_works(judge, gamma)
+    other = _gamma_that_works(test, gamma)
     no_gamma = f"No other γ tried, from {_GAMMAS[0]} to {_GAMMAS[-1]}, puts that right."
     if sum(failures.gain.values()) > TOLERANCE:
         cycle, gain = max(failures.gain.items(), key=lambda item: item[1])
@@ -141,7 +141,7 @@ def _explain(judge: _Judge, policy: Ints, gamma: float, describe: Describe) -> F
         )
     return Finding(
         "short-sighted",
-        f"At γ = {gamma} the optimal policy prefers {preference} to a goal {judge.distance:,} steps from the "
+        f"At γ = {gamma} the optimal policy prefers {preference} to a goal {test.distance:,} steps from the "
         f"start. {evidence} "
         + (
             f"Use γ = {other}, at which it goes for the goal."
@@ -151,10 +151,10 @@ def _explain(judge: _Judge, policy: Ints, gamma: float, describe: Describe) -> F
     )
 
 
-def _gamma_that_works(judge: _Judge, gamma: float) -> float | None:
+def _gamma_that_works(test: _GoalTest, gamma: float) -> float | None:
     """The nearest that does, higher ones first. One at which the goal is too faint to learn of is no cure."""
     for other in [g for g in _GAMMAS if g > gamma] + [g for g in reversed(_GAMMAS) if g < gamma]:
-        if other**judge.distance > 1e-6 and judge.succeeds(_optimal_policy(judge.model, other)):
+        if other**test.distance > 1e-6 and test.succeeds(_optimal_policy(test.model, other)):
             return other
     return None
 
@@ -164,9 +164,7 @@ class _Failures:
 
     def __init__(self, model: Model, policy: Ints) -> None:
         self.laps: collections.Counter[tuple[int, ...]] = collections.Counter()
-        self.gain: dict[tuple[int, ...], float] = collections.defaultdict(
-            float
-        )  # Over all of a cycle's laps.
+        self.gain = collections.defaultdict[tuple[int, ...], float](float)  # Over all of a cycle's laps.
         self.endings: collections.Counter[int] = collections.Counter()  # The last states of lost episodes.
         self.idlings: collections.Counter[int] = collections.Counter()  # And of those that did not end.
         random = np.random.default_rng(0)

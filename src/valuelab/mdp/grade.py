@@ -9,7 +9,6 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from valuelab.arrays import Bools, Floats, Ints
-from valuelab.errors import ValuelabError
 from valuelab.mdp.kernels.bellman import (
     TOLERANCE,
     InfiniteValue,
@@ -75,10 +74,10 @@ class Grader:
 
     def gap(self, policy: Ints) -> float:
         """The optimal value less that of a policy (an action for each state); NaN where not finite."""
-        return self._optimal_value - self._value(self._checked(policy))
+        return self._optimal_value - self._value(self.model.as_policy(policy))
 
     def grade(self, policy: Ints) -> Grade:
-        policy = self._checked(policy)
+        policy = self.model.as_policy(policy)
         value = self._value(policy)
         mean_return, success = self._follower.follow(policy)
         return Grade(
@@ -91,14 +90,6 @@ class Grader:
             exact=self.model.exact,
             note=self.note or (ENDLESS_POLICY if math.isnan(value) else None),
         )
-
-    def _checked(self, policy: Ints) -> Ints:
-        policy = np.asarray(policy)
-        if policy.shape != (self.model.states,) or policy.dtype.kind not in "iu":
-            raise ValuelabError(
-                f"A policy must be {self.model.states:,} whole numbers: an action for each state."
-            )
-        return policy.astype(np.int64)  # A copy, which no other thread can change once it is checked.
 
     def _value(self, policy: Ints) -> float:
         bellman, starts = self._bellman, self._follower.starts
@@ -118,9 +109,9 @@ class Grader:
 
 def greedy(action_values: Floats, allowed: Bools) -> Ints:
     """Each state's best allowed action, and the lowest on ties."""
-    policy: Ints = np.where(allowed, action_values, -np.inf).argmax(axis=1)
     if allowed.all():
-        return policy
+        return np.asarray(action_values.argmax(axis=1))
+    policy = np.where(allowed, action_values, -np.inf).argmax(axis=1)
     # Where every allowed action is worth −inf, the tie includes those that are not.
     return np.where(allowed[np.arange(len(policy)), policy], policy, allowed.argmax(axis=1))
 

@@ -3,6 +3,7 @@
 import dataclasses
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from valuelab.arrays import Bools, Floats, Ints
 from valuelab.errors import ValuelabError
@@ -51,6 +52,13 @@ class Model:
         if not (_are_chances(self.start) and _are_chances(self.chance, self.allowed)):
             return "chances must not be negative, and must add up to 1"
         return None if self.max_steps >= 1 else "its step limit must be at least 1"
+
+    def as_policy(self, actions: ArrayLike) -> Ints:
+        """An action for each state, in a copy that no other thread can change once it has been checked."""
+        policy = np.asarray(actions)
+        if policy.shape != (self.states,) or policy.dtype.kind not in "iu":
+            raise ValuelabError(f"A policy must be {self.states:,} whole numbers: an action for each state.")
+        return policy.astype(np.int64)
 
     @property
     def states(self) -> int:

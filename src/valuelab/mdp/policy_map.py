@@ -4,12 +4,12 @@ import dataclasses
 from typing import Literal, NamedTuple
 
 import numpy as np
-import scipy  # Its parts load on first use, and training needs none of them.
 
 from valuelab.arrays import Bools, Floats, Ints
 from valuelab.errors import ValuelabError
 from valuelab.mdp.grid import Grid
 from valuelab.mdp.model import Model
+from valuelab.mdp.reach import cheapest_walk, nearest_first
 from valuelab.mdp.solve import evaluate
 
 Mark = Literal["suboptimal", "loop", "hell", "unvisited"]
@@ -65,8 +65,8 @@ def map_policy(
     then marked "hell" or "loop", by whether the episode is likelier to end or to go on for ever.
     On a grid of more than MAX_CELLS_WEIGHED cells, each action is taken to have its likeliest outcome.
     """
-    policy = np.asarray(policy)
-    _check(model, policy)
+    policy = model.as_policy(policy)
+    _check_actions(model, policy)
     taken = np.arange(model.states), policy
     chain = _chain(model, model.next_state[taken], model.chance[taken])
     likeliest = _likeliest(chain)[:, None]
@@ -103,16 +103,14 @@ def map_policy(
         grid,
         tuple(_route(model, grid, policy, walk) for walk in walks),
         by_chance,
-        np.where(shown >= 0, policy[shown].astype(int), -1),
+        np.where(shown >= 0, policy[shown], -1),
         {mark: on_cells(states) for mark, states in marked.items()},
         laid_out(optimal_action_values),
         laid_out(learned_action_values),
     )
 
 
-def _check(model: Model, policy: Ints) -> None:
-    if policy.shape != (model.states,) or policy.dtype.kind not in "iu":
-        raise ValuelabError(f"A policy needs a whole-number action for each of the {model.states:,} states.")
+def _check_actions(model: Model, policy: Ints) -> None:
     if policy.min() < 0 or policy.max() >= model.actions:
         raise ValuelabError(f"A policy's actions must lie between 0 and {model.actions - 1}.")
     allowed = model.allowed[np.arange(model.states), policy]
@@ -146,39 +144,23 @@ def _fates(chain: Model) -> Ints:
     return np.select([won >= 0.5, ended >= 1 - won - ended], [_WON, _ENDED], _ENDLESS)
 
 
-def _graph(next_state: Ints, weight: Floats) -> "scipy.sparse.csr_array":
-    """Edges from [state, action, outcome] arrays, over the states and both endings. Weight 0 is no edge."""
-    edges = weight > 0
-    firsts = np.cumsum(np.r_[0, edges.sum(axis=(1, 2)), 0, 0])
-    size = len(next_state) + 2
-    return scipy.sparse.csr_array((weight[edges], next_state[edges], firsts), shape=(size, size))
-
-
 def _walks(chain: Model, fate: Ints) -> list[Ints]:
     """The states from a start to its fate, for every start or for a few spread evenly through them."""
     starts = np.flatnonzero(chain.start)
     starts = starts[np.linspace(0, len(starts) - 1, min(len(starts), MAX_ROUTES), dtype=int)]
     # The likeliest outcome costs next to nothing, so the shortest route needs the least luck.
     odds = chain.chance.max(axis=2, keepdims=True) / np.maximum(chain.chance, 1e-300)
-    luck = _graph(chain.next_state, (np.log(odds) + 1e-9) * (chain.chance > 0))
+    luck = (np.log(odds) + 1e-9) * (chain.chance > 0)
     return [
         _wander(_likeliest(chain), start)
         if fate[start] == _ENDLESS
-        else _shortest(luck, start, chain.won + fate[start])
+        else cheapest_walk(chain, luck, start, chain.won + fate[start])
         for start in starts.tolist()
     ]
 
 
 def _likeliest(chain: Model) -> Ints:
     return np.take_along_axis(chain.next_state, chain.chance.argmax(axis=2, keepdims=True), axis=2).ravel()
-
-
-def _shortest(graph: "scipy.sparse.csr_array", start: int, end: int) -> Ints:
-    previous = scipy.sparse.csgraph.dijkstra(graph, indices=[start], return_predecessors=True)[1][0]
-    walk = [end]
-    while walk[-1] != start:
-        walk.append(previous[walk[-1]])
-    return np.array(walk[::-1])
 
 
 def _wander(successor: Ints, state: int) -> Ints:
@@ -192,23 +174,13 @@ def _wander(successor: Ints, state: int) -> Ints:
 
 def shown_states(model: Model, grid: Grid, on_route: Ints) -> Ints:
     """The state that each cell stands for, [row, col], or −1."""
-    moves = _graph(model.next_state, model.chance * model.allowed[..., None])
-    reached = _nearest_first(moves, np.r_[on_route, np.flatnonzero(model.start)])
+    reached = nearest_first(model, np.r_[on_route, np.flatnonzero(model.start)])
     # A model may also hold states that play cannot reach. They fill the open cells that are left.
     on_open_ground = np.flatnonzero(~np.isin(grid.letters, list(b"#HG")).ravel()[grid.cell])
     order = np.r_[reached[reached < model.states], on_open_ground]
     rank = np.full(grid.letters.size, len(order))
     np.minimum.at(rank, grid.cell[order], np.arange(len(order)))
     return np.append(order, -1).take(rank.reshape(grid.letters.shape))
-
-
-def _nearest_first(graph: "scipy.sparse.csr_array", sources: Ints) -> Ints:
-    """All that can be reached from `sources`, themselves included, in order of distance."""
-    root = graph.shape[0]
-    targets = np.r_[graph.indices, sources]
-    firsts = np.r_[graph.indptr, len(targets)]
-    rooted = scipy.sparse.csr_array((np.ones(len(targets)), targets, firsts), shape=(root + 1, root + 1))
-    return scipy.sparse.csgraph.breadth_first_order(rooted, root, return_predecessors=False)[1:]
 
 
 def _route(model: Model, grid: Grid, policy: Ints, walk: Ints) -> Route:

@@ -1,25 +1,54 @@
-"""Where play can get to from the starts."""
+"""Where play can get to. SciPy loads on first use, since training needs none of it."""
+
+from typing import TYPE_CHECKING
 
 import numpy as np
-import scipy  # Its parts load on first use, and training needs none of them.
 
-from valuelab.arrays import Bools, Ints
+from valuelab.arrays import Bools, Floats, Ints
 from valuelab.mdp.model import Model
+
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array
 
 
 def reachable(model: Model, outcomes: Bools | bool = True) -> Bools:
     """For each state, then `won` and `ended`: whether these [state, action, outcome]s can lead there."""
-    edges = (model.chance > 0) & model.allowed[..., None] & outcomes
-    root = model.ended + 1  # One more node, which leads to every start.
-    starts = np.flatnonzero(model.start)
-    targets = np.r_[model.next_state[edges], starts]
-    firsts = np.cumsum(np.r_[0, edges.sum(axis=(1, 2)), 0, 0, len(starts)])
-    graph = scipy.sparse.csr_array((np.ones(len(targets)), targets, firsts), shape=(root + 1, root + 1))
-    reached = np.zeros(root + 1, bool)
-    reached[scipy.sparse.csgraph.breadth_first_order(graph, root, return_predecessors=False)] = True
-    return reached[:root]
+    reached = np.zeros(model.states + 2, bool)
+    reached[nearest_first(model, np.flatnonzero(model.start), outcomes)] = True
+    return reached
 
 
 def taken_by(policy: Ints, model: Model) -> Bools:
     """The outcomes of a policy's own actions, for `reachable`."""
     return np.equal.outer(policy, np.arange(model.actions))[..., None]
+
+
+def nearest_first(model: Model, sources: Ints, outcomes: Bools | bool = True) -> Ints:
+    """All that can be reached from `sources`, themselves included, in order of distance."""
+    from scipy.sparse.csgraph import breadth_first_order
+
+    edges = (model.chance > 0) & model.allowed[..., None] & outcomes
+    graph = _graph(model, edges, sources)
+    return breadth_first_order(graph, model.ended + 1, return_predecessors=False)[1:]
+
+
+def cheapest_walk(model: Model, cost: Floats, start: int, end: int) -> Ints:
+    """The states from `start` to `end`. An outcome with a cost[state, action, outcome] of 0 is closed."""
+    from scipy.sparse.csgraph import dijkstra
+
+    graph = _graph(model, cost, np.empty(0, int))
+    previous = dijkstra(graph, indices=[start], return_predecessors=True)[1][0]
+    walk = [end]
+    while walk[-1] != start:
+        walk.append(previous[walk[-1]])
+    return np.array(walk[::-1])
+
+
+def _graph(model: Model, weight: Floats | Bools, sources: Ints) -> "csr_array":
+    """Its nodes are the states, both endings, and one more that leads to the sources. Weight 0 is no edge."""
+    from scipy.sparse import csr_array
+
+    edges, size = weight > 0, model.states + 3
+    weights, targets = np.r_[weight[edges], np.ones(len(sources))], np.r_[model.next_state[edges], sources]
+    firsts = np.cumsum(np.r_[0, edges.sum(axis=(1, 2)), 0, 0, len(sources)])
+    return csr_array((weights, targets, firsts), shape=(size, size))

@@ -16,6 +16,11 @@ from valuelab.mdp.planner import Planner
 
 __all__ = ["InfiniteValue", "Solution", "evaluate", "policy_iteration", "solve", "value_iteration"]
 
+ENDLESS_POLICY = (
+    "At γ = 1 this policy has no finite value: it can go on for ever, and its rewards or costs never stop. "
+    "Use a γ below 1."
+)
+
 
 @dataclasses.dataclass(frozen=True, eq=False)
 class Solution:
@@ -90,12 +95,6 @@ def evaluate(model: Model, gamma: float, probabilities: Floats) -> Floats:
     if not np.isfinite(values).all():
         raise InfiniteValue(ENDLESS_POLICY)
     return values[:-2]
-
-
-ENDLESS_POLICY = (
-    "At γ = 1 this policy has no finite value: it can go on for ever, and its rewards or costs never stop. "
-    "Use a γ below 1."
-)
 
 
 def _timed_solve(model: Model, gamma: float) -> Solution:

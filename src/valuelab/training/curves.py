@@ -1,8 +1,25 @@
-"""How a run went, at up to a hundred moments of its training."""
+"""How a run went, at up to fifty moments of its training."""
 
-from typing import NamedTuple
+import csv
+import math
+from collections.abc import Sequence
+from typing import NamedTuple, Self
+
+import numpy as np
 
 from valuelab.arrays import Floats
+
+
+class Point(NamedTuple):
+    """One moment. The first five are totals since training began."""
+
+    steps: float
+    episodes: float
+    returns: float
+    updates: float
+    losses: float
+    gap: float
+    epsilon: float
 
 
 class Curves(NamedTuple):
@@ -14,3 +31,39 @@ class Curves(NamedTuple):
     gap: Floats  # Of the greedy policy at that moment; needs a model.
     epsilon: Floats
     loss: Floats  # The mean since the last moment.
+
+    @classmethod
+    def through(cls, points: Sequence[Point]) -> Self:
+        table = np.array(points, float).reshape(-1, len(Point._fields))
+        is_apart = np.diff(table[:, 0], append=np.inf) > 0  # One trial episode can pass several moments.
+        steps, episodes, returns, updates, losses, gap, epsilon = table[is_apart].T
+        return cls(
+            steps, episodes, _recent_mean(returns, episodes), gap, epsilon, _recent_mean(losses, updates)
+        )
+
+    @classmethod
+    def from_csv(cls, text: str) -> Self:
+        """Raises a ValueError for anything but these six columns of numbers."""
+        header, *rows = [row for row in csv.reader(text.splitlines()) if any(row)] or [[]]
+        if sorted(header) != sorted(cls._fields) or any(len(row) != len(header) for row in rows):
+            raise ValueError(f"it needs the header {','.join(cls._fields)}, and those cells in each row")
+        curves = cls(
+            **{name: np.array([float(row[at] or "nan") for row in rows]) for at, name in enumerate(header)}
+        )
+        for totals in (curves.steps, curves.episodes):
+            if not ((totals >= 0).all() and (totals < 2**60).all() and (np.diff(totals) >= 0).all()):
+                raise ValueError("its steps and episodes must count up from 0")
+        return curves
+
+    def to_csv(self) -> str:
+        rows = (
+            ",".join("" if math.isnan(value) else repr(value).removesuffix(".0") for value in row)
+            for row in np.transpose(self).tolist()
+        )
+        return "\n".join([",".join(self._fields), *rows, ""])
+
+
+def _recent_mean(totals: Floats, counts: Floats) -> Floats:
+    """The mean of what each moment added to the totals."""
+    added = np.diff(counts, prepend=0)
+    return np.diff(totals, prepend=0) / np.where(added > 0, added, np.nan)

@@ -10,6 +10,7 @@ from valuelab.mdp.reach import reachable, taken_by
 from valuelab.mdp.solve import Solution
 from valuelab.mdp.verdict import figure, percent
 from valuelab.training import grading
+from valuelab.training.q_function import TRIES
 from valuelab.training.run import Run
 
 POOR_SHORTFALL = 0.02  # Of the optimum.
@@ -104,7 +105,7 @@ def _hidden_badges(run: Run, truth: Truth, best: Solution, usual: Bools) -> str 
 
 def _never_tried(run: Run, truth: Truth, optimal: Ints, usual: Bools) -> str | None:
     """Untried actions are named only where the optimal route needs one: elsewhere they do no harm."""
-    tried = run.learned["tries"][run.q_function.rows(truth.observations)] > 0
+    tried = run.tries_at(truth.observations) > 0
     needed = np.zeros_like(tried)
     needed[truth.seen[usual], optimal[usual]] = True
     if not (missed := np.count_nonzero(needed & ~tried)):
@@ -178,16 +179,13 @@ def _lost_from_start(run: Run, truth: Truth) -> str | None:
     reached = reachable(model, taken_by(grading.greedy_policy(run.q_function, truth), model))
     if reached[model.won]:
         return None
-    if not reached[model.ended]:
+    if reached[model.ended]:
+        is_certain = (model.chance.max(axis=2) == 1).all() and np.count_nonzero(model.start) == 1
+        fate = "walks into hell" if isinstance(run.task, MazeTask) else "ends the episode without a goal"
+        fate += "" if is_certain else " or loops"
+    else:
         fate = f"loops within {reached.sum():,} states" if reached.sum() > 1 else "stays where it is"
         fate += " and never finishes"
-    else:
-        fate = "walks into hell" if isinstance(run.task, MazeTask) else "ends the episode without a goal"
-        fate += (
-            ""
-            if (model.chance.max(axis=2) == 1).all() and np.count_nonzero(model.start) == 1
-            else " or loops"
-        )
     look = ", and see where in run.plot_policy() or policy.png" if truth.grid else ""
     return f"From the start the greedy policy {fate}: success {percent(success)}. {_TRAIN_LONGER}{look}."
 
@@ -224,7 +222,7 @@ def _fell_back(run: Run) -> str | None:
 
 def _seen_once(run: Run) -> str | None:
     """The share of steps spent in states seen just once estimates how often the next is new (Good, 1953)."""
-    visits = run.learned["tries"].sum(axis=1)
+    visits = run.learned[TRIES].sum(axis=1)
     once = np.count_nonzero(visits == 1)
     if not run.agent.tabular or once < 0.02 * run.steps:
         return None

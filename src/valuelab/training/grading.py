@@ -1,4 +1,4 @@
-"""Grading a Q-function's greedy policy: on the model where there is one, otherwise on fresh episodes."""
+"""Grading the greedy policy: on the model where there is one, otherwise on fresh episodes."""
 
 import contextlib
 import dataclasses
@@ -10,6 +10,7 @@ from valuelab.arrays import Floats, Ints
 from valuelab.envs.steps import Simulator
 from valuelab.envs.task import Halted, Task, Truth
 from valuelab.mdp.grade import Grade, greedy, sampled_grade
+from valuelab.mdp.model import Model
 from valuelab.training.loop import play_greedily
 from valuelab.training.q_function import QFunction
 
@@ -19,7 +20,7 @@ _REFUTED = "The inferred model did not predict this policy's returns, so it is g
 
 
 def state_values(q_function: QFunction, truth: Truth) -> Floats:
-    """What the Q-function makes of each true state: [state, action]."""
+    """The action values in each true state: [state, action]."""
     return q_function.values(truth.observations)[truth.seen]
 
 
@@ -27,32 +28,26 @@ def greedy_policy(q_function: QFunction, truth: Truth) -> Ints:
     return greedy(state_values(q_function, truth), truth.model.allowed)
 
 
-def exact_gap(q_function: QFunction, task: Task) -> float:
-    """NaN where there is no model."""
-    if task.truth is None:
-        return math.nan
-    return task.truth.grader(q_function.agent.gamma).gap(greedy_policy(q_function, task.truth))
-
-
-class Gauge:
+class GapMeter:
     """The exact gap, read many times in a run: what does not change between readings is worked out once."""
 
     def __init__(self, q_function: QFunction, truth: Truth) -> None:
-        self._q_function, self._truth, self._grader = q_function, truth, truth.grader(q_function.agent.gamma)
+        self._q_function, self._truth = q_function, truth
+        self._grader = truth.grader(q_function.agent.gamma)
         # A spare row is handed out on first sight, so it has to be looked up each time.
         self._rows = None if len(q_function.indexer.spare_keys) else q_function.rows(truth.observations)
         self._allows_all = bool(truth.model.allowed.all())
-        self._choices, self._gap = b"", math.nan
+        self._last_choices, self._gap = b"", math.nan
 
-    def gap(self) -> float:
-        truth = self._truth
-        values = self._q_function.values(truth.observations, self._rows)
+    def read(self) -> float:
+        """Without a mask, one choice for each observation shows whether the policy has changed."""
+        truth, values = self._truth, self._q_function.values(self._truth.observations, self._rows)
         choices = (
             values.argmax(axis=1) if self._allows_all else greedy(values[truth.seen], truth.model.allowed)
         )
-        if (spelt := choices.tobytes()) != self._choices:
+        if choices.tobytes() != self._last_choices:
             self._gap = self._grader.gap(choices[truth.seen] if self._allows_all else choices)
-            self._choices = spelt
+            self._last_choices = choices.tobytes()
         return self._gap
 
 
@@ -60,23 +55,21 @@ def grade(q_function: QFunction, task: Task, rng: np.random.Generator) -> Grade:
     if task.truth is None:
         return _sampled(q_function, task, rng)
     computed = task.truth.grader(q_function.agent.gamma).grade(greedy_policy(q_function, task.truth))
+    if computed.exact:
+        return computed
     with contextlib.suppress(Halted):
-        if not (computed.exact or _is_borne_out(computed, q_function, task, task.truth, rng)):
+        env = _fresh_env(q_function, task, rng)
+        if not _confirms(env, q_function, task.truth.model, computed.mean_return or 0.0):
             return dataclasses.replace(_sampled(q_function, task, rng), note=_REFUTED)
     return computed
 
 
-def _is_borne_out(
-    computed: Grade, q_function: QFunction, task: Task, truth: Truth, rng: np.random.Generator
-) -> bool:
+def _confirms(env: Simulator, q_function: QFunction, model: Model, expected: float) -> bool:
     """Whether the real environment pays this policy about what an inferred model says that it will."""
-    env = task.simulator(rng, q_function.indexer, needs_numbers=not q_function.agent.tabular)
-    env.reset()
     returns, steps = list[float](), 0
     while len(returns) < _CONFIRMING_EPISODES and steps < _CONFIRMING_STEPS:
-        _, paid, _, length = play(q_function, env, 1)[:, 0]
+        _, paid, _, length = _play(q_function, env, 1)[:, 0]
         returns, steps = [*returns, paid], steps + length
-    model, expected = truth.model, computed.mean_return or 0.0
     slack = 1e-6 * (1 + abs(expected)) + 5 * np.std(returns) / len(returns) ** 0.5
     if model.chance.shape[2] > 1 or np.count_nonzero(model.start) > 1:  # These few may miss a rare outcome.
         slack += (0.1 + 1 / len(returns)) * max(abs(model.reward).max(), abs(expected))
@@ -84,13 +77,17 @@ def _is_borne_out(
 
 
 def _sampled(q_function: QFunction, task: Task, rng: np.random.Generator) -> Grade:
-    env = task.simulator(rng, q_function.indexer, needs_numbers=not q_function.agent.tabular)
-    env.reset()
-    discounted, returns, successes, _ = play(q_function, env, SAMPLED_EPISODES)
+    discounted, returns, successes, _ = _play(q_function, _fresh_env(q_function, task, rng), SAMPLED_EPISODES)
     return sampled_grade(discounted, returns, successes if task.has_goal else None)
 
 
-def play(q_function: QFunction, env: Simulator, episodes: int) -> Floats:
+def _fresh_env(q_function: QFunction, task: Task, rng: np.random.Generator) -> Simulator:
+    env = task.simulator(rng, q_function.indexer, needs_numbers=not q_function.agent.tabular)
+    env.reset()
+    return env
+
+
+def _play(q_function: QFunction, env: Simulator, episodes: int) -> Floats:
     """Greedy episodes on an environment just reset: their discounted returns, returns, successes, lengths."""
     arguments = env, q_function.learner, q_function.agent.gamma, q_function.spaces.max_steps
     play_one = q_function.bind(play_greedily, *arguments)

@@ -9,17 +9,18 @@ from valuelab import jit
 from valuelab.agents.base import Agent
 from valuelab.agents.own import guard, memory
 from valuelab.agents.own.one_class import require_methods
+from valuelab.arrays import Floats
 from valuelab.envs.spaces import Spaces
 from valuelab.envs.steps import Observation
 from valuelab.errors import ValuelabError
-from valuelab.state import Arrays, fill
+from valuelab.state import Arrays, prefixed, within
 from valuelab.training.q_function import QFunction
 
-_PREFIX, _PROBE = "own.", "probe."
+_OWN, _PROBE = "own.", "probe."
 
 
 def new_q_function(agent: Agent, spaces: Spaces, rng: np.random.Generator) -> QFunction:
-    """A subclass that only changes one of our agents' settings needs no watching."""
+    """A user's learner is guarded. A subclass that only changes the settings of one of ours is not."""
     if not jit.is_users(type(agent)):
         return QFunction(agent, spaces, rng)
     with guard.blaming(agent.name, spaces.actions):
@@ -29,9 +30,9 @@ def new_q_function(agent: Agent, spaces: Spaces, rng: np.random.Generator) -> QF
 
 class OwnQFunction(QFunction):
     def __init__(self, built: QFunction) -> None:
-        vars(self).update(vars(built))
+        self.spaces, self.indexer, self.agent = built.spaces, built.indexer, built.agent
         self.own: Any = built.learner
-        self._culprit = self.agent.name, self.spaces.actions
+        self._blame = self.agent.name, self.spaces.actions
         require_methods(type(self.own), "values", "learn")
         self._plain = guard.PlainGuard(self.own, self.spaces.actions)
         self._plain.values(Observation(0, self.spaces.low.copy(), None))  # Python explains mistakes best.
@@ -43,44 +44,46 @@ class OwnQFunction(QFunction):
             bound = jit.bind(kernel, *arguments, owner=type(self.own))
         except Exception as error:  # Numba's refusals have no common base.
             raise guard.uncompilable(self.agent.name, error) from error
-        return guard.blamed(bound, *self._culprit)
+        return guard.blamed(bound, *self._blame)
 
     def _arrays(self) -> Arrays:
         if not self._saves_attributes:
-            return {_PREFIX + name: array for name, array in self.agent.learned(self.own).items()}
+            return prefixed(_OWN, self.agent.learned(self.own))
         attributes = {name: value for name, value in vars(self.own).items() if name not in vars(self.agent)}
         arrays, left_out = memory.remember(attributes)
-        arrays = {_PREFIX + name: array for name, array in arrays.items()}
+        probe = {}
         if left_out and (seen := self._plain.last_seen):
             # Whether those mattered shows in whether a restored learner still gives these values.
-            with guard.blaming(*self._culprit):
-                probe = {
-                    "row": np.array(seen.row),
-                    "numbers": seen.numbers,
-                    "values": self._plain.values(seen),
-                }
-            arrays |= {_PROBE + name: array for name, array in probe.items()}
-        return arrays
+            probe = {"row": np.array(seen.row), "numbers": seen.numbers, "values": self._values_at(seen)}
+        return prefixed(_OWN, arrays) | prefixed(_PROBE, probe)
+
+    def _check_learner(self, learned: Arrays) -> None:
+        """Attributes may come, go and change their shapes, so only the learner's own code can judge them."""
+        if not self._saves_attributes:
+            super()._check_learner(learned)
 
     def _fill(self, learned: Arrays) -> None:
         if not self._saves_attributes:
-            fill(self._arrays(), learned)
-            return
-        own = {
-            name.removeprefix(_PREFIX): array for name, array in learned.items() if name.startswith(_PREFIX)
-        }
-        memory.recall(vars(self.own), own)
-        if _PROBE + "row" in learned:
-            with guard.blaming(*self._culprit):
-                values = self._plain.values(
-                    Observation(int(learned[_PROBE + "row"]), learned[_PROBE + "numbers"], None)
-                )
-            if not np.allclose(values, learned[_PROBE + "values"]):
-                raise ValuelabError(
-                    f"{self.agent.name} was graded, but cannot be restored to act or be drawn. A run keeps "
-                    "only arrays, numbers, and lists and dictionaries of numbers. Use those, or "
-                    "give it a method learned(self, learner) that returns its arrays by name."
-                )
+            super()._fill(learned)
+        elif not self._recall(learned):
+            raise ValuelabError(
+                f"{self.agent.name} was graded, but cannot be restored to act or be drawn. A run keeps "
+                "only arrays, numbers, and lists and dictionaries of numbers. Use those, or "
+                "give it a method learned(self, learner) that returns its arrays by name."
+            )
+
+    def _recall(self, learned: Arrays) -> bool:
+        """Set the learner's attributes, and say whether it then gives the values that it gave before."""
+        with guard.blaming(*self._blame):
+            memory.recall(vars(self.own), within(_OWN, learned))
+            if not (probe := within(_PROBE, learned)):
+                return True
+            seen = Observation(int(probe["row"]), probe["numbers"], None)
+            return np.allclose(self._values_at(seen), probe["values"])
+
+    def _values_at(self, observation: Observation) -> Floats:
+        with guard.blaming(*self._blame):
+            return self._plain.values(observation)
 
     @property
     def _saves_attributes(self) -> bool:

@@ -1,4 +1,4 @@
-"""The one door through which a model reaches an agent. It opens for planners, and for no learner."""
+"""Giving a planning agent the environment's model. No learner ever gets it."""
 
 import time
 from typing import NamedTuple, Self
@@ -20,7 +20,8 @@ class Plan(NamedTuple):
     rows: Ints  # [state]
 
     @classmethod
-    def for_planners(cls, q_function: QFunction, task: Task) -> Self | None:
+    def of(cls, q_function: QFunction, task: Task) -> Self | None:
+        """None for an agent that learns."""
         agent = q_function.agent
         if not isinstance(agent, PlanningAgent):
             return None

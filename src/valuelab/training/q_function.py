@@ -1,7 +1,8 @@
-"""A learner together with its way of reading observations: all that it takes to act."""
+"""A run's action values: a learner, with the indexer that gives each observation its row."""
 
+import contextlib
 import functools
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Iterator
 from typing import Any
 
 import numpy as np
@@ -11,10 +12,11 @@ from valuelab.agents.base import Agent
 from valuelab.arrays import Floats, Ints
 from valuelab.envs.indexer import Indexer
 from valuelab.envs.spaces import Spaces
-from valuelab.state import Arrays, copied, fill
+from valuelab.errors import ValuelabError
+from valuelab.state import Arrays, check_fit, copied, fill
 from valuelab.training.loop import find_rows, read_values
 
-_SPARE_KEYS = "spare_keys"
+SPARE_KEYS, TRIES = "spare_keys", "tries"  # What a run keeps beside the learner's own arrays.
 _BOUND: dict[Hashable, Callable[..., Any]] = {}
 
 
@@ -26,7 +28,10 @@ class QFunction:
         self.learner = self.agent.build(spaces, self.indexer.rows, rng)
 
     def bind(self, kernel: Callable[..., Any], *arguments: Any) -> Callable[..., Any]:
-        """Working out Numba's types takes as long as a short run, so it is done once for each layout."""
+        """The form of a kernel that runs this learner.
+
+        Working out Numba's types takes as long as a short run, so it is done once for each layout.
+        """
         key = kernel, type(self.learner), _layout(arguments)
         if key not in _BOUND:
             _BOUND[key] = jit.bind(kernel, *arguments, owner=type(self.learner))
@@ -47,17 +52,39 @@ class QFunction:
 
     def learned(self) -> Arrays:
         """A copy of what has been learned."""
-        spare = {_SPARE_KEYS: self.indexer.spare_keys} if self.indexer.spare_used[0] else {}
+        spare = {SPARE_KEYS: self.indexer.spare_keys} if self.indexer.spare_used[0] else {}
         return copied(self._arrays() | spare)
 
+    def check(self, learned: Arrays) -> None:
+        """Raise a ValuelabError unless `restore` can take these arrays."""
+        self._check_learner(_of_learner(learned))
+        if SPARE_KEYS in learned:
+            check_fit({SPARE_KEYS: self.indexer.spare_keys}, {SPARE_KEYS: learned[SPARE_KEYS]})
+            if not has_free_slot(learned[SPARE_KEYS]):
+                raise ValuelabError(f"The saved {SPARE_KEYS} are damaged. Copy the run again, or train anew.")
+
     def restore(self, learned: Arrays) -> None:
-        self._fill(learned)
-        if _SPARE_KEYS in learned:
-            fill({_SPARE_KEYS: self.indexer.spare_keys}, learned)
+        self.check(learned)
+        self._fill(_of_learner(learned))
+        if SPARE_KEYS in learned:
+            self.indexer.spare_keys[:] = learned[SPARE_KEYS]
             self.indexer.spare_used[0] = np.count_nonzero(self.indexer.spare_keys)
+
+    @contextlib.contextmanager
+    def restored(self, learned: Arrays) -> Iterator[None]:
+        """Hold other values for a while, and then carry on as before."""
+        latest = self.learned()
+        self.restore(learned)
+        try:
+            yield
+        finally:
+            self.restore(latest)
 
     def _arrays(self) -> Arrays:
         return self.agent.learned(self.learner)
+
+    def _check_learner(self, learned: Arrays) -> None:
+        check_fit(self._arrays(), learned)
 
     def _fill(self, learned: Arrays) -> None:
         fill(self._arrays(), learned)
@@ -65,6 +92,15 @@ class QFunction:
     @functools.cached_property
     def _read_values(self) -> Callable[..., Any]:
         return self.bind(read_values, self.learner, np.empty(0, int), np.empty((0, 0)), np.empty((0, 0)))
+
+
+def has_free_slot(spare_keys: Ints) -> bool:
+    """Without one, the indexer's search for a new observation would never end."""
+    return len(spare_keys) == 0 or not spare_keys.all()
+
+
+def _of_learner(learned: Arrays) -> Arrays:
+    return {name: array for name, array in learned.items() if name not in (SPARE_KEYS, TRIES)}
 
 
 def _layout(value: Any) -> object:

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 import numpy as np
 
 from valuelab.agents.base import Agent
-from valuelab.arrays import Floats
+from valuelab.arrays import Floats, Ints
 from valuelab.envs.spaces import Spaces
 from valuelab.envs.task import Task
 from valuelab.errors import ValuelabError
@@ -20,7 +20,8 @@ from valuelab.state import Arrays
 from valuelab.training import grading
 from valuelab.training.curves import Curves
 from valuelab.training.own_q_function import new_q_function
-from valuelab.training.q_function import QFunction
+from valuelab.training.q_function import TRIES, QFunction
+from valuelab.training.seeding import Generators
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -81,7 +82,8 @@ class Run:
 
     @functools.cached_property
     def q_function(self) -> QFunction:
-        q_function = new_q_function(self.agent, self.spaces, np.random.default_rng(0))
+        """Built from the run's own seed, so that a network gets back whatever it drew and did not save."""
+        q_function = new_q_function(self.agent, self.spaces, Generators.of(self.seed).learner)
         q_function.restore(self.learned)
         return q_function
 
@@ -109,6 +111,10 @@ class Run:
             raise ValuelabError(f"An action mask has {self.spaces.actions} entries, at least one of them 1.")
         return self.spaces.first_action + int(greedy(self.values(observation)[None], allowed[None])[0])
 
+    def tries_at(self, observations: Floats) -> Ints:
+        """[observation, action]: how often training took that action there."""
+        return self.learned[TRIES][self.q_function.rows(observations)]
+
     def summary(self) -> dict[str, Any]:
         """The run's entry in a command's JSON."""
         path = str(self.path) if self.path else None
@@ -120,7 +126,9 @@ class Run:
 
         self.path = save_as(self, Path(path))
         if plots:
-            _pictures().save_run_pictures(self, self.path)
+            from valuelab.views.runs import save_run_pictures
+
+            save_run_pictures(self, self.path)
         return self.path
 
     def export(self, format: str | None = None, out: str | os.PathLike[str] | None = None) -> Path:
@@ -138,31 +146,30 @@ class Run:
             raise ValuelabError(f"{self.task.name} has no grid with a model to draw on. Use plot_curves().")
         values = grading.state_values(self.q_function, truth)
         solution = truth.grader(self.agent.gamma).solution if self.task.truth else None
-        visited = (
-            self.learned["tries"]
-            .sum(axis=1)
-            .astype(bool)[self.q_function.rows(truth.observations)][truth.seen]
-        )
+        visited = (self.tries_at(truth.observations).sum(axis=1) > 0)[truth.seen]
         optimal = solution.action_values if solution else None
         return map_policy(
             truth.model, truth.grid, greedy(values, truth.model.allowed), optimal, values, visited
         )
 
+    # Matplotlib loads only when a picture is asked for.
+
     def plot_policy(self) -> "Figure":
-        return _pictures().policy(self, self.policy_map())
+        from valuelab.views import runs
+
+        return runs.policy(self, self.policy_map())
 
     def plot_values(self) -> "Figure":
-        return _pictures().values(self, self.policy_map())
+        from valuelab.views import runs
+
+        return runs.values(self, self.policy_map())
 
     def plot_action_values(self) -> "Figure":
-        return _pictures().action_values(self, self.policy_map())
+        from valuelab.views import runs
+
+        return runs.action_values(self, self.policy_map())
 
     def plot_curves(self) -> "Figure":
-        return _pictures().curves({self.agent.name: [self]})
+        from valuelab.views import runs
 
-
-def _pictures() -> Any:
-    """Matplotlib loads only when a picture is asked for."""
-    from valuelab.views import runs
-
-    return runs
+        return runs.curves({self.agent.name: [self]})

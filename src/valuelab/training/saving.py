@@ -4,11 +4,12 @@ import functools
 import importlib.metadata
 import io
 import json
-import math
 import platform
 from pathlib import Path
 from typing import Any
 
+import gymnasium
+import numba
 import numpy as np
 import safetensors.numpy
 
@@ -18,16 +19,13 @@ from valuelab.arrays import Floats
 from valuelab.atomic import claim, write_atomically
 from valuelab.envs.indexer import Indexer
 from valuelab.errors import ValuelabError
-from valuelab.training.curves import Curves
 from valuelab.training.run import Run
 
 FORMAT = 1
-RUN_FILE, LEARNED_FILE, CURVES_FILE, TABLE_FILE = (
-    "run.json",
-    "learned.safetensors",
-    "curves.csv",
-    "q_table.npy",
-)
+RUN_FILE = "run.json"
+LEARNED_FILE = "learned.safetensors"
+CURVES_FILE = "curves.csv"
+TABLE_FILE = "q_table.npy"
 
 
 def save_as(run: Run, folder: Path) -> Path:
@@ -51,7 +49,7 @@ def save_into(run: Run, folder: Path) -> Path:
     files: dict[str, bytes | str] = {
         **texts,
         LEARNED_FILE: safetensors.numpy.save(run.learned),
-        CURVES_FILE: _curves_text(run.curves),
+        CURVES_FILE: run.curves.to_csv(),
     }
     if (table := _table(run)) is not None:
         np.save(buffer := io.BytesIO(), table)
@@ -75,17 +73,10 @@ def _table(run: Run) -> Floats | None:
     return run.learned["q"][: indexer.spelt_rows].reshape(*indexer.digits, run.spaces.actions)
 
 
-def _curves_text(curves: Curves) -> str:
-    rows = (
-        ",".join("" if math.isnan(value) else repr(value).removesuffix(".0") for value in row)
-        for row in np.transpose(curves).tolist()
-    )
-    return "\n".join([",".join(Curves._fields), *rows, ""])
-
-
 @functools.cache
 def versions() -> dict[str, str]:
-    packages = ("valuelab", "numpy", "numba", "gymnasium")
-    return {"python": platform.python_version()} | {
-        name: importlib.metadata.version(name) for name in packages
-    }
+    libraries = {library.__name__: library.__version__ for library in (np, numba, gymnasium)}
+    return {
+        "python": platform.python_version(),
+        "valuelab": importlib.metadata.version("valuelab"),
+    } | libraries

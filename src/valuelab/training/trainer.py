@@ -6,21 +6,20 @@ import time
 from collections.abc import Callable, Iterator
 from typing import Any
 
-import numpy as np
-
 from valuelab.agents.base import Agent
 from valuelab.agents.exploration import Explorer
-from valuelab.arrays import Floats
 from valuelab.envs.steps import Simulator
 from valuelab.envs.task import Task
 from valuelab.errors import ValuelabError
 from valuelab.mdp.grade import Grade
 from valuelab.training import grading
-from valuelab.training.curves import Curves
+from valuelab.training.curves import Curves, Point
 from valuelab.training.loop import NO_LIMIT, Limits, Tally, train_until
 from valuelab.training.own_q_function import new_q_function
 from valuelab.training.planning import Plan
+from valuelab.training.q_function import TRIES
 from valuelab.training.run import Outcome, Run, Status
+from valuelab.training.seeding import Generators
 from valuelab.training.trials import Trials
 
 _CHUNK_SECONDS = 0.05
@@ -33,19 +32,20 @@ class Diverged(ValuelabError):
 
 
 class Setup:
-    """What a seed makes of a task and an agent: all that the loop works on, before any step is taken."""
+    """All that the loop works on, made from a task, an agent and a seed."""
 
     def __init__(self, task: Task, agent: Agent, seed: int) -> None:
         self.task, self.seed = task.observed(agent.observe, agent.tabular), seed
         spaces = self.task.spaces
-        env_rng, learner_rng, explorer_rng, self.grading_rng = (
-            np.random.Generator(np.random.SFC64(child)) for child in np.random.SeedSequence(seed).spawn(4)
-        )
-        self.training_rngs = env_rng, learner_rng
-        self.q_function = new_q_function(agent, spaces, learner_rng)
+        self.rngs = Generators.of(seed)
+        self.q_function = new_q_function(agent, spaces, self.rngs.learner)
         self.agent = self.q_function.agent
-        self.env = self.task.simulator(env_rng, self.q_function.indexer, needs_numbers=not agent.tabular)
-        self.explorer = Explorer.of(self.agent, self.q_function.indexer.rows, spaces.actions, explorer_rng)
+        self.env = self.task.simulator(
+            self.rngs.env, self.q_function.indexer, needs_numbers=not agent.tabular
+        )
+        self.explorer = Explorer.of(
+            self.agent, self.q_function.indexer.rows, spaces.actions, self.rngs.explorer
+        )
         self.tally = Tally.zero()
 
     @property
@@ -81,10 +81,10 @@ class Trainer(Setup):
         super().__init__(task, agent, seed)
         self._moment_count = moments
         self.seconds = 0.0
-        self.points: list[tuple[float, ...]] = []
-        self._plan = Plan.for_planners(self.q_function, self.task)
-        self._fit_gauge()
-        self.gap = self._exact_gap()
+        self.points: list[Point] = []
+        self._plan = Plan.of(self.q_function, self.task)
+        self._meter = self._new_meter()
+        self.gap = self.exact_gap()  # At the last moment that it was measured.
 
         self._parts = self.parts(self.env)
         self._train_until = self.q_function.bind(train_until, *self._parts, Limits())
@@ -111,29 +111,29 @@ class Trainer(Setup):
             self.seconds = self._plan.make(self.explorer.tries)
         elif self.tally.steps[0] == 0:
             self.env.reset()
-        moments, trials = self._moments(), self.trials
+        moments, trials = self.moments(), self.trials
         while not trials.is_settled:
             moment = moments[len(self.points)]
             limits = Limits(steps=moment) if self.agent.steps else Limits(episodes=moment)
             while trials.is_due() or (self.tally.is_within(limits) and not trials.is_satisfied):
                 yield
-                self._work(limits, seconds)
+                self._advance(limits, seconds)
                 if self.spent >= moment and moment < self.budget:
                     break
             if moment == self.budget or trials.is_satisfied:
                 trials.settle()
             moments_left = len(moments) - 1 - len(self.points)
-            self._mark(with_gap=trials.is_settled or moments_left % self._gap_every() == 0)
+            self._add_point(with_gap=trials.is_settled or moments_left % self._gap_every() == 0)
 
     def finish(self, status: Status = "finished", problem: str | None = None) -> Run:
-        """The run as it stands. One that was stopped is graded only if that takes no time."""
-        truth, tally = self.task.truth, self.tally
-        with self.trials.best_in_place():
+        """The run as it stands, with its best values. A stopped one is graded only if that is quick."""
+        truth, tally, best = self.task.truth, self.tally, self.trials.kept
+        with self.q_function.restored(best) if best else contextlib.nullcontext():
             if status == "finished" or (status == "interrupted" and truth and self._gap_every() == 1):
-                grade = grading.grade(self.q_function, self.task, self.grading_rng)
+                grade = grading.grade(self.q_function, self.task, self.rngs.grading)
             else:
                 grade = Grade(note="The run did not finish, so it was not graded.")
-            learned = self.q_function.learned() | {"tries": self.explorer.tries.copy()}
+            learned = self.q_function.learned() | {TRIES: self.explorer.tries.copy()}
         counts = int(tally.steps[0]), int(tally.episodes[0]), int(tally.successes[0])
         outcome = Outcome(self.seed, status, problem, *counts, self.seconds)
         return Run(self.agent, self.task.spaces, outcome, grade, self.curves(), learned, self.task)
@@ -143,7 +143,7 @@ class Trainer(Setup):
         self.task, self.env = task, env
         self._parts = self.parts(env)
         self.trials.change_env(env, self.max_steps)
-        self._fit_gauge()
+        self._meter = self._new_meter()
 
     @contextlib.contextmanager
     def using_loop(self, loop: Callable[..., None]) -> Iterator[None]:
@@ -154,35 +154,30 @@ class Trainer(Setup):
         finally:
             self._train_until = usual
 
+    def exact_gap(self) -> float:
+        """That of the greedy policy now; NaN where there is no model."""
+        return self._meter.read() if self._meter else math.nan
+
     def curves(self) -> Curves:
-        points = np.array(self.points, float).reshape(-1, 7)
-        is_apart = np.diff(points[:, 0], append=np.inf) > 0  # One trial episode can pass several moments.
-        steps, episodes, returns, updates, losses, gap, epsilon = points[is_apart].T
-
-        def mean_since_last(totals: Floats, counts: Floats) -> Floats:
-            added = np.diff(counts, prepend=0)
-            return np.diff(totals, prepend=0) / np.where(added > 0, added, np.nan)
-
-        mean_return, loss = mean_since_last(returns, episodes), mean_since_last(losses, updates)
+        curves = Curves.through(self.points)
         if self.trials.is_settled and self.trials.best.episodes:
-            mean_return[-1] = self.trials.best.mean_return
-        return Curves(steps, episodes, mean_return, gap, epsilon, loss)
+            curves.mean_return[-1:] = self.trials.best.mean_return
+        return curves
 
-    def _moments(self) -> list[int]:
+    def moments(self) -> list[int]:
         """Where the curves get a point: closer together early on, when most is learned."""
         count = self._moment_count
         return sorted({math.ceil(self.budget * (n / count) ** 2) for n in range(1, count + 1)})
 
-    def _fit_gauge(self) -> None:
-        self._exact_gap = (
-            grading.Gauge(self.q_function, truth).gap if (truth := self.task.truth) else lambda: math.nan
-        )
+    def _new_meter(self) -> grading.GapMeter | None:
+        return grading.GapMeter(self.q_function, truth) if (truth := self.task.truth) else None
 
     def _gap_every(self) -> int:
+        """How many moments apart the gap is measured."""
         outcomes = self.task.truth.model.next_state.size if self.task.truth else 0
         return 1 + outcomes * MOMENTS // _GAP_WORK
 
-    def _work(self, limits: Limits, seconds: float) -> None:
+    def _advance(self, limits: Limits, seconds: float) -> None:
         """One episode of a trial, or else a chunk of training that stops short of the next trial."""
         start = time.perf_counter()
         if self.trials.is_due():
@@ -204,10 +199,10 @@ class Trainer(Setup):
         self._chunk_updates = 1 + int((self.tally.updates.item() - updates) * growth)
         self.check_health()
 
-    def _mark(self, with_gap: bool) -> None:
+    def _add_point(self, with_gap: bool) -> None:
         if with_gap:
-            self.gap = self._exact_gap()
+            self.gap = self.exact_gap()
         tally = self.tally
         totals = tally.steps, tally.episodes, tally.returns, tally.updates, tally.losses
         gap, epsilon = self.gap if with_gap else math.nan, self.explorer.schedule.epsilon[0]
-        self.points.append((*[total.item() for total in totals], gap, epsilon))
+        self.points.append(Point._make([*(total.item() for total in totals), gap, epsilon]))

@@ -10,7 +10,7 @@ from valuelab.mdp.kernels.bellman import TOLERANCE, WORK_PER_CALL, Bellman
 from valuelab.mdp.model import Model
 
 
-class _Crowd(NamedTuple):
+class _Whereabouts(NamedTuple):
     """Where an agent may be: the first few of `states`, each with its chance."""
 
     states: Ints
@@ -30,38 +30,40 @@ class Follower:
     def follow(self, policy: Ints) -> tuple[float, float]:
         """The mean return and success rate of a policy whose actions `chain_of` has checked."""
         model, size, count = self.model, self.model.states + 2, len(self.starts)
-        crowd = _Crowd(
+        where = _Whereabouts(
             np.empty(size, int), np.empty(size), np.zeros(size), np.empty(size, int), self.negligible
         )
-        crowd.states[:count], crowd.chance[:count] = self.starts, model.start[self.starts]
+        where.states[:count], where.chance[:count] = self.starts, model.start[self.starts]
         total, left = 0.0, int(model.max_steps)
         while left and count:
-            count, taken, earned = _advance(self.bellman, policy, crowd, count, min(left, 1000))
+            count, taken, earned = _advance(self.bellman, policy, where, count, min(left, 1000))
             total, left = total + earned, left - taken  # Short sums keep rounding small.
-        return total, min(float(crowd.arriving[model.won]), 1.0)
+        return total, min(float(where.arriving[model.won]), 1.0)
 
 
 @hot_kernel
-def _advance(bellman: Bellman, policy: Ints, crowd: _Crowd, count: int, steps: int) -> tuple[int, int, float]:
-    """Move the crowd on for a while. Returns its new count, the steps taken and the reward earned."""
+def _advance(
+    bellman: Bellman, policy: Ints, where: _Whereabouts, count: int, steps: int
+) -> tuple[int, int, float]:
+    """Take steps for a while. Returns the new count of states, the steps taken and the reward earned."""
     taken, work, earned = 0, 0, 0.0
     while count and taken < steps and work < WORK_PER_CALL:
         arrived, reward = 0, 0.0
         for i in range(count):
-            state = crowd.states[i]
+            state = where.states[i]
             action = policy[state]
-            reward += crowd.chance[i] * bellman.reward[state, action]
+            reward += where.chance[i] * bellman.reward[state, action]
             for outcome in range(bellman.chance.shape[2]):
                 target = bellman.next_state[state, action, outcome]
-                chance = crowd.chance[i] * bellman.chance[state, action, outcome]
-                if crowd.arriving[target] == 0 and chance > 0 and target < len(policy):
-                    crowd.arrivals[arrived] = target
+                chance = where.chance[i] * bellman.chance[state, action, outcome]
+                if where.arriving[target] == 0 and chance > 0 and target < len(policy):
+                    where.arrivals[arrived] = target
                     arrived += 1
-                crowd.arriving[target] += chance
+                where.arriving[target] += chance
         taken, work, earned = taken + 1, work + count * bellman.chance.shape[2], earned + reward
-        count, least = 0, crowd.negligible / max(arrived, 1)
-        for state in crowd.arrivals[:arrived]:
-            crowd.states[count], crowd.chance[count] = state, crowd.arriving[state]
-            count += crowd.arriving[state] > least
-            crowd.arriving[state] = 0.0
+        count, least = 0, where.negligible / max(arrived, 1)
+        for state in where.arrivals[:arrived]:
+            where.states[count], where.chance[count] = state, where.arriving[state]
+            count += where.arriving[state] > least
+            where.arriving[state] = 0.0
     return count, taken, earned

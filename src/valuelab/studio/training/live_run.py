@@ -19,7 +19,6 @@ from valuelab.studio.training import history, transfer
 from valuelab.studio.training.explanation import explanation
 from valuelab.studio.training.history import Moment
 from valuelab.studio.training.step_record import record_step
-from valuelab.training import grading
 from valuelab.training.run import Run, Status
 from valuelab.training.trainer import Trainer
 
@@ -193,7 +192,7 @@ class LiveRun:
 
     def _remember(self, gap: float | None = None) -> None:
         began, q_function = time.thread_time(), self.trainer.q_function
-        now = self._now(grading.exact_gap(q_function, self.trainer.task) if gap is None else gap)
+        now = self._now(self.trainer.exact_gap() if gap is None else gap)
         kept = dataclasses.replace(now, learned=q_function.learned(), tries=now.tries.copy())
         self.moments = history.with_moment(self.moments, kept)
         cost = time.thread_time() - began

@@ -1,4 +1,7 @@
-"""A run's latest two checkpoints on disk. One that is not exactly as it was written is never used."""
+"""A run's latest two checkpoints on disk. One that is not exactly as it was written is never used.
+
+`state` imports every kind of learner, so it loads only when a checkpoint is read or written.
+"""
 
 import functools
 import hashlib
@@ -7,15 +10,20 @@ import math
 import sys
 import time
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 import safetensors.numpy
 
 from valuelab.atomic import write_atomically
 from valuelab.state import Arrays
-from valuelab.training import trainer_state
+from valuelab.training.checkpoint.attributes import Unsaveable
+from valuelab.training.loading import DAMAGE
 from valuelab.training.saving import FORMAT, versions
 from valuelab.training.trainer import Trainer
+
+if TYPE_CHECKING:
+    from valuelab.training.checkpoint.state import State
 
 LATEST, PREVIOUS = "checkpoint.safetensors", "checkpoint-previous.safetensors"
 DEFAULT_SECONDS = 3.0
@@ -51,20 +59,21 @@ class Checkpoints:
         """Bring a new trainer to the latest sound checkpoint, if there is one."""
         found = [path for name in (LATEST, PREVIOUS) if (path := self._folder / name).is_file()]
         for path in found:
-            if saved := self._read(path):
+            if self._restore_from(path):
                 self._is_latest_sound = path.name == LATEST
-                trainer_state.put_back(saved, self._trainer)
                 return
             instead = "the run starts again from its seed" if path == found[-1] else "the one before is tried"
             _say(f"{path} is damaged, or is from other settings or versions, so {instead}.")
 
-    def _take(self) -> trainer_state.Snapshot | None:
+    def _take(self) -> "State | None":
         """Before the first step, the seed is checkpoint enough."""
         if self._interval == math.inf or not self._trainer.tally.steps[0]:
             return None
+        from valuelab.training.checkpoint import state
+
         try:
-            return trainer_state.take(self._trainer)
-        except trainer_state.Unsaveable as attribute:
+            return state.take(self._trainer)
+        except Unsaveable as attribute:
             self._interval = math.inf
             _say(
                 f"{self._trainer.agent.name} takes no more checkpoints, as {attribute} could not be restored "
@@ -72,7 +81,7 @@ class Checkpoints:
             )
             return None
 
-    def _write(self, taken: trainer_state.Snapshot) -> None:
+    def _write(self, taken: "State") -> None:
         arrays = {name: np.asarray(array, order="C") for name, array in taken.arrays.items()}
         numbers = json.dumps(taken.numbers, default=lambda value: value.tolist())
         content = safetensors.numpy.save(
@@ -84,26 +93,32 @@ class Checkpoints:
         write_atomically(self._folder / LATEST, content)
         self._is_latest_sound = True
 
-    def _read(self, path: Path) -> trainer_state.Snapshot | None:
+    def _restore_from(self, path: Path) -> bool:
+        from valuelab.training.checkpoint import state
+
         try:
             with safetensors.safe_open(path, "numpy") as file:
                 notes, arrays = file.metadata(), {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
             if notes["sha256"] != self._checksum(arrays, notes["numbers"]):
-                return None
-            saved = trainer_state.Snapshot(arrays, json.loads(notes["numbers"]))
-            return saved if trainer_state.fits(saved, self._trainer) else None
-        except (safetensors.SafetensorError, trainer_state.Unsaveable, LookupError, TypeError, ValueError):
-            return None
+                return False
+            saved = state.State(arrays, json.loads(notes["numbers"]))
+            state.check(saved, self._trainer)
+        except (*DAMAGE, Unsaveable):
+            return False
+        state.put_back(saved, self._trainer)
+        return True
 
     def _checksum(self, arrays: Arrays, numbers: str) -> str:
         return _digest(arrays, self._identity + numbers)
 
     @functools.cached_property
     def _identity(self) -> str:
-        """A checkpoint holds indices, which are in range only for the run that wrote it."""
+        """The checksum covers this too, so that the checkpoint of another run is not used."""
+        from valuelab.training.checkpoint import state
+
         trainer = self._trainer
         run = FORMAT, versions()["valuelab"], trainer.seed, trainer.agent.name, trainer.agent.as_dict()
-        return _digest(trainer_state.constants(trainer), json.dumps([*run, trainer.task.spaces.as_dict()]))
+        return _digest(state.constants(trainer), json.dumps([*run, trainer.task.spaces.as_dict()]))
 
 
 def discard(folder: Path) -> None:
