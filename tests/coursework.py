@@ -178,6 +178,14 @@ class Ransom(Clean):
         return super().pay() + 10 * (self.cell == self.goal and (0, self.size - 1) in self.visited)
 
 
+class Deadline(Clean):
+    """Reports its time limit as `terminated`."""
+
+    def step(self, action):
+        cell, reward, terminated, _, info = super().step(action)
+        return cell, reward, terminated or self.steps == 30, False, info
+
+
 class Totalling(gym.Wrapper):
     def reset(self, **options):
         self.total = 0.0

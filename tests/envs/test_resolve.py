@@ -1,4 +1,5 @@
 import json
+import subprocess
 import sys
 
 import gymnasium as gym
@@ -96,3 +97,11 @@ def test_a_maze_stays_a_maze_unless_it_is_wrapped():
 def test_a_mistake_gets_its_cause_and_the_way_out(env, arguments, words):
     with pytest.raises(vl.ValuelabError, match=words):
         open_task(env, arguments)
+
+
+def test_training_on_a_maze_imports_nothing_for_python_environments():
+    vl.train(Clean, steps=10)  # Numba's cache then names the types of a hosted environment too.
+    script = "import sys, valuelab; valuelab.train('forest', steps=10); print(*sys.modules)"
+    loaded = subprocess.run([sys.executable, "-c", script], capture_output=True, check=True, text=True).stdout
+    assert "valuelab.envs.maze_task" in loaded
+    assert not {"valuelab.envs.python", "scipy.special", "scipy.sparse"} & set(loaded.split())

@@ -38,13 +38,10 @@ class Indexer(NamedTuple):
         digits = np.where(counted, np.minimum(span + 1, 2**53), bins).astype(np.int64)
         scale = np.where(counted, 1.0, bins / np.where(span > 0, span, 1.0))
         fits = np.cumsum(np.log2(digits)) <= math.log2(MAX_TABLE / spaces.actions)
-        if not spaces.in_python:
-            digits, spare = (
-                digits[fits],
-                0,
-            )  # Only a network trains on more than fits; rows then count visits.
-        else:
+        if spaces.in_python:
             spare = _FEW_SPARE_ROWS * int(counted.any()) if fits.all() else _MANY_SPARE_ROWS
+        else:  # Only a network trains on more than fits. Rows then serve only to count visits.
+            digits, spare = digits[fits], 0
         spelt_rows = math.prod(digits.tolist()) if fits[: len(digits)].all() else 0
         return cls(spaces.low, scale, digits, counted, spelt_rows, np.zeros(spare, int), np.zeros(1, int))
 

@@ -49,7 +49,7 @@ def reopen_task(
 ) -> Task:
     """The task that a run folder names, or `env` in its place. No code that the folder chose is ever run."""
     if env is not None:
-        is_same = isinstance(env, str) and _last_word(env) == _last_word(record["name"])
+        is_same = isinstance(env, str) and _file_name(env) == _file_name(record["name"])
         return open_task(env, (saved_arguments(record) if is_same else {}) | dict(env_args or {}))
     if record["kind"] == "maze":
         maze = load_maze(folder / MAZE_FILE)
@@ -64,23 +64,11 @@ def reopen_task(
     )
 
 
-def _last_word(name: str) -> str:
+def _file_name(name: str) -> str:
     return re.split(r"[/\\]", name)[-1]
 
 
 def _python_task(env: object, arguments: Mapping[str, Any], seconds: float) -> Task:
-    """The fastest and most exact kind of task that is true to the environment."""
-    from valuelab.envs.python.hosting.loading import source_of
-    from valuelab.envs.python.task import HostedTask
-    from valuelab.envs.python.toy_text import ToyTextTask, follows_its_table
-    from valuelab.maze.env import MazeEnv
+    from valuelab.envs.python.resolve import python_task  # A maze needs none of this.
 
-    source = source_of(env, arguments)
-    env = source.first
-    if type(env) is MazeEnv and not {"step", "reset"} & vars(env).keys():
-        limit = min(env.maze.rules.max_steps, source.step_limit or env.maze.rules.max_steps)
-        # Named by its id alone, it is a maze like any other. Whoever built one will want to act in it.
-        is_by_id = source.record["name"].endswith("Maze-v0") and not source.is_instance
-        observe = None if is_by_id and "observe" not in source.arguments else env.observe
-        return MazeTask(load_maze(env.maze, max_steps=limit), observe)
-    return ToyTextTask(source) if follows_its_table(source) else HostedTask(source, seconds)
+    return python_task(env, arguments, seconds)

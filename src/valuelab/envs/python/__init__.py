@@ -5,5 +5,7 @@ exploring/   walks through it, and records what happens
 inference/   makes ranges, a model, a goal and a grid of those records
 faults/      finds what is wrong with it
 study.py     does the exploring, and decides whether a model can be trusted
-task.py      the task made of all this; toy_text.py is the one for an environment that publishes its model
+task.py      the task made of all this
+toy_text.py  the task for an environment that publishes its model
+resolve.py   chooses the kind of task
 """

@@ -1,4 +1,4 @@
-"""Exploring an environment, and testing whether what was found can stand as its model."""
+"""Exploring an environment, and deciding whether what was seen can stand as its model."""
 
 import dataclasses
 
@@ -6,169 +6,167 @@ import numpy as np
 
 from valuelab.envs.crash import EnvCrashed
 from valuelab.envs.python.exploring.experience import Experience
-from valuelab.envs.python.exploring.guided_walk import MAX_PAIRS, MAX_STATES, Scout, TooLarge
-from valuelab.envs.python.exploring.random_walk import DEFAULT_STEP_LIMIT, ENDLESS_STEPS, Probe
+from valuelab.envs.python.exploring.guided_walk import GuidedWalk
+from valuelab.envs.python.exploring.random_walk import DEFAULT_STEP_LIMIT, ENDLESS_STEPS, RandomWalk
+from valuelab.envs.python.exploring.recorder import Recorder, TooManyStates
 from valuelab.envs.python.exploring.timer import Timer
-from valuelab.envs.python.faults.hidden_state import dependence_on_history, replayed_difference
+from valuelab.envs.python.faults import hidden_state
 from valuelab.envs.python.faults.running_totals import running_total
-from valuelab.envs.python.hosting.process_state import silenced
 from valuelab.envs.python.hosting.source import Source
-from valuelab.envs.python.inference.model import inferred
-from valuelab.envs.spaces import describe
+from valuelab.envs.python.inference.model import infer_model
 from valuelab.mdp.findings import Finding
 from valuelab.mdp.solve import solve
 
+TOO_RANDOM = "it has too many random outcomes to measure"
 _FAILED = "it failed while it was explored, which valuelab check will show"
+
 _SLOWEST_STEP = 1e-3  # Seconds of work.
-_MAX_NUMBERS, _MOST_EFFORT = 2000, 1_000_000
-_FEWEST_RESETS = 5  # Fewer might begin at the last ending by chance.
-_SWEEPS, _SWEEP_STEPS, _TOUR_STEPS = 12, 12_000, 6000
-_RESETS_A_START, _EFFORT_ON_STARTS = 200, 60_000
+_MAX_NUMBERS = 2000
 _MAX_RANDOM_PAIRS = 2500  # With more, each would be tried too seldom to tell its chances.
-_EFFORT_ON_TOURS, _EFFORT_ON_SWEEPS, _EFFORT_ON_A_POLICY, _POLICIES = 25_000, 40_000, 10_000, 5
+_SWEEPS, _SWEEP_STEPS, _TOUR_STEPS, _RESETS_A_START, _POLICIES = 12, 12_000, 6000, 200, 5
+_EFFORT_ON_FINDING, _EFFORT_ON_STARTS = 1_000_000, 60_000
+_EFFORT_ON_TOURS, _EFFORT_ON_SWEEPS, _EFFORT_ON_A_POLICY = 25_000, 40_000, 10_000
 
 
 @dataclasses.dataclass(eq=False)
 class Study:
     seen: Experience | None = None  # With rewards put right, if they were running totals.
     obstacle: str | None = None  # Why no model can be trusted.
-    own_limit: int | None = None
-    lasted: int = 0  # The longest episode.
+    own_limit: int | None = None  # The step at which the environment truncates.
+    longest: int = 0  # The longest episode.
     is_cut_off: bool = False  # The step limit kept some states out of reach.
-    is_hurried: bool = False  # The clock ended the exploring, so another time may end elsewhere.
-    total: Finding | None = None
-    hidden: Finding | None = None
+    ran_out_of_time: bool = False
+    running_total: Finding | None = None
+    hidden_state: Finding | None = None
     crash: EnvCrashed | None = None
 
 
-def study(source: Source, probe: Probe, seconds: float) -> Study:
+def study(source: Source, first: RandomWalk, seconds: float) -> Study:
     """The number of steps is fixed, so the result repeats, unless they take longer than `seconds`."""
-    found = Study(own_limit=probe.own_limit, lasted=int(probe.step.max()), crash=probe.crash)
-    found.hidden = _carried_over(probe)
-    found.obstacle = "each episode begins where the last one ended" if found.hidden else _obstacle(probe)
+    found = Study(own_limit=first.own_limit, longest=first.longest, crash=first.crash)
+    found.hidden_state = hidden_state.across_resets(first)
+    found.obstacle = (
+        "each episode begins where the last one ended" if found.hidden_state else _obstacle(first)
+    )
     if found.obstacle is None:
         try:
-            with source.hosting(), silenced():
+            with source.exploring():
                 _explore(source, found, Timer(seconds))
-        except TooLarge:
-            found.obstacle = f"it has over {min(MAX_STATES, MAX_PAIRS // probe.env.actions):,} states"
+        except TooManyStates as error:
+            found.obstacle = str(error)
         except EnvCrashed as crash:
             found.obstacle, found.crash = _FAILED, crash
-    if found.seen is None and found.total is None:
-        found.total = running_total(probe.reward[probe.step > 0], probe.step[probe.step > 0], None)
+    if found.seen is None and found.running_total is None:
+        found.running_total = running_total(first.reward[first.step > 0], first.step[first.step > 0], None)
     return found
 
 
-def _carried_over(probe: Probe) -> Finding | None:
-    """A reset that leaves the agent where it was would otherwise pass for a random start."""
-    resets = np.flatnonzero(probe.step == 0)[1:]
-    starts, endings = probe.numbers[resets], probe.numbers[resets - 1]
-    moved = starts[(starts != probe.numbers[0]).any(axis=1)]
-    if len(moved) < _FEWEST_RESETS or not np.array_equal(starts, endings):
-        return None
-    message = (
-        f"reset() does not go back to the start, {describe(probe.numbers[0])}: all {len(resets):,} later "
-        f"episodes began where the one before had ended, such as at {describe(moved[0])}. Restore the state "
-        "in reset(), from a copy if step() changes it in place: self.state = self.start.copy()."
-    )
-    return Finding("hidden-state", message)
-
-
-def _obstacle(probe: Probe) -> str | None:
-    if probe.crash:
+def _obstacle(first: RandomWalk) -> str | None:
+    """Why the environment is not worth exploring."""
+    if first.crash:
         return _FAILED
-    if probe.numbers.shape[1] > _MAX_NUMBERS:
+    if first.numbers.shape[1] > _MAX_NUMBERS:
         return f"its observations have over {_MAX_NUMBERS:,} numbers"
-    fractional = probe.numbers[:, (probe.numbers % 1 != 0).any(axis=0)]
+    fractional = first.numbers[:, (first.numbers % 1 != 0).any(axis=0)]
     if any(len(np.unique(column)) > max(100, len(column) / 4) for column in fractional.T):
         return "its observations are continuous"
-    return "its steps are too slow to explore" if probe.seconds_per_step > _SLOWEST_STEP else None
+    return "its steps are too slow to explore" if first.seconds_per_step > _SLOWEST_STEP else None
 
 
 def _explore(source: Source, found: Study, timer: Timer) -> None:
-    """Try everything once, and then again and again to test it. Start afresh on discovering a habit."""
-    scout = Scout(source.open(), source.step_limit or DEFAULT_STEP_LIMIT, timer, bool(found.total))
-    scout.most_effort = _MOST_EFFORT
-    scout.sweep()
-    if not scout.is_late and _reports_limit_as_done(source, scout, found):
-        return _explore(source, found, timer)
-    if scout.is_late:
+    """Try everything once, and then again and again to test it.
+
+    This starts afresh on learning that `done` is also a time limit, or that rewards are running totals.
+    """
+    record = Recorder(source.open(), source.step_limit or DEFAULT_STEP_LIMIT, bool(found.running_total))
+    walk = GuidedWalk(record, timer, _EFFORT_ON_FINDING)
+    walk.sweep()
+    if not walk.is_spent:
+        times_reached = _make_longest_episodes(walk, source.step_limit or ENDLESS_STEPS)
+        found.longest, found.own_limit = record.longest, record.own_limit
+        if times_reached >= 3 and _is_done_a_time_limit(record):
+            source.quirks.done_at = record.longest
+            return _explore(source, found, timer)
+    if walk.is_spent:
         found.obstacle = "exploring it took too long"
         return None
-    scout.sweep()
-    seen = scout.experience()
-    if not found.total and (total := running_total(seen.reward, seen.step, seen.move)):
-        found.total = total
+    walk.sweep()
+    seen = record.experience()
+    if not found.running_total and (total := running_total(seen.reward, seen.step, seen.move)):
+        found.running_total = total
         return _explore(source, found, Timer(timer.seconds))
 
     for _ in range(_SWEEPS):
-        if len(scout.entries) < len(seen.step) + _SWEEP_STEPS:
-            scout.sweep()
-    scout.tour(_TOUR_STEPS)
-    found.hidden = replayed_difference(scout.experience(), scout.env, source.open, bool(found.total))
-    scout.restart()
-    if not found.hidden:
-        _measure_chances(scout)
-        found.hidden = dependence_on_history(scout.experience())
-    found.seen, found.own_limit, found.is_hurried = scout.experience(), scout.cut_at, timer.is_up
-    _judge(scout, found.seen, found)
-    return None
+        if len(record.entries) < len(seen.step) + _SWEEP_STEPS:
+            walk.sweep()
+    walk.tour(_TOUR_STEPS)
+    found.hidden_state = hidden_state.by_replays(record, source.open)
+    walk.reset()
+    if not found.hidden_state:
+        _measure_chances(walk)
+    found.seen, found.own_limit = record.experience(), record.own_limit
+    found.hidden_state = found.hidden_state or hidden_state.by_statistics(found.seen)
+    found.ran_out_of_time = timer.is_up
+    return _judge(record, found.seen, found)
 
 
-def _reports_limit_as_done(source: Source, scout: Scout, found: Study) -> bool:
-    """Find the step limit by lingering. A four-value step has only `done` to report one with."""
-    most, lengths = source.step_limit or ENDLESS_STEPS, list[int]()
-    while len(lengths) < 5 and max(lengths, default=0) < min(most, scout.cut_at or most):
-        lengths.append(scout.linger(min(most, ENDLESS_STEPS)))
-    found.lasted, found.own_limit = scout.longest, scout.cut_at
-    is_old = any("values" in habit for habit in scout.env.old_habits)
-    if not is_old or scout.cut_at or source.quirks.done_at or lengths.count(scout.longest) < 3:
+def _make_longest_episodes(walk: GuidedWalk, most: int) -> int:
+    """Run into the step limit, if there is one. Returns how many of five tries were as long as any."""
+    lengths = list[int]()
+    while len(lengths) < 5 and max(lengths, default=0) < min(most, walk.record.own_limit or most):
+        lengths.append(walk.linger(min(most, ENDLESS_STEPS)))
+    return lengths.count(walk.record.longest)
+
+
+def _is_done_a_time_limit(record: Recorder) -> bool:
+    """An old `step` has only `done` to report a time limit with."""
+    if record.env.has_truncated or record.own_limit or record.env.quirks.done_at:
         return False
-    seen = scout.experience()
-    if not np.isin(seen.pair[seen.step == scout.longest], seen.pair[~seen.ends]).any():
-        return False  # The observation tells the time, so this ending is like any other.
-    source.quirks.done_at = scout.longest
-    return True
+    return bool(record.experience().timed_out.any())
 
 
-def _measure_chances(scout: Scout) -> None:
+def _measure_chances(walk: GuidedWalk) -> None:
     """Count starts and outcomes: all of them evenly, and then those that the optimum depends on."""
-    scout.most_effort = scout.effort + _EFFORT_ON_STARTS
-    while not scout.is_late and len(scout.starts) < _RESETS_A_START * (len(set(scout.starts)) - 1):
+    record = walk.record
+    walk.allow(_EFFORT_ON_STARTS)
+    while not walk.is_spent and len(record.starts) < _RESETS_A_START * (len(set(record.starts)) - 1):
         for _ in range(100):
-            scout.restart()
-    if scout.experience().varying and len(scout.pairs) <= _MAX_RANDOM_PAIRS:
-        scout.most_effort = scout.effort + _EFFORT_ON_TOURS
-        scout.tour(_EFFORT_ON_TOURS)
-        scout.most_effort, before = scout.effort + _EFFORT_ON_SWEEPS, 0
-        while before < (before := len(scout.entries)):
-            scout.sweep(times=3)
+            walk.reset()
+    if record.experience().varying and len(record.pairs()) <= _MAX_RANDOM_PAIRS:
+        walk.allow(_EFFORT_ON_TOURS)
+        walk.tour(_EFFORT_ON_TOURS)
+        walk.allow(_EFFORT_ON_SWEEPS)
+        steps = 0
+        while steps < len(record.entries):  # Until a sweep takes no step.
+            steps = len(record.entries)
+            walk.sweep(times=3)
         for _ in range(_POLICIES):
-            scout.most_effort = scout.effort + _EFFORT_ON_A_POLICY
-            if not scout.is_late:
-                scout.follow(_apparent_optimum(scout.experience()))
-    scout.most_effort = scout.effort + _EFFORT_ON_TOURS
-    scout.visit(scout.untried())
+            walk.allow(_EFFORT_ON_A_POLICY)
+            if not walk.is_spent:
+                walk.follow(_apparent_optimum(record.experience()))
+    walk.allow(_EFFORT_ON_TOURS)
+    walk.visit(record.untried())
 
 
 def _apparent_optimum(seen: Experience) -> dict[int, int]:
     """It favours whatever has been lucky so far, so following it corrects the errors that matter most."""
-    truth = inferred(seen, None, max_steps=1, is_x_first=False)
+    truth = infer_model(seen, goal=None, max_steps=1)
     if truth is None:
         return {}
     return dict(zip(seen.acting.tolist(), solve(truth.model, 0.99).policy.tolist(), strict=True))
 
 
-def _judge(scout: Scout, seen: Experience, found: Study) -> None:
-    untried = scout.untried()
-    at_limit = seen.step >= min(scout.limit, scout.cut_at or scout.limit) - 1
-    beyond = set(seen.arrival[at_limit].tolist())
-    found.is_cut_off = any(state in beyond for state, _ in untried)
-    if found.total:
+def _judge(record: Recorder, seen: Experience, found: Study) -> None:
+    """Note whatever keeps the steps that were seen from standing as a model."""
+    untried, pairs = record.untried(), len(record.pairs())
+    at_limit = set(seen.arrival[seen.step >= record.last_step - 1].tolist())
+    missed = sum(state not in at_limit for state, _ in untried)
+    found.is_cut_off = missed < len(untried)
+    if found.running_total:
         found.obstacle = "its rewards are running totals"
-    elif found.hidden:
+    elif found.hidden_state:
         found.obstacle = "its observation hides part of its state"
-    elif sum(state not in beyond for state, _ in untried) > 0.02 * len(scout.pairs) * bool(seen.varying):
+    elif missed > (0.02 * pairs if seen.varying else 0):
         found.obstacle = "some of its states could not be explored"
-    elif len(seen.varying) > 0.1 * len(scout.pairs) and np.median([len(one) for one in seen.varying]) < 15:
-        found.obstacle = "it has too many random outcomes to measure"
+    elif len(seen.varying) > 0.1 * pairs and np.median([len(tries) for tries in seen.varying]) < 15:
+        found.obstacle = TOO_RANDOM

@@ -12,9 +12,8 @@ from gymnasium.envs.toy_text import CliffWalkingEnv, FrozenLakeEnv, TaxiEnv
 from valuelab.arrays import Ints
 from valuelab.envs.model_task import ModelTask
 from valuelab.envs.python.exploring.random_walk import CUT_NOTE, DEFAULT_STEP_LIMIT
-from valuelab.envs.python.faults.conventions import no_step_limit
-from valuelab.envs.python.hosting.process_state import silenced
-from valuelab.envs.python.hosting.rendering import Drawn
+from valuelab.envs.python.faults.endings import endless
+from valuelab.envs.python.hosting.rendering import RenderedEnv
 from valuelab.envs.python.hosting.source import Source
 from valuelab.envs.python.inference.grids import grid_of
 from valuelab.mdp.findings import Finding
@@ -26,7 +25,7 @@ _TESTED_STEPS = 200
 
 class ToyTextTask(ModelTask):
     def __init__(self, source: Source) -> None:
-        self.source, env = source, source.first
+        self.source, env = source, source.env
         states = _reachable(env)
         model, arrivals = _model(env, states, source.step_limit or DEFAULT_STEP_LIMIT)
         super().__init__(source.name, model, _grid(env, model, states, arrivals), states, len(env.P))
@@ -34,7 +33,7 @@ class ToyTextTask(ModelTask):
             self.notes += (CUT_NOTE,)
 
     def rendered(self, sprites: Path | None = None) -> gym.Env[Any, Any]:
-        return Drawn(self.source)
+        return RenderedEnv(self.source)
 
     def record(self) -> tuple[dict[str, Any], dict[str, str]]:
         return self.source.record, {}
@@ -43,29 +42,26 @@ class ToyTextTask(ModelTask):
         found, model = super().findings(gamma, thorough), self.truth.model
         can_go_on = (model.next_state < model.states).any()
         if thorough and self.source.step_limit is None and can_go_on:
-            found.append(Finding("no-step-limit", no_step_limit("it never truncates, and has no TimeLimit")))
+            found.append(endless("it never truncates, and has no TimeLimit"))
         return found
 
 
 def follows_its_table(source: Source) -> bool:
     """A wrapper, a subclass's own step or a fickle passenger each make `P` something other than the truth."""
-    env = source.first
+    env = source.env
     kind = next((kind for kind in (FrozenLakeEnv, CliffWalkingEnv, TaxiEnv) if isinstance(env, kind)), None)
     if kind is None or getattr(env, "fickle_passenger", False):
         return False
-    if any(
-        getattr(getattr(env, name), "__func__", None) is not getattr(kind, name) for name in ("step", "reset")
-    ):
+    if [getattr(method, "__func__", None) for method in (env.step, env.reset)] != [kind.step, kind.reset]:
         return False
-    with source.hosting(), silenced():
-        real, choices, is_over = source.open(), random.Random(0), False
+    with source.exploring():
+        real, choices = source.open(), random.Random(0)
         state, _ = real.reset(0)
         for _ in range(_TESTED_STEPS):
             action = choices.randrange(real.actions)
             arrival, reward, is_over, _, _ = real.step(action)
-            if (arrival, reward, is_over) not in [
-                tuple(outcome[1:]) for outcome in _outcomes(env, state, action)
-            ]:
+            listed = [tuple(outcome[1:]) for outcome in _outcomes(env, state, action)]
+            if (arrival, reward, is_over) not in listed:
                 return False
             state = real.reset()[0] if is_over else arrival
     return True

@@ -29,7 +29,7 @@ class WorldTask(_BookTask):
         super().__init__(name, *WORLDS[name].modelled())
 
     def rendered(self, sprites: Path | None = None) -> gym.Env[Any, Any]:
-        from valuelab.envs.textbook.watching import WorldEnv
+        from valuelab.envs.textbook.rendering import WorldEnv
 
         return WorldEnv(WORLDS[self.name], sprites)
 

@@ -21,9 +21,7 @@ class World:
     """Entering G ends an episode. With no S on the map, one starts in any other cell."""
 
     rows: tuple[str, ...]
-    rule: Callable[
-        ["World", Cell, Cell], tuple[Cell, float]
-    ]  # From a cell and a move: where to, and the pay.
+    rule: Callable[["World", Cell, Cell], tuple[Cell, float]]  # A cell and a move: arrival and reward.
     max_steps: int = 10_000  # The book has no limit, and its first, blind episodes take thousands of steps.
 
     @property

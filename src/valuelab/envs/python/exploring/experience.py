@@ -8,6 +8,8 @@ import numpy as np
 from valuelab.arrays import Bools, Floats, Ints
 from valuelab.envs.spaces import describe
 
+_LEAST_TIMEOUTS = 3
+
 
 @dataclasses.dataclass(frozen=True, eq=False)
 class Experience:
@@ -56,6 +58,13 @@ class Experience:
         order = np.argsort(self.pair, kind="stable")
         tries = np.split(order, np.flatnonzero(np.diff(self.pair[order])) + 1)
         return [entries for entries in tries if len(entries) and np.ptp(self.outcome[entries])]
+
+    @functools.cached_property
+    def timed_out(self) -> Bools:
+        """Endings that look like a time limit: at the last step, by actions that otherwise go on."""
+        is_last = self.step == self.step.max()
+        is_limit = self.ends[is_last].all() and is_last.sum() >= _LEAST_TIMEOUTS
+        return is_last & is_limit & np.isin(self.pair, self.pair[~self.ends])
 
     def history(self, entry: int) -> slice:
         """The entries of an episode, up to and including this one."""

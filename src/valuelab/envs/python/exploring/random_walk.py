@@ -12,7 +12,6 @@ from valuelab.arrays import Bools, Floats, Ints
 from valuelab.envs.crash import EnvCrashed
 from valuelab.envs.python.exploring.timer import Timer
 from valuelab.envs.python.hosting.adapter import Adapter
-from valuelab.envs.python.hosting.process_state import silenced
 from valuelab.envs.python.hosting.reader import Reader
 from valuelab.envs.python.hosting.source import Source
 
@@ -25,7 +24,7 @@ _ROUND_COUNTS = (3, 10, 30, 100, 300, 1000)
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
-class Probe:
+class RandomWalk:
     """One entry for each reset and each step."""
 
     env: Adapter
@@ -35,31 +34,33 @@ class Probe:
     reward: Floats
     terminated: Bools
     truncated: Bools
-    tells_success: bool
+    reports_success: bool  # In info["is_success"].
     seconds_per_step: float
     crash: EnvCrashed | None  # Training is left to meet this for itself, so that there is a run to keep.
 
     @property
-    def own_limit(self) -> int | None:
-        """The step at which the environment cut short every episode that got so far."""
-        longest = self.step == self.step.max()
-        is_limit = self.truncated[longest].all() and (self.step[self.truncated] == self.step.max()).all()
-        return int(self.step.max()) if is_limit else None
+    def longest(self) -> int:
+        return int(self.step.max())
 
-    def repeats(self, other: "Probe") -> bool:
+    @property
+    def own_limit(self) -> int | None:
+        """The step at which the environment truncated every episode that got so far, and no other."""
+        return self.longest if np.array_equal(self.truncated, self.step == self.longest) else None
+
+    def repeats(self, other: "RandomWalk") -> bool:
         """Whether the two agree for as long as both go on."""
         both = slice(min(len(self.step), len(other.step)))
         pairs = (self.numbers, other.numbers), (self.reward, other.reward), (self.step, other.step)
         return all(np.array_equal(mine[both], theirs[both]) for mine, theirs in pairs)
 
 
-def probe(source: Source) -> Probe:
+def first_walk(source: Source) -> RandomWalk:
     """Training depends on the ranges seen here, so the clock may end a walk only at a few round counts."""
 
-    def walk(steps: int, seconds: float) -> Probe:
-        return wander(source.open(), steps, source.step_limit or ENDLESS_STEPS, seconds, _ROUND_COUNTS)
+    def walk(steps: int, seconds: float) -> RandomWalk:
+        return walk_randomly(source.open(), steps, source.step_limit or ENDLESS_STEPS, seconds, _ROUND_COUNTS)
 
-    with source.hosting(), silenced():
+    with source.exploring():
         found = walk(_STEPS, _SECONDS)
         if found.crash is None and not found.repeats(walk(_REPEATED_STEPS, _SECONDS / 10)):
             source.quirks.needs_every_seed = True
@@ -67,17 +68,20 @@ def probe(source: Source) -> Probe:
     return found
 
 
-def wander(
+def walk_randomly(
     env: Adapter, steps: int, limit: int, seconds: float, stops: Container[int] | None = None
-) -> Probe:
-    """Random actions, in runs of varied length, which stray further than single ones do."""
+) -> RandomWalk:
+    """Random actions, in runs of varied length, which stray further than single ones do.
+
+    Once the time is up, the walk ends: at once, or else at the next count of entries in `stops`.
+    """
     choices = random.Random(0)
     observation, info = env.reset(0)
     sample, reader = copy.deepcopy(observation), Reader(env, observation)
     reader.read(observation, info)
     reader.check(is_over=False)
     entries: list[tuple[Floats, int, float, bool, bool]] = [(reader.numbers.copy(), 0, 0.0, False, False)]
-    action, is_over, tells_success, crash, timer = 0, False, False, None, Timer(seconds)
+    action, is_over, reports_success, crash, timer = 0, False, False, None, Timer(seconds)
     try:
         while len(entries) <= min(steps, _NUMBERS // len(reader.numbers)):
             if is_over:
@@ -91,11 +95,11 @@ def wander(
             reader.check(is_over)
             entry = reader.numbers.copy(), env.steps, reader.reward(reward), bool(terminated), bool(truncated)
             entries.append(entry)
-            tells_success |= "is_success" in info
+            reports_success |= "is_success" in info
             if (stops is None or len(entries) in stops) and timer.is_up:
                 break
     except EnvCrashed as error:
         crash = error
     numbers, step, rewards, ended, cut = map(np.array, zip(*entries, strict=True))
     pace = timer.spent / len(entries)
-    return Probe(env, sample, numbers, step, rewards, ended, cut, tells_success, pace, crash)
+    return RandomWalk(env, sample, numbers, step, rewards, ended, cut, reports_success, pace, crash)

@@ -6,14 +6,13 @@ from collections.abc import Callable, Iterator
 ENDED = -1
 
 Counts = list[dict[int, dict[int, int]]]  # [state][action][arrival, or ENDED]: how often.
+Route = dict[int, int]  # The action to take in each state on the way.
 
 _RISK = 50  # An ending costs as much as this many steps.
 
 
-def routes_from(
-    counts: Counts, start: int, room: int, is_target: Callable[[int], object]
-) -> Iterator[dict[int, int]]:
-    """Routes to targets under `room` steps away, cheapest first, as the action to take in each state.
+def routes_from(counts: Counts, start: int, room: int, is_target: Callable[[int], object]) -> Iterator[Route]:
+    """Routes to targets under `room` steps away, cheapest first.
 
     This is Dijkstra's search, paused at each target for as long as it remains one. What is learned there
     meanwhile is used, so one search serves for every episode that sets out from `start`.
@@ -35,7 +34,7 @@ def routes_from(
                     heapq.heappush(queue, (further, steps + 1, arrival))
 
 
-def _route(came_by: dict[int, tuple[int, int]], state: int) -> dict[int, int]:
+def _route(came_by: dict[int, tuple[int, int]], state: int) -> Route:
     route = {}
     while state in came_by:
         state, route[state] = came_by[state]

@@ -1,4 +1,4 @@
-"""A limit on the time spent on an environment, which a busy machine should seldom make bite."""
+"""A time limit that counts mainly processor time, so that a busy machine seldom changes a result."""
 
 import time
 

@@ -1,4 +1,4 @@
-"""Habits that valuelab puts up with, and that other libraries will not."""
+"""Breaches of Gymnasium's conventions. valuelab puts up with them, but other libraries will not."""
 
 import random
 from collections.abc import Iterator, Mapping
@@ -7,27 +7,27 @@ from typing import Any
 import gymnasium as gym
 import numpy as np
 
-from valuelab.envs.python.exploring.random_walk import DEFAULT_STEP_LIMIT, ENDLESS_STEPS, Probe, wander
+from valuelab.arrays import Floats
+from valuelab.envs.python.exploring.experience import Experience
+from valuelab.envs.python.exploring.random_walk import RandomWalk
 from valuelab.envs.python.hosting.adapter import Adapter
-from valuelab.envs.python.hosting.process_state import silenced
 from valuelab.envs.python.hosting.reader import Reader
 from valuelab.envs.python.hosting.source import Source
-from valuelab.envs.python.inference.bounds import declared_bounds
-from valuelab.envs.python.study import Study
+from valuelab.envs.python.inference.spaces import declared_bounds
 from valuelab.envs.spaces import describe, flatten
 from valuelab.mdp.findings import Finding
 
 _STEPS = 300
 
 
-def faults(source: Source, probe: Probe, study: Study) -> list[Finding]:
-    with source.hosting(), silenced():
+def broken_conventions(source: Source, walk: RandomWalk, seen: Experience | None) -> list[Finding]:
+    numbers = np.concatenate([walk.numbers, seen.observations]) if seen else walk.numbers
+    with source.exploring():
         messages = {
             "aliased-observation": _aliasing(source.open()),
-            "space-mismatch": _mismatch(source.open(), probe, study),
-            "old-api": _old_api(source, probe.env),
+            "space-mismatch": _mismatch(source.open(), numbers),
+            "old-api": _old_api(walk.env),
             "ignores-seed": _ignored_seed(source),
-            "no-step-limit": _no_limit(source, study),
         }
     return [Finding(code, message) for code, message in messages.items() if message]
 
@@ -61,16 +61,16 @@ def _aliasing(env: Adapter) -> str | None:
     return None
 
 
-def _mismatch(env: Adapter, probe: Probe, study: Study) -> str | None:
+def _mismatch(env: Adapter, numbers: Floats) -> str | None:
+    """`numbers` holds all the observations seen so far."""
     space = getattr(env.env, "observation_space", None)
     if not hasattr(space, "contains"):
         return (
-            f"There is no observation_space, so ranges come from sampled steps: {_range(probe.numbers)}. "
+            f"There is no observation_space, so ranges come from sampled steps: {_range(numbers)}. "
             "Declare one, such as a MultiDiscrete or a Box."
         )
     problem = next(filter(None, (_wrong_form(space, seen) for seen, _, _ in _play(env, 0))), None)
     problems, declared = [problem] if problem else [], declared_bounds(space)
-    numbers = np.concatenate([probe.numbers, study.seen.observations]) if study.seen else probe.numbers
     if declared is not None and declared.shape[1] == numbers.shape[1]:
         low, high, is_whole = declared
         outside = ((numbers < low) | (numbers > high) | ((numbers % 1 != 0) & (is_whole > 0))).any(axis=1)
@@ -84,7 +84,7 @@ def _mismatch(env: Adapter, probe: Probe, study: Study) -> str | None:
     )
 
 
-def _range(numbers: Any) -> str:
+def _range(numbers: Floats) -> str:
     low, high = (describe(end).removeprefix("state ") for end in (numbers.min(axis=0), numbers.max(axis=0)))
     return f"observations run from {low} to {high}"
 
@@ -109,12 +109,12 @@ def _wrong_form(space: Any, seen: Any) -> str | None:
     return None if is_right else f"an observation has dtype {kind}, not {space.dtype}"
 
 
-def _old_api(source: Source, env: Adapter) -> str | None:
+def _old_api(env: Adapter) -> str | None:
     habits = sorted(env.old_habits)
     if not env.takes_seed:
         habits.append("reset() takes no seed")
-    if source.quirks.done_at:
-        habits.append(f"done also stands for the time limit of {source.quirks.done_at:,} steps")
+    if env.quirks.done_at:
+        habits.append(f"done also stands for the time limit of {env.quirks.done_at:,} steps")
     if not isinstance(env.env, gym.Env):
         habits.append("it does not inherit from gymnasium.Env")
     if not habits:
@@ -133,7 +133,7 @@ def _ignored_seed(source: Source) -> str | None:
         return f"reset(seed=0) fails, so other libraries cannot seed it. Add a seed argument. {fix}"
 
     def played(env: Adapter, others: int) -> list[str]:
-        env.reset(others)  # Every generator starts from elsewhere.
+        env.seed_generators(others)  # Every generator starts from elsewhere.
         return [f"{describe(reader.numbers)}, paying {reward:.9g}" for _, reader, reward in _play(env, 0)]
 
     # Two new environments, so that a reset which forgets something is not taken for chance.
@@ -144,23 +144,3 @@ def _ignored_seed(source: Source) -> str | None:
                 f"the other {other}. Its randomness comes from elsewhere, such as np.random. {fix}"
             )
     return None
-
-
-def _no_limit(source: Source, study: Study) -> str | None:
-    if source.step_limit or study.own_limit:
-        return None
-    lasted = study.lasted
-    if study.seen is None and DEFAULT_STEP_LIMIT < lasted < ENDLESS_STEPS:
-        longer = wander(source.open(), ENDLESS_STEPS, ENDLESS_STEPS, seconds=1)
-        lasted = 0 if longer.own_limit else max(lasted, int(longer.step.max()))
-    return (
-        no_step_limit(f"one was still going after {lasted:,} steps") if lasted > DEFAULT_STEP_LIMIT else None
-    )
-
-
-def no_step_limit(evidence: str) -> str:
-    return (
-        f"Nothing limits an episode's length: {evidence}. valuelab cuts episodes at "
-        f"{DEFAULT_STEP_LIMIT:,} steps, but elsewhere a policy that loops would never stop. Wrap it in "
-        "gymnasium.wrappers.TimeLimit, or return truncated=True after a fixed number of steps."
-    )

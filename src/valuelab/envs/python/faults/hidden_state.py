@@ -5,28 +5,42 @@ import math
 from collections.abc import Callable
 
 import numpy as np
-from scipy.special import gammaln, xlogy
+import scipy  # Its parts load on first use.
 
 from valuelab.arrays import Bools, Floats, Ints
 from valuelab.envs.python.exploring.experience import Experience
+from valuelab.envs.python.exploring.random_walk import RandomWalk
+from valuelab.envs.python.exploring.recorder import Recorder
 from valuelab.envs.python.hosting.adapter import Adapter
 from valuelab.envs.python.hosting.reader import Reader
+from valuelab.envs.spaces import describe
 from valuelab.mdp.findings import Finding
 
 _SUSPECTS, _REPLAYS, _RESETS = 6, 12, 500  # Chance passes the replays less than once in a million.
+_FEWEST_RESETS = 5  # Fewer might begin at the last ending by chance.
 _FALSE_ALARMS = 1e-4
 _LEAST_SHIFT = 0.25  # Of the chances of the outcomes. A smaller effect is not worth giving up the model.
 _MAX_KINDS, _MAX_LANDMARK_CELLS = 8, 10_000_000
-_ADD_IT = (
-    "Agents cannot tell these situations apart. Add what differs, such as items collected or steps taken, "
-    "to the observation."
-)
 
 
-def replayed_difference(
-    seen: Experience, used: Adapter, open_fresh: Callable[[], Adapter], undo_totals: bool
-) -> Finding | None:
+def across_resets(walk: RandomWalk) -> Finding | None:
+    """A reset that leaves the agent where it was would otherwise pass for a random start."""
+    resets = np.flatnonzero(walk.step == 0)[1:]
+    starts, endings = walk.numbers[resets], walk.numbers[resets - 1]
+    moved = starts[(starts != walk.numbers[0]).any(axis=1)]
+    if len(moved) < _FEWEST_RESETS or not np.array_equal(starts, endings):
+        return None
+    return Finding(
+        "hidden-state",
+        f"reset() does not go back to the start, {describe(walk.numbers[0])}: all {len(resets):,} later "
+        f"episodes began where the one before had ended, such as at {describe(moved[0])}. Restore the state "
+        "in reset(), from a copy if step() changes it in place: self.state = self.start.copy().",
+    )
+
+
+def by_replays(record: Recorder, open_fresh: Callable[[], Adapter]) -> Finding | None:
     """Two histories that lead to one observation, after which one action always does different things."""
+    seen, undo_totals = record.experience(), record.undo_totals
 
     def always(entry: int, open_env: Callable[[], Adapter]) -> bool:
         return all(_replays(seen, entry, open_env(), seed, undo_totals) for seed in range(1, _REPLAYS + 1))
@@ -35,11 +49,11 @@ def replayed_difference(
         (_shortest_two(seen, tries) for tries in seen.varying), key=lambda two: seen.step[two[1]]
     )
     for two in suspects[:_SUSPECTS]:
-        holds = [always(entry, lambda: used) for entry in two]
+        holds = [always(entry, lambda: record.env) for entry in two]
         if all(holds):
             one, other = (f"{seen.result(entry)} {_after(seen, entry)}" for entry in two)
             evidence = f"Every time in {_REPLAYS} replays, {seen.attempt(two[0])} {one}, but {other}."
-            return _finding(evidence + _clue(seen, two[1]), _ADD_IT)
+            return _finding(evidence + _clue(seen, two[1]), _fix(seen, two[1]))
         fresh, worn = two if holds[1] else two[::-1]
         if any(holds) and always(fresh, open_fresh):
             return _finding(
@@ -99,7 +113,7 @@ def _after(seen: Experience, entry: int) -> str:
     return f"as step {len(names)}, after {' → '.join(names if len(names) <= 6 else ['…', *names[-5:]])}"
 
 
-def dependence_on_history(seen: Experience) -> Finding | None:
+def by_statistics(seen: Experience) -> Finding | None:
     """An action whose outcomes are predicted far better by some fact about the past than by any fixed odds.
 
     The evidence is a likelihood ratio that holds however the steps were chosen (Wasserman, Ramdas and
@@ -112,7 +126,8 @@ def dependence_on_history(seen: Experience) -> Finding | None:
         with_fact = np.eye(kinds.max() + 1, dtype=np.float32)[kinds].T @ facts  # [kind, fact]
         totals = np.bincount(kinds)[:, None]
         without = totals - with_fact
-        evidence = _predicted(with_fact) + _predicted(without) - xlogy(totals, totals / len(kinds)).sum()
+        at_fixed_odds = (totals * np.log(totals / len(kinds))).sum()
+        evidence = _log_chance(with_fact) + _log_chance(without) - at_fixed_odds
         shifts = with_fact / with_fact.sum(axis=0).clip(1) - without / without.sum(axis=0).clip(1)
         evidence[abs(shifts).sum(axis=0) / 2 < _LEAST_SHIFT] = 0
         fact = evidence.argmax()
@@ -123,7 +138,7 @@ def dependence_on_history(seen: Experience) -> Finding | None:
                 f"{seen.attempt(entry).capitalize()} {seen.result(entry)}, or the like, in "
                 f"{with_fact[kind, fact]:.0f} of {holds.sum()} tries {past.names[fact]}, but in "
                 f"{without[kind, fact]:.0f} of the other {(~holds).sum()}. Chance does not explain that.",
-                _ADD_IT,
+                _fix(seen, entry),
             )
     return found
 
@@ -137,9 +152,9 @@ def _kinds(seen: Experience, tries: Ints) -> Ints:
     return np.minimum(np.argsort(np.argsort(-counts))[kind], _MAX_KINDS - 1)
 
 
-def _predicted(counts: Floats) -> Floats:
+def _log_chance(counts: Floats) -> Floats:
     """The log chance of these outcomes when each is predicted from those before it (Krichevsky–Trofimov)."""
-    half, counts = len(counts) / 2, counts.astype(float)
+    half, counts, gammaln = len(counts) / 2, counts.astype(float), scipy.special.gammaln
     each = (gammaln(counts + 0.5) - gammaln(0.5)).sum(axis=0)
     return np.asarray(each + gammaln(half) - gammaln(counts.sum(axis=0) + half))
 
@@ -175,6 +190,15 @@ class _Past:
         follows = (seen.action[entries - 1, None] == self.actions) & (step > 1)
         is_late = entries[:, None] > len(seen.step) / 2
         return np.hstack([visited, follows, step >= self.steps, step % 2 == 1, is_late])
+
+
+def _fix(seen: Experience, entry: int) -> str:
+    if seen.timed_out[entry]:
+        return f"If step {seen.step[entry]:,} is a time limit, report it as truncated, not as terminated."
+    return (
+        "Agents cannot tell these situations apart. Add what differs, such as items collected or steps "
+        "taken, to the observation."
+    )
 
 
 def _finding(evidence: str, fix: str) -> Finding:

@@ -1,16 +1,16 @@
 """One way to reset and step an environment, whatever its habits."""
 
 import dataclasses
-import inspect
 import numbers
 import random
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 import gymnasium as gym
 import numpy as np
 
 from valuelab.envs.crash import EnvCrashed, crashed, users_code
+from valuelab.envs.python.hosting.inspection import accepts, attributes, layers, unwrapped
 from valuelab.envs.python.hosting.process_state import seed_globals
 from valuelab.errors import ValuelabError
 
@@ -19,7 +19,7 @@ SEEDS = 2**31
 
 Transition = tuple[Any, Any, Any, Any, Mapping[str, Any]]
 
-_TRUTHS = (bool, np.bool_)
+_BOOLS = (bool, np.bool_)
 _NO_INFO: dict[str, Any] = {}
 
 
@@ -39,6 +39,7 @@ class Adapter:
         self.actions, self.first_action = _actions(env)
         self.takes_seed = all(accepts(layer.reset, "seed") for layer in layers(env))
         self.old_habits: set[str] = set()
+        self.has_truncated = True  # Whether its step() has that flag, so far.
         self.steps = 0
         self._step, self._seeds = env.step, random.Random(0)
 
@@ -46,7 +47,7 @@ class Adapter:
         """A seed fixes this episode and all that follow, wherever the environment gets its randomness."""
         if seed is not None:
             self._seeds.seed(seed)
-            self._seed_generators(seed)
+            self.seed_generators(seed)
         elif self.quirks.needs_every_seed:
             seed = self._seeds.randrange(SEEDS)
         return self.plain_reset(seed)
@@ -70,13 +71,42 @@ class Adapter:
         try:
             result: Any = self._step(action + self.first_action)
         except (Exception, SystemExit) as error:
-            raise crashed(error, f"in step({action + self.first_action}), {self.place()}") from error
-        is_modern = type(result) is tuple and len(result) == 5 and type(result[4]) is dict
-        transition: Transition = result if is_modern else self._modernised(result)
-        return transition
+            raise crashed(error, f"in step({action + self.first_action}), {self._place()}") from error
+        if type(result) is not tuple or len(result) != 5 or type(result[4]) is not dict:
+            return self._modernised(result)
+        is_plain = type(result[2]) in _BOOLS and type(result[3]) in _BOOLS
+        return result if is_plain else self._modernised(result)
 
-    def place(self) -> str:
+    def seed_generators(self, seed: int) -> None:
+        """Seed the global generators, and each that the environment or a wrapper keeps."""
+        seed_globals(seed)
+        inner = unwrapped(self.env)
+        with users_code("while it was seeded"):
+            for layer in layers(self.env):
+                for offset, part in enumerate(attributes(layer).values(), 1):
+                    if isinstance(part, np.random.Generator):
+                        part.bit_generator.state = type(part.bit_generator)(seed + offset).state
+                    elif isinstance(part, random.Random | np.random.RandomState | gym.Space):
+                        part.seed(seed + offset)
+            if isinstance(inner, gym.Env):
+                gym.Env.reset(inner, seed=seed)
+            if not self.takes_seed and accepts(getattr(inner, "seed", None), "seed"):
+                inner.seed(seed=seed)
+
+    def fault(self, what: str, advice: str) -> EnvCrashed:
+        return EnvCrashed(f"The environment returned {what} {self._place()}. {advice}")
+
+    def _place(self) -> str:
         return f"at step {self.steps:,} of an episode" if self.steps else "at the start of an episode"
+
+    def _flag(self, value: Any) -> bool:
+        """A dictionary here is the info out of place, or a flag for each of several agents."""
+        try:
+            if not value or type(value) is not dict:
+                return bool(value)
+        except (TypeError, ValueError, RuntimeError):  # An array or a tensor of several flags.
+            pass
+        raise self.fault(f"{value!r:.80} as terminated or truncated", "Each must be one True or False.")
 
     def _modernised(self, result: Any) -> Transition:
         count = len(result) if isinstance(result, (tuple, list)) else 0
@@ -88,50 +118,20 @@ class Adapter:
         observation, reward, done, info = result[0], result[1], result[2], result[-1]
         if type(info) is not dict and not isinstance(info, Mapping):
             info = _NO_INFO
-        if count == 5 or (count == 4 and type(result[3]) in _TRUTHS):
+        if count == 5 or (count == 4 and type(result[3]) in _BOOLS):
             if count == 4:
                 self.old_habits.add("step() returns no info")
-            return observation, reward, done, result[3], info
+            return observation, reward, self._flag(done), self._flag(result[3]), info
+        self.has_truncated = False
         self.old_habits.add("step() returns four values" if count == 4 else "step() returns three values")
-        if type(reward) in _TRUTHS and type(done) not in _TRUTHS:
-            self.old_habits.add("step() puts done before the reward")
-            reward, done = done, reward
+        if type(done) not in _BOOLS:
+            if type(reward) in _BOOLS:
+                self.old_habits.add("step() puts done before the reward")
+                reward, done = done, reward
+            done = self._flag(done)
         if done and (self.steps == self.quirks.done_at or info.get("TimeLimit.truncated")):
             return observation, reward, False, True, info
         return observation, reward, done, False, info
-
-    def _seed_generators(self, seed: int) -> None:
-        seed_globals(seed)
-        inmost = list(layers(self.env))[-1]
-        with users_code("while it was seeded"):
-            for layer in layers(self.env):
-                for offset, part in enumerate(getattr(layer, "__dict__", {}).values(), 1):
-                    if isinstance(part, np.random.Generator):
-                        part.bit_generator.state = type(part.bit_generator)(seed + offset).state
-                    elif isinstance(part, random.Random | np.random.RandomState | gym.Space):
-                        part.seed(seed + offset)
-            if isinstance(inmost, gym.Env):
-                gym.Env.reset(inmost, seed=seed)
-            if not self.takes_seed and accepts(getattr(inmost, "seed", None), "seed"):
-                inmost.seed(seed=seed)
-
-
-def layers(env: Any) -> Iterator[Any]:
-    """Each wrapper, from the outside in, and then the environment itself."""
-    while isinstance(env, gym.Wrapper):
-        yield env
-        env = env.env
-    yield env
-
-
-def accepts(function: Callable[..., Any] | None, keyword: str) -> bool:
-    if not callable(function):
-        return False
-    try:
-        inspect.signature(function).bind_partial(**{keyword: None})
-    except (TypeError, ValueError):
-        return False
-    return True
 
 
 def _actions(env: Any) -> tuple[int, int]:

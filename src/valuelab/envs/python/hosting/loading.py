@@ -7,6 +7,7 @@ import importlib.util
 import sys
 from collections.abc import Mapping
 from pathlib import Path
+from types import ModuleType
 from typing import Any
 
 import gymnasium as gym
@@ -14,8 +15,8 @@ from gymnasium.envs.registration import EnvSpec, load_env_creator
 
 from valuelab.envs.crash import users_code
 from valuelab.envs.names import IN_FILE, IN_MODULE, VERSION, nearest_id, record_of
-from valuelab.envs.python.hosting.adapter import accepts, layers
-from valuelab.envs.python.hosting.source import Source, check_arguments, is_environment
+from valuelab.envs.python.hosting.inspection import accepts, check_arguments, is_environment, unwrapped
+from valuelab.envs.python.hosting.source import Source
 from valuelab.envs.user_file import UserFile
 from valuelab.errors import ValuelabError
 
@@ -35,7 +36,7 @@ def source_of(env: Any, arguments: Mapping[str, Any]) -> Source:
         )
     name = getattr(getattr(env, "func", env), "__name__", "").strip("<>").replace("lambda", "")
     source = Source(name or "the factory", env, arguments, record_of("python", name, arguments))
-    source.name = source.record["name"] = name or _name_of(source.first)
+    source.name = source.record["name"] = name or _name_of(source.env)
     return source
 
 
@@ -43,9 +44,9 @@ def _named(text: str, arguments: Mapping[str, Any]) -> Source:
     if found := IN_FILE.fullmatch(text):
         file, name = UserFile.at(Path(found[1]).expanduser()), found[2] or ""
         record = record_of("python", text, arguments)
-        arguments = {key: _anchored(value, file.path.parent) for key, value in arguments.items()}
+        arguments = {key: _absolute_if_path(value, file.path.parent) for key, value in arguments.items()}
         source = Source(name or file.path.name, name, arguments, record, file)
-        source.name = name or _name_of(source.first)
+        source.name = name or _name_of(source.env)
         return source
     if not (found := IN_MODULE.fullmatch(text)):
         return _registered(text, arguments, "gymnasium")
@@ -58,7 +59,7 @@ def _named(text: str, arguments: Mapping[str, Any]) -> Source:
     return source
 
 
-def _imported(name: str) -> Any:
+def _imported(name: str) -> ModuleType:
     if "" not in sys.path and str(Path.cwd()) not in sys.path:
         sys.path.append(str(Path.cwd()))  # As `python -m` has it, and an installed command has not.
     if name not in sys.modules and not importlib.util.find_spec(name.partition(".")[0]):
@@ -79,9 +80,8 @@ def _registered(name: str, arguments: Mapping[str, Any], kind: str) -> Source:
 
 def _make(spec: EnvSpec, /, max_episode_steps: int | None = None, **arguments: Any) -> Any:
     try:
-        creator = (
-            load_env_creator(spec.entry_point) if isinstance(spec.entry_point, str) else spec.entry_point
-        )
+        entry = spec.entry_point
+        creator = load_env_creator(entry) if isinstance(entry, str) else entry
         if not accepts(creator, "render_mode"):
             arguments.pop("render_mode", None)
         check_arguments(spec.id, creator, spec.kwargs | arguments)
@@ -92,22 +92,21 @@ def _make(spec: EnvSpec, /, max_episode_steps: int | None = None, **arguments: A
 
 def _instance(env: Any) -> Source:
     """One that `gym.make` returned, with no wrapper added, can be opened again by its id."""
-    spec = getattr(list(layers(env))[-1], "spec", None)
+    spec = getattr(unwrapped(env), "spec", None)
     source = Source(_name_of(env), env, {}, record_of("python", _name_of(env), {}))
-    if isinstance(spec, EnvSpec) and spec.id in gym.registry and not isinstance(source.first, gym.Wrapper):
+    if isinstance(spec, EnvSpec) and spec.id in gym.registry and not isinstance(source.env, gym.Wrapper):
         arguments = {key: value for key, value in spec.kwargs.items() if key != "render_mode"}
-        source.record = record_of(
-            "gymnasium", spec.id, arguments | {"max_episode_steps": source.step_limit or -1}
-        )
+        arguments["max_episode_steps"] = source.step_limit or -1  # To gym.make, −1 means no limit.
+        source.record = record_of("gymnasium", spec.id, arguments)
     return source
 
 
 def _name_of(env: Any) -> str:
-    inmost = list(layers(env))[-1]
-    return str(getattr(getattr(inmost, "spec", None), "id", type(inmost).__name__))
+    env = unwrapped(env)
+    return str(getattr(getattr(env, "spec", None), "id", type(env).__name__))
 
 
-def _anchored(value: Any, home: Path) -> Any:
+def _absolute_if_path(value: Any, home: Path) -> Any:
     """The environment runs in its own folder, so a path from where the user stands must be made absolute."""
     with contextlib.suppress(OSError):
         if isinstance(value, str) and Path(value).is_file() and not (home / value).exists():

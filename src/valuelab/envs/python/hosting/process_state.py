@@ -1,4 +1,4 @@
-"""The process-wide things that an environment may lean on, lent to it and then put back."""
+"""Process-wide state that an environment may use: the global generators, the display and stdout."""
 
 import contextlib
 import io
@@ -53,7 +53,7 @@ class _Nowhere(io.TextIOBase):
 
 
 def silenced() -> contextlib.AbstractContextManager[Any]:
-    """Drop what is printed during steps that the user never asked for."""
+    """Drop what is printed meanwhile."""
     nowhere: Any = _Nowhere()
     return contextlib.redirect_stdout(nowhere)
 

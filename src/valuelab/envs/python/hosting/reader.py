@@ -1,4 +1,4 @@
-"""From what an environment returns to plain numbers, quickly, and with a clear word when that fails."""
+"""From what an environment returns to plain numbers, or to an error that says what is wrong."""
 
 import math
 import struct
@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 
 from valuelab.arrays import Bools, Floats
-from valuelab.envs.crash import EnvCrashed
 from valuelab.envs.python.hosting.adapter import Adapter
 from valuelab.envs.spaces import flatten
 
@@ -24,7 +23,7 @@ class Reader:
         self.env = env
         self.numbers = self._flattened(sample).copy() if numbers is None else numbers
         if not 0 < len(self.numbers) <= MAX_NUMBERS:
-            raise self.fault(f"an observation of {len(self.numbers):,} numbers", f"Use 1 to {MAX_NUMBERS:,}.")
+            raise env.fault(f"an observation of {len(self.numbers):,} numbers", f"Use 1 to {MAX_NUMBERS:,}.")
         self.allowed: Bools = np.ones(env.actions, bool) if allowed is None else allowed
         self._write_any(sample)
         self._write, self._is_masked = _writer(sample, self.numbers), False
@@ -45,23 +44,20 @@ class Reader:
         except (TypeError, ValueError, OverflowError):
             number = math.nan
         if not math.isfinite(number):
-            raise self.fault(f"the reward {reward!r:.80}", "A reward must be one finite number.")
+            raise self.env.fault(f"the reward {reward!r:.80}", "A reward must be one finite number.")
         return number
 
     def check(self, is_over: bool) -> None:
-        """Object to what has been read, if no agent could act on it."""
+        """Raise if no agent could act on what has been read."""
         if not np.isfinite(self.numbers).all():
-            raise self.fault(f"the observation {self.numbers}", "No number in it may be NaN or infinite.")
+            raise self.env.fault(f"the observation {self.numbers}", "No part may be None, NaN or infinite.")
         if not (is_over or self.allowed.any()):
-            raise self.fault("an action_mask of all zeros", "Allow an action, or end the episode there.")
-
-    def fault(self, what: str, advice: str) -> EnvCrashed:
-        return EnvCrashed(f"The environment returned {what} {self.env.place()}. {advice}")
+            raise self.env.fault("an action_mask of all zeros", "Allow an action, or end the episode there.")
 
     def _write_any(self, observation: Any) -> None:
         numbers = self._flattened(observation)
         if len(numbers) != len(self.numbers):
-            raise self.fault(
+            raise self.env.fault(
                 f"an observation of {len(numbers)} numbers",
                 f"Its first had {len(self.numbers)}, and reset() and step() must always give as many.",
             )
@@ -75,14 +71,14 @@ class Reader:
             self.allowed[...] = True if mask is None else mask
         except (TypeError, ValueError):
             advice = f"It must have a 0 or 1 for each of the {len(self.allowed)} actions."
-            raise self.fault(f"the action_mask {mask!r:.80}", advice) from None
+            raise self.env.fault(f"the action_mask {mask!r:.80}", advice) from None
 
     def _flattened(self, observation: Any) -> Floats:
         try:
             return flatten(observation)
         except (TypeError, ValueError):
             advice = "An observation must be made of numbers: alone, or in arrays, tuples or dictionaries."
-            raise self.fault(f"the observation {observation!r:.80}", advice) from None
+            raise self.env.fault(f"the observation {observation!r:.80}", advice) from None
 
 
 def _writer(sample: Any, out: Floats) -> Callable[[Any], None]:

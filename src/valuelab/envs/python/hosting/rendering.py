@@ -10,15 +10,16 @@ import numpy as np
 
 from valuelab.arrays import Ints
 from valuelab.envs.crash import users_code
-from valuelab.envs.python.hosting.adapter import SEEDS, Adapter, accepts, layers
+from valuelab.envs.python.hosting.adapter import SEEDS, Adapter
+from valuelab.envs.python.hosting.inspection import accepts, attributes, unwrapped, without_routine_wrappers
 from valuelab.envs.python.hosting.process_state import borrowed_globals, close_unseen_window, open_window
-from valuelab.envs.python.hosting.source import Source, close, peeled
+from valuelab.envs.python.hosting.source import Source, close
 from valuelab.errors import ValuelabError
 
 _TEXT_SIZE, _MARGIN = 24, 16
 
 
-class Drawn(gym.Env[Any, Any]):
+class RenderedEnv(gym.Env[Any, Any]):
     """Gymnasium's API, with frames: the environment's own, or else its window, its plot or its text."""
 
     render_mode = "rgb_array"
@@ -27,11 +28,11 @@ class Drawn(gym.Env[Any, Any]):
         if not source.is_shared:  # A window that it opened while it was studied can never be seen.
             source = source.reimported()
             close_unseen_window()
-        self._source, self._tidying = source, contextlib.ExitStack()
-        self._tidying.enter_context(borrowed_globals())
+        self._source, self._cleanup = source, contextlib.ExitStack()
+        self._cleanup.enter_context(borrowed_globals())
         with contextlib.ExitStack() as on_failure, source.at_home():
             on_failure.callback(self.close)
-            if not any(self._draws_in(mode) for mode in _modes(source.first)):
+            if not any(self._draws_in(mode) for mode in _modes(source.env)):
                 raise ValuelabError(
                     f"{source.name} draws no pictures. Have its render() return an RGB array, "
                     "draw with PyGame or Matplotlib, or print text."
@@ -54,16 +55,18 @@ class Drawn(gym.Env[Any, Any]):
             return self._frame()
 
     def close(self) -> None:
-        self._tidying.close()
+        self._cleanup.close()
 
     def _draws_in(self, mode: str) -> bool:
         source, self._mode = self._source, mode
-        env = source.fresh() if source.is_instance else peeled(source.build(render_mode=mode))
-        if env is not source.first:
-            self._tidying.callback(close, env)
-        attributes = getattr(list(layers(env))[-1], "__dict__", {})
-        self._tidying.callback(attributes.update, render_mode=attributes.get("render_mode"))
-        attributes["render_mode"] = mode
+        env = (
+            source.fresh() if source.is_instance else without_routine_wrappers(source.build(render_mode=mode))
+        )
+        if env is not source.env:
+            self._cleanup.callback(close, env)
+        own = attributes(unwrapped(env))
+        self._cleanup.callback(own.update, render_mode=own.get("render_mode"))
+        own["render_mode"] = mode
         self._env = Adapter(env, source.quirks)
         self._env.reset(0)
         return self._frame() is not None
@@ -78,20 +81,12 @@ class Drawn(gym.Env[Any, Any]):
             except NotImplementedError:
                 return None
         if isinstance(result, np.ndarray) and result.ndim in (2, 3) and result.dtype.kind in "iuf":
-            return _in_colour(result)
-        if (window := open_window()) and self._mode == "human":
-            return np.asarray(sys.modules["pygame"].surfarray.array3d(window)).swapaxes(0, 1)
-        if (
-            (pyplot := sys.modules.get("matplotlib.pyplot"))
-            and pyplot.get_fignums()
-            and self._mode == "human"
-        ):
-            pyplot.gcf().savefig(picture := io.BytesIO(), format="png", dpi=100)
-            picture.seek(0)
-            return _in_colour(pyplot.imread(picture))
+            return _rgb(result)
+        if self._mode == "human" and (shown := _on_screen()) is not None:
+            return shown
         text = result.getvalue() if isinstance(result, io.StringIO) else result
         text = text if isinstance(text, str) else printed.getvalue()
-        return _lettered(text) if text.strip() and self._mode != "rgb_array" else None
+        return _text_picture(text) if text.strip() and self._mode != "rgb_array" else None
 
 
 def _modes(env: Any) -> list[str]:
@@ -101,13 +96,24 @@ def _modes(env: Any) -> list[str]:
     return modes if "human" in modes else [*modes, "human"]
 
 
-def _in_colour(pixels: Any) -> Ints:
+def _on_screen() -> Ints | None:
+    """PyGame's window or Matplotlib's figure, if there is one."""
+    if window := open_window():
+        return np.asarray(sys.modules["pygame"].surfarray.array3d(window)).swapaxes(0, 1)
+    if (pyplot := sys.modules.get("matplotlib.pyplot")) and pyplot.get_fignums():
+        pyplot.gcf().savefig(picture := io.BytesIO(), format="png", dpi=100)
+        picture.seek(0)
+        return _rgb(pyplot.imread(picture))
+    return None
+
+
+def _rgb(pixels: Any) -> Ints:
     pixels = pixels * 255 if pixels.dtype.kind == "f" and pixels.max() <= 1 else pixels
     pixels = np.atleast_3d(pixels).astype(np.uint8)
     return np.asarray(pixels[..., :3] if pixels.shape[2] >= 3 else pixels[..., :1].repeat(3, axis=2))
 
 
-def _lettered(text: str) -> Ints:
+def _text_picture(text: str) -> Ints:
     import matplotlib
     from PIL import Image, ImageDraw, ImageFont
     from rich.text import Text

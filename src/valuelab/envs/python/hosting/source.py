@@ -3,7 +3,6 @@
 import contextlib
 import copy
 import functools
-import inspect
 import pickle
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any
@@ -11,14 +10,26 @@ from typing import Any
 import gymnasium as gym
 
 from valuelab.envs.crash import users_code
-from valuelab.envs.python.hosting.adapter import Adapter, Quirks, accepts, layers
-from valuelab.envs.python.hosting.inspection import faithful_copy
-from valuelab.envs.python.hosting.process_state import borrowed_globals, headless, open_window, seed_globals
+from valuelab.envs.python.hosting.adapter import Adapter, Quirks
+from valuelab.envs.python.hosting.inspection import (
+    accepts,
+    attributes,
+    check_arguments,
+    faithful_copy,
+    is_environment,
+    time_limit,
+    unwrapped,
+    without_routine_wrappers,
+)
+from valuelab.envs.python.hosting.process_state import (
+    borrowed_globals,
+    headless,
+    open_window,
+    seed_globals,
+    silenced,
+)
 from valuelab.envs.user_file import UserFile
-from valuelab.errors import ValuelabError, unknown
-
-# The training loop does these wrappers' work itself, and they would reject the old API.
-_ROUTINE = (gym.wrappers.TimeLimit, gym.wrappers.OrderEnforcing, gym.wrappers.PassiveEnvChecker)
+from valuelab.errors import ValuelabError
 
 
 class Source:
@@ -40,20 +51,19 @@ class Source:
         self.is_instance = not file and is_environment(origin)
         self.quirks = Quirks()
         self.should_stop: Callable[[], bool] = bool
-        self._origin, self._is_lent = origin, not self.is_instance
-        self._tidying: contextlib.ExitStack | None = None
+        self._origin = origin
+        self._instance_trains_next = self.is_instance
+        self._cleanup: contextlib.ExitStack | None = None
         with self.hosting():
             built = origin if self.is_instance else self.build()
-            self.first = peeled(built)
-            self._pristine = faithful_copy(self.first)
-        limits = [
-            layer._max_episode_steps for layer in layers(built) if type(layer) is gym.wrappers.TimeLimit
-        ]
-        self.step_limit: int | None = min(limits, default=None)
+            self.env = without_routine_wrappers(built)
+            self._template = faithful_copy(self.env)
+        self.step_limit = time_limit(built)
 
     @property
     def is_shared(self) -> bool:
-        return self.is_instance and self._pristine is None
+        """Whether the user's one instance has to serve every use."""
+        return self.is_instance and self._template is None
 
     def reimported(self) -> "Source":
         """A source whose file will be imported anew."""
@@ -67,38 +77,48 @@ class Source:
     @contextlib.contextmanager
     def hosting(self, should_stop: Callable[[], bool] = bool) -> Iterator[None]:
         """The surroundings in which the environment runs. Whatever is opened within is closed after."""
-        outer, self.should_stop = (self._tidying, self.should_stop), should_stop
-        with self.at_home(), borrowed_globals(), headless(), contextlib.ExitStack() as self._tidying:
+        outer, self.should_stop = (self._cleanup, self.should_stop), should_stop
+        with self.at_home(), borrowed_globals(), headless(), contextlib.ExitStack() as self._cleanup:
             try:
                 yield
             finally:
-                self._tidying, self.should_stop = outer
+                self._cleanup, self.should_stop = outer
+
+    @contextlib.contextmanager
+    def exploring(self) -> Iterator[None]:
+        """Hosting for steps that the user never asked for, so what they print is dropped."""
+        with self.hosting(), silenced():
+            yield
 
     def open(self, to_train: bool = False) -> Adapter:
         """A fresh environment that draws nothing. A user's own instance gets the first training run."""
-        is_own = self.is_shared or (to_train and not self._is_lent)
-        self._is_lent |= is_own
-        env = self.first if is_own else self.fresh()
-        tidying = self._tidying or contextlib.ExitStack()
+        is_own = self.is_shared or (to_train and self._instance_trains_next)
+        self._instance_trains_next &= not is_own
+        env = self.env if is_own else self.fresh()
+        cleanup = self._cleanup or contextlib.ExitStack()
         if not is_own:
-            tidying.callback(close, env)
-        _stop_drawing(list(layers(env))[-1], tidying)
+            cleanup.callback(close, env)
+        _stop_drawing(unwrapped(env), cleanup)
         return Adapter(env, self.quirks)
 
     def fresh(self) -> Any:
         if self.is_shared:
-            return self.first
-        return peeled(self.build()) if self._pristine is None else copy.deepcopy(self._pristine)
+            return self.env
+        return (
+            without_routine_wrappers(self.build())
+            if self._template is None
+            else copy.deepcopy(self._template)
+        )
 
-    def build(self, **wishes: Any) -> Any:
-        """Call the class or factory, with those of the further arguments that it takes."""
-        seed_globals(0)
+    def build(self, **optional: Any) -> Any:
+        """Call the class or factory, with those of the optional arguments that it takes."""
+        seed_globals(0)  # Importing the file may draw numbers too.
         maker = self.file.maker(self._origin) if self.file else self._origin
         check_arguments(self.name, maker, self.arguments)
-        wishes = {name: value for name, value in wishes.items() if accepts(maker, name)}
+        optional = {name: value for name, value in optional.items() if accepts(maker, name)}
         seed_globals(0)
         with users_code("while it was built"):
-            env = maker(**self.arguments | wishes)
+            env = maker(**self.arguments | optional)
         if isinstance(env, gym.vector.VectorEnv):
             raise ValuelabError(f"{self.name} is a vector environment. Give valuelab a single one.")
         if not is_environment(env):
@@ -114,20 +134,16 @@ class Source:
         if self.is_shared:
             raise pickle.PicklingError(f"{self.name} cannot be copied.")
         with self.at_home():
-            parts = cloudpickle.dumps((None if self.is_instance else self._origin, self._pristine))
-        return vars(self) | {"first": None, "_origin": None, "_pristine": parts, "_tidying": None}
+            parts = cloudpickle.dumps((None if self.is_instance else self._origin, self._template))
+        return vars(self) | {"env": None, "_origin": None, "_template": parts, "_cleanup": None}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update(state, _is_lent=True)
+        vars(self).update(state, _instance_trains_next=False)
         with self.hosting():
             seed_globals(0)
             if self.file:
                 self.file.module()
-            self._origin, self._pristine = pickle.loads(state["_pristine"])
-
-
-def is_environment(thing: Any) -> bool:
-    return not inspect.isclass(thing) and hasattr(thing, "reset") and hasattr(thing, "step")
+            self._origin, self._template = pickle.loads(state["_template"])
 
 
 def close(env: Any) -> None:
@@ -137,19 +153,15 @@ def close(env: Any) -> None:
             env.close()
 
 
-def peeled(env: Any) -> Any:
-    return next(layer for layer in layers(env) if type(layer) not in _ROUTINE)
-
-
-def _stop_drawing(env: Any, tidying: contextlib.ExitStack) -> None:
+def _stop_drawing(env: Any, cleanup: contextlib.ExitStack) -> None:
     """An environment that draws at every step, and waits for the next frame, would train at that pace."""
-    attributes = getattr(env, "__dict__", {})
-    if attributes.get("render_mode") == "human":
-        attributes["render_mode"] = None
-        tidying.callback(attributes.update, render_mode="human")
-    if "render" in attributes or not hasattr(env, "render"):
+    own = attributes(env)
+    if own.get("render_mode") == "human":
+        own["render_mode"] = None
+        cleanup.callback(own.update, render_mode="human")
+    if "render" in own or not hasattr(env, "render"):
         return
-    draw, is_only_for_show = env.render, False
+    draw, is_only_for_show = env.render, False  # A render() that returns a frame may feed the observation.
 
     @functools.wraps(draw)
     def render(*arguments: Any, **keywords: Any) -> Any:
@@ -158,21 +170,5 @@ def _stop_drawing(env: Any, tidying: contextlib.ExitStack) -> None:
         is_only_for_show = frame is None
         return frame
 
-    attributes["render"] = render
-    tidying.callback(attributes.pop, "render", None)
-
-
-def check_arguments(name: str, maker: Any, arguments: Mapping[str, Any]) -> None:
-    try:
-        parameters = inspect.signature(maker).parameters.values()
-    except ValueError:
-        return
-    named = {one.name: one for one in parameters if one.kind not in (one.VAR_POSITIONAL, one.VAR_KEYWORD)}
-    for key in arguments:
-        if not accepts(maker, key):
-            problem = unknown("argument", key, named, where=f"for {name}")
-            raise ValuelabError(problem if named else f"{name} takes no arguments. Leave out {key!r}.")
-    if missing := [key for key, one in named.items() if one.default is one.empty and key not in arguments]:
-        raise ValuelabError(
-            f"{name} needs {', '.join(missing)}. Give each as --env-arg {missing[0]}=…, or in env_args."
-        )
+    own["render"] = render
+    cleanup.callback(own.pop, "render", None)

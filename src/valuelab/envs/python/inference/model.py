@@ -3,29 +3,32 @@
 from typing import Any
 
 import numpy as np
-from scipy.special import chdtrc
+import scipy  # Its parts load on first use.
 
 from valuelab.arrays import Bools, Floats, Ints
 from valuelab.envs.python.exploring.experience import Experience
+from valuelab.envs.python.hosting.host import Goal
 from valuelab.envs.python.inference.grids import find_grid
 from valuelab.envs.task import Truth
 from valuelab.mdp.model import Model
 
-MAX_OUTCOMES = 4_000_000  # States × actions × the most outcomes of any.
+_MAX_OUTCOMES = 4_000_000  # States × actions × the most outcomes of any.
 
 
-def inferred(seen: Experience, wins: Bools | None, max_steps: int, is_x_first: bool) -> Truth | None:
-    """`wins` marks the entries that reached a goal, if there is one. None where the model is too large."""
+def infer_model(
+    seen: Experience, goal: Goal | None, max_steps: int, is_x_first: bool = False
+) -> Truth | None:
+    """None where it would be too large. With `is_x_first`, an observation gives a column before a row."""
     acting = seen.acting
     states, actions = len(acting), seen.allowed.shape[1]
-    won = seen.ends & (False if wins is None else wins)
+    won = seen.ends & _wins(seen, goal)
     _, first, kind, count = np.unique(
         2 * seen.move + won, return_index=True, return_inverse=True, return_counts=True
     )
-    pair = seen.pair[first]
+    pair = seen.pair[first]  # `first` has an entry for each different outcome; `place` numbers a pair's.
     place = np.arange(len(first)) - np.searchsorted(pair, pair)
     shape = states, actions, place.max() + 1
-    if np.prod(shape) * seen.observations.shape[1] ** 0.5 > MAX_OUTCOMES:
+    if np.prod(shape) * seen.observations.shape[1] ** 0.5 > _MAX_OUTCOMES:
         return None
     at = np.searchsorted(acting, seen.state[first]), seen.action[first], place
 
@@ -48,7 +51,7 @@ def inferred(seen: Experience, wins: Bools | None, max_steps: int, is_x_first: b
         allowed=seen.allowed[acting],
         start=_start_chances(np.bincount(np.searchsorted(acting, seen.starts), minlength=states)),
         max_steps=max_steps,
-        has_goal=wins is not None,
+        has_goal=goal is not None,
         exact=False,
     )
     arrivals = table(acting[stay], seen.arrival[first])
@@ -56,9 +59,16 @@ def inferred(seen: Experience, wins: Bools | None, max_steps: int, is_x_first: b
     return Truth(model, seen.observations[acting], np.arange(states), grid)
 
 
+def _wins(seen: Experience, goal: Goal | None) -> Bools | bool:
+    if goal is None:
+        return False
+    return seen.succeeds if goal.least_reward is None else seen.reward >= goal.least_reward
+
+
 def _start_chances(counts: Ints) -> Floats:
     """Starts are taken to be equally likely, as they nearly always are, unless they clearly differ."""
     met = counts[counts > 0]
-    is_even = len(met) == 1 or chdtrc(len(met) - 1, ((met - met.mean()) ** 2).sum() / met.mean()) > 1e-3
+    chi_squared = ((met - met.mean()) ** 2).sum() / met.mean()
+    is_even = len(met) == 1 or scipy.special.chdtrc(len(met) - 1, chi_squared) > 1e-3
     weights = counts > 0 if is_even else counts
     return np.asarray(weights / weights.sum())

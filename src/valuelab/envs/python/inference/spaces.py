@@ -6,8 +6,21 @@ import gymnasium as gym
 import numpy as np
 
 from valuelab.arrays import Bools, Floats
+from valuelab.envs.python.exploring.experience import Experience
+from valuelab.envs.python.exploring.random_walk import RandomWalk
+from valuelab.envs.spaces import Spaces
 
 _UNBOUNDED = 1e6  # A Box's bound beyond this stands for none.
+
+
+def infer_spaces(walk: RandomWalk, seen: Experience | None, max_steps: int) -> Spaces:
+    env, numbers, is_final = walk.env, walk.numbers, walk.terminated
+    if seen:
+        numbers = np.concatenate([numbers, seen.observations])
+        is_final = np.r_[is_final, ~np.isin(np.arange(len(seen.observations)), seen.state)]
+    low, high, counted = _bounds(getattr(env.env, "observation_space", None), numbers, is_final)
+    shape = walk.sample.shape if isinstance(walk.sample, np.ndarray) and walk.sample.ndim else low.shape
+    return Spaces(env.actions, low, high, counted, shape, max_steps, True, env.first_action)
 
 
 def declared_bounds(space: Any) -> Floats | None:
@@ -31,7 +44,7 @@ def declared_bounds(space: Any) -> Floats | None:
     return np.array([column.ravel() for column in np.broadcast_arrays(*columns)], float)
 
 
-def bounds(space: Any, seen: Floats, is_final: Bools) -> tuple[Floats, Floats, Bools]:
+def _bounds(space: Any, seen: Floats, is_final: Bools) -> tuple[Floats, Floats, Bools]:
     """Each number's lowest and highest value, and whether it is counted. `seen` is [entry, number]."""
     declared = declared_bounds(space)
     if declared is None or declared.shape[1] != seen.shape[1]:

@@ -8,7 +8,9 @@ from coursework import Clean, Fragile
 from gymnasium import spaces
 
 import valuelab as vl
+from valuelab.envs.indexer import Indexer
 from valuelab.envs.resolve import open_task
+from valuelab.envs.task import Halted
 
 
 def table(env, **layout):
@@ -103,6 +105,9 @@ def test_a_mask_holds_in_acting_in_targets_and_in_the_grade():
         (("here", 0, False, False, {}), "made of numbers"),
         (((0, 0), 0, False, False, {"action_mask": [0, 0, 0, 0]}), "all zeros"),
         (((0, 0), 0, False, False, {"action_mask": [1]}), "each of the 4 actions"),
+        (((0, 0), 0, np.array([True, False]), False, {}), "one True or False"),
+        (((0, 0), 0, {"first": False, "second": False}, {}), "one True or False"),
+        (((0, 0), 0, False, {"lives": 3}, False), "one True or False"),
         (None, "step.. returned None"),
     ],
 )
@@ -150,3 +155,15 @@ def test_a_continuous_environment_is_graded_on_sampled_episodes():
     low, high = grade.intervals["mean_return"]
     assert low <= grade.mean_return <= high
     assert (grade.exact, grade.gap, grade.success_rate) == (False, None, None)
+
+
+def test_a_stop_cuts_an_episode_short_and_halts_at_the_reset():
+    env = Clean(limit=None)
+    task = open_task(env, seconds=0)
+    with task.hosting(should_stop=lambda: getattr(env, "steps", 0) >= 20):
+        simulator = task.simulator(np.random.default_rng(0), Indexer.of(task.spaces), True)
+        simulator.reset()
+        truncated = [simulator.step(0)[2] for _ in range(40)]
+        assert truncated.index(True) in range(19, 39)
+        with pytest.raises(Halted):
+            simulator.reset()

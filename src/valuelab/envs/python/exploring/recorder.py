@@ -1,0 +1,124 @@
+"""Stepping a small, discrete environment, numbering its states, and recording every step."""
+
+import math
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from valuelab.arrays import Bools, Floats
+from valuelab.envs.python.exploring.experience import Experience
+from valuelab.envs.python.exploring.routes import ENDED, Counts
+from valuelab.envs.python.hosting.adapter import Adapter
+from valuelab.envs.python.hosting.reader import Reader
+
+_MAX_STATES, _MAX_PAIRS = 5000, 50_000
+
+Pair = tuple[int, int]  # A state and an action.
+
+
+class TooManyStates(Exception):
+    """Its text completes "no model was inferred, as …"."""
+
+
+class Recorder:
+    """Always stands in a state where it can act: an episode that ends is followed by a reset."""
+
+    def __init__(self, env: Adapter, limit: int, undo_totals: bool) -> None:
+        """Episodes are cut at `limit`. With `undo_totals`, a reward counts as its change from the last."""
+        self.env, self.limit, self.undo_totals = env, limit, undo_totals
+        self.counts: Counts = []
+        self.starts: list[int] = []
+        # State, action, arrival, reward, step, terminated, truncated, info["is_success"].
+        self.entries: list[tuple[int, int, int, float, int, bool, bool, bool]] = []
+        self.new_states: list[int] = []  # Those stood in for the first time, until the caller clears it.
+        self.longest = 0  # The longest episode.
+        self.own_limit: int | None = None  # The step at which the environment truncates.
+        self._acting: set[int] = set()
+        self._state_of: dict[bytes, int] = {}
+        self._states: list[tuple[Floats, Bools]] = []
+        self._total = 0.0  # The last reward as it was returned, where rewards are running totals.
+        self._best_onward = -math.inf  # The highest reward after which an episode went on.
+        self._truncates_plainly = False  # It has truncated without terminating, so both flags can be trusted.
+        observation, info = env.reset(0)
+        self._reader = Reader(env, observation)
+        self._begin(observation, info)
+
+    @property
+    def last_step(self) -> int:
+        """No episode goes beyond this."""
+        return min(self.limit, self.own_limit or self.limit)
+
+    def pairs(self) -> list[Pair]:
+        """Each state in which an agent can come to act, with each action allowed there."""
+        return [(state, action) for state in sorted(self._acting) for action in self.counts[state]]
+
+    def untried(self) -> list[Pair]:
+        return [(state, action) for state, action in self.pairs() if not self.counts[state][action]]
+
+    def experience(self) -> Experience:
+        columns = map(np.array, zip(*self.entries, strict=True))
+        state, action, arrival, reward, step, terminated, truncated, succeeds = columns
+        observations, allowed = map(np.array, zip(*self._states, strict=True))
+        ends = terminated | (truncated & (step != self.own_limit))
+        known = observations, allowed, np.array(self.starts), self.env.first_action
+        return Experience(*known, state, action, arrival, reward, step, ends, succeeds)
+
+    def reset(self) -> None:
+        self._begin(*self.env.reset())
+
+    def step(self, action: int) -> None:
+        observation, paid, terminated, truncated, info = self.env.step(action)
+        step, reward = self.env.steps, self._reader.reward(paid)
+        if self.undo_totals:
+            reward, self._total = reward - self._total, reward
+        if step > self.longest:
+            self.longest, self.own_limit = step, None
+        if not (terminated or truncated):
+            self._best_onward = max(self._best_onward, reward)
+        is_cut = truncated and step == self.longest
+        if is_cut:
+            self.own_limit = step
+            self._truncates_plainly |= not terminated and not self.env.quirks.done_at
+        # Some say `done` at the limit whatever happened. Only a prize shows that to be a true ending.
+        is_doubtful = is_cut and not self._truncates_plainly
+        terminated = terminated or is_doubtful
+        if not is_doubtful or reward > self._best_onward > -math.inf:
+            self._reader.read(observation, info, terminated)
+            arrival, ends = self._identify(), terminated or (truncated and not is_cut)
+            flags = bool(terminated), bool(truncated), bool(info.get("is_success"))
+            self.entries.append((self.state, action, arrival, reward, step, *flags))
+            arrivals, key = self.counts[self.state][action], ENDED if ends else arrival
+            arrivals[key] = arrivals.get(key, 0) + 1
+            if not ends:
+                self._arrive(arrival)
+        if terminated or truncated or step >= self.limit:
+            self.reset()
+
+    def _begin(self, observation: Any, info: Mapping[str, Any]) -> None:
+        self._reader.read(observation, info)
+        self._total = 0.0
+        self._arrive(self._identify())
+        self.starts.append(self.state)
+
+    def _arrive(self, state: int) -> None:
+        self.state = state
+        if state not in self._acting:
+            self._reader.check(is_over=False)
+            self._acting.add(state)
+            self.new_states.append(state)
+
+    def _identify(self) -> int:
+        """The number of the state that was just read."""
+        numbers, allowed = self._reader.numbers, self._reader.allowed
+        key = numbers.tobytes() + allowed.tobytes()
+        if key not in self._state_of:
+            if len(self._states) >= (most := min(_MAX_STATES, _MAX_PAIRS // len(allowed))):
+                raise TooManyStates(f"it has over {most:,} states")
+            numbers = numbers + 0.0  # A copy, in which −0.0 is 0.0.
+            state = self._state_of.setdefault(numbers.tobytes() + allowed.tobytes(), len(self._states))
+            self._state_of[key] = state
+            if state == len(self._states):
+                self._states.append((numbers, allowed.copy()))
+                self.counts.append({action: {} for action in np.flatnonzero(allowed).tolist()})
+        return self._state_of[key]

@@ -1,0 +1,88 @@
+"""The Python side of a hosted simulator: it serves the compiled loop's requests to reset and step."""
+
+import dataclasses
+from collections.abc import Mapping
+from math import isfinite
+from typing import Any
+
+import numpy as np
+
+from valuelab.callback import handle_for
+from valuelab.envs.hosted_simulator import (
+    RESET,
+    REWARD,
+    SUCCEEDED,
+    TERMINATED,
+    TRUNCATED,
+    HostedSimulator,
+)
+from valuelab.envs.indexer import Indexer
+from valuelab.envs.python.hosting.adapter import SEEDS, Adapter
+from valuelab.envs.python.hosting.reader import Reader
+from valuelab.envs.python.hosting.source import Source
+from valuelab.envs.spaces import Spaces
+from valuelab.envs.task import Halted
+
+_STEPS_BETWEEN_POLLS = 16  # A stop cuts an episode short, or it would wait for a long, slow one.
+
+
+@dataclasses.dataclass(frozen=True)
+class Goal:
+    """An ending that pays at least `least_reward`; or, where that is None, info["is_success"]."""
+
+    least_reward: float | None
+
+    def is_reached(self, reward: float, terminated: Any, info: Mapping[str, Any]) -> Any:
+        if self.least_reward is None:
+            return info.get("is_success")
+        return terminated and reward >= self.least_reward
+
+
+REPORTED = Goal(None)
+
+
+def hosted_simulator(
+    source: Source, spaces: Spaces, goal: Goal | None, rng: np.random.Generator, indexer: Indexer
+) -> HostedSimulator:
+    """The environment is opened, and seeded from `rng`, at the first reset."""
+    answer, numbers, allowed = np.zeros(4), np.zeros(spaces.width), np.ones(spaces.actions, bool)
+    slots: Any = answer.data  # Quicker than NumPy, one number at a time.
+    env: Adapter
+    reader: Reader
+    is_open, until_poll = False, _STEPS_BETWEEN_POLLS
+
+    def reset() -> None:
+        nonlocal env, reader, is_open
+        if source.should_stop():
+            raise Halted
+        if is_open:
+            observation, info = env.reset()
+        else:
+            env = source.open(to_train=True)
+            observation, info = env.reset(int(rng.integers(SEEDS)))
+            reader, is_open = Reader(env, observation, numbers, allowed), True
+        reader.read(observation, info)
+        slots[TERMINATED] = slots[TRUNCATED] = 0.0
+
+    def serve(request: int) -> None:
+        nonlocal until_poll
+        if request >= 0:
+            observation, reward, terminated, truncated, info = env.step(request)
+            if type(reward) is not float or not isfinite(reward):
+                reward = reader.reward(reward)
+            reader.read(observation, info, terminated)
+            slots[REWARD] = reward
+            if not (until_poll := until_poll - 1):
+                until_poll = _STEPS_BETWEEN_POLLS
+                truncated = truncated or source.should_stop()  # The reset that follows then raises.
+            if terminated or truncated:
+                slots[TERMINATED], slots[TRUNCATED] = float(terminated), float(truncated)
+            if goal:
+                slots[SUCCEEDED] = 1.0 if goal.is_reached(reward, terminated, info) else 0.0
+        elif request == RESET:
+            reset()
+        else:
+            reader.check(is_over=bool(answer[TERMINATED] or answer[TRUNCATED]))
+
+    kept = np.zeros((2, spaces.width)), np.ones((2, spaces.actions), bool)
+    return HostedSimulator(handle_for(serve), answer, numbers, allowed, *kept, np.zeros(2, int), indexer)
