@@ -1,18 +1,16 @@
-"""What the benchmarks share: peers in environments of their own, timing, and the table of results."""
+"""What the benchmarks share: the agents, the mazes, and peers in environments of their own."""
 
-import contextlib
 import json
 import os
-import platform
 import subprocess
 import sys
-import tempfile
-import time
+import tomllib
 import venv
 from pathlib import Path
 
 import valuelab as vl
-from valuelab.maze.dynamics import Dynamics
+from valuelab.maze.files import to_toml
+from valuelab.maze.generate import generate
 
 HERE = Path(__file__).parent
 PEERS = {
@@ -21,7 +19,18 @@ PEERS = {
     "rejax": "rejax==0.1.0 jax==0.4.30 jaxlib==0.4.30 gymnax==0.0.8 flax==0.10.4 optax==0.2.5 chex==0.1.90 "
     "distrax==0.1.5 evosax==0.1.6 numpy==2.0.2 scipy==1.14.1",
     "sb3": "stable-baselines3==2.9.0 torch==2.13.0",
+    "mushroom": "mushroom-rl==1.10.1 torch==2.13.0 gymnasium==1.4.0",
 }
+AGENTS = {
+    agent.name: agent
+    for agent in (getattr(vl, name) for name in dir(vl))
+    if isinstance(agent, type) and issubclass(agent, vl.Agent) and agent is not vl.Agent
+}
+
+
+def fresh_maze(side, badges=3, **rules):
+    """A maze of rooms that nothing was tuned on, with one cell in 30 hell."""
+    return generate(side, "rooms", badges, side * side // 30, seed=70_000 + side, **rules)
 
 
 def peer_python(name):
@@ -37,100 +46,9 @@ def peer_python(name):
 
 
 def run_peer(environment, script, maze="forest", **options):
-    """The number that a script in peers/ prints, given the maze's own tables."""
-    maze = vl.load_maze(maze)
-    tables = {name: getattr(Dynamics.of(maze), name) for name in Dynamics._fields}
-    given = {name: value.tolist() if hasattr(value, "tolist") else value for name, value in tables.items()}
-    given |= {"max_steps": maze.rules.max_steps, "options": options}
+    """The number that a script in peers/ prints, given a maze's layout."""
+    layout = tomllib.loads(to_toml(vl.load_maze(maze)))["layout"]
     command = [peer_python(environment), "-W", "ignore", HERE / "peers" / f"{script}.py"]
-    return float(
-        subprocess.run(command, input=json.dumps(given), text=True, stdout=subprocess.PIPE, check=True).stdout
-    )
-
-
-@contextlib.contextmanager
-def cores(count):
-    """Keep this process and its children to so many cores, where the system can."""
-    if not hasattr(os, "sched_setaffinity"):
-        yield
-        return
-    before = os.sched_getaffinity(0)
-    os.sched_setaffinity(0, sorted(before)[:count])
-    try:
-        yield
-    finally:
-        os.sched_setaffinity(0, before)
-
-
-def fastest(work, repeats=3):
-    """The fewest seconds that `work` takes."""
-    times = []
-    for _ in range(repeats):
-        start = time.perf_counter()
-        work()
-        times.append(time.perf_counter() - start)
-    return min(times)
-
-
-def steps_per_second(agent, env="forest", repeats=3, **options):
-    """The best rate of a few runs, by the `train_seconds` that users see."""
-    runs = [vl.train(env, agent, seed=seed, **options) for seed in range(repeats)]
-    return max(run.steps / run.train_seconds for run in runs)
-
-
-# A child inherits its parent's peak memory, so a small process stands between us and what is measured.
-_METER = """
-import resource, subprocess, sys, time
-start = time.perf_counter()
-subprocess.run(sys.argv[1:], stdout=subprocess.DEVNULL, check=True)
-peak = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss * (1 if sys.platform == "darwin" else 1024)
-print(time.perf_counter() - start, peak / 1e6)
-"""
-
-
-def measure(*arguments, folder=None, **environment):
-    """The seconds and peak megabytes of `python` with these arguments, run in a scratch folder."""
-    environment = os.environ | {"PYTHONDONTWRITEBYTECODE": ""} | environment
-    with tempfile.TemporaryDirectory() as scratch:
-        command = [sys.executable, "-c", _METER, sys.executable, *map(str, arguments)]
-        done = subprocess.run(command, cwd=folder or scratch, env=environment, capture_output=True, text=True)
-    if done.returncode:
-        sys.exit(done.stderr)
-    return tuple(map(float, done.stdout.split()))
-
-
-def command(line, **options):
-    return measure("-m", "valuelab", *line.split(), **options)
-
-
-def short(number):
-    """Three significant digits, with k or M."""
-    size, unit = next(
-        ((size, unit) for size, unit in [(1e6, "M"), (1e3, "k")] if number >= 0.9995 * size), (1, "")
-    )
-    return f"{number / size:.3g}{unit}"
-
-
-def row(*cells):
-    print("|", " | ".join(map(str, cells)), "|", flush=True)
-
-
-def ratio(work, ours, peer, theirs, target=None, unit="steps/s"):
-    verdict = "" if target is None else f"{target}×{'' if ours / theirs >= target else ', missed'}"
-    row(work, f"{short(ours)} {unit}", f"{peer}: {short(theirs)}", f"{short(ours / theirs)}×", verdict)
-
-
-def bound(work, ours, most, unit):
-    row(
-        work,
-        f"{ours:,.0f} {unit}" if ours >= 100 else f"{ours:.3g} {unit}",
-        "",
-        "",
-        f"under {most:,} {unit}{'' if ours < most else ', missed'}",
-    )
-
-
-def heading(*names):
-    print(f"\n{platform.platform()}, Python {platform.python_version()}, {os.cpu_count()} cores\n")
-    row(*names)
-    row(*["---"] * len(names))
+    given = json.dumps({"layout": layout, "options": options})
+    done = subprocess.run(command, input=given, text=True, stdout=subprocess.PIPE, check=True)
+    return float(done.stdout.split()[-1])

@@ -12,10 +12,10 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple
 
-from harness import heading, row
+from harness import AGENTS
+from tables import heading, machine, row, verdict
 
 import valuelab as vl
-from valuelab.agents.catalogue import AGENTS
 from valuelab.maze.generate import generate
 
 FIRST_SEED = 500  # Tuning used seeds from 1000 up.
@@ -84,7 +84,7 @@ def targets(word=""):
             passed, times = sum(work.passes(run.grade) for run in runs), [run.train_seconds for run in runs]
             median = statistics.median(times)
             is_met = passed >= share * count and (median if work is CART_POLE else max(times)) < allowed
-            target = f"{share:.0%} in {allowed} s{'' if is_met else ', missed'}"
+            target = verdict(f"{share:.0%} in {allowed} s", is_met)
             row(
                 f"`{agent}`", work.name, f"{passed}/{count}", f"{median:.2g} s", f"{max(times):.2g} s", target
             )
@@ -113,4 +113,5 @@ def table(word=""):
 if __name__ == "__main__":
     if len(sys.argv) < 2 or sys.argv[1] not in ("targets", "table"):
         sys.exit(__doc__)
+    machine()
     {"targets": targets, "table": table}[sys.argv[1]](*sys.argv[2:])
