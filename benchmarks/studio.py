@@ -115,6 +115,8 @@ def main() -> None:
         show_delay(
             "optimum after a stroke, slip 0.2", stroke_milliseconds(page, vl.load_maze(maze, slip=0.2))
         )
+        most_badges = generate(SIDE, "rooms", badges=8, hells=20)
+        show_delay("optimum after a stroke, 8 badges", stroke_milliseconds(page, most_badges))
         ask(page, "open_maze", text=to_toml(maze), name="benchmark")
         ask(page, "speed", notch=page.evaluate("state.status.speeds.length"))
         for agent, trial in (("q-learning", 10_000_000), ("dqn", 100_000)):

@@ -16,14 +16,8 @@ function newForm(slot, names) {
     { id, "aria-label": `Agent ${"AB"[slot]}`, onchange: pick },
     ...names.map((name) => make("option", {}, name)),
   );
-  const [title, choice, about, foremost, rest] = [
-    "h2.dot",
-    "div.row",
-    "p.about",
-    "div.fields",
-    "div.fields",
-  ].map((tag) => make(tag));
-  choice.append(menu);
+  const [title, choice, about] = [make("h2.dot"), make("div.row", {}, menu), make("p.about")];
+  const [foremost, rest] = [make("div.fields"), make("div.fields")];
   const more = make("details", {}, make("summary", {}, "More settings"), rest);
   const element = make(`div.slot.slot-${slot}`, {}, title, choice, about, foremost, more);
   return { element, menu, title, choice, about, foremost, rest };

@@ -39,61 +39,39 @@ function draw(canvas, name, best, { history, theme, rewoundTo }) {
   const y = (value) => bottom - ((bottom - top) * (value - low)) / (high - low);
 
   function line(points, strokeStyle, lineWidth, dash = []) {
-    Object.assign(context, {
-      strokeStyle,
-      lineWidth,
-      lineJoin: "bevel",
-      lineCap: dash.length ? "butt" : "round",
-    }).setLineDash(dash);
+    const lineCap = dash.length ? "butt" : "round";
+    Object.assign(context, { strokeStyle, lineWidth, lineCap, lineJoin: "bevel" }).setLineDash(dash);
     context.beginPath();
     for (const point of points) context.lineTo(...point);
     context.stroke();
   }
+  function level(value, ...style) {
+    const ends = [left, right].map((across) => [across, y(value)]);
+    line(ends, ...style);
+  }
+  function upright(steps, ...style) {
+    const ends = [top, bottom].map((down) => [x(steps), down]);
+    line(ends, ...style);
+  }
   function write(text, across, down, textAlign) {
-    Object.assign(context, { textAlign, textBaseline: "middle", fillStyle: theme.muted }).fillText(
-      text,
-      across,
-      down,
-    );
+    Object.assign(context, { textAlign, textBaseline: "middle", fillStyle: theme.muted });
+    context.fillText(text, across, down);
   }
 
   context.font = `${0.82 * theme.rem}px ${theme.font}`;
   for (const tick of roundTicks(low, high)) {
-    line(
-      [
-        [left, y(tick)],
-        [right, y(tick)],
-      ],
-      theme.rule,
-      1,
-    );
+    level(tick, theme.rule, 1);
     write(figure(tick, 3), left - 0.4 * theme.rem, y(tick), "right");
   }
   const stride = Math.log10(last) * 3 * theme.rem > right - left ? 100 : 10;
   for (let steps = 1; steps <= last; steps *= stride) {
     write(steps === 1 ? "step 1" : compact(steps), x(steps), bottom + 0.85 * theme.rem, "center");
   }
-  if (Number.isFinite(best))
-    line(
-      [
-        [left, y(best)],
-        [right, y(best)],
-      ],
-      theme.goal,
-      1.5,
-      [5, 5],
-    );
-  if (Number.isFinite(best) && name === "return")
-    write(`best ${figure(best)}`, left + 4, y(best) - 0.55 * theme.rem, "left");
+  if (Number.isFinite(best)) {
+    level(best, theme.goal, 1.5, [5, 5]);
+    if (name === "return") write(`best ${figure(best)}`, left + 4, y(best) - 0.55 * theme.rem, "left");
+  }
 
-  const upright = (steps, ...style) =>
-    line(
-      [
-        [x(steps), top],
-        [x(steps), bottom],
-      ],
-      ...style,
-    );
   const edits = (history[0]?.edits ?? []).filter(
     (steps, at, all) => !at || x(steps) - x(all[at - 1]) > 0.5 * theme.rem,
   );

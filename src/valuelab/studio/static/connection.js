@@ -17,12 +17,12 @@ export function connect() {
   const own = (socket = new WebSocket(`ws://${location.host}/link`));
   own.onopen = () => own.send(JSON.stringify({ tab: kept("tab"), design: kept("design") }));
   own.onmessage = async ({ data }) => {
-    const news = JSON.parse(data);
-    for (const topic of ["tab", "design"]) if (news[topic]) keep(topic, news[topic]);
-    for (const board of [news.optimum, ...(news.frame?.runs ?? [])]) if (board) unpack(board.cells);
-    if (news.tab) $("offline").hidden = true;
+    const messages = JSON.parse(data);
+    for (const topic of ["tab", "design"]) if (messages[topic]) keep(topic, messages[topic]);
+    for (const board of [messages.optimum, ...(messages.frame?.runs ?? [])]) if (board) unpack(board.cells);
+    if (messages.tab) $("offline").hidden = true;
     try {
-      await update(news);
+      await update(messages);
     } finally {
       if (own.readyState === WebSocket.OPEN) own.send("drawn");
     }

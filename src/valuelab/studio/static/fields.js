@@ -34,16 +34,9 @@ function box(id, { kind, name }, send) {
   let [shown, gesture] = ["", null];
   input.onchange = () => {
     const text = (shown = input.value).trim().replace("−", "-");
-    send(
-      !text
-        ? null
-        : kind === "numbers"
-          ? text
-              .split(/[\s,]+/)
-              .filter(Boolean)
-              .map(numberIn)
-          : numberIn(text),
-    );
+    if (!text) send(null);
+    else if (kind === "numbers") send((text.match(/[^\s,]+/g) ?? []).map(numberIn));
+    else send(numberIn(text));
   };
   const slider =
     kind === "share" &&

@@ -1,4 +1,4 @@
-// Complaints go beside the control that caused them. Other news is shown for a while under the header.
+// An error goes beside the control that caused it. Other notices are shown for a while under the header.
 
 import { $, make } from "./dom.js";
 import { watch } from "./state.js";

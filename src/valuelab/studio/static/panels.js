@@ -3,7 +3,7 @@
 import { $, make, setPressed, setText } from "./dom.js";
 import { compact, figure } from "./format.js";
 import { ask } from "./connection.js";
-import { choose, state, update, watch } from "./state.js";
+import { changeTest, choose, state, update, watch } from "./state.js";
 
 for (const button of $("panel-choice").children) button.onclick = () => choose({ panel: button.value });
 watch(["panel"], ({ panel }) => {
@@ -34,10 +34,10 @@ watch(["history", "status"], ({ history, status: { rewoundTo } }) => {
   if (rewoundTo !== state.rewoundTo) update({ rewoundTo });
 });
 
-let explained;
+const haveChanged = changeTest();
 watch(["frame", "panel"], ({ frame, panel }) => {
   const explanations = frame.runs.map((run) => run.explanation);
-  if (panel !== "explanations" || explained === (explained = JSON.stringify(explanations))) return;
+  if (panel !== "explanations" || !haveChanged(explanations)) return;
   const invitation = make(
     "p.empty",
     {},

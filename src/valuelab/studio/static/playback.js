@@ -3,7 +3,7 @@
 import { $, icon, setText } from "./dom.js";
 import { count } from "./format.js";
 import { ask } from "./connection.js";
-import { choose, state, watch } from "./state.js";
+import { changeTest, choose, state, watch } from "./state.js";
 
 const LABELS = { ready: "Train", running: "Pause", paused: "Resume", over: "Train more" };
 
@@ -24,10 +24,10 @@ const setSpeed = (speedsUp) =>
 $("speed").oninput = () => setSpeed(false);
 $("speeds-up").onchange = ({ target }) => setSpeed(target.checked);
 
-let shown;
+const hasChanged = changeTest();
 
 watch(["status"], ({ status: { state: now, speeds, notch, speedsUp } }) => {
-  if (shown === (shown = String([now, notch, speedsUp]))) return;
+  if (!hasChanged(now, notch, speedsUp)) return;
   document.body.dataset.state = now;
   $("train").replaceChildren(icon(now === "running" ? "pause" : "play"), LABELS[now]);
   $("reset").disabled = now === "ready";

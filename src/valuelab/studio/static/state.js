@@ -1,4 +1,4 @@
-// All that the page knows: the server's latest word on each topic, and this tab's own choices.
+// All that the page knows: the server's latest message on each topic, and this tab's own choices.
 
 export const state = {};
 
@@ -25,6 +25,16 @@ function renderAll() {
   const due = watchers.filter(({ topics }) => topics.some((topic) => changed.has(topic)));
   changed.clear();
   for (const { render } of due) render(state);
+}
+
+// A test of whether its arguments differ from those of its last call, so that no work is done twice.
+export function changeTest() {
+  let last;
+  return (...values) => {
+    const before = last;
+    last = JSON.stringify(values);
+    return last !== before;
+  };
 }
 
 // What is kept outlives a reload, and belongs to this tab alone.

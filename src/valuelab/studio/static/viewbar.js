@@ -4,7 +4,7 @@ import { $, make, setPressed } from "./dom.js";
 import { place } from "./format.js";
 import { ask } from "./connection.js";
 import { SCALES } from "./scales.js";
-import { choose, state, watch } from "./state.js";
+import { changeTest, choose, state, watch } from "./state.js";
 
 const VIEWS = {
   values: ["Values", "The best action's value, and the greedy action"],
@@ -22,11 +22,11 @@ watch(["view"], ({ view }) => {
 
 const hold = (badges) => ask("hold", "badges", { badges });
 const bit = (at) => 1 << (state.design.badges.length - 1 - at);
-let built;
+const badgesChanged = changeTest();
 
 watch(["design"], ({ design: { badges, rows } }) => {
   $("holding").hidden = !badges.length;
-  if (built === (built = String([rows[0].length, badges]))) return;
+  if (!badgesChanged(rows[0].length, badges)) return;
   const title = "The agent's own while it moves slowly; otherwise, those met along the best route";
   const chips = badges.map((cell, at) => {
     const name = `Badge ${at + 1}, at ${place(cell, rows[0].length)}`;
@@ -49,7 +49,7 @@ watch(["design", "status", "optimum"], ({ status, optimum }) => {
 
 const [ramp, ticks] = [make("div.ramp"), make("div.ticks")];
 $("legend").append(make("span.corner", {}, "not optimal"), make("div", {}, ramp, ticks));
-let drawn;
+const legendChanged = changeTest();
 
 watch(["view", "frame", "optimum", "theme"], (state) => {
   const {
@@ -61,7 +61,7 @@ watch(["view", "frame", "optimum", "theme"], (state) => {
   const half = (from, to) => [0, 0.25, 0.5, 0.75].map((share) => between(from, to, share));
   const colours = [...half(low, middle), ...half(middle, high), high].map(colour);
   const labels = [low, middle, high].map(label);
-  if (drawn === (drawn = String([colours, labels]))) return;
+  if (!legendChanged(colours, labels)) return;
   ramp.style.background = `linear-gradient(to right, ${colours})`;
   ticks.replaceChildren(...labels.map((text) => make("span", {}, text)));
 });
