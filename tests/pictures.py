@@ -5,7 +5,7 @@ import io
 import numpy as np
 from PIL import Image
 
-from valuelab.views.style import png
+from valuelab.views.drawing.formats import png
 
 
 def pixels(figure):

@@ -12,7 +12,7 @@ from valuelab.cli import main
 from valuelab.textbook import catalogue, maximisation_bias, policy_evaluation
 from valuelab.textbook.drawing import draw
 from valuelab.textbook.result import Claim
-from valuelab.views.style import png
+from valuelab.views.drawing.formats import png
 
 EXACT = {
     "figure-3.2": [3.31, 8.79, 4.43, 5.32, 1.49],

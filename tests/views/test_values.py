@@ -7,7 +7,8 @@ from policy_maps import optimal_map, own_grid, published_map
 
 from valuelab.errors import ValuelabError
 from valuelab.mdp.policy_map import map_policy
-from valuelab.views.values import colour_limits, plot_action_values, plot_values, short_number
+from valuelab.views.drawing.style import short_number
+from valuelab.views.values import colour_limits, plot_action_values, plot_values
 
 
 def colours(figure):

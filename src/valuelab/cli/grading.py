@@ -69,7 +69,7 @@ def _graded(reviewer: Reviewer, file: Path, folder: Callable[[], Path] | None, p
     review = reviewer.review(file)
     entry = Entry(_shown(str(file)), review.grade, review.marks)
     if folder and review.policy_map:
-        from valuelab.views.style import png
+        from valuelab.views.drawing.formats import png
 
         review.title = _shown(review.title)
         entry.picture = folder() / picture

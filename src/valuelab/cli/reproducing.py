@@ -60,7 +60,7 @@ def _list(as_json: bool) -> None:
 
 def _save_picture(name: str, result: Result, folder: Path) -> Path:
     from valuelab.textbook.drawing import draw
-    from valuelab.views.style import png
+    from valuelab.views.drawing.formats import png
 
     path = folder / f"{name}.png"
     write_atomically(path, png(draw(result, EXPERIMENTS[name].TITLE)))

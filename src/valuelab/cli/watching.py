@@ -10,7 +10,7 @@ from valuelab.cli.common import EnvArgs, OwnAgent, Sprites, keywords, working
 from valuelab.envs.python.hosting.process_state import headless
 from valuelab.errors import ValuelabError
 from valuelab.training.loading import load
-from valuelab.views.animation import episode_frames, save_gif, show_in_window
+from valuelab.views.animation import frame_rate, greedy_frames, save_gif, show_in_window
 
 
 def watch(
@@ -31,13 +31,7 @@ def watch(
         raise ValuelabError("--env-arg goes with --env. Name the environment too.")
     trained = load(run, env, agent, keywords(env_args))
     with working(), headless() if gif else contextlib.nullcontext(), trained.task.rendered(sprites) as drawn:
-        fps = drawn.metadata.get("render_fps", 8) if fps is None else fps
-        frames = episode_frames(
-            drawn,
-            lambda seen, info: trained.act(seen, info.get("action_mask")),
-            seed,
-            trained.spaces.max_steps,
-        )
+        frames, fps = greedy_frames(trained, drawn, seed), frame_rate(drawn) if fps is None else fps
         if gif:
             save_gif(frames, gif, fps)
         else:

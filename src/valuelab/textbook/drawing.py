@@ -12,11 +12,10 @@ from valuelab.arrays import Floats
 from valuelab.envs.textbook.worlds import WORLDS
 from valuelab.maze.layout import MOVES
 from valuelab.textbook.result import Board, Chart, Result
-from valuelab.views.board import GUTTER, Scale, add_board, draw_landmarks, ground
-from valuelab.views.curves import COLOURS, DASHES, calm
-from valuelab.views.shapes import arrow, centres, lettering, stamp
-from valuelab.views.style import INK, MUTED, Page
-from valuelab.views.values import HEAT, short_number
+from valuelab.views.drawing.board import GUTTER, Scale, add_board, draw_landmarks, ground
+from valuelab.views.drawing.page import Page
+from valuelab.views.drawing.shapes import arrow, centres, lettering, stamp
+from valuelab.views.drawing.style import COLOURS, DASHES, HEAT, INK, MUTED, short_number, style_chart
 
 # Inches.
 _CHART = 5.4, 3.7
@@ -76,7 +75,7 @@ def _draw_chart(page: Page, left: float, top: float, chart: Chart) -> None:
         axes.annotate(name, (0, level), (3, -2), textcoords="offset points", va="top", size=8, color=MUTED)
     axes.set(xlim=(0, chart.x[-1]), ylim=chart.limits)
     axes.yaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 2.5, 5, 10]))
-    calm(axes)
+    style_chart(axes)
 
 
 def _draw_board(page: Page, left: float, top: float, board: Board, scale: Scale, shades: Normalize) -> None:

@@ -19,20 +19,11 @@ def run(seed: int = 0, seeds: int = SEEDS) -> Result:
         left[name] = 100.0 * (episodes.first_actions == LEFT)
         claims.append(Claim.about(f"{name}: % left at episode 300", left[name][:, -1], published))
 
+    level = "best at this ε", 5
+    chart = Chart("% of seeds that go left", "episodes", np.arange(1, 301), left, (0, 100), level)
     return Result(
         f"Left leads to ten actions that each pay N(−0.1, 1), and right pays 0. ε and α are 0.1 and γ is 1, "
         f"over {seeds:,} seeds.",
         claims,
-        [
-            [
-                Chart(
-                    "% of seeds that go left",
-                    "episodes",
-                    np.arange(1, 301),
-                    left,
-                    (0, 100),
-                    ("best at this ε", 5),
-                )
-            ]
-        ],
+        [[chart]],
     )

@@ -34,7 +34,7 @@ class Claim:
 
     @classmethod
     def about(
-        cls, name: str, by_seed: Any, published: float, statistic: Callable[[Any], Any] = np.mean
+        cls, name: str, by_seed: Floats | Ints, published: float, statistic: Callable[[Any], float] = np.mean
     ) -> Self:
         """A statistic of our seeds beside a figure read from a plot. Resampling the seeds gives its error."""
         rng = np.random.default_rng(0)
@@ -71,7 +71,7 @@ class Chart:
     caption: str
     across: str
     x: Ints
-    lines: Mapping[str, Any]  # [seed, x]
+    lines: Mapping[str, Floats | Ints]  # [seed, x]
     limits: tuple[float, float]
     level: tuple[str, float] | None = None  # A named height to read the lines against.
 

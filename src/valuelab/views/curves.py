@@ -7,11 +7,12 @@ from typing import Any, NamedTuple
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocator
+from matplotlib.ticker import MaxNLocator
 
 from valuelab.arrays import Floats
 from valuelab.training.curves import Curves
-from valuelab.views.style import MUTED, RULE, Page, plain_number, wrap
+from valuelab.views.drawing.page import Page, wrap
+from valuelab.views.drawing.style import COLOURS, DASHES, MUTED, log_ticks, style_chart
 
 _PANELS = {
     "mean_return": "Return while training",
@@ -19,9 +20,6 @@ _PANELS = {
     "epsilon": "Exploration rate ε",
     "loss": "Loss",
 }
-# Okabe and Ito's colours for colour-blind readers. With the four dashes, 20 lines all differ.
-COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00")
-DASHES = ("solid", (0, (4, 1.5)), (0, (1, 1.2)), (0, (5, 1.3, 1, 1.3)))
 _MOST_POINTS = 200
 
 _WIDTH, _HEIGHT = 4.7, 2.95  # Of a panel with its labels, in inches.
@@ -74,7 +72,7 @@ def plot_curves(curves: Mapping[str, Sequence[Curves]], title: str) -> Figure:
         _scale_values(axes, field, list(bands.values()))
         steps = _scale_steps(axes, every_band)
         page.write(left + 0.125 + width / columns / 2, top + _HEIGHT - 0.2, steps, 8.5, MUTED, ha="center")
-        calm(axes)
+        style_chart(axes)
     return page
 
 
@@ -123,7 +121,7 @@ def _scale_steps(axes: Axes, bands: Sequence[Band]) -> str:
         first = min(band.steps[band.steps > 0][0] for band in bands)
         axes.set_xscale("log")
         axes.set_xlim(max(first, min(ends) / 1000) / 1.1, max(ends) * 1.1)
-        axes.xaxis.set_major_locator(_decades(*axes.get_xlim()))
+        axes.xaxis.set_major_locator(log_ticks(*axes.get_xlim()))
         return "steps (log scale)"
     axes.set_xlim(0, max(*ends, 1) * 1.02)
     axes.xaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10], integer=True))
@@ -137,24 +135,10 @@ def _scale_values(axes: Axes, field: str, bands: Sequence[Band]) -> None:
         top = max(band.high.max() for band in bands)
         axes.set_yscale("log")
         axes.set_ylim(max(positive.min(), min(top, 1) * 1e-8) / 2, top * 2)
-        axes.yaxis.set_major_locator(_decades(*axes.get_ylim()))
+        axes.yaxis.set_major_locator(log_ticks(*axes.get_ylim()))
         return
     axes.yaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 2.5, 5, 10]))
     if field != "mean_return":  # These are read against zero, and rounding error is not worth a scale.
         top = max(band.high.max() for band in bands)
         top = top if top > 1e-6 and field != "epsilon" else 1
         axes.set_ylim(-0.04 * top, 1.04 * top)
-
-
-def _decades(low: float, high: float) -> LogLocator:
-    return LogLocator(subs=(1, 2, 5) if high < 100 * low else (1,), numticks=7)
-
-
-def calm(axes: Axes) -> None:
-    axes.spines[:].set_visible(False)
-    axes.tick_params(length=0, labelsize=8.5, labelcolor=MUTED, pad=4)
-    axes.grid(color=RULE, linewidth=0.6)
-    axes.set_axisbelow(True)
-    for axis in (axes.xaxis, axes.yaxis):
-        axis.set_major_formatter(FuncFormatter(plain_number))
-        axis.set_minor_locator(NullLocator())

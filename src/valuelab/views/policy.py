@@ -11,9 +11,19 @@ from matplotlib.figure import Figure
 from valuelab.arrays import Bools, Floats, Ints
 from valuelab.maze.layout import BADGE, FLOOR, GOAL, HELL, START, WALL
 from valuelab.mdp.policy_map import Mark, PolicyMap
-from valuelab.views.board import GUTTER, Letters, Pixels, Scale, add_board, draw_landmarks, ground, rgba
-from valuelab.views.shapes import arrow, centres, disc, polygon, square, stamp, strokes, trace
-from valuelab.views.style import INK, MUTED, RULE, Page
+from valuelab.views.drawing.board import (
+    GUTTER,
+    Letters,
+    Pixels,
+    Scale,
+    add_board,
+    draw_landmarks,
+    ground,
+    rgba,
+)
+from valuelab.views.drawing.page import Page
+from valuelab.views.drawing.shapes import arrow, centres, disc, polygon, square, stamp, strokes, trace
+from valuelab.views.drawing.style import INK, MUTED, RULE
 
 _ROUTE = "#9ccbf2"
 _ROUTE_ARROW = "#0b3f78"
@@ -45,7 +55,7 @@ _KEY_LINE = 0.36
 _SWATCH = 0.28
 
 
-class _Entry(NamedTuple):
+class _KeyLine(NamedTuple):
     """A line of the key: a sample cell and what it means."""
 
     label: str
@@ -103,7 +113,7 @@ def _tinted(letters: Letters, marks: Mapping[Mark, Bools], scale: Scale) -> Pixe
 def _draw_marks(axes: Axes, marks: Mapping[Mark, Bools], scale: Scale, spacing: float = 1) -> None:
     at = {mark: centres(marks[mark]) * spacing if mark in marks else np.empty((0, 2)) for mark in _MARKS}
     line = max(scale.points(0.03), 0.45)
-    trace(axes, square(0.4), at["unvisited"], "#9aa1ad", line, linestyles=[(0, (1, 1.6))])
+    trace(axes, square(0.4), at["unvisited"], "#9aa1ad", line, linestyle=(0, (1, 1.6)))
     trace(axes, _STRIPES, at["hell"], "#e99580", line)
     trace(axes, disc(0.38), at["loop"], "#8f78cf", line)
     stamp(axes, _FOLD, at["suboptimal"], _AMBER)
@@ -141,19 +151,19 @@ def _draw_arrows(axes: Axes, policy_map: PolicyMap, scale: Scale) -> None:
         stamp(axes, shape, _places(cells, grid.letters) + shift, _ROUTE_ARROW)
 
 
-def _legend(policy_map: PolicyMap, scale: Scale) -> list[_Entry]:
+def _legend(policy_map: PolicyMap, scale: Scale) -> list[_KeyLine]:
     letters, routes = policy_map.grid.letters, len(policy_map.routes)
     route = "route from the start" if routes == 1 else f"routes from {routes} starts"
-    entries = [_Entry(f"likely {route}" if policy_map.by_chance else route)]
-    entries += [_Entry(name, letter) for letter, name in _LANDMARKS.items() if letter in letters]
+    entries = [_KeyLine(f"likely {route}" if policy_map.by_chance else route)]
+    entries += [_KeyLine(name, letter) for letter, name in _LANDMARKS.items() if letter in letters]
     if scale.detailed and np.any((letters == FLOOR) & (policy_map.action < 0)):
-        entries.append(_Entry("out of reach"))
+        entries.append(_KeyLine("out of reach"))
     return entries
 
 
-def _tally(policy_map: PolicyMap) -> list[_Entry]:
+def _tally(policy_map: PolicyMap) -> list[_KeyLine]:
     return [
-        _Entry(f"{_MARKS[mark]}: {count:,}", mark=mark, colour=INK if count else MUTED)
+        _KeyLine(f"{_MARKS[mark]}: {count:,}", mark=mark, colour=INK if count else MUTED)
         for mark, count in policy_map.counts().items()
     ]
 
@@ -162,7 +172,7 @@ def _sample_scale(board: Scale) -> Scale:
     return board._replace(cell=_SWATCH) if board.detailed else board
 
 
-def _draw_key(page: Page, left: float, top: float, key: list[_Entry], board: Scale) -> Axes:
+def _draw_key(page: Page, left: float, top: float, key: list[_KeyLine], board: Scale) -> Axes:
     """The samples are a column of cells, drawn by the same code as the board."""
     scale, spacing, height = _sample_scale(board), _KEY_LINE / _SWATCH, len(key) * _KEY_LINE
     axes = page.panel(left, top, _SWATCH, height)
@@ -171,9 +181,8 @@ def _draw_key(page: Page, left: float, top: float, key: list[_Entry], board: Sca
 
     letters = np.array([[entry.letter] for entry in key], np.uint8)
     marks = {mark: np.array([[entry.mark == mark] for entry in key]) for mark in _MARKS}
-    column = [(0, line * spacing) for line in range(len(key))]
-    colours = _tinted(letters, marks, scale)[:, 0] / 255
-    stamp(axes, square(0.5), column, colours, edgecolors=RULE, linewidths=0.5)
+    for line, (colour,) in enumerate(_tinted(letters, marks, scale) / 255):
+        stamp(axes, square(0.5), (0, line * spacing), colour, edgecolor=RULE, linewidth=0.5)
     if scale.detailed:
         _draw_marks(axes, marks, scale, spacing)
     draw_landmarks(axes, letters, scale, spacing=spacing)

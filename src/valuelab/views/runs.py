@@ -10,8 +10,8 @@ from valuelab.mdp.policy_map import PolicyMap
 from valuelab.mdp.verdict import verdict
 from valuelab.training.run import Run
 from valuelab.views.curves import plot_curves
+from valuelab.views.drawing.formats import png
 from valuelab.views.policy import plot_policy
-from valuelab.views.style import png
 from valuelab.views.values import plot_action_values, plot_values
 
 
@@ -44,8 +44,9 @@ def maps(run: Run, label: str | None = None) -> Iterator[tuple[str, Figure]]:
 
 
 def save_run_pictures(run: Run, folder: Path) -> None:
-    for name, figure in (*maps(run), ("curves", curves({run.agent.name: [run]}))):
+    for name, figure in maps(run):
         write_atomically(folder / f"{name}.png", png(figure))
+    write_atomically(folder / "curves.png", png(curves({run.agent.name: [run]})))
 
 
 def _title(run: Run, label: str | None) -> str:

@@ -9,8 +9,9 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.patches import Rectangle
-from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocator
+from matplotlib.ticker import MaxNLocator
 
+from valuelab.arrays import Floats
 from valuelab.errors import ValuelabError, unknown
 from valuelab.experiments.sweep import effects
 from valuelab.experiments.sweep.axes import is_numeric
@@ -18,7 +19,8 @@ from valuelab.experiments.sweep.effects import Factor
 from valuelab.experiments.sweep.outcome import Sweep
 from valuelab.experiments.sweep.wording import spelt
 from valuelab.mdp.verdict import figure
-from valuelab.views.style import INK, MUTED, PAPER, RULE, Page, plain_number, tidy, wrap
+from valuelab.views.drawing.page import Page, wrap
+from valuelab.views.drawing.style import INK, MUTED, PAPER, log_ticks, plain_number, style_chart, tidy
 
 _MOST_MAPPED = 4  # Factors, which make six pairs.
 _MOST_TICKS = 7
@@ -106,12 +108,9 @@ def plot_heat_map(sweep: Sweep, rows: str, columns: str) -> Figure:
 def _lay_out(axes: Axes, factor: Factor, width: float) -> tuple[dict[Any, float], str]:
     """Where each value goes along the bottom, and what to add to the caption."""
     levels = list(itertools.chain(*factor.bins))
-    axes.spines[:].set_visible(False)
-    axes.tick_params(length=0, labelsize=8.5, labelcolor=MUTED, pad=4)
-    axes.grid(color=RULE, linewidth=0.6)
-    axes.set_axisbelow(True)
-    axes.yaxis.set(major_locator=MaxNLocator(5), major_formatter=FuncFormatter(plain_number))
+    axes.yaxis.set_major_locator(MaxNLocator(5))
     if not is_numeric(levels):
+        style_chart(axes)
         labels = [_label([level], width / len(levels)) for level in levels]
         axes.set_xticks(range(len(levels)), labels, parse_math=False)
         axes.set_xlim(-0.5, len(levels) - 0.5)
@@ -119,16 +118,15 @@ def _lay_out(axes: Axes, factor: Factor, width: float) -> tuple[dict[Any, float]
     # The scale is the one on which the values are more evenly spread.
     is_log = levels[0] > 0 and levels[-1] > 7 * levels[0] and max(_gaps(np.log(levels))) < max(_gaps(levels))
     axes.set_xscale("log" if is_log else "linear")
+    style_chart(axes)
     if len(levels) <= _MOST_TICKS and min(_gaps(np.log(levels) if is_log else levels)) > 0.08:
         axes.set_xticks(levels)
     else:
-        subs = (1, 2, 5) if levels[-1] < 100 * levels[0] else (1,)
-        axes.xaxis.set_major_locator(LogLocator(subs=subs, numticks=7) if is_log else MaxNLocator(5))
-    axes.xaxis.set(major_formatter=FuncFormatter(plain_number), minor_locator=NullLocator())
+        axes.xaxis.set_major_locator(log_ticks(levels[0], levels[-1]) if is_log else MaxNLocator(5))
     return {level: level for level in levels}, " (log scale)" if is_log else ""
 
 
-def _gaps(positions: Any) -> list[float]:
+def _gaps(positions: Floats | list[float]) -> list[float]:
     """Between neighbours, as shares of the whole."""
     return list(np.diff(positions) / np.ptp(positions))
 

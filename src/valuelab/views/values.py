@@ -8,7 +8,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.cm import ScalarMappable
 from matplotlib.colorbar import Colorbar
-from matplotlib.colors import LinearSegmentedColormap, Normalize
+from matplotlib.colors import Normalize
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, MaxNLocator
 
@@ -16,13 +16,11 @@ from valuelab.arrays import Floats
 from valuelab.errors import ValuelabError
 from valuelab.maze.layout import FLOOR, GOAL, HELL
 from valuelab.mdp.policy_map import PolicyMap
-from valuelab.views.board import GUTTER, Scale, add_board, draw_landmarks, ground
-from valuelab.views.shapes import centres, lettering, polygon, stamp
-from valuelab.views.style import INK, MUTED, PAPER, Page, plain_number, tidy, wrap
+from valuelab.views.drawing.board import GUTTER, Scale, add_board, draw_landmarks, ground
+from valuelab.views.drawing.page import Page, wrap
+from valuelab.views.drawing.shapes import centres, lettering, polygon, stamp
+from valuelab.views.drawing.style import HEAT, INK, MUTED, PAPER, plain_number, short_number
 
-# Lightness falls steadily, so the order survives colour blindness and grey print.
-_SHADES = "#fffbe3", "#d9efcf", "#a3dad5", "#77b9e3", "#6092dc"
-HEAT = LinearSegmentedColormap.from_list("values", _SHADES).with_extremes(under="#fbd5bd", over="#4a55b8")
 _SMALLEST_ANNOTATED = 0.27  # Inches a cell.
 _CORNER = polygon((-0.5, 0.5), (-0.5, 0.24), (-0.24, 0.5))
 _CAPTION = 0.25
@@ -152,17 +150,10 @@ def _heat_map(
     draw_landmarks(axes, letters, scale, make_room=annotated)
     if annotated:
         size = min(0.28, 0.16 / scale.cell)
-        ink = np.where(shades > 1, PAPER, INK)
-        lettering(axes, [short_number(value) for value in values[known]], centres(known), size, ink)
+        for ink, cells in ((INK, shades <= 1), (PAPER, shades > 1)):
+            numbers = [short_number(value) for value in values[known][cells]]
+            lettering(axes, numbers, centres(known)[cells], size, ink)
     return axes
-
-
-def short_number(value: float) -> str:
-    """Three figures at most, so that it fits a cell."""
-    size = abs(float(value))
-    if 0.005 <= size < 9999.5:
-        return tidy(f"{value:.{2 if size < 9.995 else 1 if size < 99.95 else 0}f}")
-    return tidy(f"{value:.0e}") if size else "0"
 
 
 def _colour_bar(axes: Axes, colours: ScalarMappable, values: Floats) -> None:

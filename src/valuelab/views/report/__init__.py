@@ -1,7 +1,7 @@
 """The report: one page that needs no other file, and its figures for use elsewhere."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from valuelab.atomic import claim_within, slug, write_atomically
@@ -12,7 +12,8 @@ from valuelab.experiments.gather import gather
 from valuelab.experiments.plan import numbered
 from valuelab.experiments.summary.results import results_csv
 from valuelab.training.run import Run
-from valuelab.views.report.exhibits import Exhibit, exhibit, pictures
+from valuelab.views.drawing.formats import Format
+from valuelab.views.report.contents import EVERY_FORMAT, PNG_ONLY, Contents, contents_of, pictures
 from valuelab.views.report.page import comparison_page
 
 Source = Comparison | Run | str | os.PathLike[str]
@@ -29,14 +30,14 @@ def report(*sources: Source, out: str | os.PathLike[str] | None = None, title: s
     comparison = _comparison(*sources)
     folder = Path(out) if out is not None else comparison.path or claim_within(RUNS_FOLDER, "report")
     page, folder = page_and_folder(folder)
-    exhibits = [exhibit(contest, comparison.standings) for contest in comparison.contests]
+    parts = _parts(comparison, EVERY_FORMAT)
     files = {
         folder / RESULTS_FILE: results_csv(comparison.standings.results),
-        page: comparison_page(comparison, exhibits, title).encode(errors="replace"),
+        page: comparison_page(comparison, parts, title).encode(errors="replace"),
     }
     for path, content in files.items():
         refuse_to_overwrite(path, content)
-    _save_figures(exhibits, folder / "figures")
+    _save_figures(parts, folder / "figures")
     for path, content in files.items():
         write_atomically(path, content)
     return page
@@ -45,21 +46,19 @@ def report(*sources: Source, out: str | os.PathLike[str] | None = None, title: s
 def report_html(*sources: Source, title: str | None = None) -> str:
     """The page as text, with nothing written."""
     comparison = _comparison(*sources)
-    exhibits = [exhibit(contest, comparison.standings) for contest in comparison.contests]
-    return comparison_page(comparison, exhibits, title)
+    return comparison_page(comparison, _parts(comparison, PNG_ONLY), title)
 
 
 def illustrate(comparison: Comparison, homes: Mapping[str, Path], folder: Path | None) -> None:
     """After training: draw each picture once, for a PNG beside its runs and for the page in `folder`."""
-    standings = comparison.standings
-    exhibits = [exhibit(contest, standings) for contest in comparison.contests] if folder else []
+    parts = _parts(comparison, PNG_ONLY) if folder else []
     for place, contest in enumerate(comparison.contests):
-        typical, home = contest.typical(), homes[contest.name]
-        for picture in exhibits[place].pictures if folder else pictures(contest, typical, []):
+        typical = contest.typical()
+        for picture in parts[place].pictures if folder else pictures(contest, PNG_ONLY, []):
             beside = typical[picture.agent].path if picture.agent is not None else None
-            write_atomically((beside or home) / f"{picture.name}.png", picture.png)
+            picture.save(beside or homes[contest.name])
     if folder:
-        write_atomically(folder / REPORT_FILE, comparison_page(comparison, exhibits).encode(errors="replace"))
+        write_atomically(folder / REPORT_FILE, comparison_page(comparison, parts).encode(errors="replace"))
 
 
 def page_and_folder(out: Path) -> tuple[Path, Path]:
@@ -78,15 +77,18 @@ def _comparison(*sources: Source) -> Comparison:
     return gather(*(part for one in sources for part in (one.runs if isinstance(one, Comparison) else [one])))
 
 
-def _save_figures(exhibits: list[Exhibit], folder: Path) -> None:
+def _parts(comparison: Comparison, formats: Sequence[Format]) -> list[Contents]:
+    return [contents_of(contest, comparison.standings, formats) for contest in comparison.contests]
+
+
+def _save_figures(parts: list[Contents], folder: Path) -> None:
     folder.mkdir(parents=True, exist_ok=True)
-    stems = numbered([slug(one.contest.name) for one in exhibits], "-")
-    for one, stem in zip(exhibits, stems, strict=True):
+    stems = numbered([slug(one.contest.name) for one in parts], "-")
+    for one, stem in zip(parts, stems, strict=True):
         labels = list(one.contest.groups)
         agents = dict(zip(labels, numbered(list(map(slug, labels)), "-"), strict=True))
         for picture in one.pictures:
             owner = stem if picture.agent is None else f"{stem}-{agents[picture.agent]}"
-            for kind, content in picture.formats().items():
-                write_atomically(folder / f"{owner}-{picture.name}.{kind}", content)
+            picture.save(folder, f"{owner}-")
         if one.animation:
             write_atomically(folder / f"{stem}-episode.gif", one.animation.gif)

@@ -6,8 +6,8 @@ from valuelab.errors import ValuelabError
 from valuelab.experiments.comparison import Comparison
 from valuelab.training.run import Run
 from valuelab.views import runs
+from valuelab.views.drawing.formats import png
 from valuelab.views.report.page import render
-from valuelab.views.style import png
 
 
 def comparison_html(comparison: Comparison) -> str:

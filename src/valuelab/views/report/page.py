@@ -15,12 +15,14 @@ from valuelab.experiments.summary.results import NEAR
 from valuelab.maze.view.painter import still_png
 from valuelab.mdp.verdict import figure, percent, verdict
 from valuelab.views.report import facts
-from valuelab.views.report.exhibits import ANIMATED_STEPS, Exhibit
+from valuelab.views.report.contents import ANIMATED_STEPS, Contents
 
 _LONGEST_LIST = 32  # Letters, in a title.
 
 
-def comparison_page(comparison: Comparison, exhibits: Sequence[Exhibit], title: str | None = None) -> str:
+def comparison_page(
+    comparison: Comparison, environments: Sequence[Contents], title: str | None = None
+) -> str:
     standings = comparison.standings
     findings = comparison.findings()
     if len(standings.agents) == 1:
@@ -31,11 +33,10 @@ def comparison_page(comparison: Comparison, exhibits: Sequence[Exhibit], title: 
         title=title or "{} on {}".format(*subjects),
         standings=standings,
         findings=findings,
-        exhibits=exhibits,
+        environments=environments,
         reproduction=reproduction(comparison),
         steps=wording.count(sum(run.steps for run in comparison.runs)),
         near=percent(NEAR),
-        animated_steps=ANIMATED_STEPS,
     )
 
 
@@ -65,5 +66,6 @@ def _templates() -> jinja2.Environment:
     templates.filters.update(
         data_url=_data_url, still_png=still_png, figure=figure, percent=percent, verdict=verdict
     )
-    templates.globals.update(facts=facts, wording=wording, version=importlib.metadata.version("valuelab"))
+    templates.globals.update(facts=facts, wording=wording, animated_steps=ANIMATED_STEPS)
+    templates.globals["version"] = importlib.metadata.version("valuelab")
     return templates

@@ -1,6 +1,7 @@
 """A sweep's report."""
 
 import os
+from collections.abc import Sequence
 from pathlib import Path
 
 from valuelab.atomic import slug, write_atomically
@@ -9,50 +10,49 @@ from valuelab.experiments.sweep import wording
 from valuelab.experiments.sweep.folder import read_plan
 from valuelab.experiments.sweep.outcome import Sweep
 from valuelab.views import sweeps
+from valuelab.views.drawing.formats import Format
 from valuelab.views.report import page_and_folder, refuse_to_overwrite
-from valuelab.views.report.exhibits import ANIMATED_STEPS, Picture, exhibit
+from valuelab.views.report.contents import EVERY_FORMAT, PNG_ONLY, Picture, contents_of
 from valuelab.views.report.page import render
 
 
 def illustrate(sweep: Sweep) -> None:
     """After the runs: the page, and beside it the sweep's own pictures as PNG."""
-    own = _pictures(sweep)
+    content, own, _ = _page(sweep, PNG_ONLY, title=None)
     for picture in own:
-        write_atomically(sweep.path / f"{picture.name}.png", picture.png)
-    write_atomically(sweep.path / REPORT_FILE, _page(sweep, own, None)[0])
+        picture.save(sweep.path)
+    write_atomically(sweep.path / REPORT_FILE, content)
 
 
 def report(sweep: Sweep, out: str | os.PathLike[str] | None, title: str | None) -> Path:
     """Write the page, and each figure as PNG, SVG and PDF. `out` is a folder or an .html file."""
     page, folder = page_and_folder(sweep.path if out is None else Path(out))
-    own = _pictures(sweep)
-    content, winners = _page(sweep, own, title)
+    content, own, winners = _page(sweep, EVERY_FORMAT, title)
     refuse_to_overwrite(page, content)
     (folder / "figures").mkdir(parents=True, exist_ok=True)
     for prefix, pictures in (("", own), ("winner-", winners)):
         for picture in pictures:
-            for kind, file in picture.formats().items():
-                write_atomically(folder / "figures" / f"{prefix}{picture.name}.{kind}", file)
+            picture.save(folder / "figures", prefix)
     write_atomically(page, content)
     return page
 
 
-def _pictures(sweep: Sweep) -> list[Picture]:
-    return [Picture(slug(name), figure) for name, figure in sweeps.pictures(sweep)] if sweep.winner else []
-
-
-def _page(sweep: Sweep, pictures: list[Picture], title: str | None) -> tuple[bytes, list[Picture]]:
-    """The page, and its pictures of the winner. Of several mazes, only the first is drawn."""
-    shown = exhibit(sweep.winner.contests[0], sweep.winner.standings) if sweep.winner else None
+def _page(
+    sweep: Sweep, formats: Sequence[Format], title: str | None
+) -> tuple[bytes, list[Picture], list[Picture]]:
+    """The page, the sweep's own pictures, and the winner's. Of several mazes, only the first is drawn."""
+    own, shown = [], None
+    if sweep.winner:
+        own = [Picture.of(slug(name), figure, formats) for name, figure in sweeps.pictures(sweep)]
+        shown = contents_of(sweep.winner.contests[0], sweep.winner.standings, formats)
     page = render(
         "sweep.html",
         title=title or sweep.shape.title,
         sweep=sweep,
         extent=wording.extent(sweep.shape),
         leaders=wording.table(sweep),
-        pictures=pictures,
-        exhibit=shown,
+        pictures=own,
+        contents=shown,
         design=read_plan(sweep.path).file.text.strip(),
-        animated_steps=ANIMATED_STEPS,
     )
-    return page.encode(errors="replace"), shown.pictures if shown else []
+    return page.encode(errors="replace"), own, shown.pictures if shown else []

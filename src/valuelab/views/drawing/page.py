@@ -1,9 +1,6 @@
-"""The look that all figures share: the colours, a titled page, and saving it."""
+"""A titled figure on which things are placed in inches."""
 
-import io
-import re
 import textwrap
-import warnings
 from typing import Any
 
 from matplotlib.axes import Axes
@@ -11,10 +8,8 @@ from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 from matplotlib.text import Text
 
-PAPER = "#ffffff"
-INK = "#222b38"
-MUTED = "#667080"
-RULE = "#e4e2dc"
+from valuelab.views.drawing.formats import png
+from valuelab.views.drawing.style import INK, MUTED, PAPER
 
 DPI = 130
 MARGIN = 0.4  # Inches, like every length on a page.
@@ -71,25 +66,3 @@ def wrap(text: str, size: float, width: float, max_lines: int = 3) -> list[str]:
     """Break text of this font size into lines that fit a width in inches."""
     letters = int(width / (size * _WIDEST_LETTER))
     return textwrap.wrap(text, letters, max_lines=max_lines, placeholder=" …")
-
-
-def plain_number(value: float, _position: int | None = None) -> str:
-    """A tick label such as 0.25, 40k or 1e−6. Matplotlib's own would start its slow formula parser."""
-    for size, suffix in ((1e6, "M"), (1e3, "k")):
-        if size <= abs(value) < size * 1000:
-            return plain_number(value / size) + suffix
-    return tidy(f"{value:.6g}")
-
-
-def tidy(number: str) -> str:
-    """Shorten an exponent and set true minus signs."""
-    return re.sub(r"e\+?(-?)0?", r"e\1", number).replace("-", "−")
-
-
-def png(figure: Figure) -> bytes:
-    """The figure as the contents of a PNG file."""
-    file = io.BytesIO()
-    with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Glyph .* missing")  # A box stands in for the letter.
-        FigureCanvasAgg(figure).print_png(file, pil_kwargs={"compress_level": 3})
-    return file.getvalue()

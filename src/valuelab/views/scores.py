@@ -4,10 +4,11 @@ import math
 
 import numpy as np
 from matplotlib.figure import Figure
-from matplotlib.ticker import FuncFormatter, MaxNLocator
+from matplotlib.ticker import MaxNLocator
 
 from valuelab.experiments.summary.standings import Standings
-from valuelab.views.style import INK, MUTED, RULE, Page, plain_number, wrap
+from valuelab.views.drawing.page import Page, wrap
+from valuelab.views.drawing.style import INK, MUTED, style_chart
 
 _WIDTH, _ROW, _NAMES, _FAILURES = 9.4, 0.55, 2.0, 0.9  # Inches.
 _DOT = "#5b9fd0"
@@ -37,13 +38,9 @@ def plot_scores(standings: Standings, environment: str) -> Figure:
     if is_gap:
         largest = max(axes.dataLim.xmax, 0) or 1
         axes.set_xlim(-0.03 * largest, 1.03 * largest)
-    axes.set(ylim=(len(rows) - 0.5, -0.5), yticks=[], axisbelow=True)
-    axes.spines[:].set_visible(False)
-    axes.tick_params(length=0, labelsize=8.5, labelcolor=MUTED, pad=4)
-    axes.grid(axis="x", color=RULE, linewidth=0.6)
-    axes.xaxis.set(
-        major_locator=MaxNLocator(6, steps=[1, 2, 5, 10]), major_formatter=FuncFormatter(plain_number)
-    )
+    axes.set(ylim=(len(rows) - 0.5, -0.5), yticks=[])
+    axes.xaxis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10]))
+    style_chart(axes)
     caption = "gap to optimal (lower is better)" if is_gap else "return (higher is better)"
     page.write(_NAMES + width / 2, height + 0.4, caption, 8.5, MUTED, ha="center")
     return page

@@ -2,15 +2,15 @@
 
 import functools
 from collections.abc import Sequence
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.collections import PathCollection
 from matplotlib.font_manager import FontProperties
+from matplotlib.patches import PathPatch
 from matplotlib.path import Path
 from matplotlib.textpath import TextPath
-from matplotlib.transforms import Affine2D, AffineDeltaTransform
+from matplotlib.transforms import Affine2D
 from numpy.typing import ArrayLike
 
 from valuelab.arrays import Bools, Floats, Ints
@@ -31,7 +31,7 @@ def diamond(radius: float) -> Path:
 
 
 def disc(radius: float) -> Path:
-    return Path.circle(radius=radius)
+    return Path.arc(0, 360, n=4).transformed(Affine2D().scale(radius))  # Half the points of `Path.circle`.
 
 
 def star(radius: float) -> Path:
@@ -59,28 +59,32 @@ def centres(cells: Bools) -> Floats:
     return np.argwhere(cells)[:, ::-1].astype(float)
 
 
-def stamp(axes: Axes, shapes: Path | Sequence[Path], at: ArrayLike, fill: Any, **look: Any) -> None:
-    """Draw a shape at each (x, y): the same one, or one apiece. Later stamps cover earlier ones."""
-    if np.size(at):
-        stamps = PathCollection(
-            [shapes] if isinstance(shapes, Path) else shapes,
-            offsets=at,
-            offset_transform=axes.transData,
-            transform=AffineDeltaTransform(cast(Affine2D, axes.transData)),
-            **{"facecolors": fill, "edgecolors": "none", "clip_on": False, "snap": False} | look,
-        )
-        axes.add_collection(stamps, autolim=False)
+def stamp(axes: Axes, shape: Path, at: ArrayLike, fill: Any, **look: Any) -> None:
+    """Draw a shape at each (x, y). Later calls cover earlier ones."""
+    places = np.reshape(at, (-1, 1, 2))
+    codes = np.tile(np.asarray(shape.codes), len(places))
+    _draw(axes, Path((places + shape.vertices).reshape(-1, 2), codes), facecolor=fill, **look)
 
 
 def trace(axes: Axes, shape: Path, at: ArrayLike, colour: str, width: float, **look: Any) -> None:
     """Stamp only the outline of a shape, in a line `width` points wide."""
-    stamp(axes, shape, at, "none", edgecolors=colour, linewidths=width, **look)
+    stamp(axes, shape, at, "none", edgecolor=colour, linewidth=width, **look)
 
 
-def lettering(axes: Axes, texts: Sequence[str], at: ArrayLike, size: float, colour: Any) -> None:
+def lettering(axes: Axes, texts: Sequence[str], at: ArrayLike, size: float, colour: str) -> None:
     """Centre a short text on each (x, y). Outlines draw some ten times quicker than Text artists."""
-    scale = Affine2D().scale(size, -size)
-    stamp(axes, [_glyphs(text).transformed(scale) for text in texts], at, colour)
+    if glyphs := [_glyphs(text) for text in texts]:
+        codes = [np.asarray(one.codes) for one in glyphs]
+        vertices = np.concatenate([one.vertices for one in glyphs]) * (size, -size)
+        vertices += np.repeat(at, list(map(len, codes)), axis=0)
+        _draw(axes, Path(vertices, np.concatenate(codes)), facecolor=colour)
+
+
+def _draw(axes: Axes, path: Path, **look: Any) -> None:
+    """One path for them all: SVG and PDF are written in Python for each path, and in C within one."""
+    if len(path):
+        usual: dict[str, Any] = {"edgecolor": "none", "joinstyle": "round", "clip_on": False, "snap": False}
+        axes.add_artist(PathPatch(path, in_layout=False, **usual | look))
 
 
 @functools.lru_cache(maxsize=4096)

@@ -4,13 +4,18 @@ from typing import NamedTuple, Self
 
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.backend_bases import RendererBase
 from matplotlib.colors import to_rgba_array
+from matplotlib.image import AxesImage
 from matplotlib.ticker import MaxNLocator
+from matplotlib.transforms import Affine2D
 from numpy.typing import NDArray
 
+from valuelab.arrays import Ints
 from valuelab.maze.layout import BADGE, GOAL, HELL, START, WALL
-from valuelab.views.shapes import centres, diamond, lettering, square, stamp, star, strokes, trace
-from valuelab.views.style import DPI, INK, MUTED, PAPER, Page
+from valuelab.views.drawing.page import DPI, Page
+from valuelab.views.drawing.shapes import centres, diamond, lettering, square, stamp, star, strokes, trace
+from valuelab.views.drawing.style import INK, MUTED, PAPER
 
 Letters = NDArray[np.uint8]  # [row, col]
 Pixels = NDArray[np.uint8]  # [row, col, RGBA]
@@ -72,10 +77,13 @@ def add_board(page: Page, left: float, top: float, scale: Scale, pixels: Pixels)
     rows, cols = pixels.shape[:2]
     axes = page.panel(left + GUTTER, top + GUTTER, scale.width, scale.height)
     axes.set_axis_off()
-    sampled = pixels[:: -(-rows // _MOST_PIXELS), :: -(-cols // _MOST_PIXELS)]
-    blend = "nearest" if scale.cell * DPI >= 2 else "auto"
     extent = -0.5, cols - 0.5, rows - 0.5, -0.5
-    axes.imshow(sampled, extent=extent, origin="upper", aspect="auto", interpolation=blend)
+    if scale.cell * DPI >= 2:
+        axes.add_image(_SharpImage(axes, extent=extent, origin="upper", data=pixels))
+        axes.set(xlim=extent[:2], ylim=extent[2:])
+    else:
+        sampled = pixels[:: -(-rows // _MOST_PIXELS), :: -(-cols // _MOST_PIXELS)]
+        axes.imshow(sampled, extent=extent, origin="upper", aspect="auto", interpolation="auto")
     axes.set_autoscale_on(False)
     if scale.cell > 0.14:
         across = [(0, y, cols, y) for y in range(rows + 1)]
@@ -83,6 +91,24 @@ def add_board(page: Page, left: float, top: float, scale: Scale, pixels: Pixels)
         trace(axes, strokes(*across, *down), [(-0.5, -0.5)], _SEAM, 72 / DPI, snap=True)
     _number(page, left, top, scale, rows, cols)
     return axes
+
+
+class _SharpImage(AxesImage):
+    """Each cell as a block of its colour. Matplotlib's own resampling takes several times as long."""
+
+    def make_image(
+        self, renderer: RendererBase, magnification: float = 1.0, unsampled: bool = False
+    ) -> tuple[Pixels, float, float, Affine2D]:
+        axes = self.axes
+        left, bottom, right, top = np.floor(np.multiply(axes.bbox.extents, magnification) + 0.5).astype(int)
+        rows, cols = _cells_along(axes.get_ylim(), top - bottom), _cells_along(axes.get_xlim(), right - left)
+        pixels = np.asarray(self.get_array()).take(cols, axis=1, mode="clip").take(rows, axis=0, mode="clip")
+        return pixels, left / magnification, bottom / magnification, Affine2D()
+
+
+def _cells_along(limits: tuple[float, float], pixels: int) -> Ints:
+    """The row or column under the middle of each pixel."""
+    return np.rint(np.interp(np.arange(pixels) + 0.5, (0, pixels), limits)).astype(int)
 
 
 def _number(page: Page, left: float, top: float, scale: Scale, rows: int, cols: int) -> None:
@@ -119,6 +145,6 @@ def draw_landmarks(
     stamp(axes, star(0.38), goal + np.array([0, 0.03]), PAPER)
     trace(axes, square(0.47), start, INK, max(scale.points(0.045), 1.2), joinstyle="miter")
     radius, offset = (0.14, np.array([0.31, -0.31])) if make_room else (0.45, np.zeros(2))
-    stamp(axes, diamond(radius), badge + offset, GOLD, edgecolors="#a87b0a", linewidths=0.6)
+    stamp(axes, diamond(radius), badge + offset, GOLD, edgecolor="#a87b0a", linewidth=0.6)
     if scale.cell > 0.25:
         lettering(axes, ["S"] * len(start), start - 0.3, 0.23, INK)
