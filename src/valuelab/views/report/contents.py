@@ -86,9 +86,8 @@ def pictures(contest: Contest, formats: Sequence[Format], omissions: list[str]) 
 
 
 def _episode_gif(run: Run) -> bytes:
-    with headless(), run.task.rendered() as env:
-        content = gif(greedy_frames(run, env, seed=0, max_steps=ANIMATED_STEPS), frame_rate(env))
-    return content
+    with headless(), contextlib.closing(run.task.rendered()) as env:
+        return gif(greedy_frames(run, env, seed=0, max_steps=ANIMATED_STEPS), frame_rate(env))
 
 
 @contextlib.contextmanager
