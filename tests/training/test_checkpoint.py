@@ -1,11 +1,16 @@
 import collections
+import contextlib
 import itertools
+import json
 import types
 
 import gymnasium as gym
 import numpy as np
 import pytest
 import safetensors.numpy
+from damage import damaged_arrays, damaged_json
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 import valuelab as vl
 from valuelab.agents.catalogue import AGENTS
@@ -19,6 +24,7 @@ from valuelab.training.trainer import Trainer
 
 MAZE = open_task("S.B.\n.H..\nS..G", {"slip": 0.2, "max_steps": 30})
 TINY = {"hidden": (4,), "batch_size": 2, "warmup_steps": 20, "replay_size": 90, "train_every": 20}
+EXAMPLES = 15
 LEARNERS = [cls for cls in AGENTS.values() if not issubclass(cls, PlanningAgent | vl.DQN)]
 
 
@@ -142,6 +148,80 @@ def test_a_damaged_checkpoint_is_passed_over(harm, files, tmp_path, capsys):
     assert advanced(agent, tmp_path, 0).spent == (earlier if len(files) == 1 else 0)
     assert ("the one before" if len(files) == 1 else "from its seed") in capsys.readouterr().err
     np.testing.assert_equal(outcome(advanced(agent, tmp_path, None)), left_alone(agent))
+
+
+WITH_INDICES = {
+    "n-step": (vl.NStepSarsa(steps=150), MAZE),
+    "traces": (vl.SarsaLambda(steps=150, trials=1), MAZE),
+    "sweeping": (vl.PrioritisedSweeping(steps=150, planning_steps=1), MAZE),
+    "linear": (vl.LinearSarsa(steps=150), MAZE),
+    "model": (vl.DynaQ(steps=150, planning_steps=1), open_task("FrozenLake-v1")),
+    "dqn": (vl.DQN(steps=150, trials=0, prioritised=True, **TINY | {"train_every": 50}), MAZE),
+    "own": (Homespun(steps=150), MAZE),
+}
+
+
+def halfway(agent, task):
+    trainer = Trainer(task, agent, 3, moments=2)
+    trainer.step_cap = 10
+    next(_ for _ in trainer.chunks(seconds=np.inf) if trainer.spent > 110)
+    return trainer, state.take(trainer)
+
+
+def carry_on_from(forged, trainer, folder):
+    """With a right checksum. The loop runs as Python here, where a wild index raises an IndexError."""
+    Checkpoints(trainer, folder, None)._write(forged)
+    heir = Trainer(trainer.task, trainer.agent, 3, moments=2)
+    Checkpoints(heir, folder, None).restore()
+    is_used = heir.spent > 0
+    with np.errstate(all="ignore"), contextlib.suppress(vl.ValuelabError):
+        collections.deque(itertools.islice(heir.chunks(seconds=np.inf), 4 * is_used), 0)
+    return is_used
+
+
+@pytest.mark.parametrize("case", WITH_INDICES)
+def test_no_forged_index_reaches_the_loop(case, tmp_path):
+    trainer, (arrays, numbers) = halfway(*WITH_INDICES[case])
+    assert carry_on_from(state.State(arrays, numbers), trainer, tmp_path)
+    for name, array in arrays.items():
+        if array.dtype.kind == "i" or name.endswith("inputs"):
+            for wild in (10**6, -(10**6)):
+                carry_on_from(state.State(arrays | {name: 0 * array + wild}, numbers), trainer, tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("case", "name", "forge"),
+    [
+        ("sweeping", "learner.model.next_from", lambda links: np.arange(len(links), dtype=links.dtype)),
+        ("sweeping", "learner.model.next_into", lambda links: links[:0]),
+        ("sweeping", "learner.queue.length", lambda length: length + 1),
+        ("traces", "learner.traces.length", lambda length: length + 1),
+    ],
+)
+def test_lists_that_would_loop_or_overflow_are_refused(case, name, forge, tmp_path):
+    trainer, (arrays, numbers) = halfway(*WITH_INDICES[case])
+    assert not carry_on_from(state.State(arrays | {name: forge(arrays[name])}, numbers), trainer, tmp_path)
+
+
+@pytest.mark.parametrize("case", WITH_INDICES)
+def test_any_damage_is_passed_over_or_harmless(case, tmp_path):
+    trainer, (arrays, numbers) = halfway(*WITH_INDICES[case])
+    numbers = json.loads(json.dumps(numbers, default=np.ndarray.tolist))
+
+    @settings(max_examples=EXAMPLES, derandomize=True, deadline=None)
+    @given(
+        st.tuples(damaged_arrays(arrays), st.just(numbers))
+        | st.tuples(st.just(arrays), damaged_json(numbers))
+    )
+    def resume(forged):
+        carry_on_from(state.State(*forged), trainer, tmp_path)
+
+    resume()
+
+
+def test_a_model_that_is_mostly_empty_takes_little_room(tmp_path):
+    advanced(vl.DynaQ(steps=500), tmp_path, 3, open_task("forest"))
+    assert (tmp_path / LATEST).stat().st_size < 1e6
 
 
 @pytest.mark.parametrize(

@@ -1,9 +1,14 @@
+import contextlib
 import json
 import shutil
 from pathlib import Path
 
 import numpy as np
 import pytest
+import safetensors.numpy
+from damage import damaged_arrays, damaged_bytes, damaged_json
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 import valuelab as vl
 
@@ -71,6 +76,14 @@ def test_a_damaged_folder_gets_a_message(name, harm, tmp_path):
         (lambda saved: saved["agent"]["settings"].update(gamma=7), "gamma must be"),
         (lambda saved: saved["spaces"].update(actions=2), "shape|not the environment"),
         (lambda saved: saved["spaces"].update(actions=-1), "damaged"),
+        (lambda saved: saved["spaces"].update(high=[1e6, 1e6, 1]), "tries must be"),
+        (lambda saved: saved["spaces"].update(first_action=3), "not the environment"),
+        (lambda saved: saved["agent"]["settings"].update(hidden=[8192] * 3), "0.bias must have shape"),
+        (lambda saved: saved["agent"]["settings"].update(reward_scale=2), "'reward_scale'"),
+        (lambda saved: saved["outcome"].update(steps="many"), "outcome.steps cannot be 'many'"),
+        (lambda saved: saved["grade"].update(gap=np.nan), "damaged .run.json"),
+        (lambda saved: saved["grade"].pop("value"), "grade.value is missing"),
+        (lambda saved: saved["environment"].update(observe="all"), "environment.observe"),
         (lambda saved: saved["spaces"].update(high=[-5] * len(saved["spaces"]["high"])), "damaged"),
     ],
 )
@@ -81,6 +94,65 @@ def test_an_edited_description_never_reaches_compiled_code(edit, message, tmp_pa
     (folder / "run.json").write_text(json.dumps(saved))
     with pytest.raises(vl.ValuelabError, match=message):
         vl.load(folder).policy_map()
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        (lambda q, tries: {"q": q}, "tries must be"),
+        (lambda q, tries: {"q": q, "tries": tries[:-1]}, "tries must be"),
+        (lambda q, tries: {"q": q * np.nan, "tries": tries}, "q is not finite"),
+        (lambda q, tries: {"q": q.view(int), "tries": tries}, "have ints of shape .* need floats"),
+    ],
+)
+def test_arrays_that_do_not_fit_are_refused(change, message, tmp_path):
+    file = shutil.copytree(SAVED / "q-learning", tmp_path / "run") / "learned.safetensors"
+    file.write_bytes(safetensors.numpy.save(change(**safetensors.numpy.load(file.read_bytes()))))
+    with pytest.raises(vl.ValuelabError, match=message):
+        vl.load(file.parent).policy_map()
+
+
+def test_spare_rows_that_would_be_searched_for_ever_are_refused(tmp_path):
+    run = vl.train("Blackjack-v1", vl.QLearning(steps=100))
+    run.learned["spare_keys"] = np.ones_like(run.q_function.indexer.spare_keys)
+    with pytest.raises(vl.ValuelabError, match="spare_keys are damaged"):
+        vl.load(run.save(tmp_path, plots=False)).act((99, 1, 0))
+
+
+def test_the_curves_are_read_by_their_header(tmp_path):
+    file = shutil.copytree(SAVED / "dqn", tmp_path / "run") / "curves.csv"
+    rows = [",".join(line.split(",")[::-1]) for line in file.read_text().splitlines()]
+    file.write_bytes("\r\n".join([*rows, ",,,,,", ""]).encode("utf-8-sig"))
+    np.testing.assert_equal(vl.load(file.parent).curves, vl.load(SAVED / "dqn").curves)
+    file.write_text("\n".join(rows[1:]))
+    with pytest.raises(vl.ValuelabError, match="needs the header"):
+        vl.load(file.parent)
+
+
+@pytest.mark.parametrize("name", ["q-learning", "dqn"])
+def test_any_damage_gets_a_message_or_leaves_a_run_that_works(name, tmp_path):
+    folder = shutil.copytree(SAVED / name, tmp_path / "run")
+    files = {file.name: file.read_bytes() for file in sorted(folder.iterdir()) if file.suffix != ".npy"}
+    changes = {
+        "run.json": damaged_json(json.loads(files["run.json"])).map(json.dumps).map(str.encode),
+        "learned.safetensors": damaged_arrays(safetensors.numpy.load(files["learned.safetensors"])).map(
+            safetensors.numpy.save
+        ),
+    }
+    damages = [*changes.items(), *((file, damaged_bytes(content)) for file, content in files.items())]
+
+    @settings(max_examples=120, derandomize=True, deadline=None)
+    @given(st.one_of(st.tuples(st.just(file), contents) for file, contents in damages))
+    def use(damage):
+        for file, content in [*files.items(), damage]:
+            (folder / file).write_bytes(content)
+        with contextlib.suppress(vl.ValuelabError):
+            run = vl.load(folder)
+            json.dumps([repr(run), run.summary(), vl.diagnose(run)], allow_nan=False)
+            assert run.policy_map().action.max() < 4
+            run.export(out=tmp_path / "policy.safetensors")
+
+    use()
 
 
 def test_a_maze_of_another_size_is_noticed(tmp_path):
