@@ -11,7 +11,6 @@ import numpy as np
 from valuelab.arrays import Floats, Ints
 from valuelab.errors import ValuelabError
 from valuelab.jit import hot_kernel, inline, kernel
-from valuelab.mdp.interrupt import interruptibly
 from valuelab.mdp.kernels.bellman import TOLERANCE, WORK_PER_CALL, Bellman, advantages, following, rounding
 
 _STATE_BITS = 32
@@ -52,7 +51,7 @@ def chain_values(bellman: Bellman, chain: Chain) -> Floats:
         end = _solve_narrow(bellman, chain, begin, values)
         if end == begin:
             end = int(np.searchsorted(chain.component, begin, side="right"))
-            interruptibly(_solve_wide, bellman, chain, begin, end, values)
+            _solve_wide(bellman, chain, begin, end, values)
         begin = end
     return values
 
@@ -164,7 +163,7 @@ def _eliminate(bellman: Bellman, chain: Chain, begin: int, end: int, width: int,
 def _solve_wide(bellman: Bellman, chain: Chain, begin: int, end: int, values: Floats) -> None:
     """Sparse LU, refined until only rounding is left. NaN where episodes last too long for that to work.
 
-    SciPy's factors belong to the thread that made them, so they never leave this function.
+    Ctrl-C waits for this. A background thread is no cure: at exit, SciPy frees the memory that it works in.
     """
     from scipy.sparse import csc_array, eye_array
     from scipy.sparse.linalg import splu
