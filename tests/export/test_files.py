@@ -105,3 +105,10 @@ def test_refusals(format, out, message, monkeypatch):
 
 def test_a_name_without_a_suffix_is_a_folder():
     assert trained("table").export(out="new") == Path("new/policy.npy")
+
+
+def test_values_too_large_for_float32_are_refused(tmp_path):
+    run = vl.train("S.G", vl.QLearning(steps=10, initial_value=1e60))
+    with pytest.raises(vl.ValuelabError, match="float32"):
+        run.export(out=tmp_path / "q.safetensors")
+    assert np.load(run.export(out=tmp_path / "q.npy")).max() == 1e60

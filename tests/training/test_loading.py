@@ -102,6 +102,7 @@ def test_an_edited_description_never_reaches_compiled_code(edit, message, tmp_pa
         (lambda q, tries: {"q": q}, "tries must be"),
         (lambda q, tries: {"q": q, "tries": tries[:-1]}, "tries must be"),
         (lambda q, tries: {"q": q * np.nan, "tries": tries}, "q is not finite"),
+        (lambda q, tries: {"q": q + 1e308, "tries": tries}, "q is not finite"),
         (lambda q, tries: {"q": q.view(int), "tries": tries}, "have ints of shape .* need floats"),
     ],
 )

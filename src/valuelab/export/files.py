@@ -59,7 +59,7 @@ def _torch(run: Run, name: str) -> tuple[bytes, str]:
     network = network_of(run)
     script = usage.for_torch(name, network, run.spaces)
     state = {  # In a Sequential, the ReLUs take the odd places.
-        f"{2 * place}.{part}": np.ascontiguousarray(array, np.float32)
+        f"{2 * place}.{part}": array
         for place, layer in enumerate(network.layers)
         for part, array in layer._asdict().items()
     }

@@ -42,12 +42,21 @@ def categories(group: list[Digit]) -> int:
 
 
 def network_of(run: Run) -> Network:
+    """With float32 weights."""
     learner = run.q_function.learner
-    if isinstance(learner, DeepQLearner) and isinstance(learner.network, MLP):
-        return _perceptron(learner, run.spaces.actions)
-    table, digits = table_of(run)
-    weight = table.reshape(-1, run.spaces.actions).T
-    return Network([], [digits], [Layer(weight, np.zeros(len(weight)))])
+    with np.errstate(all="ignore"):
+        if isinstance(learner, DeepQLearner) and isinstance(learner.network, MLP):
+            network = _perceptron(learner, run.spaces.actions)
+        else:
+            table, digits = table_of(run)
+            weight = table.reshape(-1, run.spaces.actions).T
+            network = Network([], [digits], [Layer(weight, np.zeros(len(weight)))])
+        layers = [Layer(*(np.ascontiguousarray(part, np.float32) for part in one)) for one in network.layers]
+    if not all(np.isfinite(part).all() for layer in layers for part in layer):
+        raise ValuelabError(
+            "This run has values that float32 cannot hold. Export it as numpy, or train anew."
+        )
+    return network._replace(layers=layers)
 
 
 def table_of(run: Run) -> tuple[Floats, list[Digit]]:

@@ -43,6 +43,7 @@ DAMAGE = (
     csv.Error,
     safetensors.SafetensorError,
 )
+_TOO_LARGE = np.float64(1e300)  # Pictures of such numbers overflow. A run diverges long before them.
 _FIGURES = ("value", "optimal_value", "gap", "mean_return", "optimal_return", "success_rate")
 _RUN_SCHEMA: schema.Schema = {
     "agent": {"name": text, "settings": {"gamma": number}},
@@ -108,6 +109,8 @@ def load(
             _check_values(learned, settings, outcome.status)
     with reading(folder, CURVES_FILE):
         curves = Curves.from_csv((folder / CURVES_FILE).read_text("utf-8-sig"))
+        if (np.abs([curves.mean_return, curves.gap]) >= _TOO_LARGE).any():
+            raise ValueError("a return or a gap is not finite")
     if network is not None:
         if getattr(settings, "network", None) is None:
             raise ValuelabError(f"The run in {folder} has no PyTorch network to replace. Leave network out.")
@@ -179,7 +182,7 @@ def _check_tries(learned: Arrays, shape: tuple[int, int]) -> None:
 def _check_values(learned: Arrays, agent: Agent, status: Status) -> None:
     """What is known of our own agents' arrays without building a learner, which might be huge."""
     for name, array in learned.items():
-        if status == "finished" and not np.isfinite(array).all():
+        if status == "finished" and not (np.abs(array) < _TOO_LARGE).all():
             raise ValueError(f"{name} is not finite")
     if getattr(agent, "network", None) is None:
         for layer, width in enumerate(getattr(agent, "hidden", None) or ()):

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from valuelab.agents.deep.encoder import Encoder
 from valuelab.agents.deep.replay import Replay
 from valuelab.agents.exploration import Explorer
 from valuelab.agents.tabular.experience import NONE, Experience
@@ -47,6 +48,9 @@ def are_in_range(live: Any, saved: Arrays, trainer: Trainer) -> bool:
             return (
                 _below(part.added, _MOST) and _below(part.action, actions) and _has_categories(part, trainer)
             )
+        case Encoder():
+            places = part.one_hot[:, 0]
+            return np.array_equal(part.shift[places], live.shift[places])
         case Traces():
             return _lists_each_trace_once(part)
         case PriorityQueue():
