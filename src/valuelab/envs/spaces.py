@@ -32,8 +32,10 @@ class Spaces:
         """The numbers in an observation that a user gave. Only a Python environment may break its bounds."""
         try:
             numbers = flatten(observation)
-        except (TypeError, ValueError):
-            raise ValuelabError(f"An observation is made of numbers, and {observation!r} is not.") from None
+        except (TypeError, ValueError, OverflowError):
+            raise ValuelabError(
+                f"An observation is made of numbers, unlike {observation!r:.80}."
+            ) from None
         if len(numbers) != self.width:
             hint = ' In a maze, observe="full" adds a flag a badge: train and act with the same choice.'
             hint = "" if self.in_python else hint

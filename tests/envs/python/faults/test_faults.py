@@ -1,3 +1,5 @@
+import types
+
 import coursework
 import gymnasium as gym
 import numpy as np
@@ -99,3 +101,20 @@ def test_a_time_limit_reported_as_terminated_gets_its_own_fix():
 
 def test_a_wrapper_that_remembers_past_episodes_does_not_ignore_the_seed():
     assert codes(gym.wrappers.NormalizeObservation(gym.make("CartPole-v1"))) == set()
+
+
+def test_a_home_made_space_is_a_mismatch():
+    env = Clean()
+    env.observation_space = types.SimpleNamespace(n=25, contains=bool)
+    assert codes(env) == {"space-mismatch"}
+
+
+def test_a_step_counter_that_reset_forgets_is_blamed_on_reset():
+    class Counting(Clean):
+        count = 0
+
+        def step(self, action):
+            self.count += 1
+            return *super().step(action)[:3], self.count >= 100, {}
+
+    assert "Make reset() restore" in vl.check(Counting)[0].message

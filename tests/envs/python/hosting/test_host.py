@@ -1,4 +1,5 @@
 import random
+import types
 
 import coursework
 import gymnasium as gym
@@ -66,6 +67,7 @@ class Quiz(gym.Env):
         (spaces.Tuple([spaces.Discrete(2), spaces.Box(0, 1)]), ((0, np.array([0.1])), (0, np.array([0.9])))),
         (spaces.Dict(b=spaces.Discrete(9), a=spaces.Discrete(2)), ({"b": 8, "a": 0}, {"a": 1, "b": 8})),
         (spaces.Discrete(25), ((0, 1), (4, 4))),
+        (types.SimpleNamespace(low=0, high=6), (0, 6)),
         (None, ((1, True), (1, False))),
     ],
 )
@@ -101,7 +103,9 @@ def test_a_mask_holds_in_acting_in_targets_and_in_the_grade():
         (((0, 0), np.nan, False, False, {}), "the reward nan at step 1"),
         (((0, 0), None, False, False, {}), "the reward None"),
         (((0, np.inf), 0, False, False, {}), "NaN or infinite"),
-        (((0, 0, 0), 0, False, False, {}), "an observation of 3 numbers"),
+        (((0, 0, 0), 0, False, False, {}), "an observation of size 3"),
+        (((0, 10**400), 0, False, False, {}), "made of numbers"),
+        (((0, 0), 0, False, False, {"is_success": np.array([True, False])}), "as is_success"),
         (("here", 0, False, False, {}), "made of numbers"),
         (((0, 0), 0, False, False, {"action_mask": [0, 0, 0, 0]}), "all zeros"),
         (((0, 0), 0, False, False, {"action_mask": [1]}), "each of the 4 actions"),
@@ -167,3 +171,18 @@ def test_a_stop_cuts_an_episode_short_and_halts_at_the_reset():
         assert truncated.index(True) in range(19, 39)
         with pytest.raises(Halted):
             simulator.reset()
+
+
+@pytest.mark.parametrize("actions", [4, range(4), np.arange(4), {0: "up", 1: "down", 2: "left", 3: "right"}])
+def test_actions_may_be_listed_by_number(actions):
+    env = Clean()
+    env.action_space = actions
+    assert open_task(env, seconds=0).spaces.actions == 4
+
+
+@pytest.mark.parametrize("name", ["action_space", "observation_space"])
+def test_a_space_that_raises_is_named(name):
+    env = Clean()
+    env.__class__ = type("Abstract", (Clean,), {name: property(lambda _: 1 / 0)})
+    with pytest.raises(vl.EnvCrashed, match=f"while its {name} was read"):
+        open_task(env, seconds=0)

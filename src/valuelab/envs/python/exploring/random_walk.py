@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from valuelab.arrays import Bools, Floats, Ints
-from valuelab.envs.crash import EnvCrashed
+from valuelab.envs.crash import EnvCrashed, users_code
 from valuelab.envs.python.exploring.timer import Timer
 from valuelab.envs.python.hosting.adapter import Adapter
 from valuelab.envs.python.hosting.reader import Reader
@@ -77,7 +77,9 @@ def walk_randomly(
     """
     choices = random.Random(0)
     observation, info = env.reset(0)
-    sample, reader = copy.deepcopy(observation), Reader(env, observation)
+    reader = Reader(env, observation)
+    with users_code("while its observation was copied"):
+        sample = copy.deepcopy(observation)
     reader.read(observation, info)
     reader.check(is_over=False)
     entries: list[tuple[Floats, int, float, bool, bool]] = [(reader.numbers.copy(), 0, 0.0, False, False)]

@@ -86,7 +86,7 @@ class Recorder:
         if not is_doubtful or reward > self._best_onward > -math.inf:
             self._reader.read(observation, info, terminated)
             arrival, ends = self._identify(), terminated or (truncated and not is_cut)
-            flags = bool(terminated), bool(truncated), bool(info.get("is_success"))
+            flags = bool(terminated), bool(truncated), self.env.flag(info.get("is_success"), "is_success")
             self.entries.append((self.state, action, arrival, reward, step, *flags))
             arrivals, key = self.counts[self.state][action], ENDED if ends else arrival
             arrivals[key] = arrivals.get(key, 0) + 1

@@ -63,14 +63,14 @@ def _aliasing(env: Adapter) -> str | None:
 
 def _mismatch(env: Adapter, numbers: Floats) -> str | None:
     """`numbers` holds all the observations seen so far."""
-    space = getattr(env.env, "observation_space", None)
-    if not hasattr(space, "contains"):
-        return (
-            f"There is no observation_space, so ranges come from sampled steps: {_range(numbers)}. "
-            "Declare one, such as a MultiDiscrete or a Box."
-        )
-    problem = next(filter(None, (_wrong_form(space, seen) for seen, _, _ in _play(env, 0))), None)
-    problems, declared = [problem] if problem else [], declared_bounds(space)
+    space = env.observation_space()
+    if not all(hasattr(space, name) for name in ("contains", "shape", "dtype")):
+        problem = "There is no observation_space, so ranges come from sampled steps"
+        if space is not None:
+            problem = f"observation_space is {space!r:.60}, which other libraries cannot use"
+        return f"{problem}: {_range(numbers)}. Declare a space, such as Gymnasium's MultiDiscrete or Box."
+    wrong = next(filter(None, (_wrong_form(space, seen) for seen, _, _ in _play(env, 0))), None)
+    problems, declared = [wrong] if wrong else [], declared_bounds(space)
     if declared is not None and declared.shape[1] == numbers.shape[1]:
         low, high, is_whole = declared
         outside = ((numbers < low) | (numbers > high) | ((numbers % 1 != 0) & (is_whole > 0))).any(axis=1)

@@ -40,10 +40,10 @@ def across_resets(walk: RandomWalk) -> Finding | None:
 
 def by_replays(record: Recorder, open_fresh: Callable[[], Adapter]) -> Finding | None:
     """Two histories that lead to one observation, after which one action always does different things."""
-    seen, undo_totals = record.experience(), record.undo_totals
+    seen = record.experience()
 
     def always(entry: int, open_env: Callable[[], Adapter]) -> bool:
-        return all(_replays(seen, entry, open_env(), seed, undo_totals) for seed in range(1, _REPLAYS + 1))
+        return all(_replays(record, seen, entry, open_env(), seed) for seed in range(1, _REPLAYS + 1))
 
     suspects = sorted(
         (_shortest_two(seen, tries) for tries in seen.varying), key=lambda two: seen.step[two[1]]
@@ -70,7 +70,7 @@ def _shortest_two(seen: Experience, tries: Ints) -> tuple[int, int]:
     return int(in_order[0]), int(in_order[np.argmax(seen.outcome[in_order] != seen.outcome[in_order[0]])])
 
 
-def _replays(seen: Experience, entry: int, env: Adapter, seed: int, undo_totals: bool) -> bool:
+def _replays(record: Recorder, seen: Experience, entry: int, env: Adapter, seed: int) -> bool:
     """Whether the same actions, with other random numbers, come to the same state and outcome."""
     history = seen.history(entry)
     observation, info = env.reset(seed)
@@ -91,8 +91,9 @@ def _replays(seen: Experience, entry: int, env: Adapter, seed: int, undo_totals:
             return False
         observation, reward, terminated, truncated, info = env.step(action)
         reader.read(observation, info, terminated)
-        before, paid, is_over = paid * undo_totals, reader.reward(reward), terminated or truncated
-    ends_alike = is_over if seen.ends[entry] else not terminated
+        before, paid, is_over = paid * record.undo_totals, reader.reward(reward), terminated or truncated
+    is_cut = not terminated and env.steps == record.own_limit
+    ends_alike = is_over if seen.ends[entry] else is_cut or not is_over
     return bool(is_at(seen.arrival[entry]) and ends_alike and abs(paid - before - seen.reward[entry]) < 1e-7)
 
 

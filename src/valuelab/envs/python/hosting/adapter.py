@@ -3,7 +3,7 @@
 import dataclasses
 import numbers
 import random
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from typing import Any
 
 import gymnasium as gym
@@ -20,6 +20,7 @@ SEEDS = 2**31
 Transition = tuple[Any, Any, Any, Any, Mapping[str, Any]]
 
 _BOOLS = (bool, np.bool_)
+_COUNT_NAMES = ("n_actions", "num_actions", "nA")
 _NO_INFO: dict[str, Any] = {}
 
 
@@ -36,7 +37,8 @@ class Adapter:
 
     def __init__(self, env: Any, quirks: Quirks) -> None:
         self.env, self.quirks = env, quirks
-        self.actions, self.first_action = _actions(env)
+        with users_code("while its action_space was read"):
+            self.actions, self.first_action = _actions(env)
         self.takes_seed = all(accepts(layer.reset, "seed") for layer in layers(env))
         self.old_habits: set[str] = set()
         self.has_truncated = True  # Whether its step() has that flag, so far.
@@ -93,20 +95,24 @@ class Adapter:
             if not self.takes_seed and accepts(getattr(inner, "seed", None), "seed"):
                 inner.seed(seed=seed)
 
-    def fault(self, what: str, advice: str) -> EnvCrashed:
-        return EnvCrashed(f"The environment returned {what} {self._place()}. {advice}")
+    def observation_space(self) -> Any:
+        with users_code("while its observation_space was read"):
+            return getattr(self.env, "observation_space", None)
 
-    def _place(self) -> str:
-        return f"at step {self.steps:,} of an episode" if self.steps else "at the start of an episode"
-
-    def _flag(self, value: Any) -> bool:
+    def flag(self, value: Any, name: str = "terminated or truncated") -> bool:
         """A dictionary here is the info out of place, or a flag for each of several agents."""
         try:
             if not value or type(value) is not dict:
                 return bool(value)
         except (TypeError, ValueError, RuntimeError):  # An array or a tensor of several flags.
             pass
-        raise self.fault(f"{value!r:.80} as terminated or truncated", "Each must be one True or False.")
+        raise self.fault(f"{value!r:.80} as {name}", "It must be one True or False.")
+
+    def fault(self, what: str, advice: str) -> EnvCrashed:
+        return EnvCrashed(f"The environment returned {what} {self._place()}. {advice}")
+
+    def _place(self) -> str:
+        return f"at step {self.steps:,} of an episode" if self.steps else "at the start of an episode"
 
     def _modernised(self, result: Any) -> Transition:
         count = len(result) if isinstance(result, (tuple, list)) else 0
@@ -121,14 +127,14 @@ class Adapter:
         if count == 5 or (count == 4 and type(result[3]) in _BOOLS):
             if count == 4:
                 self.old_habits.add("step() returns no info")
-            return observation, reward, self._flag(done), self._flag(result[3]), info
+            return observation, reward, self.flag(done), self.flag(result[3]), info
         self.has_truncated = False
         self.old_habits.add("step() returns four values" if count == 4 else "step() returns three values")
         if type(done) not in _BOOLS:
             if type(reward) in _BOOLS:
                 self.old_habits.add("step() puts done before the reward")
                 reward, done = done, reward
-            done = self._flag(done)
+            done = self.flag(done)
         if done and (self.steps == self.quirks.done_at or info.get("TimeLimit.truncated")):
             return observation, reward, False, True, info
         return observation, reward, done, False, info
@@ -137,6 +143,8 @@ class Adapter:
 def _actions(env: Any) -> tuple[int, int]:
     """How many actions there are, and the first one's number."""
     space: Any = getattr(env, "action_space", None)
+    if isinstance(space, list | tuple | range | dict | np.ndarray) and _counts_from_zero(space):
+        space = len(space)
     if hasattr(space, "low"):
         raise ValuelabError(
             f"This environment has continuous actions, {space}, and value-based agents need discrete ones: "
@@ -147,9 +155,7 @@ def _actions(env: Any) -> tuple[int, int]:
             f"This environment has actions in several parts, {space}, and valuelab needs a Discrete space: "
             "number the combinations with gymnasium.wrappers.TransformAction."
         )
-    is_range = isinstance(space, list | tuple | range) and list(space) == list(range(len(space)))
-    counts = [getattr(space, "n", len(space) if is_range else space)]
-    counts += [getattr(env, name, None) for name in ("n_actions", "num_actions", "nA")]
+    counts = [getattr(space, "n", space), *(getattr(env, name, None) for name in _COUNT_NAMES)]
     count = next((int(count) for count in counts if isinstance(count, numbers.Integral)), 0)
     if not 0 < count <= MAX_ACTIONS:
         raise ValuelabError(
@@ -157,3 +163,7 @@ def _actions(env: Any) -> tuple[int, int]:
             f"Set it to gymnasium.spaces.Discrete(n), with n at most {MAX_ACTIONS:,}."
         )
     return count, int(getattr(space, "start", 0))
+
+
+def _counts_from_zero(actions: Collection[Any]) -> bool:
+    return len(actions) <= MAX_ACTIONS and all(np.array_equal(one, at) for at, one in enumerate(actions))

@@ -1,7 +1,6 @@
 """The Python side of a hosted simulator: it serves the compiled loop's requests to reset and step."""
 
 import dataclasses
-from collections.abc import Mapping
 from math import isfinite
 from typing import Any
 
@@ -32,11 +31,6 @@ class Goal:
 
     least_reward: float | None
 
-    def is_reached(self, reward: float, terminated: Any, info: Mapping[str, Any]) -> Any:
-        if self.least_reward is None:
-            return info.get("is_success")
-        return terminated and reward >= self.least_reward
-
 
 REPORTED = Goal(None)
 
@@ -47,6 +41,7 @@ def hosted_simulator(
     """The environment is opened, and seeded from `rng`, at the first reset."""
     answer, numbers, allowed = np.zeros(4), np.zeros(spaces.width), np.ones(spaces.actions, bool)
     slots: Any = answer.data  # Quicker than NumPy, one number at a time.
+    is_reported, least_reward = goal == REPORTED, goal.least_reward if goal else None
     env: Adapter
     reader: Reader
     is_open, until_poll = False, _STEPS_BETWEEN_POLLS
@@ -62,7 +57,7 @@ def hosted_simulator(
             observation, info = env.reset(int(rng.integers(SEEDS)))
             reader, is_open = Reader(env, observation, numbers, allowed), True
         reader.read(observation, info)
-        slots[TERMINATED] = slots[TRUNCATED] = 0.0
+        slots[TERMINATED] = slots[TRUNCATED] = slots[SUCCEEDED] = 0.0
 
     def serve(request: int) -> None:
         nonlocal until_poll
@@ -77,8 +72,9 @@ def hosted_simulator(
                 truncated = truncated or source.should_stop()  # The reset that follows then raises.
             if terminated or truncated:
                 slots[TERMINATED], slots[TRUNCATED] = float(terminated), float(truncated)
-            if goal:
-                slots[SUCCEEDED] = 1.0 if goal.is_reached(reward, terminated, info) else 0.0
+                slots[SUCCEEDED] = float(terminated and least_reward is not None and reward >= least_reward)
+            if is_reported:
+                slots[SUCCEEDED] = float(env.flag(info.get("is_success"), "is_success"))
         elif request == RESET:
             reset()
         else:

@@ -31,7 +31,7 @@ class Reader:
     def read(self, observation: Any, info: Mapping[str, Any], terminated: Any = False) -> None:
         try:
             self._write(observation)
-        except (TypeError, ValueError, LookupError, AttributeError, struct.error):
+        except (TypeError, ValueError, LookupError, AttributeError, OverflowError, struct.error):
             if not (terminated and observation is None):
                 self._write_any(observation)
         mask = info.get("action_mask")
@@ -58,8 +58,8 @@ class Reader:
         numbers = self._flattened(observation)
         if len(numbers) != len(self.numbers):
             raise self.env.fault(
-                f"an observation of {len(numbers)} numbers",
-                f"Its first had {len(self.numbers)}, and reset() and step() must always give as many.",
+                f"an observation of size {len(numbers)}",
+                f"Its first had size {len(self.numbers)}, and reset() and step() must keep to one size.",
             )
         self.numbers[:] = numbers
 
@@ -76,7 +76,7 @@ class Reader:
     def _flattened(self, observation: Any) -> Floats:
         try:
             return flatten(observation)
-        except (TypeError, ValueError):
+        except (TypeError, ValueError, OverflowError):
             advice = "An observation must be made of numbers: alone, or in arrays, tuples or dictionaries."
             raise self.env.fault(f"the observation {observation!r:.80}", advice) from None
 

@@ -18,7 +18,7 @@ def infer_spaces(walk: RandomWalk, seen: Experience | None, max_steps: int) -> S
     if seen:
         numbers = np.concatenate([numbers, seen.observations])
         is_final = np.r_[is_final, ~np.isin(np.arange(len(seen.observations)), seen.state)]
-    low, high, counted = _bounds(getattr(env.env, "observation_space", None), numbers, is_final)
+    low, high, counted = _bounds(env.observation_space(), numbers, is_final)
     shape = walk.sample.shape if isinstance(walk.sample, np.ndarray) and walk.sample.ndim else low.shape
     return Spaces(env.actions, low, high, counted, shape, max_steps, True, env.first_action)
 
@@ -35,10 +35,10 @@ def declared_bounds(space: Any) -> Floats | None:
     elif hasattr(space, "n") or hasattr(space, "nvec"):
         start = np.asarray(getattr(space, "start", 0), float)
         columns = start, start + (space.n if hasattr(space, "n") else space.nvec) - 1, True
-    elif hasattr(space, "low"):
-        low, high = space.low.astype(float), space.high.astype(float)
+    elif hasattr(space, "low") and hasattr(space, "high"):
+        low, high = np.asarray(space.low, float), np.asarray(space.high, float)
         low, high = np.where(low < -_UNBOUNDED, -np.inf, low), np.where(high > _UNBOUNDED, np.inf, high)
-        columns = low, high, space.dtype.kind in "iub"
+        columns = low, high, np.dtype(getattr(space, "dtype", float)).kind in "iub"
     else:
         return None
     return np.array([column.ravel() for column in np.broadcast_arrays(*columns)], float)
