@@ -15,8 +15,8 @@ from valuelab.agents.tabular.q_lambda import QLambda
 from valuelab.agents.tabular.q_learning import QLearning
 from valuelab.agents.tabular.sarsa import Sarsa
 from valuelab.agents.tabular.sarsa_lambda import SarsaLambda
+from valuelab.envs.analysis import check, solve
 from valuelab.envs.crash import EnvCrashed
-from valuelab.envs.optimum import check, solve
 from valuelab.errors import ValuelabError
 from valuelab.experiments.compare import Interrupted, compare, train
 from valuelab.experiments.comparison import Comparison

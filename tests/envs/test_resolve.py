@@ -85,6 +85,8 @@ def test_a_maze_stays_a_maze_unless_it_is_wrapped():
         ("FrozenLake-v1", {"is_slipery": False}, "Did you mean 'is_slippery'"),
         ("nowhere/env.py:Env", {}, "There is no file"),
         ("no_such_module:Env-v0", {}, "There is no module"),
+        ("coursework:Claen", {}, "Did you mean 'Clean'"),
+        ("coursework:CartPol-v1", {}, "Did you mean 'CartPole-v1'"),
         (COURTYARD.replace("build", "biuld"), {}, "Did you mean 'build'"),
         (COURTYARD.replace("build", "Courtyard"), {}, "needs pits, toll, running_total"),
         (COURTYARD, {"tol": 1}, "Did you mean 'toll'"),

@@ -8,7 +8,7 @@ from cyclopts import Parameter
 
 from valuelab.atomic import write_atomically
 from valuelab.cli.common import EnvArgs, Sprites, keywords, working
-from valuelab.envs import optimum
+from valuelab.envs import analysis
 from valuelab.envs.maze_task import MazeTask
 from valuelab.envs.resolve import open_task
 from valuelab.errors import ValuelabError
@@ -30,7 +30,7 @@ def play(
         task = open_task(maze, keywords(env_args))
         if not isinstance(task, MazeTask):
             raise ValuelabError(f"Only a maze can be played. To see {task.name}, train on it and use watch.")
-        best = optimum.solve(task, gamma=0).optimal_return if task.truth else None
+        best = analysis.solve(task, gamma=0).optimal_return if task.truth else None
     score = play_in_window(task.maze, sprites, best, seed)
     yours = "You finished no episode" if score is None else f"Your return was {score:.6g}"
     print(f"{yours}." if best is None else f"{yours}; the optimum is {best:.6g}.")

@@ -3,7 +3,7 @@
 import textwrap
 
 from valuelab.cli.common import Env, EnvArgs, Gamma, Json, keywords, print_json, working
-from valuelab.envs import optimum
+from valuelab.envs import analysis
 from valuelab.envs.resolve import open_task
 
 
@@ -12,7 +12,7 @@ def solve(
 ) -> None:
     with working():
         task = open_task(env, keywords(env_args))
-        solution = optimum.solve(task, gamma)
+        solution = analysis.solve(task, gamma)
     is_inferred = task.truth is not None and not task.truth.model.exact
     if as_json:
         print_json(solution.summary() | ({"exact": False} if is_inferred else {}))
@@ -28,8 +28,8 @@ def check(
     env: Env = "forest", /, *, gamma: Gamma = 0.99, env_args: EnvArgs = None, as_json: Json = False
 ) -> None:
     with working():
-        task = open_task(env, keywords(env_args), optimum.CHECK_SECONDS)
-        findings = optimum.check(task, gamma)
+        task = open_task(env, keywords(env_args), analysis.CHECK_SECONDS)
+        findings = analysis.check(task, gamma)
     if as_json:
         print_json({"findings": [finding._asdict() for finding in findings]})
         return

@@ -33,9 +33,7 @@ class Spaces:
         try:
             numbers = flatten(observation)
         except (TypeError, ValueError, OverflowError):
-            raise ValuelabError(
-                f"An observation is made of numbers, unlike {observation!r:.80}."
-            ) from None
+            raise ValuelabError(f"An observation is made of numbers, unlike {observation!r:.80}.") from None
         if len(numbers) != self.width:
             hint = ' In a maze, observe="full" adds a flag a badge: train and act with the same choice.'
             hint = "" if self.in_python else hint

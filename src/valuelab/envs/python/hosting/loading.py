@@ -18,12 +18,18 @@ from valuelab.envs.names import IN_FILE, IN_MODULE, VERSION, nearest_id, record_
 from valuelab.envs.python.hosting.inspection import accepts, check_arguments, is_environment, unwrapped
 from valuelab.envs.python.hosting.source import Source
 from valuelab.envs.user_file import UserFile
-from valuelab.errors import ValuelabError
+from valuelab.errors import ValuelabError, unknown
 
 
 def source_of(env: Any, arguments: Mapping[str, Any]) -> Source:
     if isinstance(env, str):
-        return _named(env, arguments)
+        if found := IN_FILE.fullmatch(env):
+            return _in_file(env, Path(found[1]), found[2] or "", arguments)
+        if found := IN_MODULE.fullmatch(env):
+            return _in_module(env, _imported(found[1]), found[2], arguments)
+        spec = _registered(env)
+        record = record_of("gymnasium", spec.id, arguments)
+        return Source(spec.id, functools.partial(_make, spec), arguments, record)
     if isinstance(env, gym.vector.VectorEnv):
         raise ValuelabError("This is a vector environment. Give valuelab a single one.")
     if is_environment(env):
@@ -40,23 +46,24 @@ def source_of(env: Any, arguments: Mapping[str, Any]) -> Source:
     return source
 
 
-def _named(text: str, arguments: Mapping[str, Any]) -> Source:
-    if found := IN_FILE.fullmatch(text):
-        file, name = UserFile.at(Path(found[1]).expanduser()), found[2] or ""
-        record = record_of("python", text, arguments)
-        arguments = {key: _absolute_if_path(value, file.path.parent) for key, value in arguments.items()}
-        source = Source(name or file.path.name, name, arguments, record, file)
-        source.name = name or _name_of(source.env)
-        return source
-    if not (found := IN_MODULE.fullmatch(text)):
-        return _registered(text, arguments, "gymnasium")
-    module = _imported(found[1])
-    if callable(maker := getattr(module, found[2], None)):
-        source = Source(found[2], maker, arguments, record_of("python", text, arguments))
-    else:
-        source = _registered(found[2], arguments, "python")
-    source.record["name"] = text
+def _in_file(text: str, path: Path, name: str, arguments: Mapping[str, Any]) -> Source:
+    file, record = UserFile.at(path.expanduser()), record_of("python", text, arguments)
+    arguments = {key: _absolute_if_path(value, file.path.parent) for key, value in arguments.items()}
+    source = Source(name or file.path.name, name, arguments, record, file)
+    source.name = name or _name_of(source.env)
     return source
+
+
+def _in_module(text: str, module: ModuleType, name: str, arguments: Mapping[str, Any]) -> Source:
+    """`name` is a class or factory, or an id that importing the module has registered."""
+    record = record_of("python", text, arguments)
+    if callable(maker := getattr(module, name, None)):
+        return Source(name, maker, arguments, record)
+    own = [key for key, one in vars(module).items() if getattr(one, "__module__", None) == module.__name__]
+    if own and not (VERSION.search(name) or nearest_id(name, cutoff=0.85)):
+        raise ValuelabError(unknown("class or factory", name, own, where=f"in {module.__name__}"))
+    spec = _registered(name)
+    return Source(spec.id, functools.partial(_make, spec), arguments, record)
 
 
 def _imported(name: str) -> ModuleType:
@@ -68,14 +75,14 @@ def _imported(name: str) -> ModuleType:
         return importlib.import_module(name)
 
 
-def _registered(name: str, arguments: Mapping[str, Any], kind: str) -> Source:
+def _registered(name: str) -> EnvSpec:
+    """A name without a version means the latest."""
     versions = [spec for spec in gym.registry.values() if name in (spec.id, VERSION.sub("", spec.id))]
     if not versions:
         nearest = nearest_id(name, cutoff=0.6)
         advice = f"Did you mean {nearest!r}?" if nearest else "Name your own as file.py:Name or module:Id."
         raise ValuelabError(f"Gymnasium has no environment {name!r}. {advice}")
-    spec = max(versions, key=lambda spec: spec.version or 0)
-    return Source(spec.id, functools.partial(_make, spec), arguments, record_of(kind, spec.id, arguments))
+    return max(versions, key=lambda spec: spec.version or 0)
 
 
 def _make(spec: EnvSpec, /, max_episode_steps: int | None = None, **arguments: Any) -> Any:
