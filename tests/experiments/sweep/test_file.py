@@ -33,6 +33,14 @@ MISTAKES = [
     ("seeds = 100_000\n[grid]\ngamma = [0, 0.5, 1]", "300,000 runs, and the limit is 200,000"),
     ("[grid]\nslip = { low = 0, high = 1, count = 101 }", "101 variations of the maze, and the limit is 100"),
     ("[grid]\nslip = { low = 0, high = 1, count = 1e15 }", "count must be a whole number from 2 to 10,000"),
+    (
+        "[grid]\ninitial_value = { low = -1e308, high = 1e308 }",
+        "line 2: low must be a number that is at least",
+    ),
+    pytest.param("[grid]\ngamma = [0x" + "f" * 5000 + "]", "beyond 64 bits", id="huge number"),
+    pytest.param("a." * 400_000 + "a = 1\n", "over 100 dotted parts", id="endless key"),
+    pytest.param("title = " + "[" * 99 + "]" * 99 + "\n", "nested over 20 deep", id="deep list"),
+    pytest.param("a" * 900_000 + " = 1\n", "Unknown key 'a{400,500} … a{200,500}'", id="long key"),
 ]
 
 

@@ -15,6 +15,9 @@ MAX_TRIALS = 2000
 
 _TEXTS = ("env", "preset", "title")
 _SECTIONS = ("fixed", "grid", "search", "env_args")
+_DEEPEST, _LONGEST_MESSAGE = 20, 1000
+# The time and memory that tomllib takes over a key grow with the square of its parts.
+_ENDLESS_KEY = re.compile(r"""(?:\.[ \t]*+(?:[\w-]++|"(?:[^"\\\n]|\\.)*+"|'[^'\n]*+')[ \t]*+){100}""")
 
 
 class Counts(Settings):
@@ -58,10 +61,10 @@ class SweepFile:
             yield
         except ValuelabError as error:
             start = self._find(rf"\[\s*{section}\s*\]", 0) if section else 0
-            name = re.escape(key).replace("_", "[-_]")
+            name = re.escape(key[:_LONGEST_MESSAGE]).replace("_", "[-_]")
             place = self._find(rf"""(\[*\s*|\w+\.)["']?{name}["']?\s*[=\].]""", start or 0)
             line = "" if place is None else ", line {}".format(self.text.count("\n", 0, place) + 1)
-            raise ValuelabError(f"{self.source}{line}: {error}") from None
+            raise ValuelabError(f"{self.source}{line}: {_shortened(error)}") from None
 
     def _find(self, pattern: str, start: int) -> int | None:
         found = re.compile(rf"^[ \t]*(?=\S){pattern}", re.MULTILINE).search(self.text, start)
@@ -105,9 +108,28 @@ def _parsed(text: str, source: str) -> dict[str, Any]:
     if len(text) > MAX_CHARACTERS:
         raise ValuelabError(f"{source} is over the limit of {MAX_CHARACTERS:,} characters for a sweep file.")
     try:
-        return tomllib.loads(text)
+        if _ENDLESS_KEY.search(text):
+            raise ValueError("a key has over 100 dotted parts")
+        _check_size(content := tomllib.loads(text))
+        return content
     except (ValueError, RecursionError) as error:
         raise ValuelabError(
-            f"{source} is not valid TOML: {error}. Write numbers like 0.5, text in straight quotes like "
-            '"dqn", and lists like [0.1, 0.5].'
+            f"{source} is not valid TOML: {_shortened(error)}. Write numbers like 0.5, text in straight "
+            'quotes like "dqn", and lists like [0.1, 0.5].'
         ) from None
+
+
+def _check_size(value: object, depth: int = 0) -> None:
+    """Refuse what is too large even to be quoted in a message."""
+    if depth > _DEEPEST:
+        raise ValueError(f"it is nested over {_DEEPEST} deep")
+    if isinstance(value, int) and abs(value) > 2**63:
+        raise ValueError("a whole number is beyond 64 bits")
+    for part in value.values() if isinstance(value, dict) else value if isinstance(value, list) else ():
+        _check_size(part, depth + 1)
+
+
+def _shortened(error: Exception) -> str:
+    """A message may quote a very long value. Its start has the cause, and its end the way out."""
+    text, half = str(error), _LONGEST_MESSAGE // 2
+    return text if len(text) <= _LONGEST_MESSAGE else f"{text[:half]} … {text[-half:]}"

@@ -153,7 +153,7 @@ class ResultsTable:
 
     def _row(self, line: bytes) -> _Row:
         """Raises ValueError or TypeError if the line is not one that `add` could have written."""
-        cells = dict(zip(self._columns, next(csv.reader([line.decode(errors="replace")])), strict=True))
+        cells = dict(zip(self._columns, next(csv.reader([line.decode()])), strict=True))
         values = {name: _value(cells[name]) for name in self._varied}
         settings, rules = self.shape.combination(values), {name: values[name] for name in self.shape.rules}
         figures = {name: _value(cells[name]) for name in ("steps_to_near_optimal", *self.measure.columns)}
