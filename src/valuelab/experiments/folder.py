@@ -15,7 +15,7 @@ from valuelab.errors import ValuelabError
 from valuelab.experiments.plan import Key, Options, Plan, numbered
 from valuelab.experiments.running.progress import say
 from valuelab.experiments.summary.results import Result, results_csv
-from valuelab.training.loading import check_format, load, read_agent, reading
+from valuelab.training.loading import DAMAGE, check_format, load, read_agent, reading
 from valuelab.training.run import Run
 from valuelab.training.saving import FORMAT, RUN_FILE, agent_record
 
@@ -84,7 +84,7 @@ class Manifest:
 
     def __init__(self, folder: Path, own_classes: Sequence[type[Agent]] = ()) -> None:
         self.folder, by_name = folder, {cls.name: cls for cls in own_classes}
-        with reading(folder):
+        with reading(folder, MANIFEST_FILE):
             saved = json.loads((folder / MANIFEST_FILE).read_bytes())
             check_format(saved)
             self.is_finished = saved["finished"] is True
@@ -97,7 +97,7 @@ class Manifest:
             self.agents = {label: read_agent(one, self.own.get(label)) for label, one in agents.items()}
             self.runs = len(self.records) * len(self.agents) * self.options.seeds
             if not self.runs:
-                raise LookupError(f"{MANIFEST_FILE} names no run")
+                raise LookupError("it names no run")
 
 
 def env_record(saved: Mapping[str, Any]) -> dict[str, Any]:
@@ -125,7 +125,7 @@ def read_labels(file: Path) -> dict[Path, tuple[str, str]]:
     try:
         saved = json.loads(file.read_bytes()).items()
         return {(file.parent / place).resolve(): (str(env), str(agent)) for place, (env, agent) in saved}
-    except (ValueError, TypeError, AttributeError, RecursionError, OSError):
+    except DAMAGE:
         return {}
 
 

@@ -89,7 +89,7 @@ def _say_if_unfinished(folder: Path) -> None:
 
 def _read(path: Path, names: Names | None) -> _Found:
     run = load(path)
-    with reading(path):
+    with reading(path, RUN_FILE):
         record = env_record(json.loads((path / RUN_FILE).read_bytes()))
         maze = (path / MAZE_FILE).read_text("utf-8", "replace") if (path / MAZE_FILE).is_file() else None
         return _Found(run, record, maze, *(names or (record["name"], run.agent.name)))

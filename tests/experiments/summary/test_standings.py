@@ -59,6 +59,10 @@ def test_a_policy_with_no_finite_value_is_a_failure():
     assert (standings.measure, standings.rows[0].failed, standings.ranking) == ("gap", 1, ["b", "a"])
 
 
+def test_a_figure_too_large_to_sum_is_a_failure():
+    assert Standings(exact("a", [0, 1e308, 1e308])).rows[0].failed == 2
+
+
 def test_agents_at_different_gammas_are_ranked_by_return():
     myopic = exact("myopic", [0] * 5, returns=2.0, gamma=0.1)
     patient = exact("patient", [3] * 5, optimum=5.0, returns=25.0, gamma=0.99)

@@ -12,6 +12,7 @@ from valuelab.spreadsheet import csv_bytes
 from valuelab.training.diagnosis import POOR_SHORTFALL
 from valuelab.training.run import Outcome, Run
 
+LARGEST = 1e300  # Sums of larger figures could overflow.
 NEAR = POOR_SHORTFALL  # Near-optimal is the opposite of poor.
 
 FIGURES = ("value", "optimal_value", "gap", "mean_return", "optimal_return", "success_rate", "exact")
@@ -38,9 +39,13 @@ class Result(NamedTuple):
         """How the run failed, if it did, as in "3 runs diverged"."""
         if self.outcome.status in ("diverged", "crashed"):
             return self.outcome.status
-        if self.grade.mean_return is None:
+        grade = self.grade
+        if (
+            grade.mean_return is None
+            or max(map(abs, (grade.mean_return, grade.value or 0, grade.gap or 0))) > LARGEST
+        ):
             return "could not be graded"
-        if self.grade.value is None and self.grade.optimal_value is not None:
+        if grade.value is None and grade.optimal_value is not None:
             return "learned a policy with no finite value"
         return None
 

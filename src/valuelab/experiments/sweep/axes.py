@@ -6,18 +6,17 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from valuelab.errors import ValuelabError
+from valuelab.experiments.summary.results import LARGEST
 from valuelab.settings import Declared, Settings, setting
 
 MAX_LEVELS = 10_000
-
-_LARGEST = 1e300
 
 
 class Span(Settings):
     _kind = "part of a range"
 
-    low: float = setting(0.0, "The least value.", low=-_LARGEST)
-    high: float = setting(0.0, "The greatest value.", high=_LARGEST)
+    low: float = setting(0.0, "The least value.", low=-LARGEST)
+    high: float = setting(0.0, "The greatest value.", high=LARGEST)
     log: bool = setting(False, "Whether values are spaced by ratio rather than by difference.")
     count: int = setting(5, "How many values a grid takes from it.", low=2, high=MAX_LEVELS)
 
@@ -64,7 +63,7 @@ def is_level(value: object) -> bool:
 
 def is_number(value: Any) -> bool:
     """Whether it is one that can be summed and drawn without overflowing."""
-    return type(value) in (int, float) and abs(value) <= _LARGEST
+    return type(value) in (int, float) and abs(value) <= LARGEST
 
 
 def is_numeric(values: Iterable[object]) -> bool:

@@ -48,7 +48,7 @@ def save_plan(plan: Plan, shape: Shape, folder: Path) -> None:
 def read_plan(folder: Path) -> SavedPlan:
     if not is_sweep(folder):
         raise ValuelabError(f"No sweep was begun in {folder}. Start one with valuelab sweep FILE.toml.")
-    with reading(folder):
+    with reading(folder, PLAN_FILE):
         saved, text = json.loads((folder / PLAN_FILE).read_bytes()), read_text(folder / SWEEP_FILE)
         check_format(saved)
         if saved["sha256"] != _digest(text):
@@ -57,7 +57,7 @@ def read_plan(folder: Path) -> SavedPlan:
             )
         file, shape = SweepFile(text, str(folder / SWEEP_FILE)), Shape(**saved["shape"])
         if not _fits(shape, file):
-            raise ValueError(f"the shape in {PLAN_FILE} is not that of {SWEEP_FILE}")
+            raise ValueError(f"its shape is not that of {SWEEP_FILE}")
         return SavedPlan(file, shape, env_record(saved), Spaces.from_dict(saved["spaces"]))
 
 
