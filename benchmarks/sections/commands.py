@@ -87,8 +87,8 @@ def _prepare(size, folder):
 
 
 def _rows(name, inputs):
-    """Each measurement gets a copy of its inputs. The API goes first, and its warm-up does any compiling."""
-    _, small_line, small_code = _jobs(SMALL)[name]
+    """Each measurement gets a copy of its inputs. Any compiling is done by a warm-up, which goes first."""
+    *_, small_code = _jobs(SMALL)[name]
     for size, folder in inputs.items():
         words, line, code = _jobs(size)[name]
         with tempfile.TemporaryDirectory() as scratch:
@@ -101,7 +101,7 @@ def _rows(name, inputs):
                 through_api = cost(call(code, warm_up, folder=warm))
             else:
                 through_api = "–"
-                command(f"{name} {small_line}", folder=warm)
+                command(f"{name} {line}", folder=api)
             row(f"`{name}`", words, cost(command(f"{name} {line}", folder=shell)), through_api)
 
 
