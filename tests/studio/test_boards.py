@@ -60,6 +60,12 @@ def test_each_cell_shows_the_same_badges_as_in_a_saved_picture(slip, seed):
     assert optimum.layer(None)[shown >= 0].tolist() == held[shown[shown >= 0]].tolist()
 
 
+@pytest.mark.parametrize("gamma", [0, 0.5, 1 - 1e-9])
+def test_a_start_moved_beyond_the_goal_shares_no_state_with_the_maze_before(gamma):
+    before, after = (vl.load_maze(rows, step_reward=0, goal_reward=8) for rows in ("S.G...", "..G..S"))
+    assert Optimum(after, gamma, before=Optimum(before, gamma)).value == pytest.approx(8 * gamma**2)
+
+
 def test_an_endless_optimum_is_explained():
     board = optimal_board(Optimum(vl.load_maze(CORRIDOR, badges="respawn"), 1.0), None)
     assert board["value"] is None

@@ -18,7 +18,7 @@ SLIPPERY = vl.load_maze(ROOM, slip=0.2, max_steps=12)
 SIGNS = {"×": "*", "−": "-", "+": "+", "(": "(", ")": ")"}
 
 
-def live_of(maze, agent, seed=0):
+def live_run(maze, agent, seed=0):
     return LiveRun(agent, seed, Optimum(maze, agent.gamma))
 
 
@@ -33,7 +33,7 @@ def edited(live, maze):
 
 
 def half_trained(agent, maze=ROOM):
-    live = live_of(maze, agent)
+    live = live_run(maze, agent)
     while live.steps < agent.steps // 2:
         live.advance(agent.steps // 2 - live.steps, watched=False)
     return live
@@ -46,7 +46,7 @@ def terms(explanation):
 @pytest.mark.parametrize("name", AGENTS)
 def test_stepping_pacing_and_looking_change_nothing_and_every_equation_holds(name):
     agent = AGENTS[name](steps=1500).replace(**{"warmup_steps": 20} if name == "dqn" else {})
-    live, equations = live_of(SLIPPERY, agent, seed=3), []
+    live, equations = live_run(SLIPPERY, agent, seed=3), []
     for most in itertools.cycle([1, 1, 1, 1, 7, 1, 1, 60]):
         if live.is_over:
             break
@@ -67,7 +67,7 @@ def test_stepping_pacing_and_looking_change_nothing_and_every_equation_holds(nam
 
 def test_a_step_of_q_learning_shows_its_numbers():
     maze = vl.load_maze("SG", step_reward=-1, goal_reward=10)
-    live = live_of(maze, vl.QLearning(gamma=0.5, learning_rate=0.25, initial_value=4))
+    live = live_run(maze, vl.QLearning(gamma=0.5, learning_rate=0.25, initial_value=4))
     live.advance(1, watched=True)
     assert live.explanation["story"].endswith("stayed put, for −1.")
     known = {"reward": -1, "discount": 0.5, "best next value": 4, "old value": 4, "step size": 0.25}
@@ -79,7 +79,7 @@ def test_a_step_of_q_learning_shows_its_numbers():
 
 
 def test_a_step_of_dqn_shows_the_value_before_and_after():
-    live = live_of(vl.load_maze("S....G"), vl.DQN(warmup_steps=2, train_every=1))
+    live = live_run(vl.load_maze("S....G"), vl.DQN(warmup_steps=2, train_every=1))
     live.advance(1, watched=True)
     assert live.explanation["remark"].startswith("No update yet")
     cell = np.array([[0.0, live.explanation["to"]]])
@@ -133,7 +133,7 @@ def test_a_network_keeps_its_replay_for_a_wall_and_begins_again_for_a_badge():
 
 @pytest.mark.parametrize("agent", [vl.QLearning(episodes=50), vl.DQN(episodes=50)], ids=lambda a: a.name)
 def test_a_finished_run_can_be_extended(agent):
-    live = finished(live_of(ROOM, agent))
+    live = finished(live_run(ROOM, agent))
     known = live.run().q_table
     assert not was_edited(live.run())
     live = live.extended()
@@ -143,13 +143,13 @@ def test_a_finished_run_can_be_extended(agent):
 
 
 def test_a_diverged_run_says_so_and_can_still_be_drawn():
-    live = finished(live_of(ROOM, vl.DQN(learning_rate=1e30, warmup_steps=10, steps=5000)))
+    live = finished(live_run(ROOM, vl.DQN(learning_rate=1e30, warmup_steps=10, steps=5000)))
     assert "diverged" in live.frame(live.moment(None), None, is_fast=False)["notice"]
     assert live.run().outcome.status == "diverged"
 
 
 def test_rewinding_shows_the_values_of_the_time():
-    live, frames = live_of(ROOM, vl.QLearning(steps=5000)), {}
+    live, frames = live_run(ROOM, vl.QLearning(steps=5000)), {}
     for _ in range(20):
         live.advance(10, watched=False)
         live.catch_up()
@@ -160,7 +160,7 @@ def test_rewinding_shows_the_values_of_the_time():
 
 def test_the_history_is_thinned_and_keeps_its_ends(monkeypatch):
     monkeypatch.setattr(history, "MAX_MOMENTS", 10)
-    live = finished(live_of(ROOM, vl.QLearning(steps=100_000)))
+    live = finished(live_run(ROOM, vl.QLearning(steps=100_000)))
     curves = live.curves()
     assert len(curves["steps"]) == 10
     assert (curves["steps"][0], curves["steps"][-1], curves["gap"][-1]) == (0, 100_000, 0)
@@ -177,6 +177,6 @@ def test_no_command_is_said_to_reproduce_an_edited_run(tmp_path):
 
 
 def test_a_run_saved_after_one_step_opens_with_its_epsilon():
-    live = live_of(ROOM, vl.QLearning.classic())
+    live = live_run(ROOM, vl.QLearning.classic())
     live.advance(1, watched=True)
     assert LiveRun.showing(live.run(), live.agent, live.optimum).moment(None).epsilon == 1

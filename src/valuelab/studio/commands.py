@@ -44,6 +44,7 @@ class Commands:
     def __init__(self, session: Session, at: str) -> None:
         self._session, self._at = session, at
         self._design, self._maze, self._requests = session.design, session.design.maze, session.requests
+        self._post, self._saved_runs = session.pending.post, session.saved_runs
 
     def paint(self, brush: str, cells: list[int], several: bool = False, gesture: object = None) -> None:
         self._edit(painting.paint(self._maze, brush, cells, several), gesture)
@@ -126,13 +127,13 @@ class Commands:
         )
 
     def save(self) -> None:
-        saved_runs, post = self._session.saved_runs, self._session.pending.post
-        self._session.with_runs(
-            lambda runs: post(saved=[str(saved_runs.save(run)) for run in runs]), self._at
-        )
+        def write(runs: list[Run]) -> None:
+            self._post(saved=[str(self._saved_runs.save(run)) for run in runs])
+
+        self._session.with_runs(write, self._at)
 
     def report(self) -> None:
-        self._session.with_runs(lambda runs: self._session.pending.post(download=_report(runs)), self._at)
+        self._session.with_runs(lambda runs: self._post(download=_report(runs)), self._at)
 
     def snippets(self) -> None:
         design = self._design
@@ -142,23 +143,23 @@ class Commands:
                 {"command": snippets.command(run), "python": snippets.python(design.maze, agent, design.seed)}
                 for run, agent in zip(runs, design.agents, strict=False)
             ]
-            self._session.pending.post(snippets={"runs": code, "isEdited": any(map(was_edited, runs))})
+            self._post(snippets={"runs": code, "isEdited": any(map(was_edited, runs))})
 
         self._session.with_runs(write, self._at)
 
     def list_runs(self) -> None:
-        saved_runs, post = self._session.saved_runs, self._session.pending.post
-        self._session.file_worker.do(
-            lambda: post(runs={"folder": str(saved_runs.folder), "all": saved_runs.listing()}), self._at
-        )
+        def read() -> None:
+            self._post(runs={"folder": str(self._saved_runs.folder), "all": self._saved_runs.listing()})
+
+        self._session.file_worker.do(read, self._at)
 
     def open_run(self, name: str) -> None:
         def read() -> None:
-            run = self._session.saved_runs.open(name)
+            run = self._saved_runs.open(name)
             assert isinstance(run.task, MazeTask)
             agent = run.agent.replace(observe="position") if run.task.observe == "position" else run.agent
             self._session.show(Design(run.task.maze, (agent,), run.seed), run)
-            self._session.pending.post(opened=name)
+            self._post(opened=name)
 
         self._session.file_worker.do(read, self._at)
 

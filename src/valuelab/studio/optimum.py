@@ -92,7 +92,7 @@ class Optimum:
         """For another maze's states. A new one gets the lowest, since values rise sooner than they fall."""
         states = self._state_at[built.held, built.grid.cell]
         values = self._action_values[states, self._policy[states]]
-        return np.where(states < 0, np.nanmin(values), values)
+        return np.where(states < 0, np.nanmin(self._action_values), values)
 
 
 def _held_by_detour(built: MazeModel, on_route: Ints) -> Ints:
