@@ -8,8 +8,13 @@ from pathlib import Path
 from valuelab.errors import ValuelabError
 
 
-def read_text(path: str | os.PathLike[str], megabytes: int = 20, advice: str = "Make it smaller.") -> str:
-    """The text of a UTF-8 or UTF-16 file. Any other byte, as in an old Windows title, reads as U+FFFD."""
+def read_text(
+    path: str | os.PathLike[str], megabytes: int = 20, advice: str = "Give a short text file."
+) -> str:
+    """The text of a UTF-8 or UTF-16 file. Any other byte, as in an old Windows title, reads as U+FFFD.
+
+    `advice` ends the message that refuses a file which is too large, or is not text.
+    """
     limit = megabytes * 10**6
     try:
         with Path(path).open("rb") as file:
@@ -21,5 +26,5 @@ def read_text(path: str | os.PathLike[str], megabytes: int = 20, advice: str = "
         raise ValuelabError(f"{path} is over the limit of {megabytes} MB. {advice}")
     text = io.TextIOWrapper(io.BytesIO(content), json.detect_encoding(content), "replace").read()
     if "\0" in text:
-        raise ValuelabError(f'{path} is not a text file. Save it as plain text, or as "CSV UTF-8".')
+        raise ValuelabError(f"{path} is not a text file. {advice}")
     return text

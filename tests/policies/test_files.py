@@ -100,7 +100,7 @@ def test_four_by_four_is_action_values_on_a_maze_of_four_cells(tmp_path):
         (lines(Q).replace(",1.25", ',"1,250"', 1), "may mark decimals or thousands"),
         (lines([[*at, ACTIONS[at]] for at in PLACES], "x,y,action"), "either may be the row"),
         (lines(indexed(Q[:, :3]), "state,up,down,left"), "too few action values"),
-        ("PK\3\4\0\0", "neither .npy nor UTF-8"),
+        ("PK\3\4\0\0", "not a text file. Save it as .npy"),
     ],
 )
 def test_faults_in_text_are_named(tmp_path, text, message):

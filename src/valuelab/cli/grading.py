@@ -53,7 +53,7 @@ def grade(
         else:
             entries = _graded_each(reviewer, files, drawn_in)
             write_atomically(folder() / SHEET_FILE, as_csv(entries))
-        for note in dict.fromkeys(note for view in reviewer.views for note in view.notes):
+        for note in dict.fromkeys(note for view in reviewer.reader.views for note in view.notes):
             print(note)
     if len(files) == 1:
         _report_one(entries[0], reviewer, as_json)

@@ -35,7 +35,7 @@ def load_maze(source: Maze | str | os.PathLike[str], **rules: Any) -> Maze:
     path = Path(__file__).with_name(f"{source}.txt") if source in BUILT_IN else Path(source)
     if not os.path.exists(path):  # noqa: PTH110 (Path.exists raises on a name that is too long)
         raise ValuelabError(_not_found(path))
-    text = read_text(path, advice=f"A maze has at most {MAX_CELLS:,} cells: make it smaller.")
+    text = read_text(path, advice=f'Save it as plain text or "CSV UTF-8", with at most {MAX_CELLS:,} cells.')
     return _parse(text, str(path), path, rules)
 
 

@@ -40,13 +40,19 @@ def action_order(actions: str | Sequence[str | int], task: Task) -> Ints:
 
 
 def direction_in(heading: str) -> str | None:
+    """The direction that a column's heading ends with, as in "up" or "Q_left"."""
     words = re.findall(r"[a-z]+|[↑↓←→]", heading.lower())
     return _DIRECTIONS.get(words[-1]) if words else None
 
 
-def order_in_header(names: Sequence[str], task: Task) -> Ints | None:
-    """The order that columns headed "up" or "Q_left" spell out; None where they name no directions."""
-    ways = list(map(direction_in, names[-task.spaces.actions :]))
-    if None in ways or len(set(ways)) != task.spaces.actions or not directions(task):
+def order_in_header(headings: Sequence[str], task: Task) -> Ints | None:
+    """The order of actions that the last columns' headings spell out; None unless each direction has one.
+
+    Any other columns among them are the actions that go nowhere, in the environment's order.
+    """
+    ways, count = directions(task), task.spaces.actions
+    order = np.array([ways.get(direction_in(heading) or "", -1) for heading in headings[-count:]])
+    if not ways or len(order) != count or sorted(order[order >= 0]) != sorted(ways.values()):
         return None
-    return action_order([str(way) for way in ways], task)
+    order[order < 0] = np.setdiff1d(range(count), order)
+    return order

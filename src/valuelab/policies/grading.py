@@ -2,7 +2,6 @@
 
 import dataclasses
 import functools
-from typing import Any
 
 import numpy as np
 
@@ -18,21 +17,22 @@ from valuelab.policies.policy import Policy
 from valuelab.training import grading
 from valuelab.training.q_function import QFunction
 
-_REMEMBERED = 4096  # Observations.
+_CACHED_OBSERVATIONS = 4096
 _MASK_ADVICE = "Choose an allowed action there, or give action values, of which the best allowed is taken."
 
 
-def on_model(policy: Policy, truth: Truth, gamma: float) -> tuple[Grade, Truth, Ints]:
-    """The grade, the truth that it rests on, and an action for each state."""
+def grade_on_model(policy: Policy, truth: Truth, gamma: float) -> tuple[Grade, Truth, Ints]:
+    """The grade, the truth that it was computed on, and the policy's action in each state."""
     model, actions = truth.model, _actions(policy, truth)
     taken = taken_by(actions, model)
     forbidden = ~model.allowed[np.arange(model.states), actions]
     if not forbidden.any():
         return truth.grader(gamma).grade(actions), truth, actions
 
-    matters = forbidden & reachable(model, taken)[:-2]
-    if not (model.exact and np.allclose(model.chance[taken[..., 0]].sum(axis=1), 1)):
-        policy.refuse(matters, truth.observations[truth.seen], "breaks the action mask", _MASK_ADVICE)
+    on_route = forbidden & reachable(model, taken)[:-2]
+    knows_outcomes = model.exact and np.allclose(model.chance[taken[..., 0]].sum(axis=1), 1)
+    if not knows_outcomes:
+        policy.refuse(on_route, truth.observations[truth.seen], "breaks the action mask", _MASK_ADVICE)
         actions = _within_mask(actions, model)
         return truth.grader(gamma).grade(actions), truth, actions
 
@@ -42,7 +42,7 @@ def on_model(policy: Policy, truth: Truth, gamma: float) -> tuple[Grade, Truth, 
     )
     grade = truth.grader(gamma).grade(actions)
     note = "The policy takes actions that the mask advises against; they count as the environment plays them."
-    return dataclasses.replace(grade, note=grade.note or (note if matters.any() else None)), truth, actions
+    return dataclasses.replace(grade, note=grade.note or (note if on_route.any() else None)), truth, actions
 
 
 def _actions(policy: Policy, truth: Truth) -> Ints:
@@ -63,19 +63,12 @@ def _within_mask(actions: Ints, model: Model) -> Ints:
     return np.where(model.allowed[np.arange(model.states), actions], actions, model.allowed.argmax(axis=1))
 
 
-def with_sealed_actions(policy: Policy, whole: Truth, known: Ints) -> Ints:
-    sealed, actions = ~reachable(whole.model)[:-2], np.empty(whole.model.states, int)
-    actions[~sealed] = known
-    actions[sealed] = policy.decide(whole.observations[whole.seen[sealed]], whole.model.allowed[sealed])
-    return actions
-
-
 class _Follower:
     """A learner that learns nothing, and values only the action that a policy takes."""
 
     def __init__(self, policy: Policy) -> None:
         self.policy, self.all_allowed = policy, (True,) * policy.task.spaces.actions
-        self.choose = functools.lru_cache(_REMEMBERED if policy.is_fixed else 0)(self._choose)
+        self.choose = functools.lru_cache(_CACHED_OBSERVATIONS if policy.is_fixed else 0)(self._choose)
 
     def values(self, observation: Observation) -> Floats:
         allowed = self.all_allowed if observation.allowed is None else tuple(observation.allowed)
@@ -87,11 +80,13 @@ class _Follower:
         self.policy.refuse(~mask[0, actions], seen, "breaks the action mask", _MASK_ADVICE)
         return np.asarray(np.arange(len(allowed)) == actions, float)
 
-    def learn(self, step: Any, explorer: Any) -> None:
+    def learn(self, step: object, explorer: object) -> None:
         pass
 
 
-def sampled(policy: Policy, gamma: float, rng: np.random.Generator) -> Grade:
+def grade_on_episodes(policy: Policy, gamma: float, rng: np.random.Generator) -> Grade:
+    """The policy poses as an agent, so that it is sampled exactly as a run is."""
+
     class Following(Agent):
         def build(self, spaces: Spaces, rows: int, rng: np.random.Generator) -> _Follower:
             return _Follower(policy)

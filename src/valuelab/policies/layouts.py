@@ -6,31 +6,37 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from valuelab.arrays import Floats, Ints
+from valuelab.arrays import Bools, Floats, Ints
 from valuelab.envs.maze_task import MazeTask
 from valuelab.envs.task import Task
+from valuelab.policies.policy import Policy
 
 Shape = tuple[int, ...]
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
 class Layout:
+    """A place in the table is given by a key: a whole number along each axis."""
+
     task: Task
     shape: Shape
-    low: Floats  # [axis]: what its first entry is called.
-    keys: Callable[[Floats], Floats] = np.asarray  # From observations to a number along each axis.
+    low: Floats  # The key of the first place.
+    keys: Callable[[Floats], Floats] = np.asarray  # From observations to their keys.
 
     @property
     def size(self) -> int:
         return math.prod(self.shape)
 
     def shapes(self, with_values: bool) -> list[Shape]:
-        """The shapes that a table of action values, or of actions, can have. The usual ones come first."""
+        """The shapes that a table of action values, or of actions, can have. The usual two come first."""
         if not with_values:
             return [self.shape, (self.size,)]
         actions = self.task.spaces.actions
         side_by_side = [(self.shape[0], self.shape[1] * actions)] if len(self.shape) == 2 else []
         return [(*self.shape, actions), (self.size, actions), (self.size * actions,), *side_by_side]
+
+    def fits(self, shape: Shape, with_values: bool) -> bool:
+        return _squeezed(shape) in map(_squeezed, self.shapes(with_values))
 
     def rows(self, keys: Floats) -> Ints:
         """Where each key comes in reading order, or −1 for one outside the table."""
@@ -40,26 +46,37 @@ class Layout:
         rows[inside] = np.ravel_multi_index(tuple(digits[inside].astype(int).T), self.shape)
         return rows
 
-    def look_up(self, table: Floats, observations: Floats) -> Floats:
-        """The table's row for each observation; NaN for one that it does not cover."""
-        rows = self.rows(self.keys(observations))
-        found = np.array(table[rows], float)
-        found[rows < 0] = np.nan
-        return found
+    def policy(self, table: Floats, name: str, order: Ints | None) -> Policy:
+        """The policy that looks observations up in a table with a row for each place."""
+
+        def look_up(observations: Floats, _allowed: Bools) -> Floats:
+            rows = self.rows(self.keys(observations))
+            with np.errstate(all="ignore"):  # Whatever does not fit a float64 becomes infinite or NaN.
+                found = np.array(table[rows], float)
+            found[rows < 0] = np.nan
+            return found
+
+        return Policy(name, self.task, look_up, order)
 
 
 def layouts_of(views: Sequence[Task]) -> list[Layout]:
     """By the numbers of an observation, where they are all counted, and by the cells of a grid."""
-    layouts = [_by_numbers(task) for task in views if task.spaces.counted.all()]
+    layouts = [by_numbers(task) for task in views if task.spaces.counted.all()]
     if not isinstance(views[0], MazeTask) and (cells := by_cells(views[0])):
         layouts.append(cells)
     return layouts
 
 
+def by_numbers(task: Task) -> Layout:
+    """An axis for each number in an observation."""
+    low, high = task.spaces.low, task.spaces.high
+    return Layout(task, tuple(int(size) for size in high - low + 1), low)
+
+
 def by_cells(task: Task) -> Layout | None:
     """Rows by columns; None where the environment has no grid."""
     if isinstance(task, MazeTask):
-        return _by_numbers(task.observed("position", tabular=False))
+        return by_numbers(task.observed("position", tabular=False))
     sketch = task.sketch
     if sketch is None or sketch.grid is None:
         return None
@@ -73,6 +90,5 @@ def by_cells(task: Task) -> Layout | None:
     return Layout(task, shape, np.zeros(2), keys)
 
 
-def _by_numbers(task: Task) -> Layout:
-    low, high = task.spaces.low, task.spaces.high
-    return Layout(task, tuple(int(size) for size in high - low + 1), low)
+def _squeezed(shape: Shape) -> Shape:
+    return tuple(size for size in shape if size != 1)

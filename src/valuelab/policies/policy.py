@@ -20,7 +20,7 @@ class Policy:
     task: Task  # As this policy observes it.
     answer: Callable[[Floats, Bools], Floats]
     order: Ints | None = None  # The environment's action for each of the policy's; None if they are alike.
-    is_fixed: bool = True  # Whether the same question surely gets the same answer.
+    is_fixed: bool = True  # False where one observation may get different answers, as from a function.
     is_run: bool = False  # A run is drawn as in its own folder, with no arrows where play cannot go.
 
     def decide(self, observations: Floats, allowed: Bools) -> Ints:
@@ -48,17 +48,13 @@ class Policy:
         first = self.task.spaces.first_action if self.order is None else 0
         advice = "Only places where the agent never acts, such as walls and goals, can go without one."
         self.refuse(np.isnan(answers), observations, "has no action", advice)
-        wrong = ~are_actions(answers, first, count)
+        wrong = np.isin(answers, range(first, first + count), invert=True)
         if wrong.any():
             advice = f"An action is a whole number from {first} to {first + count - 1}."
             if (answers != answers.round()).any():
                 advice += f" If these are values, give {count} for each place: one an action."
             self.refuse(wrong, observations, f"gives {answers[wrong][0]:g} as the action", advice)
         return np.asarray(answers - first, int)
-
-
-def are_actions(numbers: Floats, first: int, count: int) -> Bools:
-    return np.asarray((numbers == numbers.round()) & (first <= numbers) & (numbers < first + count))
 
 
 def place(observation: Floats, task: Task) -> str:

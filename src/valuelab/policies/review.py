@@ -1,12 +1,10 @@
 """Grading a policy made elsewhere, and showing where it goes wrong."""
 
-import contextlib
 import dataclasses
 import functools
-import os
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -14,16 +12,17 @@ from valuelab.agents.base import Agent
 from valuelab.agents.catalogue import named_by_user
 from valuelab.arrays import Ints
 from valuelab.envs.resolve import EnvLike, open_task
-from valuelab.envs.task import Truth
+from valuelab.envs.task import Task, Truth
 from valuelab.errors import ValuelabError
 from valuelab.experiments.plan import Seeds
+from valuelab.maze.layout import Observe
 from valuelab.mdp.grade import Grade
 from valuelab.mdp.policy_map import PolicyMap, map_policy
 from valuelab.mdp.verdict import verdict
 from valuelab.policies.actions import action_order
-from valuelab.policies.grading import on_model, sampled, sketched_actions, with_sealed_actions
+from valuelab.policies.grading import grade_on_episodes, grade_on_model, sketched_actions
 from valuelab.policies.policy import Policy
-from valuelab.policies.readers.sources import open_policy
+from valuelab.policies.readers.sources import PolicyReader
 from valuelab.policies.sealed_cells import with_sealed_cells
 
 if TYPE_CHECKING:
@@ -52,9 +51,8 @@ class Review:
             return None
         if actions is None:
             return map_policy(truth.model, truth.grid, sketched_actions(self.policy, truth), None)
-        if not self.policy.is_run and (whole := with_sealed_cells(self.policy.task)):
-            with contextlib.suppress(Exception):  # A policy need have no answer where play cannot go.
-                truth, actions = whole, with_sealed_actions(self.policy, whole, actions)
+        if not self.policy.is_run:
+            truth, actions = with_sealed_cells(self.policy, actions) or (truth, actions)
         solution = truth.grader(self.gamma).solution
         optimal = solution.action_values if solution else None
         return map_policy(truth.model, truth.grid, actions, optimal) if truth.grid else None
@@ -91,28 +89,34 @@ class Reviewer:
         actions: str | Sequence[str | int] | None = None,
         env_args: Mapping[str, Any] | None = None,
         *,
-        observe: Literal["position", "full"] | None = None,
+        observe: Observe | None = None,
         seed: int = 0,
         agent: str | None = None,
     ) -> None:
         """`agent`, as file.py:Name, opens run folders of a user's own agent."""
-        self.agent = named_by_user(agent) if agent else None
+        own_agent = named_by_user(agent) if agent else None
         self.gamma, self.seed = Agent(gamma=gamma, observe=observe).gamma, Seeds(seed=seed).seed
         self.task = task = open_task(env, env_args)
-        self.order = None if actions is None else action_order(actions, task)
-        ways: list[Any] = [observe] if observe else [getattr(task, "observe", None), "position", "full"]
-        views = [task.observed(way, tabular=False) for way in ways if way]
-        self.views = list({view.spaces.width: view for view in views}.values())
+        order = None if actions is None else action_order(actions, task)
+        self.reader = PolicyReader(_views(task, observe), order, own_agent)
 
     def review(self, source: Any) -> Review:
-        policy = open_policy(source, self.views, self.order, self.agent)
-        is_path = isinstance(source, str | os.PathLike) and policy.name == str(Path(source))
-        title = f"{Path(source).name if is_path else policy.name} on {self.task.name}"
+        policy = self.reader.read(source)
+        title = f"{Path(policy.name).name} on {self.task.name}"
         if truth := policy.task.truth:
-            grade, truth, actions = on_model(policy, truth, self.gamma)
+            grade, truth, actions = grade_on_model(policy, truth, self.gamma)
             return Review(title, grade, self.gamma, policy, truth, actions)
-        grade = sampled(policy, self.gamma, np.random.default_rng(self.seed))
+        grade = grade_on_episodes(policy, self.gamma, np.random.default_rng(self.seed))
         return Review(title, grade, self.gamma, policy)
+
+
+def _views(task: Task, observe: Observe | None) -> list[Task]:
+    """The task under each different way of observing it. Only a maze with badges has more than one."""
+    ways: list[Observe | None] = (
+        [observe] if observe else [getattr(task, "observe", None), "position", "full"]
+    )
+    views = [task.observed(way, tabular=False) for way in ways if way]
+    return list({view.spaces.width: view for view in views}.values())
 
 
 def review(env: EnvLike, policy: Any, *arguments: Any, **options: Any) -> Review:
@@ -127,7 +131,7 @@ def grade(
     actions: str | Sequence[str | int] | None = None,
     env_args: Mapping[str, Any] | None = None,
     *,
-    observe: Literal["position", "full"] | None = None,
+    observe: Observe | None = None,
     seed: int = 0,
 ) -> Grade:
     """Grade a table of actions or action values, a grid of arrows, a function, a model or a run.

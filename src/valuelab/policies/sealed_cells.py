@@ -5,13 +5,33 @@ import functools
 
 import numpy as np
 
+from valuelab.arrays import Ints
 from valuelab.envs.maze_task import MazeTask
 from valuelab.envs.task import Task, Truth
 from valuelab.maze.layout import FLOOR, START, Maze
+from valuelab.mdp.reach import reachable
+from valuelab.policies.policy import Policy
+
+
+def with_sealed_cells(policy: Policy, actions: Ints) -> tuple[Truth, Ints] | None:
+    """The truth and the policy's `actions`, both extended to the sealed-off cells.
+
+    None where there are no such cells, or the policy lacks an action for one.
+    """
+    whole = _whole_truth(policy.task)
+    if whole is None:
+        return None
+    sealed, extended = ~reachable(whole.model)[:-2], np.empty(whole.model.states, int)
+    extended[~sealed] = actions
+    try:
+        extended[sealed] = policy.decide(whole.observations[whole.seen[sealed]], whole.model.allowed[sealed])
+    except Exception:  # A user's function may raise anything where play cannot go.
+        return None
+    return whole, extended
 
 
 @functools.lru_cache(maxsize=2)
-def with_sealed_cells(task: Task) -> Truth | None:
+def _whole_truth(task: Task) -> Truth | None:
     """The task's truth with states added for the floor that no play reaches; None where there is none.
 
     The states that play can reach keep their order, since the others never lead to them.

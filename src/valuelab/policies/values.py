@@ -1,7 +1,6 @@
 """The exact values of a policy that may be random, laid out by observation as a run's `q_table` is."""
 
 import dataclasses
-import math
 from collections.abc import Mapping
 from typing import Any, Literal
 
@@ -15,7 +14,9 @@ from valuelab.envs.resolve import EnvLike, open_task
 from valuelab.envs.task import Task, Truth
 from valuelab.errors import ValuelabError, unknown
 from valuelab.mdp import solve as solver
+from valuelab.mdp.kernels.bellman import Bellman, action_values, bellman_of
 from valuelab.mdp.model import Model
+from valuelab.policies.layouts import Shape, by_numbers
 from valuelab.settings import Settings, setting
 
 _NAMED = ("random", "optimal")
@@ -30,7 +31,7 @@ class Values:
     q: Floats = dataclasses.field(repr=False)  # The same, and then by action: one step's look ahead to `v`.
 
 
-class _Plan(Settings):
+class _Options(Settings):
     sweeps: int | None = setting(None, "Stop after this many sweeps from zero.", low=0, high=100_000)
 
 
@@ -47,40 +48,39 @@ def evaluate(
     Probabilities are shaped like `q`, or are one row that holds everywhere. With `sweeps`, the values are
     those after so many sweeps from zero, each computed wholly from the last.
     """
-    gamma, sweeps = Agent(gamma=gamma).gamma, _Plan(sweeps=sweeps).sweeps
+    gamma, sweeps = Agent(gamma=gamma).gamma, _Options(sweeps=sweeps).sweeps
     if isinstance(policy, str) and policy not in _NAMED:
         raise ValuelabError(unknown("policy", policy, _NAMED))
     task = open_task(env, env_args).observed("full", tabular=False)
     if task.truth is None:
         raise ValuelabError(f"There is no model of {task.name}. Use vl.grade, which samples episodes.")
-    model, (shape, places) = task.truth.model, _layout(task, task.truth)
-    chances = _chances(policy, model, shape, places)
+    model, (shape, rows) = task.truth.model, _table_rows(task, task.truth)
+    bellman, chances = bellman_of(model, gamma), _chances(policy, model, shape, rows)
     if sweeps is not None:
-        v = _swept(model, gamma, chances, sweeps)
+        v = _swept(bellman, chances, sweeps)
     else:
         v = solver.solve(model, gamma).values if chances is None else solver.evaluate(model, gamma, chances)
-    q = np.where(model.allowed, _look_ahead(model, gamma, v), np.nan)
     v_table, q_table = np.full(shape, np.nan), np.full((*shape, model.actions), np.nan)
-    v_table[places], q_table[places] = v, q
+    v_table.flat[rows] = v
+    q_table.reshape(-1, model.actions)[rows] = _look_ahead(bellman, v)
     return Values(float(model.start @ v), v_table, q_table)
 
 
-def _layout(task: Task, truth: Truth) -> tuple[tuple[int, ...], tuple[Ints, ...]]:
-    """The shape of a table of values, and each state's place in it."""
-    spaces = task.spaces
-    shape = tuple(int(size) for size in spaces.high - spaces.low + 1)
-    if not spaces.counted.all() or math.prod(shape) * spaces.actions > MAX_TABLE:
+def _table_rows(task: Task, truth: Truth) -> tuple[Shape, Ints]:
+    """The shape of a table of values, and where each state comes in it, in reading order."""
+    layout = by_numbers(task)
+    if not task.spaces.counted.all() or layout.size * task.spaces.actions > MAX_TABLE:
         raise ValuelabError(f"{task.name} has too many observations for one table. Use vl.solve or vl.grade.")
-    digits = (truth.observations[truth.seen] - spaces.low).astype(int)
-    if not np.all((digits >= 0) & (digits < shape)) or len(np.unique(digits, axis=0)) < len(digits):
+    rows = layout.rows(truth.observations[truth.seen])
+    if rows.min() < 0 or len(np.unique(rows)) < len(rows):
         raise ValuelabError(
             f"The states of {task.name} do not each have an observation of their own within its space, "
             "so their values make no table. Use vl.solve or vl.grade."
         )
-    return shape, tuple(digits.T)
+    return layout.shape, rows
 
 
-def _chances(policy: Any, model: Model, shape: tuple[int, ...], places: tuple[Ints, ...]) -> Floats | None:
+def _chances(policy: ArrayLike, model: Model, shape: Shape, rows: Ints) -> Floats | None:
     """[state, action], or None for the optimal policy."""
     if isinstance(policy, str):
         return model.allowed / model.allowed.sum(axis=1, keepdims=True) if policy == "random" else None
@@ -93,23 +93,18 @@ def _chances(policy: Any, model: Model, shape: tuple[int, ...], places: tuple[In
         raise ValuelabError(
             f'A policy is "random", "optimal", or probabilities of shape {table_shape} or {table_shape[-1:]}.'
         )
-    return solver.checked_chances(model, np.broadcast_to(given, table_shape)[places])
+    return solver.checked_chances(model, np.broadcast_to(given, table_shape).reshape(-1, model.actions)[rows])
 
 
-def _swept(model: Model, gamma: float, chances: Floats | None, sweeps: int) -> Floats:
-    v = np.zeros(model.states)
+def _swept(bellman: Bellman, chances: Floats | None, sweeps: int) -> Floats:
+    v = np.zeros(len(bellman.reward))
     for _ in range(sweeps):
-        q = _look_ahead(model, gamma, v)
-        v = (
-            q.max(axis=1, where=model.allowed, initial=-np.inf)
-            if chances is None
-            else (chances * q).sum(axis=1)
-        )
+        q = _look_ahead(bellman, v)
+        v = np.nanmax(q, axis=1) if chances is None else np.nansum(chances * q, axis=1)
     return v
 
 
-def _look_ahead(model: Model, gamma: float, v: Floats) -> Floats:
-    """Σ p(s′, r | s, a) [r + γ v(s′)], where both endings are worth 0."""
-    return np.asarray(
-        (model.chance * (model.reward + gamma * np.pad(v, (0, 2))[model.next_state])).sum(axis=2)
-    )
+def _look_ahead(bellman: Bellman, v: Floats) -> Floats:
+    """Q(s, a), where both endings are worth 0. NaN where an action is not allowed."""
+    q = action_values(bellman, np.pad(v, (0, 2)))
+    return np.where(q == -np.inf, np.nan, q)

@@ -25,7 +25,7 @@ def from_function(function: Callable[..., Any], task: Task, name: str, order: In
     def ask(observation: Floats, allowed: Bools) -> Floats:
         try:
             reply = function(
-                _like(example, observation), **fixed, **dict.fromkeys(mask_names, allowed.copy())
+                _unflatten(example, observation), **fixed, **dict.fromkeys(mask_names, allowed.copy())
             )
         except Exception as error:
             error.add_note(f"{name} was asked about {place(observation, task)}.")
@@ -41,7 +41,7 @@ def from_function(function: Callable[..., Any], task: Task, name: str, order: In
     def answer(observations: Floats, allowed: Bools) -> Floats:
         answers = list(map(ask, observations, allowed))
         if len({one.shape for one in answers}) > 1:
-            raise ValuelabError(f"{name} returns now an action and now action values. Keep to one of them.")
+            raise ValuelabError(f"{name} returns both actions and action values. Keep to one of them.")
         return np.array(answers)
 
     return Policy(name, task, answer, order, is_fixed=False)
@@ -61,16 +61,16 @@ def _numbers_in(reply: Any) -> Floats | None:
     return answer.astype(float) if all(isinstance(one, numbers.Real) for one in answer.flat) else None
 
 
-def _like(example: Any, flat: Floats) -> Any:
-    """The reverse of `flatten`."""
+def _unflatten(example: Any, flat: Floats) -> Any:
+    """The numbers of an observation, in the form and types of `example`."""
     if isinstance(example, Mapping):
         keys = sorted(example)
-        parts = dict(zip(keys, _like([example[key] for key in keys], flat), strict=True))
+        parts = dict(zip(keys, _unflatten([example[key] for key in keys], flat), strict=True))
         return {key: parts[key] for key in example}
     if isinstance(example, tuple | list):
         pieces = np.split(flat, np.cumsum([len(flatten(part)) for part in example])[:-1])
-        return getattr(example, "_make", type(example))(map(_like, example, pieces))
-    # An environment may begin with whole numbers, and go on with others.
+        return getattr(example, "_make", type(example))(map(_unflatten, example, pieces))
+    # The first observation may hold integers even though later ones hold fractions.
     kind = np.asarray(example).dtype
     array = flat.astype(kind if kind.kind == "f" or (flat == flat.round()).all() else float)
     if isinstance(example, np.ndarray):

@@ -4,163 +4,209 @@ import csv
 import dataclasses
 import math
 import re
+from collections.abc import Iterable
 
 import numpy as np
+from numpy.typing import NDArray
 
-from valuelab.arrays import Floats
+from valuelab.arrays import Floats, Ints
 from valuelab.errors import ValuelabError
 from valuelab.policies.actions import direction_in
 
 # What people write where no action is needed, and what other programs write for a missing number.
 _BLANKS = {"", "#", "H", "G", "B", "S", ".", "-", "X", "NA", "N/A", "#N/A", "NULL", "NONE"}
-_PLACES = {"state", "observation", "cell", "row", "col", "column", "x", "y"}
-_THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2}(,\d{3})+")
+_PLACE_HEADINGS = {"state", "observation", "cell", "row", "col", "x", "y"}
+_PADDING = " \t\xa0\"'"
 
-_Rows = dict[int, list[str]]  # Each line's cells, by its number.
+_COMMENT_MARK = r"^# *+(?=.*[a-df-z])"  # Before words. Before numbers, even 1e3, a # is a wall.
+_DECORATION = re.compile(rf"{_COMMENT_MARK}|\],$|\[|\]")
+_THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2}(,\d{3})+")
+_UNSPACED_CELLS = re.compile(r"[\d#HGBS.]+")
+
+_Texts = NDArray[np.object_]
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
 class Sheet:
     cells: Floats  # [line, column]; NaN where blank.
-    header: list[str]  # Empty unless it is certainly a header.
-    has_labels: bool  # Whether the first columns are the numbers in labels such as "s12" or "(3, 4)".
+    header: list[str]  # Empty unless there is certainly one.
+    is_keyed: bool  # Whether the first columns certainly say which place each line is for.
 
 
-def read_sheet(text: str, source: str) -> Sheet:
+def read_sheet(text: str, source: str, actions: int) -> Sheet:
     """Titles and comments are skipped. Messages call the text `source`."""
-    lines = {number: line for number, line in enumerate(text.splitlines(), 1) if line.strip(' \t\xa0,;"')}
-    delimiter = _delimiter(list(lines.values()))
-    try:
-        rows = {number: _cells(line, delimiter) for number, line in lines.items()}
-    except csv.Error as error:
-        raise ValuelabError(f"{source} is not a table of numbers: {error}.") from None
-    rows, header = _below_header(rows, source)
-    if all(
-        len(row) == 1 and re.fullmatch(r"[\d#HGBS.]{3,}", row[0]) and row[0][1] != "."
-        for row in rows.values()
-    ):
-        rows = {number: list(row[0]) for number, row in rows.items()}  # A digit a cell, with no spaces.
-    rows, header = _without_margins(rows, header, source)
-    rows, header = _named_columns(rows, header)
-    _check_commas(rows, delimiter, source)
-    labels = [row[0] for row in rows.values()]
-    has_labels = not any(map(_is_cell, labels))
-    cells = np.array([_numbers(row, has_labels, f"{source}, line {number}") for number, row in rows.items()])
-    return Sheet(np.column_stack([_keys(labels), cells]) if has_labels else cells, header, has_labels)
+    reader = _Reader(text, source)
+    header, body = reader.header_and_body()
+    texts = reader.texts(body)
+    is_aligned = len(header) == texts.shape[1]
+    used = np.flatnonzero((texts != "").any(axis=0) | (np.array(header) != "" if is_aligned else False))
+    # A separator at the end of each line makes a column that is not used.
+    places, columns = list[int](), list(range(used[0], used[-1] + 1))
+    if is_aligned:
+        places, answers = _named_columns({at: header[at].lower() for at in columns}, actions)
+        columns = places + answers
+        header = [header[at] for at in columns]
+
+    labels = texts[:, columns[0]]
+    if any(map(_is_cell, labels)):
+        return Sheet(reader.numbers(texts, body, columns), header, is_keyed=bool(places))
+    cells = np.column_stack([_numbers_in(labels), reader.numbers(texts, body, columns[1:])])
+    return Sheet(cells, header, is_keyed=True)
 
 
 def counts_up(numbers: Floats) -> bool:
     """Whether they are 0, 1, 2… or 1, 2, 3…, as in a header or an index."""
-    return len(numbers) > 0 and numbers[0] in (0, 1) and bool((np.diff(numbers) == 1).all())
+    return len(numbers) > 0 and any(np.array_equal(numbers, np.arange(len(numbers)) + n) for n in (0, 1))
 
 
-def _delimiter(lines: list[str]) -> str | None:
-    """None for spaces. It is judged on the last lines, since a title may hold anything."""
-    sample = [re.sub(r'"[^"]*"', "0", line.strip(" ")) for line in lines[-100:]]
-    sample = [line for line in sample if re.search(r"\d", line) and not re.match(r"#.*[a-z]{3}", line)]
-    for delimiter, sign in ((";", ";"), ("\t", "\t"), (None, r",\d+ +[-−]?\d"), (",", ",")):
+class _Reader:
+    """A line is known by its index in `lines`, and is split only when it is needed."""
+
+    def __init__(self, text: str, source: str) -> None:
+        self.source, self.lines = source, text.replace("−", "-").splitlines()
+        self.written = np.flatnonzero([bool(line.strip(_PADDING + ",;[]")) for line in self.lines])
+        self.delimiter = _delimiter(self.lines[at] for at in self.written[-100:])  # Not on the titles.
+
+    def row(self, at: int) -> list[str]:
+        line = _DECORATION.sub("", self.lines[at])
+        if self.delimiter is None or '"' not in line:
+            return [cell.strip(_PADDING) for cell in line.split(self.delimiter)]
+        try:
+            [cells] = csv.reader([line], delimiter=self.delimiter, skipinitialspace=True)
+        except csv.Error:
+            raise self.error(at, ": a quotation mark is never closed. Remove it.") from None
+        return [cell.strip(_PADDING) for cell in cells]
+
+    def header_and_body(self) -> tuple[list[str], Ints]:
+        """The body is the lines from the first that holds numbers to the last."""
+        first = next((at for at in self.written if _holds_numbers(self.row(at))), None)
+        if first is None:
+            raise ValuelabError(
+                f"{self.source} holds no table. Write numbers, or a grid of arrows or U, D, L and R. "
+                'If its arrows have become question marks, save it as "CSV UTF-8".'
+            )
+        last = next(at for at in self.written[::-1] if _holds_numbers(self.row(at)))
+        above, body, _ = np.split(self.written, np.searchsorted(self.written, [first, last + 1]))
+        if _is_numbered_header(self.row(first), [self.row(at)[0] for at in body[1:100]]):
+            return self.row(first), body[1:]
+        header = self.row(above[-1]) if len(above) else []
+        return header if any(header[1:]) else [], body
+
+    def texts(self, body: Ints) -> _Texts:
+        """[line, column]"""
+        cells, widths = list[str](), list[int]()
+        for row in map(self.row, body):
+            cells += row
+            widths.append(len(row))
+        if max(widths) == 1 and _are_unspaced_rows(cells):
+            cells, widths = list("".join(cells)), list(map(len, cells))
+        usual = np.bincount(widths).argmax()
+        for odd in np.flatnonzero(widths != usual)[:1]:
+            problem = f": this row has {widths[odd]:,} cells, and others have {usual:,}."
+            raise self.error(body[odd], f"{problem} Make every row equally long.")
+        return np.array(cells, object).reshape(len(body), usual)
+
+    def numbers(self, texts: _Texts, body: Ints, columns: list[int]) -> Floats:
+        cells = texts[:, columns].ravel().tolist()
+
+        def fault(at: int, problem: str) -> ValuelabError:
+            line, column = divmod(at, len(columns))
+            return self.error(body[line], f", cell {columns[column] + 1}: {problem}")
+
+        if (at := _doubtful_comma(cells, self.delimiter)) is not None:
+            advice = "Write every number with a decimal point, and no separator for thousands."
+            raise fault(at, f"the comma in {cells[at][:20]!r} may mark decimals or thousands. {advice}")
+        numbers = list(map(_number, cells))
+        if None in numbers:
+            at = numbers.index(None)
+            raise fault(at, f"{cells[at][:20]!r} is not a number. Correct or empty it.")
+        return np.array(numbers, float).reshape(len(body), len(columns))
+
+    def error(self, at: int, problem: str) -> ValuelabError:
+        return ValuelabError(f"{self.source}, line {at + 1}{problem}")
+
+
+def _delimiter(lines: Iterable[str]) -> str | None:
+    """The first that half of the lines show, or None for spaces."""
+    unquoted = [re.sub(r'"[^"]*"', "0", line.strip(" ")) for line in lines]
+    sample = [line for line in unquoted if re.search(r"\d", line) and not re.match(r"#.*[a-z]{3}", line)]
+    spaced_decimal_commas = r",\d+ +-?\d"
+    for delimiter, sign in ((";", ";"), ("\t", "\t"), (None, spaced_decimal_commas), (",", ",")):
         if sum(bool(re.search(sign, line)) for line in sample) >= len(sample) / 2:
             return delimiter
     return None
 
 
-def _cells(line: str, delimiter: str | None) -> list[str]:
-    line = re.sub(r"^# *(?=.*[a-z])(?!.*\d[.,]\d.*e)", "", line)  # NumPy's mark before a header.
-    line = re.sub(r"[\[\]]+,?$|[\[\]]", "", line).replace("−", "-")
-    cells = (
-        next(csv.reader([line], delimiter=delimiter, skipinitialspace=True)) if delimiter else line.split()
-    )
-    return [cell.strip(" \t\xa0\"'") for cell in cells]
-
-
-def _below_header(rows: _Rows, source: str) -> tuple[_Rows, list[str]]:
-    """The lines from the first that holds numbers to the last, and the header above them."""
-    filled = [number for number, row in rows.items() if _holds_numbers(row)]
-    if not filled:
-        raise ValuelabError(f"{source} holds no table. Write numbers, or a grid of arrows or U, D, L and R.")
-    above = [row for number, row in rows.items() if number < filled[0]]
-    body = {number: row for number, row in rows.items() if filled[0] <= number <= filled[-1]}
-    top, *others = body.values()
-    corner = len(top) - len(list(filter(None, top)))  # pandas leaves the index's own heading empty.
-    is_indexed = len({row[0] for row in others} - {""}) == len(others) > 0
-    has_corner = (corner and not top[0] and is_indexed) or re.fullmatch(r"[^\d]{2,}", top[0])
-    if (
-        has_corner
-        and not (top[0] and _is_cell(top[0]))
-        and counts_up(np.array([_number(cell) for cell in top[1:]], float))
-    ):
-        del body[filled[0]]
-        return (body, top) if body else (rows, [])
-    return body, above[-1] if above and any(above[-1][1:]) else []
-
-
 def _holds_numbers(row: list[str]) -> bool:
     """A line with one slip in it still does, so that the slip is named and not taken for a title."""
     cells = [cell for cell in row if cell]
-    numbers = sum(_is_cell(cell) or bool(re.fullmatch(r"[\d#HGBS.]+", cell)) for cell in cells)
+    numbers = sum(bool(_is_cell(cell) or _UNSPACED_CELLS.fullmatch(cell)) for cell in cells)
     is_labelled = len(cells) == 2 and _is_cell(cells[1]) and bool(re.search(r"\d", cells[0]))
     return is_labelled or (numbers > len(cells) / 2 and (numbers >= len(cells) - 1 or _is_cell(cells[0])))
 
 
-def _without_margins(rows: _Rows, header: list[str], source: str) -> tuple[_Rows, list[str]]:
-    """Equally long rows, less the empty column that a separator at the end of each line makes."""
-    widths = [len(row) for row in rows.values()]
-    width = max(set(widths), key=widths.count)
-    for number, row in rows.items():
-        if len(row) != width:
-            raise ValuelabError(
-                f"{source}, line {number}: this row has {len(row):,} cells, and others have {width:,}. "
-                "Make every row equally long."
-            )
-    used = [at for at in range(width) if any(row[at] for row in rows.values())]
-    kept = slice(used[0], used[-1] + 1)
-    header = header[kept] if len(header) == width else header
-    return {number: row[kept] for number, row in rows.items()}, header
+def _is_numbered_header(row: list[str], below: list[str]) -> bool:
+    """Whether it is ",0,1,2" or "state,0,1,2", as pandas writes. `below` is the rest of the first column."""
+    corner, *headings = row
+    is_word = len(corner) > 1 and not re.search(r"\d", corner) and not _is_cell(corner)
+    tops_an_index = not corner and len(set(below) - {""}) == len(below)
+    numbers = np.array([_number(heading) for heading in headings if heading], float)
+    return bool(below) and (is_word or tops_an_index) and counts_up(numbers)
 
 
-def _named_columns(rows: _Rows, header: list[str]) -> tuple[_Rows, list[str]]:
-    """Where headings name the four directions: the columns that say where, then those four, and no others."""
-    ways = {way: at for at, way in enumerate(map(direction_in, header)) if way}
-    if len(ways) < 4 or len(header) != len(next(iter(rows.values()))):
-        return rows, header
-    values = sorted(ways.values())
-    kept = [at for at, name in enumerate(header) if name and (at < values[0] or name.lower() in _PLACES)]
-    kept = (kept or list(range(values[0]))) + values
-    return {number: [row[at] for at in kept] for number, row in rows.items()}, [header[at] for at in kept]
+def _are_unspaced_rows(lines: list[str]) -> bool:
+    """Whether lines such as "331#" hold a cell in each character, rather than one number each."""
+    if not all(len(line) > 2 and _UNSPACED_CELLS.fullmatch(line) for line in lines):
+        return False
+    return sum(bool(re.fullmatch(r"\d+\.\d+", line)) for line in lines) <= len(lines) / 2
 
 
-def _check_commas(rows: _Rows, delimiter: str | None, source: str) -> None:
-    """A comma within a number is a decimal comma, unless it may separate thousands."""
-    found = [(number, cell) for number, row in rows.items() for cell in row if "," in cell and _is_cell(cell)]
-    has_points = any(re.search(r"\d\.\d", cell) for row in rows.values() for cell in row)
-    if found and (has_points or (delimiter != ";" and all(_THOUSANDS.fullmatch(cell) for _, cell in found))):
-        raise ValuelabError(
-            f"{source}, line {found[0][0]}: the comma in {found[0][1]!r} may mark decimals or thousands. "
-            "Write every number with a decimal point, and no separator for thousands."
-        )
+def _named_columns(names: dict[int, str], actions: int) -> tuple[list[int], list[int]]:
+    """The columns that say where, row before col, and those that say what to do there.
+
+    Where the headings do not tell, all columns are of the second kind.
+    """
+    column = {name.replace("column", "col"): at for at, name in names.items()}
+    places = sorted(column[name] for name in _PLACE_HEADINGS & column.keys())
+    ways = {at: way for at, name in names.items() if (way := direction_in(name))}
+    row_and_col = [column["row"], column["col"]] if {"row", "col"} <= column.keys() else []
+    if len(ways) == len(set(ways.values())) == actions:
+        answers = list(ways)
+    elif places and "action" in column:
+        answers = [column["action"]]
+    elif row_and_col and places[-1] < max(names):
+        answers = [at for at in names if at > places[-1]]
+    else:
+        return [], list(names)
+    before = [at for at in names if at < answers[0]]
+    others = [at for at in before if names[at] and at not in places]  # Such as badge flags.
+    return (row_and_col + others if row_and_col else sorted(places + others) or before), answers
 
 
-def _numbers(row: list[str], skipped: int, where: str) -> list[float]:
-    numbers = [_number(cell) for cell in row[skipped:]]
-    if None in numbers:
-        at = skipped + numbers.index(None)
-        raise ValuelabError(f"{where}, cell {at + 1}: {row[at][:20]!r} is not a number. Correct or empty it.")
-    return [number for number in numbers if number is not None]
+def _doubtful_comma(cells: list[str], delimiter: str | None) -> int | None:
+    """A comma within a number is a decimal comma, unless it may separate thousands. Then, the first one."""
+    found = [at for at, cell in enumerate(cells) if "," in cell and _is_cell(cell.replace(",", ""))]
+    if not found:
+        return None
+    has_points = any(re.search(r"\d\.\d", cell) for cell in cells)
+    all_like_thousands = delimiter != ";" and all(_THOUSANDS.fullmatch(cells[at]) for at in found)
+    return found[0] if has_points or all_like_thousands else None
 
 
-def _keys(labels: list[str]) -> Floats:
-    """The numbers in each line's label. Where labels have none, lines are simply counted."""
+def _numbers_in(labels: _Texts) -> Floats:
+    """The numbers in each label, such as "s12" or "(np.int64(3), 4)". Without any, lines are counted."""
     found = [re.findall(r"-?\d+", re.sub(r"int\d+", "", label)) for label in labels]
     is_regular = found[0] and len(set(map(len, found))) == 1
     return np.array(found, float) if is_regular else np.arange(len(labels), dtype=float)
 
 
-def _is_cell(cell: str) -> bool:
-    return _number(cell) is not None
+def _is_cell(text: str) -> bool:
+    return _number(text) is not None
 
 
-def _number(cell: str) -> float | None:
+def _number(text: str) -> float | None:
+    """NaN for a blank, and None for what is neither a blank nor a number."""
     try:
-        return float(cell.replace(",", "."))
+        return float(text.replace(",", "."))
     except ValueError:
-        return math.nan if cell.upper() in _BLANKS else None
+        return math.nan if text.upper() in _BLANKS else None
