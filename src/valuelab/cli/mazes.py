@@ -53,7 +53,8 @@ def generate(
     sides = re.fullmatch(r"(\d{1,9})(?:\s*[x×,]\s*(\d{1,9}))?", size.strip().lower())
     if not sides:
         raise ValuelabError(f"--size takes a number such as 10, or ROWSxCOLS such as 10x20, not {size!r}.")
-    maze = make((int(sides[1]), int(sides[2] or sides[1])), style, badges, hells, seed, **keywords(env_args))
+    shape = int(sides[1]), int(sides[2] or sides[1])
+    maze = make(shape, style, badges, hells, seed, env_args=keywords(env_args))
     needed = [name for name, value in maze.rules.as_dict().items() if value != getattr(Rules(), name)]
     as_toml = out.suffix.lower() == ".toml" if out else bool(needed)
     if needed and not as_toml:

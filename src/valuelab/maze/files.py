@@ -24,7 +24,7 @@ _ALPHABET = Alphabet(
 )
 
 
-def load_maze(source: Maze | str | os.PathLike[str], **rules: Any) -> Maze:
+def load_maze(source: Maze | str | os.PathLike[str], /, **rules: Any) -> Maze:
     """A maze from a built-in name, a file, or the text of one. Keyword rules override its own."""
     if isinstance(source, Maze):
         return Maze(source.rows, source.rules.replace(**rules), source.name) if rules else source
@@ -33,7 +33,7 @@ def load_maze(source: Maze | str | os.PathLike[str], **rules: Any) -> Maze:
     if isinstance(source, str) and _is_text(source):
         return _parse(source.removeprefix("\ufeff"), "Maze text", Path("maze"), rules)
     path = Path(__file__).with_name(f"{source}.txt") if source in BUILT_IN else Path(source)
-    if not os.path.exists(path):  # noqa: PTH110 (Path.exists raises on a name that is too long)
+    if not _exists(path):
         raise ValuelabError(_not_found(path))
     text = read_text(path, advice=f'Save it as plain text or "CSV UTF-8", with at most {MAX_CELLS:,} cells.')
     return _parse(text, str(path), path, rules)
@@ -43,20 +43,27 @@ def to_toml(maze: Maze) -> str:
     """The text of a file that holds this maze with every rule."""
     values = {"name": maze.name} | maze.rules.as_dict()
     lines = [f"{key} = {json.dumps(value, ensure_ascii=False)}" for key, value in values.items()]
-    return "\n".join([*lines, "", 'layout = """', str(maze), '"""', ""])
+    text = "\n".join([*lines, "", 'layout = """', str(maze), '"""', ""])
+    return text.replace("\x7f", r"\u007f")  # The one character that TOML escapes and JSON does not.
+
+
+def _exists(path: str | Path) -> bool:
+    return os.path.exists(path)  # noqa: PTH110 (Path.exists raises on a name that is too long)
 
 
 def _is_text(source: str) -> bool:
+    """Whether a string is the maze itself, rather than a name or a path."""
     if not source or "\n" in source or "\r" in source:
         return True
-    names_file = os.path.exists(source) or source.lower().endswith(SUFFIXES) or re.search(r"[/\\]", source)  # noqa: PTH110
+    names_file = _exists(source) or source.lower().endswith(SUFFIXES) or re.search(r"[/\\]", source)
     return not names_file and not is_title(source, _ALPHABET)
 
 
 def _not_found(path: Path) -> str:
     if not path.suffix and len(path.parts) == 1:
         return f"{unknown('maze', path.name, BUILT_IN)} No file has that name either."
-    nearby = [str(other) for suffix in SUFFIXES for other in path.parent.glob(f"*{suffix}")]
+    beside = path.parent.glob("*") if _exists(path.parent) else []
+    nearby = [str(other) for other in beside if other.suffix in SUFFIXES]
     return unknown("maze file", str(path), nearby) if 0 < len(nearby) < 10 else f"There is no file {path}."
 
 
@@ -64,7 +71,7 @@ def _parse(text: str, source: str, path: Path, overrides: dict[str, Any]) -> Maz
     is_toml = path.suffix.lower() == ".toml" or re.search(r"""layout *= *["']""", text)
     values = _read_toml(text, source) if is_toml else _read_bare(text, source)
     rows = read_grid(values.pop("layout"), _ALPHABET, source)
-    name = values.pop("name", path.stem)
+    name = values.pop("name", path.stem.encode(errors="replace").decode())  # A file's name need not be text.
     rules = Rules(**values | overrides)
     try:
         return Maze(rows, rules, name)

@@ -1,6 +1,7 @@
 """Seeded random mazes, with the start at the top left and the goal at the bottom right."""
 
 import typing
+from collections.abc import Mapping
 from typing import Any, Literal
 
 import numpy as np
@@ -26,16 +27,20 @@ def generate(
     badges: int = 3,
     hells: int = 5,
     seed: int = 0,
+    *,
+    env_args: Mapping[str, Any] | None = None,
     **rules: Any,
 ) -> Maze:
     """A maze whose goal and badges can each be reached without crossing hell or the goal.
 
+    Rules are keywords or `env_args`, which can also hold the rule that is called `badges`.
     Unless `max_steps` is given, it is raised where necessary to twice the shortest way to the goal.
     """
     shape = grid_shape(size, "size")
     check_choice("style", style, typing.get_args(Style))
     counts = {"badges": badges, "hells": hells, "seed": seed}
     badges, hells, seed = (Declared(name, int, False, 0, low=0).checked(n) for name, n in counts.items())
+    rules = {**(env_args or {}), **rules}
     Rules(**rules)  # Refuse a bad rule before the work, not after.
     rng = np.random.default_rng(seed)
 
@@ -117,7 +122,7 @@ def _chamber_edges(length: int, side: int, rng: np.random.Generator) -> Ints:
 
 
 def _adjacency(is_open: Bools, rng: np.random.Generator) -> "sparse.coo_array[np.float64, tuple[int, int]]":
-    """An edge for each pair of open cells that touch, of length 1 and a random hair that breaks ties."""
+    """An edge for each pair of open cells that touch, of length 1 plus a tiny random tie-break."""
     cells = np.arange(is_open.size, dtype=np.int32).reshape(is_open.shape)
     above, beside = cells[:-1][is_open[:-1] & is_open[1:]], cells[:, :-1][is_open[:, :-1] & is_open[:, 1:]]
     ends = np.concatenate([above, beside]), np.concatenate([above + is_open.shape[1], beside + 1])

@@ -10,8 +10,8 @@ from collections.abc import Mapping
 from valuelab.errors import ValuelabError
 from valuelab.maze.layout import MAX_CELLS, check_size
 
-MAX_CHARACTERS = 5 * MAX_CELLS  # Room for a quoted cell and its separator.
-MAX_TITLE_LINES = 20
+_MAX_CHARACTERS = 5 * MAX_CELLS  # Room for a quoted cell and its separator.
+_MAX_TITLE_LINES = 20
 
 _EMPTY = " "  # Stands for a spreadsheet's empty cell until its meaning is settled.
 _PADDING = ' \t\xa0"'
@@ -43,7 +43,7 @@ def check_length(text: str, source: str) -> None:
     """Refuse, before parsing it, a text with far more in it than any grid and its title."""
     separators = sum(map(text.count, ",;\n"))
     letters = len(text) - separators - sum(map(text.count, _PADDING + "\r"))
-    if len(text) > MAX_CHARACTERS or max(separators, letters) > 1.01 * MAX_CELLS:
+    if len(text) > _MAX_CHARACTERS or max(separators, letters) > 1.01 * MAX_CELLS:
         raise ValuelabError(f"{source} is too large: the limit is {MAX_CELLS:,} cells. Make it smaller.")
 
 
@@ -62,10 +62,10 @@ def read_grid(text: str, alphabet: Alphabet, source: str) -> tuple[str, ...]:
 
 
 def is_title(text: str, alphabet: Alphabet) -> bool:
-    """Whether a line is made of words, so that it cannot be a row with a slip of the finger in it."""
-    start = (
-        text[:1000] if "\t" in text.lstrip() else text[:1000].lstrip()
-    )  # Its only tabs may be indentation.
+    """Whether a line is made of words, so that it cannot be a mistyped row."""
+    start = text[:1000]
+    if "\t" not in text.lstrip():  # Any tabs only indent it.
+        start = start.lstrip()
     first, *others = (field.strip(_PADDING) for field in re.split("[,;\t]", start))
     if not first or any(field and alphabet.spells(field) for field in others):
         return False
@@ -75,6 +75,7 @@ def is_title(text: str, alphabet: Alphabet) -> bool:
 
 
 def _is_word(token: str, alphabet: Alphabet) -> bool:
+    """Whether it is mostly characters that no grid holds, of several kinds, a letter among them."""
     foreign = [character for character in token if not alphabet.spells(character)]
     return len(foreign) > len(token) / 2 and len(set(foreign)) > 1 and any(map(str.isalpha, foreign))
 
@@ -85,7 +86,9 @@ def _tokens(text: str) -> list[str]:
 
 def _title_lines(lines: list[_Line], alphabet: Alphabet) -> int:
     """How many lines to skip before the grid."""
-    written = [(index, line.text) for index, line in enumerate(lines[:MAX_TITLE_LINES]) if _tokens(line.text)]
+    written = [
+        (index, line.text) for index, line in enumerate(lines[:_MAX_TITLE_LINES]) if _tokens(line.text)
+    ]
     skipped = 0
     for (index, text), (_, below) in itertools.pairwise(written):
         bare = text.strip()
@@ -144,6 +147,8 @@ class _Reader:
             is_layout = character in _PADDING + self.delimiter if self.delimiter else character.isspace()
             if not is_layout and not self.alphabet.spells(character):
                 problem = f"unknown letter {character!r}. Use {self.alphabet.legend}."
+                if character == "\ufffd":
+                    problem = 'this character is not UTF-8. Save the file as UTF-8, or as "CSV UTF-8".'
                 return self.error(line, line.text.index(character), problem)
         if self.delimiter:
             crowded = next(cell for cell in cells if len(cell) > 1)
@@ -168,7 +173,7 @@ class _Reader:
     def without_margins(self, rows: dict[_Line, str]) -> list[str]:
         """A sheet's rows, less any empty rows and columns that clearly lie outside the grid."""
         filled = {line: row for line, row in rows.items() if row.strip()}
-        first, *_, last = [*filled, next(reversed(filled))]
+        first, last = next(iter(filled)), next(reversed(filled))
         width = len(filled[first])
         left = min(len(row) - len(row.lstrip()) for row in filled.values())
         right = max(len(row.rstrip()) for row in filled.values())
@@ -180,7 +185,8 @@ class _Reader:
             f"Write {self.alphabet.blank!r} in one of its cells if it is part of the grid, or else delete it."
         )
         for line in rows:
-            if line not in filled and (first.number < line.number < last.number) == spelt_out:
+            is_inside = first.number < line.number < last.number
+            if line not in filled and is_inside == spelt_out:  # A gap if spelt out; otherwise a margin.
                 raise self.error(line, 0, f"this row is empty, and may be just a gap. {advice}")
         if spelt_out:
             return inner

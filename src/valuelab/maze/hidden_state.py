@@ -94,9 +94,8 @@ class _Search:
         model, table = self.model, dict[int, int]()
         reached = np.flatnonzero(model.start).tolist()
         seen, done, steps = set(reached), 0, 0
-        untried: list[
-            tuple[int, int, int, int]
-        ] = []  # States done, states reached, cells set, and an action.
+        # Where to go back to: how many states were done and reached, how many cells set, and what to try.
+        untried = list[tuple[int, int, int, int]]()
         while steps < _SEARCH_STEPS:
             steps += 1
             if done == len(reached):

@@ -1,10 +1,12 @@
 """The keywords of `gym.make` and `gym.make_vec`, checked and turned into a maze."""
 
 import operator
+import os
 import typing
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
 from gymnasium import spaces
 
 from valuelab.errors import ValuelabError, unknown
@@ -27,7 +29,7 @@ _CELL_LISTS = {"hell_states": HELL, "badge_states": BADGE, "wall_states": WALL}
 _KEYWORDS = ("maze", "grid_size", *_CELL_LISTS, "observe", "render_mode", "sprites", *Rules.declared())
 
 
-def maze_from(source: Any, keywords: dict[str, Any]) -> Maze:
+def maze_from(source: Maze | str | os.PathLike[str] | None, keywords: dict[str, Any]) -> Maze:
     """The maze named by `source`, or else laid out by `grid_size` and the lists of cells, or else forest."""
     for keyword in keywords:
         check_choice("keyword", keyword, _KEYWORDS)
@@ -45,7 +47,7 @@ def observation_space(maze: Maze, observe: Observe) -> spaces.MultiDiscrete:
     return spaces.MultiDiscrete([*maze.shape] + [2] * (maze.flags if observe == "full" else 0))
 
 
-def grid_shape(size: Any, name: str) -> tuple[int, int]:
+def grid_shape(size: object, name: str) -> tuple[int, int]:
     """Rows and columns, from one number for both or from a pair."""
     shape = _pair(size) or _pair((size, size))
     if not shape or min(shape) < 1 or shape == (1, 1):
@@ -57,7 +59,7 @@ def grid_shape(size: Any, name: str) -> tuple[int, int]:
 
 
 def check_choice(kind: str, choice: object, known: Sequence[str]) -> None:
-    if choice not in known:
+    if not isinstance(choice, str) or choice not in known:
         raise ValuelabError(unknown(kind, choice, known))
 
 
@@ -66,15 +68,14 @@ def bad_action(action: object) -> ValuelabError:
     return ValuelabError(f"An action must be one of the integers {choices}, not {action!r}.")
 
 
-def _rows(size: Any, cell_lists: dict[str, Any]) -> tuple[str, ...]:
+def _rows(size: object, cell_lists: dict[str, Any]) -> tuple[str, ...]:
     rows, cols = grid_shape(size, "grid_size")
     grid = [bytearray([FLOOR]) * cols for _ in range(rows)]
     grid[0][0], grid[-1][-1] = START, GOAL
-    owners = {START: "the start", GOAL: "the goal"} | {
-        letter: f"in {name}" for name, letter in _CELL_LISTS.items()
-    }
+    owners = {START: "the start", GOAL: "the goal"}
+    owners |= {letter: f"in {name}" for name, letter in _CELL_LISTS.items()}
     for name, cells in cell_lists.items():
-        for cell in cells if isinstance(cells, Iterable) else [cells]:
+        for cell in cells if np.iterable(cells) else [cells]:
             if not (pair := _pair(cell)):
                 raise ValuelabError(f"{name} must list (row, col) pairs, as in [(3, 4)], but holds {cell!r}.")
             row, col = pair

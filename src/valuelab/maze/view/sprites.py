@@ -16,6 +16,8 @@ _FILL_THE_TILE = ("wall", "floor")
 def load_sprites(folder: str | os.PathLike[str], tile: int) -> dict[str, Image.Image]:
     """Whichever of `NAMES` the folder has a picture for, each fitted to a tile."""
     advice = f"Give a folder with any of {', '.join(f'{name}.png' for name in NAMES)}."
+    if not isinstance(folder, str | os.PathLike):
+        raise ValuelabError(f"sprites is a path, not {type(folder).__name__}. {advice}")
     try:
         pictures = sorted(path for path in Path(folder).iterdir() if path.suffix.lower() in SUFFIXES)
     except OSError as error:

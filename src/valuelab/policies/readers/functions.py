@@ -57,8 +57,11 @@ def _parameters(function: Callable[..., Any]) -> list[str]:
 def _numbers_in(reply: Any) -> Floats | None:
     if isinstance(reply, tuple) and len(reply) == 2 and not isinstance(reply[1], numbers.Real):
         reply = reply[0]  # Stable-Baselines3 returns (action, state).
-    answer = np.array(reply.tolist() if hasattr(reply, "tolist") else reply, object).squeeze()
-    return answer.astype(float) if all(isinstance(one, numbers.Real) for one in answer.flat) else None
+    try:
+        answer = np.array(reply.tolist() if hasattr(reply, "tolist") else reply, object).squeeze()
+        return answer.astype(float) if all(isinstance(one, numbers.Real) for one in answer.flat) else None
+    except (ValueError, OverflowError):  # Arrays of different shapes, or an integer beyond any float.
+        return None
 
 
 def _unflatten(example: Any, flat: Floats) -> Any:

@@ -116,7 +116,8 @@ def _as_text(array: NDArray[Any], name: str) -> str:
     if max(array.nbytes, array.size) > MAX_MEGABYTES * 10**6:
         raise ValuelabError(f"{name} holds over {MAX_MEGABYTES} MB of text. Give an array of numbers.")
     try:
-        rows = array.astype(str).tolist()
-    except (ValueError, SystemError):  # NumPy raises either for bytes that are no characters.
+        texts = array.astype("<U")
+        texts.tobytes().decode("utf-32-le")  # NumPy itself would make broken strings of a damaged file.
+    except UnicodeDecodeError:
         raise ValuelabError(f"{name} holds bytes that are not text. Give numbers, or letters.") from None
-    return "\n".join(rows if array.ndim == 1 else map(",".join, rows))
+    return "\n".join(texts.tolist() if texts.ndim == 1 else map(",".join, texts.tolist()))
