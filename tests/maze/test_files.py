@@ -1,5 +1,5 @@
 import pytest
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from valuelab.errors import ValuelabError
@@ -165,6 +165,23 @@ def test_what_cannot_be_read_says_why(tmp_path):
     assert "not int" in refusal(3)
 
 
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "utf-16-be", "cp1252"])
+def test_encodings_of_notepad_and_excel(encoding, tmp_path):
+    (path := tmp_path / "maze.txt").write_text(f"Forêt noire\n{CLEAN}", encoding, newline="\r\n")
+    assert load_maze(path).rows == ROWS
+
+
+def test_a_cell_in_another_encoding_is_named(tmp_path):
+    (path := tmp_path / "maze.txt").write_text("S.\n·G", "cp1252")
+    assert "line 2, column 1: this character is not UTF-8" in refusal(path)
+
+
+def test_odd_paths_and_rules_get_a_message():
+    assert "There is no file" in refusal("x" * 5000 + "/maze.txt")
+    with pytest.raises(ValuelabError, match="Unknown rule 'source'"):
+        load_maze("forest", source=1)
+
+
 def test_the_size_limit():
     assert load_maze("SG" + "." * 998 + ("\n" + "." * 1000) * 999).shape == (1000, 1000)
     too_large = ("." * 2100 + "\n") * 2100
@@ -183,6 +200,7 @@ mazes = st.builds(
 
 @settings(derandomize=True, deadline=None)
 @given(mazes)
+@example(Maze(ROWS, name="\x7f"))
 def test_toml_round_trips(maze):
     loaded = load_maze(to_toml(maze))
     assert (loaded, loaded.name) == (maze, maze.name)
@@ -207,3 +225,17 @@ def test_a_rule_above_a_bare_grid_is_never_dropped_as_a_title(first):
 @pytest.mark.parametrize("title", ["Badges, walls and pits", "Slip: the icy level"])
 def test_a_title_may_mention_a_rule(title):
     assert load_maze(f"{title}\nS...\n...G").rows == ("S...", "...G")
+
+
+STRAY = [*"\"'=[]{}\\#\n\0.é", "", '"""', "nan", "-1", "1e999", "true", "[" * 600, "1979-05-27", "slip"]
+
+
+@settings(derandomize=True, deadline=None, max_examples=400)
+@given(st.integers(0, 180), st.integers(0, 12), st.sampled_from(STRAY))
+def test_damaged_toml_gives_a_maze_that_can_be_saved_or_a_message(at, lost, stray):
+    text = to_toml(Maze(ROWS))
+    try:
+        maze = load_maze(text[:at] + stray + text[at + lost :])
+    except ValuelabError:
+        return
+    assert load_maze(to_toml(maze)) == maze

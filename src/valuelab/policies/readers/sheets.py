@@ -38,11 +38,8 @@ def read_sheet(text: str, source: str, actions: int) -> Sheet:
     reader = _Reader(text, source)
     header, body = reader.header_and_body()
     texts = reader.texts(body)
-    is_aligned = len(header) == texts.shape[1]
-    used = np.flatnonzero((texts != "").any(axis=0) | (np.array(header) != "" if is_aligned else False))
-    # A separator at the end of each line makes a column that is not used.
-    places, columns = list[int](), list(range(used[0], used[-1] + 1))
-    if is_aligned:
+    places, columns = list[int](), _used_columns(texts, header)
+    if len(header) == texts.shape[1]:
         places, answers = _named_columns({at: header[at].lower() for at in columns}, actions)
         columns = places + answers
         header = [header[at] for at in columns]
@@ -65,16 +62,16 @@ class _Reader:
     def __init__(self, text: str, source: str) -> None:
         self.source, self.lines = source, text.replace("−", "-").splitlines()
         self.written = np.flatnonzero([bool(line.strip(_PADDING + ",;[]")) for line in self.lines])
-        self.delimiter = _delimiter(self.lines[at] for at in self.written[-100:])  # Not on the titles.
+        self.delimiter = _delimiter(self.lines[at] for at in self.written[-100:])  # Far from any title.
 
-    def row(self, at: int) -> list[str]:
+    def row(self, at: int | np.integer) -> list[str]:
         line = _DECORATION.sub("", self.lines[at])
         if self.delimiter is None or '"' not in line:
-            return [cell.strip(_PADDING) for cell in line.split(self.delimiter)]
+            return [cell.strip(_PADDING) for cell in line.split(self.delimiter)] or [""]
         try:
             [cells] = csv.reader([line], delimiter=self.delimiter, skipinitialspace=True)
         except csv.Error:
-            raise self.error(at, ": a quotation mark is never closed. Remove it.") from None
+            raise self.error(at, ": a quoted cell is far too long. Check the quotation marks.") from None
         return [cell.strip(_PADDING) for cell in cells]
 
     def header_and_body(self) -> tuple[list[str], Ints]:
@@ -101,8 +98,10 @@ class _Reader:
         if max(widths) == 1 and _are_unspaced_rows(cells):
             cells, widths = list("".join(cells)), list(map(len, cells))
         usual = np.bincount(widths).argmax()
-        for odd in np.flatnonzero(widths != usual)[:1]:
-            problem = f": this row has {widths[odd]:,} cells, and others have {usual:,}."
+        for odd in np.flatnonzero(np.not_equal(widths, usual))[:1]:
+            problem = (
+                f": this row has {widths[odd]:,} cell{'s' * (widths[odd] != 1)}, and others have {usual:,}."
+            )
             raise self.error(body[odd], f"{problem} Make every row equally long.")
         return np.array(cells, object).reshape(len(body), usual)
 
@@ -122,7 +121,7 @@ class _Reader:
             raise fault(at, f"{cells[at][:20]!r} is not a number. Correct or empty it.")
         return np.array(numbers, float).reshape(len(body), len(columns))
 
-    def error(self, at: int, problem: str) -> ValuelabError:
+    def error(self, at: int | np.integer, problem: str) -> ValuelabError:
         return ValuelabError(f"{self.source}, line {at + 1}{problem}")
 
 
@@ -159,6 +158,15 @@ def _are_unspaced_rows(lines: list[str]) -> bool:
     if not all(len(line) > 2 and _UNSPACED_CELLS.fullmatch(line) for line in lines):
         return False
     return sum(bool(re.fullmatch(r"\d+\.\d+", line)) for line in lines) <= len(lines) / 2
+
+
+def _used_columns(texts: _Texts, header: list[str]) -> list[int]:
+    """Without empty ones at either side, as a separator at each line's end makes. A numbered one is kept."""
+    is_used = (texts != "").any(axis=0)
+    if len(header) == len(is_used):
+        is_used |= np.array([heading.isdigit() for heading in header])
+    first, last = np.flatnonzero(is_used)[[0, -1]]
+    return list(range(first, last + 1))
 
 
 def _named_columns(names: dict[int, str], actions: int) -> tuple[list[int], list[int]]:
