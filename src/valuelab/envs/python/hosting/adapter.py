@@ -1,26 +1,23 @@
 """One way to reset and step an environment, whatever its habits."""
 
 import dataclasses
-import numbers
 import random
-from collections.abc import Collection, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 import gymnasium as gym
 import numpy as np
 
 from valuelab.envs.crash import EnvCrashed, crashed, users_code
+from valuelab.envs.python.hosting.actions import read_actions
 from valuelab.envs.python.hosting.inspection import accepts, attributes, layers, unwrapped
 from valuelab.envs.python.hosting.process_state import seed_globals
-from valuelab.errors import ValuelabError
 
-MAX_ACTIONS = 2**16
 SEEDS = 2**31
 
 Transition = tuple[Any, Any, Any, Any, Mapping[str, Any]]
 
 _BOOLS = (bool, np.bool_)
-_COUNT_NAMES = ("n_actions", "num_actions", "nA")
 _NO_INFO: dict[str, Any] = {}
 
 
@@ -38,7 +35,7 @@ class Adapter:
     def __init__(self, env: Any, quirks: Quirks) -> None:
         self.env, self.quirks = env, quirks
         with users_code("while its action_space was read"):
-            self.actions, self.first_action = _actions(env)
+            self.actions, self.first_action = read_actions(env)
         self.takes_seed = all(accepts(layer.reset, "seed") for layer in layers(env))
         self.old_habits: set[str] = set()
         self.has_truncated = True  # Whether its step() has that flag, so far.
@@ -74,10 +71,10 @@ class Adapter:
             result: Any = self._step(action + self.first_action)
         except (Exception, SystemExit) as error:
             raise crashed(error, f"in step({action + self.first_action}), {self._place()}") from error
-        if type(result) is not tuple or len(result) != 5 or type(result[4]) is not dict:
-            return self._modernised(result)
-        is_plain = type(result[2]) in _BOOLS and type(result[3]) in _BOOLS
-        return result if is_plain else self._modernised(result)
+        is_modern = type(result) is tuple and len(result) == 5 and type(result[4]) is dict
+        if is_modern and type(result[2]) in _BOOLS and type(result[3]) in _BOOLS:
+            return result
+        return self._modernised(result)
 
     def seed_generators(self, seed: int) -> None:
         """Seed the global generators, and each that the environment or a wrapper keeps."""
@@ -138,32 +135,3 @@ class Adapter:
         if done and (self.steps == self.quirks.done_at or info.get("TimeLimit.truncated")):
             return observation, reward, False, True, info
         return observation, reward, done, False, info
-
-
-def _actions(env: Any) -> tuple[int, int]:
-    """How many actions there are, and the first one's number."""
-    space: Any = getattr(env, "action_space", None)
-    if isinstance(space, list | tuple | range | dict | np.ndarray) and _counts_from_zero(space):
-        space = len(space)
-    if hasattr(space, "low"):
-        raise ValuelabError(
-            f"This environment has continuous actions, {space}, and value-based agents need discrete ones: "
-            "wrap it in gymnasium.wrappers.DiscretizeAction, or give it a Discrete action space."
-        )
-    if getattr(space, "shape", ()) != ():
-        raise ValuelabError(
-            f"This environment has actions in several parts, {space}, and valuelab needs a Discrete space: "
-            "number the combinations with gymnasium.wrappers.TransformAction."
-        )
-    counts = [getattr(space, "n", space), *(getattr(env, name, None) for name in _COUNT_NAMES)]
-    count = next((int(count) for count in counts if isinstance(count, numbers.Integral)), 0)
-    if not 0 < count <= MAX_ACTIONS:
-        raise ValuelabError(
-            f"This environment's action_space is {space!r:.80}. "
-            f"Set it to gymnasium.spaces.Discrete(n), with n at most {MAX_ACTIONS:,}."
-        )
-    return count, int(getattr(space, "start", 0))
-
-
-def _counts_from_zero(actions: Collection[Any]) -> bool:
-    return len(actions) <= MAX_ACTIONS and all(np.array_equal(one, at) for at, one in enumerate(actions))

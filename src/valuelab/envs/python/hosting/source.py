@@ -102,13 +102,12 @@ class Source:
         return Adapter(env, self.quirks)
 
     def fresh(self) -> Any:
+        """The bare environment, as it was when first built, if it can be had."""
         if self.is_shared:
             return self.env
-        return (
-            without_routine_wrappers(self.build())
-            if self._template is None
-            else copy.deepcopy(self._template)
-        )
+        if self._template is None:
+            return without_routine_wrappers(self.build())
+        return copy.deepcopy(self._template)
 
     def build(self, **optional: Any) -> Any:
         """Call the class or factory, with those of the optional arguments that it takes."""

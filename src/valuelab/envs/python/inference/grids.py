@@ -3,6 +3,7 @@
 import itertools
 
 import numpy as np
+from numpy.typing import NDArray
 
 from valuelab.arrays import Floats, Ints
 from valuelab.mdp.grid import Grid
@@ -17,8 +18,9 @@ _NAMES |= {(-1, -1): "up-left", (-1, 1): "up-right", (1, -1): "down-left", (1, 1
 def find_grid(
     model: Model, observations: Floats, shown: Ints, arrivals: Ints, is_x_first: bool
 ) -> Grid | None:
-    """The grid on which the actions move, if any. Each state and each outcome names one of `observations`.
+    """The grid on which the actions move, if any.
 
+    `shown` [state] and `arrivals` [state, action, outcome] index `observations`.
     A place is two of an observation's numbers, or a single one that counts along the rows.
     """
     varying = [column for column in observations.T if np.ptp(column)]
@@ -27,14 +29,9 @@ def find_grid(
     places = np.transpose([np.searchsorted(_lines(column, len(varying) == 1), column) for column in varying])
     here, there = places[shown], places[arrivals]
     if len(varying) == 1:
-        happens = model.chance > 0
-        jumps = abs(there - here[:, None, None])[happens]
-        if not (jumps > 1).any():
+        if (rows := _rows_of_a_count(model, here, there, places.min())) is None:
             return None
-        cols = int(np.bincount(jumps[jumps > 1]).argmax())
-        # The count need not begin at 0. A row begins where no sideways step comes from the number before.
-        entered = np.maximum(there, here[:, None, None])[happens][jumps == 1]
-        first = np.bincount(entered % cols, minlength=cols)[: places.min() + 1].argmin()
+        first, cols = rows
         here, there = (np.concatenate(divmod(cells - first, cols), -1) for cells in (here, there))
     for pair in itertools.combinations(range(here.shape[1]), 2):
         axes = list(pair[::-1] if is_x_first else pair)
@@ -54,8 +51,28 @@ def grid_of(model: Model, here: Ints, there: Ints) -> Grid | None:
     moves = _moves(model.chance * (abs(shifts).max(axis=-1) <= 3), shifts)
     if not {(0, 1), (1, 0)} <= set(map(tuple, abs(moves).tolist())):
         return None
+    letters = _letters(model, here, there, (rows, cols))
+    names = [_NAMES[down, right] for down, right in moves.tolist()]
+    names = [name if names.count(name) == 1 else f"{name} ({action})" for action, name in enumerate(names)]
+    return Grid(letters, here[:, 0] * cols + here[:, 1], moves, tuple(names))
 
-    letters = np.full((rows, cols), ord("#"), np.uint8)
+
+def _rows_of_a_count(model: Model, here: Ints, there: Ints, lowest: int) -> tuple[int, int] | None:
+    """For cells numbered along the rows: the first cell's number, and the length of a row."""
+    happens = model.chance > 0
+    jumps = abs(there - here[:, None, None])[happens]
+    if not (jumps > 1).any():
+        return None
+    cols = int(np.bincount(jumps[jumps > 1]).argmax())
+    # A row begins where no sideways step comes from the number before.
+    entered = np.maximum(there, here[:, None, None])[happens][jumps == 1]
+    return int(np.bincount(entered % cols, minlength=cols)[: lowest + 1].argmin()), cols
+
+
+def _letters(model: Model, here: Ints, there: Ints, shape: tuple[int, int]) -> NDArray[np.uint8]:
+    """The map in the maze's letters. Prizes and starts are marked only where they are few."""
+    happens = model.chance > 0
+    letters = np.full(shape, ord("#"), np.uint8)
     letters[tuple(here.T)] = ord(".")
     onward = happens & (model.next_state < model.states)
     prizes = there[onward & (model.reward > np.median(model.reward[onward]).clip(0))]
@@ -66,9 +83,7 @@ def grid_of(model: Model, here: Ints, there: Ints) -> Grid | None:
     for ending, letter in ((model.ended, "H"), (model.won, "G")):
         cells = tuple(there[happens & (model.next_state == ending)].T)
         letters[cells] = np.where((letters[cells] == ord("#")) | (letter == "G"), ord(letter), letters[cells])
-    names = [_NAMES[down, right] for down, right in moves.tolist()]
-    names = [name if names.count(name) == 1 else f"{name} ({action})" for action, name in enumerate(names)]
-    return Grid(letters, here[:, 0] * cols + here[:, 1], moves, tuple(names))
+    return letters
 
 
 def _lines(values: Floats, numbers_cells: bool) -> Floats:
