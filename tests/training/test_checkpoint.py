@@ -209,12 +209,13 @@ def test_any_damage_is_passed_over_or_harmless(case, tmp_path):
     numbers = json.loads(json.dumps(numbers, default=np.ndarray.tolist))
 
     @settings(max_examples=EXAMPLES, derandomize=True, deadline=None)
-    @given(
-        st.tuples(damaged_arrays(arrays), st.just(numbers))
-        | st.tuples(st.just(arrays), damaged_json(numbers))
-    )
-    def resume(forged):
-        carry_on_from(state.State(*forged), trainer, tmp_path)
+    @given(st.data(), st.booleans())
+    def resume(data, in_arrays):
+        if in_arrays:
+            forged = state.State(data.draw(damaged_arrays(arrays)), numbers)
+        else:
+            forged = state.State(arrays, data.draw(damaged_json(numbers)))
+        carry_on_from(forged, trainer, tmp_path)
 
     resume()
 

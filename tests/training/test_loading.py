@@ -122,7 +122,7 @@ def test_spare_rows_that_would_be_searched_for_ever_are_refused(tmp_path):
 
 def test_the_curves_are_read_by_their_header(tmp_path):
     file = shutil.copytree(SAVED / "dqn", tmp_path / "run") / "curves.csv"
-    rows = [",".join(line.split(",")[::-1]) for line in file.read_text().splitlines()]
+    rows = [", ".join([*line.upper().split(",")[::-1], "note"]) for line in file.read_text().splitlines()]
     file.write_bytes("\r\n".join([*rows, ",,,,,", ""]).encode("utf-8-sig"))
     np.testing.assert_equal(vl.load(file.parent).curves, vl.load(SAVED / "dqn").curves)
     file.write_text("\n".join(rows[1:]))

@@ -43,13 +43,13 @@ class Curves(NamedTuple):
 
     @classmethod
     def from_csv(cls, text: str) -> Self:
-        """Raises a ValueError for anything but these six columns of numbers."""
-        header, *rows = [row for row in csv.reader(text.splitlines()) if any(row)] or [[]]
-        if sorted(header) != sorted(cls._fields) or any(len(row) != len(header) for row in rows):
+        """Columns are found by name. Raises a ValueError unless each is there, and holds numbers."""
+        header, *rows = [row for row in csv.reader(text.splitlines()) if "".join(row).strip()] or [[]]
+        names = [name.strip().lower() for name in header]
+        if any(names.count(name) != 1 for name in cls._fields) or any(len(row) != len(names) for row in rows):
             raise ValueError(f"it needs the header {','.join(cls._fields)}, and those cells in each row")
-        curves = cls(
-            **{name: np.array([float(row[at] or "nan") for row in rows]) for at, name in enumerate(header)}
-        )
+        columns = map(names.index, cls._fields)
+        curves = cls(*(np.array([float(row[at].strip() or "nan") for row in rows]) for at in columns))
         for totals in (curves.steps, curves.episodes):
             if not ((totals >= 0).all() and (totals < 2**60).all() and (np.diff(totals) >= 0).all()):
                 raise ValueError("its steps and episodes must count up from 0")
