@@ -24,7 +24,6 @@ from valuelab.training.trainer import Trainer
 
 MAZE = open_task("S.B.\n.H..\nS..G", {"slip": 0.2, "max_steps": 30})
 TINY = {"hidden": (4,), "batch_size": 2, "warmup_steps": 20, "replay_size": 90, "train_every": 20}
-EXAMPLES = 15
 LEARNERS = [cls for cls in AGENTS.values() if not issubclass(cls, PlanningAgent | vl.DQN)]
 
 
@@ -195,10 +194,11 @@ def test_no_forged_index_reaches_the_loop(case, tmp_path):
         ("sweeping", "learner.model.next_from", lambda links: np.arange(len(links), dtype=links.dtype)),
         ("sweeping", "learner.model.next_into", lambda links: links[:0]),
         ("sweeping", "learner.queue.length", lambda length: length + 1),
+        ("dqn", "env.numbers", lambda numbers: numbers * np.nan),
         ("traces", "learner.traces.length", lambda length: length + 1),
     ],
 )
-def test_lists_that_would_loop_or_overflow_are_refused(case, name, forge, tmp_path):
+def test_what_would_loop_or_overflow_is_refused(case, name, forge, tmp_path):
     trainer, (arrays, numbers) = halfway(*WITH_INDICES[case])
     assert not carry_on_from(state.State(arrays | {name: forge(arrays[name])}, numbers), trainer, tmp_path)
 
@@ -208,7 +208,7 @@ def test_any_damage_is_passed_over_or_harmless(case, tmp_path):
     trainer, (arrays, numbers) = halfway(*WITH_INDICES[case])
     numbers = json.loads(json.dumps(numbers, default=np.ndarray.tolist))
 
-    @settings(max_examples=EXAMPLES, derandomize=True, deadline=None)
+    @settings(max_examples=15, derandomize=True, deadline=None)
     @given(st.data(), st.booleans())
     def resume(data, in_arrays):
         if in_arrays:

@@ -38,7 +38,8 @@ def are_in_range(live: Any, saved: Arrays, trainer: Trainer) -> bool:
         case Indexer():
             return has_free_slot(part.spare_keys) and part.spare_used[0] == np.count_nonzero(part.spare_keys)
         case MazeSimulator():
-            return _below(part.now, [len(part.is_goal), 1 << part.dynamics.flags, len(part.numbers)])
+            limits = len(part.is_goal), 1 << part.dynamics.flags, len(part.numbers)
+            return _below(part.now, limits) and _below(part.numbers, len(part.is_goal))
         case ModelSimulator():
             return _below(part.now, part.won)
         case Trail():
