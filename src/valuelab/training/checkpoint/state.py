@@ -51,7 +51,7 @@ _FILLING: Fields = {
 _NUMBERS: schema.Schema = {
     "generators": schema.dict_of(bool),
     "own": attributes.SCHEMA,
-    "keeper": STATE_SCHEMA,
+    "keeper": STATE_SCHEMA,  # The trials, under the name that saved checkpoints use.
     "points": schema.list_of(schema.list_of(schema.number, len(Point._fields))),
     "seconds": schema.amount,
 }
