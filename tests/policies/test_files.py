@@ -229,6 +229,7 @@ def test_a_damaged_npy_file_is_graded_or_refused(tmp_path_factory, table, at, by
         "{'descr': '<f8', 'fortran_order': False, 'shape': (16, 4",
         "{'descr': '<f8', 'fortran_order': False, 'shape': (99999999999999, 99999999999999)}",
         "{['descr']: '<f8'}",
+        "[" * 199 + "_ {",
     ],
 )
 def test_a_damaged_npy_header_is_refused(tmp_path, header):

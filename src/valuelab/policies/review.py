@@ -67,10 +67,6 @@ class Review:
         counts = {str(mark): count for mark, count in self.policy_map.counts().items()}
         return {"cells": self.policy_map.cells, **counts, "lost": int(np.any(lost, axis=0).sum())}
 
-    def summary(self) -> dict[str, Any]:
-        """The object that the command prints as JSON."""
-        return {**self.grade.as_dict(), "marks": self.marks}
-
     def plot_policy(self) -> "Figure":
         from valuelab.views.policy import plot_policy
 

@@ -2,7 +2,6 @@
 
 import dataclasses
 import os
-import tokenize
 import warnings
 from collections.abc import Sequence
 from pathlib import Path
@@ -104,7 +103,7 @@ def _mapped_array(path: Path) -> NDArray[Any]:
             return np.lib.format.open_memmap(path, mode="r")
     except OSError as error:
         raise ValuelabError(f"Cannot read {path}: {error.strerror}.") from None
-    except (ValueError, TypeError, OverflowError, SyntaxError, tokenize.TokenError):
+    except Exception:  # A damaged header can raise whatever Python's own parser does.
         raise ValuelabError(
             f"{path} is not a plain array: it is damaged, or holds Python objects such as a dict, which are "
             "never unpickled. Save an array of numbers with np.save."
