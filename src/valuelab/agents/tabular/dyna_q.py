@@ -14,7 +14,7 @@ from valuelab.agents.tabular.table import Table
 from valuelab.arrays import Floats
 from valuelab.envs.spaces import Spaces
 from valuelab.envs.steps import Observation, Step
-from valuelab.jit import compiled
+from valuelab.jit import compiled, index
 from valuelab.uniforms import Uniforms
 
 
@@ -30,15 +30,13 @@ class DynaQLearner(NamedTuple):
         return self.table.q[observation.row]
 
     def learn(self, step: Step, explorer: Explorer) -> float:
-        self.model.record(step)
-        loss = self._update(step.state.row, step.action)
+        model = self.model
+        model.record(step)
+        loss = model.update(self.table, self.gamma, step.state.row, step.action)
         for _ in range(self.planning_steps):
-            memory = int(self.rng.random() * self.model.outcomes[0])
-            self._update(self.model.row[memory], self.model.action[memory])
+            memory = index(int(self.rng.random() * model.outcomes[0]))
+            model.update(self.table, self.gamma, index(model.row[memory]), index(model.action[memory]))
         return loss
-
-    def _update(self, row: int, action: int) -> float:
-        return self.table.move_towards(row, action, self.model.target(self.table.q, self.gamma, row, action))
 
 
 class DynaQ(ModelBasedAgent):

@@ -5,11 +5,11 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from valuelab.agents.greedy import best_value, is_allowed
-from valuelab.agents.tabular.table import TabularAgent
+from valuelab.agents.tabular.table import Table, TabularAgent
 from valuelab.arrays import Bools, Floats, Ints
 from valuelab.envs.spaces import Spaces
 from valuelab.envs.steps import Step
-from valuelab.jit import compiled
+from valuelab.jit import compiled, index, rarely
 from valuelab.settings import setting
 
 NONE = -1  # Ends a list; as a next row, it ends the episode.
@@ -31,6 +31,7 @@ class Experience(NamedTuple):
     next_from: Ints
     next_into: Ints
     outcomes: Ints
+    best: Floats  # [row]: max Q(row, ·), or NaN where that has yet to be worked out.
 
     @classmethod
     def of(cls, rows: int, actions: int) -> Self:
@@ -38,8 +39,8 @@ class Experience(NamedTuple):
         lists = np.full((rows, actions), NONE), np.full(rows, NONE)
         row, action, next_row, next_from, next_into = np.zeros((5, capacity), np.int32)
         counts = np.zeros(capacity, int), np.zeros(capacity)
-        allowed = np.ones((rows, actions), bool)
-        return cls(allowed, *lists, row, action, next_row, *counts, next_from, next_into, np.zeros(1, int))
+        allowed, outcomes, best = np.ones((rows, actions), bool), np.zeros(1, int), np.full(rows, np.nan)
+        return cls(allowed, *lists, row, action, next_row, *counts, next_from, next_into, outcomes, best)
 
     def record(self, step: Step) -> None:
         """Once the model is full, outcomes that are new to it are left out."""
@@ -56,17 +57,30 @@ class Experience(NamedTuple):
         if not step.terminated:
             for choice in range(self.allowed.shape[1]):
                 self.allowed[next_row, choice] = is_allowed(step.next.allowed, choice)
+            self.best[next_row] = np.nan
+
+    def update(self, table: Table, gamma: float, row: int, action: int) -> float:
+        """Move a value towards its target. Returns the squared error."""
+        loss = table.move_towards(row, action, self.target(table.q, gamma, row, action))
+        self.best[row] = best_value(table.q[row], self.allowed[row])
+        return loss
 
     def target(self, q: Floats, gamma: float, row: int, action: int) -> float:
         """Σ p(s′ | s, a) [r + γ max Q(s′, ·)], with each chance as it has been observed."""
         total, times, outcome = 0.0, 0, self.first_from[row, action]
         while outcome != NONE:
-            next_row = self.next_row[outcome]
-            future = 0.0 if next_row == NONE else best_value(q[next_row], self.allowed[next_row])
-            times += self.times[outcome]
-            total += self.times[outcome] / times * (self.mean_reward[outcome] + gamma * future - total)
-            outcome = self.next_from[outcome]
+            at = index(outcome)
+            future = 0.0 if self.next_row[at] == NONE else self.value(q, index(self.next_row[at]))
+            times += self.times[at]
+            total += self.times[at] / times * (self.mean_reward[at] + gamma * future - total)
+            outcome = self.next_from[at]
         return total if times else q[row, action]
+
+    def value(self, q: Floats, row: int) -> float:
+        """max Q(row, ·). It is read many times for each time that it changes."""
+        if rarely(np.isnan(self.best[row])):
+            self.best[row] = best_value(q[row], self.allowed[row])
+        return self.best[row]
 
     def _add(self, row: int, action: int, next_row: int) -> int:
         outcome = self.outcomes[0]

@@ -8,14 +8,13 @@ from typing import NamedTuple
 import numpy as np
 
 from valuelab.agents.exploration import Explorer
-from valuelab.agents.greedy import best_value
 from valuelab.agents.tabular.experience import NONE, Experience, ModelBasedAgent
 from valuelab.agents.tabular.priority_queue import PriorityQueue
 from valuelab.agents.tabular.table import Table
 from valuelab.arrays import Floats
 from valuelab.envs.spaces import Spaces
 from valuelab.envs.steps import Observation, Step
-from valuelab.jit import compiled
+from valuelab.jit import compiled, index
 
 
 @compiled
@@ -36,20 +35,20 @@ class SweepingLearner(NamedTuple):
             if self.queue.length[0] == 0:
                 break
             row, action = divmod(self.queue.pop(), self.table.q.shape[1])
-            self._update(row, action)
+            self._update(index(row), index(action))
         return loss
 
     def _update(self, row: int, action: int) -> float:
         q, model = self.table.q, self.model
-        before = best_value(q[row], model.allowed[row])
-        loss = self.table.move_towards(row, action, model.target(q, self.gamma, row, action))
-        if best_value(q[row], model.allowed[row]) != before:
+        before = model.value(q, row)
+        loss = model.update(self.table, self.gamma, row, action)
+        if model.value(q, row) != before:
             outcome = model.first_into[row]
             while outcome != NONE:
-                source, move = model.row[outcome], model.action[outcome]
+                source, move = index(model.row[index(outcome)]), index(model.action[index(outcome)])
                 error = model.target(q, self.gamma, source, move) - q[source, move]
-                self.queue.offer(source * q.shape[1] + move, abs(error))
-                outcome = model.next_into[outcome]
+                self.queue.offer(index(source * q.shape[1] + move), abs(error))
+                outcome = model.next_into[index(outcome)]
         return loss
 
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from valuelab.arrays import Floats, Ints
 from valuelab.envs.steps import Step
-from valuelab.jit import compiled
+from valuelab.jit import compiled, index
 
 
 @compiled
@@ -35,12 +35,12 @@ class Trail(NamedTuple):
         at = self._place(0)
         self.oldest[0] = self._place(1)
         self.length[0] -= 1
-        return self.rows[at], self.actions[at]
+        return index(self.rows[at]), index(self.actions[at])
 
     def pop_newest(self) -> tuple[int, int, float]:
         self.length[0] -= 1
         at = self._place(self.length[0])
-        return self.rows[at], self.actions[at], self.rewards[at]
+        return index(self.rows[at]), index(self.actions[at]), self.rewards[at]
 
     def discounted(self, gamma: float, future: float) -> float:
         """r₁ + γ r₂ + … + γⁿ future, from the oldest step."""
@@ -49,4 +49,4 @@ class Trail(NamedTuple):
         return future
 
     def _place(self, position: int) -> int:
-        return (self.oldest[0] + position) & (len(self.rows) - 1)
+        return index((self.oldest[0] + position) & (len(self.rows) - 1))

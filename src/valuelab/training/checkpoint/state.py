@@ -27,8 +27,9 @@ from valuelab.training.trials import STATE_SCHEMA
 
 Fields = Mapping[type, Collection[str]]
 
-# The settings and the environment decide these, as they do every read-only array.
-_CONSTANT: Fields = {
+# These need no saving: the settings and the environment decide them, as they do every read-only array.
+_DERIVED: Fields = {
+    Experience: ("best",),  # Worked out again from the values, when it is needed.
     Encoder: ("dense", "one_hot", "first_category", "fitted"),
     Indexer: ("low", "scale", "digits", "counted"),
     MazeSimulator: ("dynamics", "is_goal"),
@@ -173,7 +174,7 @@ def _all_members(trainer: Trainer) -> Iterator[tuple[str, Any, int | None]]:
     if not (in_python := trainer.task.spaces.in_python):
         parts["env"] = trainer.env
     for path, part in parts.items():
-        yield from _members(path, part, {**_CONSTANT, **(_WITHIN_EPISODE if in_python else {})})
+        yield from _members(path, part, {**_DERIVED, **(_WITHIN_EPISODE if in_python else {})})
 
 
 def _members(
