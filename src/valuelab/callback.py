@@ -30,6 +30,11 @@ def handle_for(function: Callable[[int], object]) -> Ints:
     return handle
 
 
+def function_of(handle: Ints) -> Any:
+    keeper: Any = handle.base
+    return keeper.function
+
+
 @intrinsic
 def _call(_typing: Any, address: Any, argument: Any) -> Any:
     def generate(context: Any, builder: Any, _signature: Any, arguments: Any) -> None:
@@ -49,5 +54,4 @@ def _call(_typing: Any, address: Any, argument: Any) -> Any:
 @compiles_to(lambda handle, argument: _call(handle[0], argument), inlined=True)
 def call_back(handle: Ints, argument: int) -> None:
     """Call the handle's function. Anything more passes through shared arrays; exceptions propagate."""
-    keeper: Any = handle.base
-    keeper.function(int(argument))
+    function_of(handle)(int(argument))

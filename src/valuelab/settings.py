@@ -68,6 +68,8 @@ class Declared(typing.NamedTuple):
         """The value as its declared type, or an error that says what would do."""
         if value is None and self.optional:
             return None
+        if self.annotation in (int, float):
+            return self._number(value, self.annotation)
         origin, arguments = typing.get_origin(self.annotation), typing.get_args(self.annotation)
         if origin is Literal and value not in arguments:
             raise ValuelabError(unknown(f"{self.name} choice", value, arguments))
@@ -76,7 +78,7 @@ class Declared(typing.NamedTuple):
             return tuple(self._number(item, arguments[0]) for item in items)
         if self.annotation is bool and not isinstance(value, bool):
             raise ValuelabError(f"{self.name} must be true or false, not {value!r}.")
-        return self._number(value, self.annotation) if self.annotation in (int, float) else value
+        return value
 
     def _number(self, value: Any, kind: type[int] | type[float]) -> float:
         is_number = isinstance(value, numbers.Real) and not isinstance(value, bool)

@@ -72,6 +72,7 @@ def _take_over_process(arguments: Sequence[str]) -> None:
         gc.disable()
         importlib.import_module(f"valuelab.cli.{COMMANDS[arguments[0]][0]}")
         gc.freeze()
+        gc.set_threshold(20_000)  # For those that are imported later, such as Matplotlib.
         gc.enable()
     if "--json" in arguments:
         from valuelab.cli.common import reserve_stdout_for_json

@@ -173,7 +173,7 @@ class DQN(Agent):
         if isinstance(self.network, str):
             raise ValuelabError(
                 f"The PyTorch network {self.network!r} is only a name: a run saves weights, not code. "
-                "Supply it again: run.agent = run.agent.replace(network=…)."
+                "Supply it again: vl.load(path, network=…)."
             )
         from valuelab.agents.deep.torch_host import TorchHost, new_module
 

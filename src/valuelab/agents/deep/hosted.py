@@ -4,11 +4,11 @@ Its weights, gradient and optimiser stay in plain arrays here, so they are kept 
 This file must not import PyTorch: Numba imports it whenever it reads a cache that mentions the class.
 """
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from valuelab.agents.deep.adam import Adam
 from valuelab.arrays import Floats, Ints
-from valuelab.callback import call_back
+from valuelab.callback import call_back, function_of
 from valuelab.jit import compiled, inline
 from valuelab.state import Arrays
 
@@ -43,8 +43,8 @@ class HostedNetwork(NamedTuple):
 
     def parameters(self) -> Arrays:
         self.changes[0] += 1  # The caller may write to these views.
-        handle: Any = self.ask_gradient  # A compiled tuple cannot hold names, but the host behind it can.
-        return dict(handle.base.function.__self__.named_weights)
+        host = function_of(self.ask_gradient).__self__  # A compiled tuple cannot hold names, but it can.
+        return dict(host.named_weights)
 
 
 @inline
