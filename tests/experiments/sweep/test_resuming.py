@@ -86,6 +86,17 @@ def test_a_table_saved_again_by_a_spreadsheet_reads_the_same(whole, copy):
     assert repr(vl.Sweep.load(copy)) == repr(whole)
 
 
+@pytest.mark.parametrize("cell", [b"NaN", b"1e999", b'"[[1]]"', b"[" * 5000, b"\xff"], ids=range(5))
+def test_a_row_with_an_unreadable_score_is_owned_up_to_and_trained_again(whole, copy, cell):
+    header, first, *rest = (copy / "results.csv").read_bytes().split(b"\n")
+    cells = first.split(b",")
+    cells[header.split(b",").index(b"gap")] = cell
+    (copy / "results.csv").write_bytes(b"\n".join([header, b",".join(cells), *rest]))
+    with pytest.raises(vl.ValuelabError, match=r"unreadable lines in results\.csv: 1"):
+        vl.Sweep.load(copy)
+    assert_same(vl.resume(copy, plots=False), whole)
+
+
 def test_a_row_that_contradicts_the_others_is_refused(whole, copy):
     file, rate = copy / "results.csv", f",{whole.table.settings[0]['learning_rate']},"
     file.write_bytes(file.read_bytes().replace(rate.encode(), b",0.777,", 1))

@@ -89,7 +89,7 @@ def resume_sweep(
         if shape != saved.shape or not task.spaces.matches(saved.spaces):
             raise ValuelabError(f"The sweep in {folder} was begun on another environment or agent. Use that.")
         remove_drafts(folder)
-        tell(f"Resuming {folder}: {table.done:,} of {shape.runs:,} runs are done.")
+        tell(f"Resuming {folder}: {table.status()}.")
         if task.spaces.in_python:
             tell(f"{task.name} is in Python, so a run that was cut off goes on from an episode's start.")
         with pool_for(plan, options.jobs, scheduler) as pool:

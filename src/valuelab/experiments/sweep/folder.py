@@ -65,8 +65,7 @@ def saved_winner(folder: Path, saved: SavedPlan, table: ResultsTable) -> Compari
     """The winner's runs, or None if every run failed. It is an error if the sweep is not finished."""
     advice = f"Carry on with {resume_command(folder)}."
     if table.done < table.shape.runs:
-        count = f"{table.done:,} of {table.shape.runs:,}"
-        raise ValuelabError(f"The sweep in {folder} is not finished: {count} runs are done. {advice}")
+        raise ValuelabError(f"The sweep in {folder} is not finished: {table.status()}. {advice}")
     if table.failed == table.shape.runs:
         return None
     if (folder / WINNER_FOLDER / RESULTS_FILE).is_file():

@@ -1,7 +1,6 @@
 """results.csv, which is also the record of what is done: a line is added as each run ends."""
 
 import codecs
-import contextlib
 import csv
 import json
 import math
@@ -79,6 +78,7 @@ class ResultsTable:
         self._columns = list(
             dict.fromkeys(["run", "combination", "environment", "agent", *self._varied, *_OUTCOME])
         )
+        self._damaged = 0  # Lines.
         for row, _ in self._sound_lines():
             self._keep(row)
 
@@ -89,6 +89,11 @@ class ResultsTable:
     @property
     def failed(self) -> int:
         return int(np.count_nonzero(np.isinf(self.losses)))
+
+    def status(self) -> str:
+        """Such as: 12 of 16 runs are done."""
+        damage = f" (unreadable lines in {RESULTS_FILE}: {self._damaged:,})" if self._damaged else ""
+        return f"{self.done:,} of {self.shape.runs:,} runs are done{damage}"
 
     def loss_of(self, combination: int) -> float:
         return float(interquartile_mean(self.losses[combination].ravel()))
@@ -141,6 +146,7 @@ class ResultsTable:
 
     def _sound_lines(self) -> Iterator[tuple[_Row, bytes]]:
         """A line that is damaged is as good as missing: its run is trained again."""
+        self._damaged = 0
         if not self.path.exists():
             return
         with self.path.open("rb") as file:
@@ -148,8 +154,10 @@ class ResultsTable:
             if header and header != _line(self._columns).strip():
                 raise ValuelabError(f"{self.path} no longer has this sweep's columns. {_WAY_OUT}")
             for line in file:
-                with contextlib.suppress(ValueError, TypeError, csv.Error):
+                try:
                     yield self._row(line), line
+                except (ValueError, TypeError, csv.Error):
+                    self._damaged += bool(line.strip())
 
     def _row(self, line: bytes) -> _Row:
         """Raises ValueError or TypeError if the line is not one that `add` could have written."""
