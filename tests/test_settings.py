@@ -6,6 +6,7 @@ from typing import Literal
 import numpy as np
 import pytest
 
+from valuelab import QLearning
 from valuelab.errors import ValuelabError
 from valuelab.settings import Settings, setting
 
@@ -65,3 +66,14 @@ def test_a_subclass_changes_a_default_and_keeps_its_help_and_bounds():
     assert (Patient().gamma, declared.default, declared.help) == (0.99, 0.99, "Discount.")
     with pytest.raises(ValuelabError, match="from 0 to 1"):
         Patient(gamma=2)
+
+
+@pytest.mark.parametrize("name", ["cls", "self"])
+def test_a_name_that_python_uses_is_merely_unknown(name):
+    with pytest.raises(ValuelabError, match="Unknown setting"):
+        QLearning.classic(**{name: 1})
+
+
+def test_an_array_is_no_choice():
+    with pytest.raises(ValuelabError, match="Unknown observe choice"):
+        QLearning(observe=np.zeros(2))

@@ -31,7 +31,7 @@ class Settings:
     def __init_subclass__(cls) -> None:
         dataclasses.dataclass(cls, frozen=True, kw_only=True)
 
-    def __new__(cls, *_positional: Any, **values: Any) -> Self:
+    def __new__(cls, /, *_positional: Any, **values: Any) -> Self:
         for name in values:
             if name not in cls.declared():
                 raise ValuelabError(unknown(cls._kind, name, cls.declared()))
@@ -45,7 +45,7 @@ class Settings:
     def declared(cls) -> "dict[str, Declared]":
         return _declared(typing.cast(type, cls))
 
-    def replace(self, **changes: Any) -> Self:
+    def replace(self, /, **changes: Any) -> Self:
         return type(self)(**self.as_dict() | changes)
 
     def as_dict(self) -> dict[str, Any]:
@@ -71,7 +71,7 @@ class Declared(typing.NamedTuple):
         if self.annotation in (int, float):
             return self._number(value, self.annotation)
         origin, arguments = typing.get_origin(self.annotation), typing.get_args(self.annotation)
-        if origin is Literal and value not in arguments:
+        if origin is Literal and not (isinstance(value, str) and value in arguments):
             raise ValuelabError(unknown(f"{self.name} choice", value, arguments))
         if origin is tuple:
             items = value if isinstance(value, list | tuple) else [value]

@@ -2,7 +2,9 @@ import collections
 import contextlib
 import itertools
 import json
+import shutil
 import types
+from pathlib import Path
 
 import gymnasium as gym
 import numpy as np
@@ -25,6 +27,11 @@ from valuelab.training.trainer import Trainer
 MAZE = open_task("S.B.\n.H..\nS..G", {"slip": 0.2, "max_steps": 30})
 TINY = {"hidden": (4,), "batch_size": 2, "warmup_steps": 20, "replay_size": 90, "train_every": 20}
 LEARNERS = [cls for cls in AGENTS.values() if not issubclass(cls, PlanningAgent | vl.DQN)]
+EACH_AGENT = [
+    *(cls(steps=500) for cls in LEARNERS),
+    vl.DQN(steps=700, trials=2, prioritised=True, n_step=3, dueling=True, **TINY),
+]
+FIRST_RELEASE = Path(__file__).parent.parent / "cases" / "format-1" / "checkpoints"  # Never write these anew.
 
 
 @pytest.fixture(autouse=True)
@@ -62,15 +69,20 @@ def in_pieces(agent, folder, task=MAZE):
 
 @pytest.mark.parametrize(
     "agent",
-    [
-        *(cls(steps=500) for cls in LEARNERS),
-        vl.QLearning(episodes=60, exploration="softmax", trials=3),
-        vl.DQN(steps=700, trials=2, prioritised=True, n_step=3, dueling=True, **TINY),
-    ],
+    [*EACH_AGENT, vl.QLearning(episodes=60, exploration="softmax", trials=3)],
     ids=lambda agent: agent.name,
 )
 def test_a_run_in_pieces_equals_one_left_alone(agent, tmp_path):
     np.testing.assert_equal(in_pieces(agent, tmp_path), left_alone(agent))
+
+
+@pytest.mark.parametrize("agent", EACH_AGENT, ids=lambda agent: agent.name)
+def test_a_checkpoint_of_the_first_release_resumes(agent, tmp_path):
+    shutil.copy(FIRST_RELEASE / f"{agent.name}.safetensors", tmp_path / LATEST)
+    assert advanced(agent, tmp_path, 0).tally.steps[0] > 50
+    resumed = advanced(agent, tmp_path, None).finish()
+    for name, array in left_alone(agent)[0].items():
+        np.testing.assert_allclose(resumed.learned[name], array, atol=1e-4)
 
 
 @pytest.mark.parametrize("name", ["Taxi-v4", "maximisation-bias"])

@@ -90,18 +90,18 @@ class Agent(Settings):
             raise ValuelabError("Give steps or episodes, not both.")
 
     @classmethod
-    def preset(cls, name: str, **changes: Any) -> Self:
+    def preset(cls, /, name: str, **changes: Any) -> Self:
         if name not in cls.presets:
             offer = f"It has: {', '.join(cls.presets)}." if cls.presets else "Leave the preset out."
             raise ValuelabError(f"{cls.name} has no preset {name!r}. {offer}")
         return cls(**cls.presets[name]).replace(**changes)
 
     @classmethod
-    def classic(cls, **changes: Any) -> Self:
+    def classic(cls, /, **changes: Any) -> Self:
         """The fixed reference recipe, with any changes."""
         return cls.preset("classic", **changes)
 
-    def replace(self, **changes: Any) -> Self:
+    def replace(self, /, **changes: Any) -> Self:
         """A copy with these changes. A new budget, in either unit, takes the place of the old."""
         new_budget = changes.get("steps") or changes.get("episodes")
         return super().replace(**({"steps": None, "episodes": None} if new_budget else {}) | changes)

@@ -113,7 +113,7 @@ class DQN(Agent):
             network = getattr(network, "__name__", type(network).__name__)
         return super().as_dict() | {"network": network}
 
-    def replace(self, **changes: Any) -> Self:
+    def replace(self, /, **changes: Any) -> Self:
         return super().replace(**{"network": self.network} | changes)
 
     def defaults(self, spaces: Spaces, rows: int) -> dict[str, Any]:

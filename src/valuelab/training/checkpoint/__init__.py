@@ -19,7 +19,7 @@ from valuelab.atomic import write_atomically
 from valuelab.state import Arrays
 from valuelab.training.checkpoint.attributes import Unsaveable
 from valuelab.training.loading import DAMAGE
-from valuelab.training.saving import FORMAT, versions
+from valuelab.training.saving import FORMAT
 from valuelab.training.trainer import Trainer
 
 if TYPE_CHECKING:
@@ -27,6 +27,7 @@ if TYPE_CHECKING:
 
 LATEST, PREVIOUS = "checkpoint.safetensors", "checkpoint-previous.safetensors"
 DEFAULT_SECONDS = 3.0
+_LAYOUT = "0.1.0"  # The release that last changed what a checkpoint holds.
 _STRETCH = 40  # By default, training lasts at least this many times as long as saving.
 _BYTES_PER_SECOND = 3e8  # A guess at how fast saving is, so that even the first checkpoint can wait.
 
@@ -63,7 +64,7 @@ class Checkpoints:
                 self._is_latest_sound = path.name == LATEST
                 return
             instead = "the run starts again from its seed" if path == found[-1] else "the one before is tried"
-            _say(f"{path} is damaged, or is from other settings or versions, so {instead}.")
+            _say(f"{path} is damaged, or is from other settings, so {instead}.")
 
     def _take(self) -> "State | None":
         """Before the first step, the seed is checkpoint enough."""
@@ -117,7 +118,7 @@ class Checkpoints:
         from valuelab.training.checkpoint import state
 
         trainer = self._trainer
-        run = FORMAT, versions()["valuelab"], trainer.seed, trainer.agent.name, trainer.agent.as_dict()
+        run = FORMAT, _LAYOUT, trainer.seed, trainer.agent.name, trainer.agent.as_dict()
         return _digest(state.constants(trainer), json.dumps([*run, trainer.task.spaces.as_dict()]))
 
 
