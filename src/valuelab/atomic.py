@@ -11,6 +11,7 @@ import filelock
 
 from valuelab.errors import ValuelabError
 
+RUNS_FOLDER = Path("runs")  # Where all is saved by default, each piece of work in a folder of its own.
 LOCK_FILE = ".lock"
 
 
@@ -48,6 +49,11 @@ def claim_within(parent: Path, name: str) -> Path:
     """Take the first free folder among name, name-2, name-3 and so on."""
     candidates = (parent / (f"{name}-{n}" if n > 1 else name) for n in itertools.count(1))
     return next(folder for folder in candidates if not folder.exists() and claim(folder))
+
+
+def new_folder(out: Path, name: str) -> Path:
+    """`out` itself if it is free, or else a folder of this name within it."""
+    return out if out != RUNS_FOLDER and claim(out) else claim_within(out, slug(name))
 
 
 @contextlib.contextmanager

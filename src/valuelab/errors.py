@@ -1,6 +1,7 @@
-"""The errors that a user can act on. The command line prints them without a traceback."""
+"""What a user is told: errors, which the command line prints without a traceback, and remarks."""
 
 import difflib
+import sys
 from collections.abc import Iterable
 
 
@@ -14,3 +15,9 @@ def unknown(kind: str, name: object, known: Iterable[str], where: str = "") -> s
     nearest = difflib.get_close_matches(str(name), choices, n=1)
     advice = f"Did you mean {nearest[0]!r}?" if nearest else f"Choose from: {', '.join(choices)}."
     return f"Unknown {kind} {name!r} {where}".rstrip() + f". {advice}"
+
+
+def say(*remarks: str) -> None:
+    """Standard output is kept for the result."""
+    for remark in remarks:
+        print(remark, file=sys.stderr)

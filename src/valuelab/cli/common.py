@@ -2,6 +2,7 @@
 
 import ast
 import contextlib
+import dataclasses
 import json
 import os
 import sys
@@ -13,7 +14,7 @@ from cyclopts import Parameter
 from rich.console import Console
 
 from valuelab import jit
-from valuelab.errors import ValuelabError
+from valuelab.errors import ValuelabError, say
 
 Env = Annotated[
     str,
@@ -30,7 +31,33 @@ Gamma = Annotated[float, Parameter(help="The discount γ.")]
 Sprites = Annotated[
     Path | None, Parameter(help="A folder of your own pictures for a maze, such as agent.png and wall.png.")
 ]
+Out = Annotated[Path, Parameter(help="Where to save. If it is in use, a new folder is made within it.")]
+NoPlots = Annotated[bool, Parameter(help="Draw no pictures.")]
 Json = Annotated[bool, Parameter(name="--json", help="Print one JSON object and nothing else.")]
+
+
+@Parameter(name="*")
+@dataclasses.dataclass(kw_only=True)
+class Running:
+    """The options of every command that trains."""
+
+    jobs: Annotated[int | None, Parameter(help="Runs to train at once; by default, one a core.")] = None
+    scheduler: Annotated[str | None, Parameter(help="Train on the Dask cluster at this address.")] = None
+    checkpoint_seconds: Annotated[
+        float | None, Parameter(help="Seconds between checkpoints; by default 3, or more if they are large.")
+    ] = None
+    no_plots: Annotated[bool, Parameter(help="Draw no pictures, and write no report.")] = False
+    as_json: Json = False
+
+    def keywords(self) -> dict[str, Any]:
+        """As `compare`, `resume` and `sweep` take them."""
+        return {
+            "jobs": self.jobs,
+            "scheduler": self.scheduler,
+            "checkpoint_seconds": self.checkpoint_seconds,
+            "plots": not self.no_plots,
+            "progress": True,
+        }
 
 
 def stdout() -> Console:
@@ -62,7 +89,7 @@ def working() -> Iterator[None]:
 def _announce_compiling() -> None:
     uncached = "To skip this next time, set NUMBA_CACHE_DIR to a folder that you can write to."
     outlook = "Later runs skip this." if jit.cache_folder() else uncached
-    print(f"Compiling for this machine. {outlook}", file=sys.stderr)
+    say(f"Compiling for this machine. {outlook}")
 
 
 def keywords(pairs: Sequence[str] | None) -> dict[str, Any]:

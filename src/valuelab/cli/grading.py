@@ -8,10 +8,21 @@ from typing import Annotated, Literal
 
 from cyclopts import Parameter
 
-from valuelab.atomic import claim, claim_within, slug, write_atomically
-from valuelab.cli.common import Env, EnvArgs, Gamma, Json, OwnAgent, keywords, print_json, stdout, working
+from valuelab.atomic import RUNS_FOLDER, new_folder, slug, write_atomically
+from valuelab.cli.common import (
+    Env,
+    EnvArgs,
+    Gamma,
+    Json,
+    NoPlots,
+    Out,
+    OwnAgent,
+    keywords,
+    print_json,
+    stdout,
+    working,
+)
 from valuelab.errors import ValuelabError
-from valuelab.experiments.folder import RUNS_FOLDER
 from valuelab.mdp.verdict import figure, verdict
 from valuelab.policies.marksheet import Entry, as_csv, as_table
 from valuelab.policies.review import Reviewer
@@ -38,15 +49,14 @@ def grade(
     seed: Annotated[int, Parameter(help="Fixes the episodes that are sampled where there is no model.")] = 0,
     agent: OwnAgent = None,
     env_args: EnvArgs = None,
-    out: Annotated[
-        Path, Parameter(help="Where to save. If it is in use, a new folder is made within it.")
-    ] = RUNS_FOLDER,
-    no_plots: Annotated[bool, Parameter(help="Draw no pictures.")] = False,
+    out: Out = RUNS_FOLDER,
+    no_plots: NoPlots = False,
     as_json: Json = False,
 ) -> None:
     with working():
         reviewer = Reviewer(env, gamma, actions, keywords(env_args), observe=observe, seed=seed, agent=agent)
-        folder = functools.cache(lambda: _claim(out, reviewer.task.name))  # Made once there is work to save.
+        # The folder is made once there is work to save.
+        folder = functools.cache(lambda: new_folder(out, f"{reviewer.task.name}-grade"))
         drawn_in = None if no_plots else folder
         if len(files) == 1:
             entries = [_graded(reviewer, files[0], drawn_in, "policy.png")]
@@ -59,10 +69,6 @@ def grade(
         _report_one(entries[0], reviewer, as_json)
     else:
         _report_many(entries, reviewer, folder() / SHEET_FILE, as_json)
-
-
-def _claim(out: Path, name: str) -> Path:
-    return out if out != RUNS_FOLDER and claim(out) else claim_within(out, slug(f"{name}-grade"))
 
 
 def _graded(reviewer: Reviewer, file: Path, folder: Callable[[], Path] | None, picture: str) -> Entry:

@@ -9,10 +9,9 @@ from cyclopts import Parameter
 from rich.console import Console
 from rich.table import Column, Table
 
-from valuelab.atomic import claim, claim_within, write_atomically
-from valuelab.cli.common import Json, print_json, stdout, working
+from valuelab.atomic import RUNS_FOLDER, new_folder, write_atomically
+from valuelab.cli.common import Json, NoPlots, Out, print_json, stdout, working
 from valuelab.errors import ValuelabError
-from valuelab.experiments.folder import RUNS_FOLDER
 from valuelab.textbook import catalogue
 from valuelab.textbook.catalogue import EXPERIMENTS
 from valuelab.textbook.result import Claim, Result
@@ -24,17 +23,15 @@ def reproduce(
     *,
     seed: Annotated[int, Parameter(help="The first seed, where a result is sampled.")] = 0,
     seeds: Annotated[int | None, Parameter(help="How many seeds; each result has its own default.")] = None,
-    out: Annotated[
-        Path, Parameter(help="Where the pictures go. If it is in use, a new folder is made within it.")
-    ] = RUNS_FOLDER,
-    no_plots: Annotated[bool, Parameter(help="Draw no pictures.")] = False,
+    out: Out = RUNS_FOLDER,
+    no_plots: NoPlots = False,
     as_json: Json = False,
 ) -> None:
     if name is None:
         _list(as_json)
         return
     names, sampling = catalogue.named(name), catalogue.Sampling(seed=seed, seeds=seeds)
-    folder = None if no_plots else out if out != RUNS_FOLDER and claim(out) else claim_within(out, "textbook")
+    folder = None if no_plots else new_folder(out, "textbook")
     entries, console = [], stdout()
     console.file = sys.stdout  # Each result is shown as it comes, though `working` redirects the rest.
     with working():

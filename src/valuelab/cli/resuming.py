@@ -7,9 +7,9 @@ from typing import Annotated, Any
 
 from cyclopts import Parameter
 
-from valuelab.cli.common import EnvArgs, Json, keywords
+from valuelab.cli.common import EnvArgs, Running, keywords
 from valuelab.cli.sweeping import conclude_sweep
-from valuelab.cli.training import CheckpointSeconds, Jobs, NoPlots, Scheduler, conclude
+from valuelab.cli.training import conclude
 from valuelab.errors import ValuelabError
 from valuelab.experiments import resume as experiment
 from valuelab.experiments.sweep.folder import is_sweep
@@ -29,24 +29,12 @@ def resume(
         list[str] | None, Parameter(help="Your own agent again, as file.py:Name. Repeatable.")
     ] = None,
     env_args: EnvArgs = None,
-    jobs: Jobs = None,
-    scheduler: Scheduler = None,
-    checkpoint_seconds: CheckpointSeconds = None,
-    no_plots: NoPlots = False,
-    as_json: Json = False,
+    running: Running | None = None,
 ) -> None:
     if env_args and not env:
         raise ValuelabError("--env-arg goes with --env. Name the environment too.")
+    running = running or Running()
     work: Callable[[], Any] = functools.partial(
-        experiment.resume,
-        folder,
-        env,
-        agent,
-        env_args=keywords(env_args),
-        jobs=jobs,
-        scheduler=scheduler,
-        checkpoint_seconds=checkpoint_seconds,
-        plots=not no_plots,
-        progress=True,
+        experiment.resume, folder, env, agent, env_args=keywords(env_args), **running.keywords()
     )
-    (conclude_sweep if is_sweep(folder) else conclude)(work, as_json)
+    (conclude_sweep if is_sweep(folder) else conclude)(work, running.as_json)

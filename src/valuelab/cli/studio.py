@@ -9,8 +9,8 @@ from typing import Annotated
 
 from cyclopts import Parameter
 
+from valuelab.atomic import RUNS_FOLDER
 from valuelab.cli.common import working
-from valuelab.experiments.folder import RUNS_FOLDER
 
 
 def studio(

@@ -1,18 +1,17 @@
 """`valuelab sweep`."""
 
 import functools
-import sys
 from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated
 
 from cyclopts import Parameter
 
-from valuelab.cli.common import Json, print_json, working
-from valuelab.cli.training import CheckpointSeconds, Jobs, NoPlots, Scheduler
-from valuelab.errors import ValuelabError
+from valuelab.atomic import RUNS_FOLDER
+from valuelab.cli.common import Out, Running, print_json, working
+from valuelab.errors import ValuelabError, say
 from valuelab.experiments import sweep as experiment
-from valuelab.experiments.folder import REPORT_FILE, RUNS_FOLDER
+from valuelab.experiments.folder import REPORT_FILE
 from valuelab.experiments.sweep.outcome import Sweep
 from valuelab.experiments.sweep.runner import Stopped
 
@@ -23,26 +22,11 @@ def sweep(
     ],
     /,
     *,
-    out: Annotated[
-        Path, Parameter(help="Where to save. If it is in use, a new folder is made within it.")
-    ] = RUNS_FOLDER,
-    jobs: Jobs = None,
-    scheduler: Scheduler = None,
-    checkpoint_seconds: CheckpointSeconds = None,
-    no_plots: NoPlots = False,
-    as_json: Json = False,
+    out: Out = RUNS_FOLDER,
+    running: Running | None = None,
 ) -> None:
-    work = functools.partial(
-        experiment.sweep,
-        file,
-        out=out,
-        jobs=jobs,
-        scheduler=scheduler,
-        checkpoint_seconds=checkpoint_seconds,
-        plots=not no_plots,
-        progress=True,
-    )
-    conclude_sweep(work, as_json)
+    running = running or Running()
+    conclude_sweep(functools.partial(experiment.sweep, file, out=out, **running.keywords()), running.as_json)
 
 
 def conclude_sweep(work: Callable[[], Sweep], as_json: bool) -> None:
@@ -51,7 +35,7 @@ def conclude_sweep(work: Callable[[], Sweep], as_json: bool) -> None:
         with working():
             finished = work()
     except Stopped as stop:
-        print(stop, file=sys.stderr)
+        say(str(stop))
         raise
     page = finished.path / REPORT_FILE
     if as_json:

@@ -4,7 +4,6 @@ import contextlib
 import dataclasses
 import functools
 import inspect
-import shlex
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
@@ -12,13 +11,14 @@ from typing import Annotated, Any, TextIO
 
 from cyclopts import Parameter
 
-from valuelab.cli.common import Env, EnvArgs, Json, keywords, literal, print_json, working
+from valuelab.atomic import RUNS_FOLDER
+from valuelab.cli.common import Env, EnvArgs, Out, Running, keywords, literal, print_json, working
 from valuelab.cli.flags import SettingFlags, given
 from valuelab.envs.crash import EnvCrashed
-from valuelab.errors import ValuelabError
+from valuelab.errors import ValuelabError, say
 from valuelab.experiments import compare as experiment
 from valuelab.experiments.comparison import Comparison
-from valuelab.experiments.folder import REPORT_FILE, RUNS_FOLDER
+from valuelab.experiments.folder import REPORT_FILE, resume_command
 from valuelab.experiments.gather import gather
 from valuelab.training.diagnosis import diagnose
 from valuelab.training.run import Run
@@ -26,30 +26,17 @@ from valuelab.training.run import Run
 DIAGNOSIS_LINES = 4
 
 SeedCount = Annotated[int, Parameter(help="How many seeds, counting up from the first.")]
-Jobs = Annotated[int | None, Parameter(help="How many runs to train at once; by default, one a core.")]
-CheckpointSeconds = Annotated[
-    float | None, Parameter(help="Seconds between checkpoints; by default 3, or more if they are large.")
-]
-Scheduler = Annotated[str | None, Parameter(help="Train on the Dask cluster at this address.")]
-NoPlots = Annotated[bool, Parameter(help="Draw no pictures, and write no report.")]
 OwnSettings = Annotated[str, Parameter(show=False)]  # Those of a user's own agent, or misspelt ones.
 
 
 @Parameter(name="*")
 @dataclasses.dataclass(kw_only=True)
-class Options:
+class Options(Running):
     preset: Annotated[str | None, Parameter(help="Start from a fixed recipe: classic.")] = None
     seed: Annotated[int, Parameter(help="The first seed.")] = 0
-    jobs: Jobs = None
-    scheduler: Scheduler = None
     env_args: EnvArgs = None
-    out: Annotated[
-        Path, Parameter(help="Where to save. If it is in use, a new folder is made within it.")
-    ] = RUNS_FOLDER
-    checkpoint_seconds: CheckpointSeconds = None
-    no_plots: NoPlots = False
+    out: Out = RUNS_FOLDER
     tensorboard: Annotated[bool, Parameter(help="Also save each run's curves for TensorBoard.")] = False
-    as_json: Json = False
 
 
 def compare(
@@ -99,15 +86,11 @@ def _run(
         agents,
         seed=options.seed,
         seeds=seeds,
-        jobs=options.jobs,
-        scheduler=options.scheduler,
         preset=options.preset,
         env_args=keywords(options.env_args),
         out=options.out,
-        checkpoint_seconds=options.checkpoint_seconds,
-        plots=not options.no_plots,
         tensorboard=options.tensorboard,
-        progress=True,
+        **options.keywords(),
         **changes,
     )
     conclude(work, options.as_json)
@@ -119,10 +102,8 @@ def conclude(work: Callable[[], Comparison], as_json: bool) -> None:
         with working():
             comparison = work()
     except experiment.Interrupted as interruption:
-        folder = shlex.quote(str(interruption.comparison.path))
-        print(
-            f"Stopped. What had been learned is kept. To carry on: valuelab resume {folder}", file=sys.stderr
-        )
+        again = resume_command(interruption.comparison.path or Path())
+        say(f"Stopped. What had been learned is kept. To carry on: {again}")
         _report(interruption.comparison, as_json)
         raise
     except EnvCrashed as crash:

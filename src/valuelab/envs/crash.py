@@ -1,4 +1,4 @@
-"""What a user sees when their environment fails: their own frames, and none of ours."""
+"""What a user sees when their environment or agent fails: their own frames, and none of ours."""
 
 import contextlib
 import traceback
@@ -7,16 +7,18 @@ from pathlib import Path
 from typing import Any
 
 import gymnasium as gym
+import numba
 
 from valuelab.errors import ValuelabError
 
-_OURS = Path(__file__).parents[1]
+_GYM = Path(gym.__file__).parent
 _PLUMBING = (
-    str(Path(gym.__file__).with_name("core.py")),
-    str(Path(gym.__file__).with_name("wrappers")),
-    str(Path(gym.__file__).with_name("envs") / "registration.py"),
-    contextlib.__file__,
-    "<frozen ",
+    Path(__file__).parents[1],
+    Path(numba.__file__).parent,
+    Path(contextlib.__file__),
+    _GYM / "core.py",
+    _GYM / "wrappers",
+    _GYM / "envs" / "registration.py",
 )
 
 
@@ -27,9 +29,7 @@ class EnvCrashed(ValuelabError):
 
 
 def crashed(error: BaseException, doing: str) -> EnvCrashed:
-    report = traceback.TracebackException.from_exception(error)
-    report.stack[:] = [frame for frame in report.stack if not _is_plumbing(frame.filename)]
-    crash = EnvCrashed(f"The environment failed {doing}.\n{''.join(report.format()).rstrip()}")
+    crash = EnvCrashed(f"The environment failed {doing}.\n{users_traceback(error)}")
     crash.__cause__ = error
     return crash
 
@@ -44,5 +44,12 @@ def users_code(doing: str) -> Iterator[None]:
         raise crashed(error, doing) from error
 
 
-def _is_plumbing(filename: str) -> bool:
-    return Path(filename).is_relative_to(_OURS) or filename.startswith(_PLUMBING)
+def users_traceback(error: BaseException) -> str:
+    report = traceback.TracebackException.from_exception(error)
+    report.stack[:] = [frame for frame in report.stack if not is_plumbing(frame.filename)]
+    return "".join(report.format()).rstrip()
+
+
+def is_plumbing(file: str) -> bool:
+    path = Path(file).resolve()
+    return file.startswith("<frozen ") or any(path.is_relative_to(place.resolve()) for place in _PLUMBING)

@@ -6,16 +6,15 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from valuelab.atomic import exclusive
+from valuelab.atomic import exclusive, new_folder
 from valuelab.envs.crash import EnvCrashed
 from valuelab.envs.resolve import EnvLike
-from valuelab.errors import ValuelabError
+from valuelab.errors import ValuelabError, say
 from valuelab.experiments.comparison import Comparison
 from valuelab.experiments.folder import (
     env_folders,
     explaining_full_disk,
     mark_finished,
-    new_folder,
     run_folders,
     save_manifest,
     save_results,
@@ -32,7 +31,7 @@ from valuelab.experiments.plan import (
 )
 from valuelab.experiments.running import open_pool
 from valuelab.experiments.running.job import train_and_save
-from valuelab.experiments.running.progress import Progress, say
+from valuelab.experiments.running.progress import Progress
 from valuelab.export import tensorboard as boards
 from valuelab.training.checkpoint import discard
 from valuelab.training.run import Run

@@ -9,26 +9,19 @@ from pathlib import Path
 from typing import Any, Literal
 
 from valuelab.agents.base import Agent
-from valuelab.atomic import claim, claim_within, slug, write_atomically
+from valuelab.atomic import slug, write_atomically
 from valuelab.envs.spaces import Spaces
-from valuelab.errors import ValuelabError
+from valuelab.errors import ValuelabError, say
 from valuelab.experiments.plan import Key, Options, Plan, numbered
-from valuelab.experiments.running.progress import say
 from valuelab.experiments.summary.results import Result, results_csv
 from valuelab.training.loading import DAMAGE, check_format, load, read_agent, reading
 from valuelab.training.run import Run
 from valuelab.training.saving import FORMAT, RUN_FILE, agent_record
 
-RUNS_FOLDER = Path("runs")
 MANIFEST_FILE, LABELS_FILE = "experiment.json", "labels.json"
 RESULTS_FILE, REPORT_FILE = "results.csv", "report.html"
 
 _NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
-
-
-def new_folder(out: Path, name: str) -> Path:
-    """`out` itself if it is free, or else a folder of this name within it."""
-    return out if out != RUNS_FOLDER and claim(out) else claim_within(out, slug(name))
 
 
 def env_folders(folder: Path, names: Collection[str]) -> dict[str, Path]:

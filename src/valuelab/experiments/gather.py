@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from valuelab.envs.maze_task import MAZE_FILE
-from valuelab.errors import ValuelabError
+from valuelab.errors import ValuelabError, say
 from valuelab.experiments.comparison import Comparison, Contest, Groups
 from valuelab.experiments.folder import (
     LABELS_FILE,
@@ -20,7 +20,6 @@ from valuelab.experiments.folder import (
     resume_command,
 )
 from valuelab.experiments.plan import numbered
-from valuelab.experiments.running.progress import say
 from valuelab.experiments.summary.command import was_edited
 from valuelab.training.loading import load, reading
 from valuelab.training.run import Run

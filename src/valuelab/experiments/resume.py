@@ -13,7 +13,7 @@ from valuelab.atomic import exclusive, remove_drafts
 from valuelab.envs.names import saved_arguments
 from valuelab.envs.resolve import reopen_task
 from valuelab.envs.task import Task
-from valuelab.errors import ValuelabError
+from valuelab.errors import ValuelabError, say
 from valuelab.experiments.compare import complete
 from valuelab.experiments.comparison import Comparison
 from valuelab.experiments.folder import (
@@ -26,7 +26,6 @@ from valuelab.experiments.folder import (
 )
 from valuelab.experiments.gather import gather
 from valuelab.experiments.plan import AgentLike, Envs, Key, Options, Plan, class_of
-from valuelab.experiments.running.progress import say
 from valuelab.experiments.sweep import resume_sweep
 from valuelab.experiments.sweep.folder import PLAN_FILE, is_sweep
 from valuelab.experiments.sweep.outcome import Sweep

@@ -6,23 +6,16 @@ import numbers
 import re
 import traceback
 from collections.abc import Callable, Iterator
-from pathlib import Path
 from typing import Any, NamedTuple
 
-import numba
 import numpy as np
 
 from valuelab.agents.exploration import Explorer, Schedule
 from valuelab.arrays import Floats, Ints
+from valuelab.envs.crash import is_plumbing, users_traceback
 from valuelab.envs.steps import Observation, Step
 from valuelab.errors import ValuelabError
 from valuelab.jit import compiled, inline
-
-_PLUMBING = (
-    Path(__file__).resolve().parents[2],
-    Path(numba.__file__).resolve().parent,
-    Path(contextlib.__file__).resolve(),
-)
 
 
 class _BadValues(Exception):
@@ -125,7 +118,7 @@ def uncompilable(name: str, error: Exception) -> ValuelabError:
     """Numba reports every call on the way down. The innermost place in the user's code is what matters."""
     text = re.sub(r"\x1b\[[\d;]*m", "", str(error))
     places = re.findall(r'File "(.+)", line (\d+)', text) + re.findall(r" (?:at|from) (\S+) \((\d+)\)", text)
-    theirs = [(file, line) for file, line in places if not _is_plumbing(file)]
+    theirs = [(file, line) for file, line in places if not is_plumbing(file)]
     where = ""
     for file, line in theirs[:1]:
         where = f"\n  {file}, line {line}: {linecache.getline(file, int(line)).strip()}"
@@ -141,10 +134,4 @@ def uncompilable(name: str, error: Exception) -> ValuelabError:
 def _blame(name: str, actions: int, error: Exception, advice: str = "") -> ValuelabError:
     if isinstance(error, _BadValues):
         return ValuelabError(f"{name}.values() must return {actions} numbers, one for each action.")
-    report = traceback.TracebackException.from_exception(error)
-    report.stack[:] = [frame for frame in report.stack if not _is_plumbing(frame.filename)]
-    return ValuelabError(f"The agent {name} failed.{advice}\n{''.join(report.format()).rstrip()}")
-
-
-def _is_plumbing(file: str) -> bool:
-    return any(Path(file).resolve().is_relative_to(place) for place in _PLUMBING)
+    return ValuelabError(f"The agent {name} failed.{advice}\n{users_traceback(error)}")

@@ -12,12 +12,12 @@ from typing import Any, NamedTuple
 
 import distributed
 
-from valuelab.errors import ValuelabError
+from valuelab.errors import ValuelabError, say
 from valuelab.experiments.running.job import Job
 from valuelab.experiments.running.parallel import Died, ParallelPool
 from valuelab.experiments.running.pickling import CannotSend, JobPickler, PickledJob, with_task
 from valuelab.experiments.running.pool import T, Work
-from valuelab.experiments.running.progress import Progress, say
+from valuelab.experiments.running.progress import Progress
 from valuelab.training.run import Run
 
 CONNECT_SECONDS = 5.0

@@ -3,7 +3,6 @@
 import contextlib
 import math
 import signal
-import sys
 import threading
 from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
@@ -105,12 +104,6 @@ class Progress:
         finally:
             if not console.is_terminal:
                 console.line()
-
-
-def say(*remarks: str) -> None:
-    """Standard output is kept for the result."""
-    for remark in remarks:
-        print(remark, file=sys.stderr)
 
 
 @contextlib.contextmanager

@@ -12,12 +12,11 @@ from typing import Any
 
 from valuelab.agents.base import Agent
 from valuelab.agents.catalogue import agent_class, named_by_user
-from valuelab.atomic import exclusive, remove_drafts
+from valuelab.atomic import RUNS_FOLDER, exclusive, new_folder, remove_drafts
 from valuelab.envs.resolve import EnvLike, open_task, reopen_task
-from valuelab.errors import ValuelabError
-from valuelab.experiments.folder import REPORT_FILE, RUNS_FOLDER, explaining_full_disk, name_again, new_folder
+from valuelab.errors import ValuelabError, say
+from valuelab.experiments.folder import REPORT_FILE, explaining_full_disk, name_again
 from valuelab.experiments.plan import Options
-from valuelab.experiments.running.progress import say
 from valuelab.experiments.sweep.file import SweepFile
 from valuelab.experiments.sweep.folder import SavedPlan, read_plan, save_plan, saved_winner
 from valuelab.experiments.sweep.outcome import Sweep

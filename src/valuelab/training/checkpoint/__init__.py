@@ -7,7 +7,6 @@ import functools
 import hashlib
 import json
 import math
-import sys
 import time
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -16,6 +15,7 @@ import numpy as np
 import safetensors.numpy
 
 from valuelab.atomic import write_atomically
+from valuelab.errors import say
 from valuelab.state import Arrays
 from valuelab.training.checkpoint.attributes import Unsaveable
 from valuelab.training.loading import DAMAGE
@@ -64,7 +64,7 @@ class Checkpoints:
                 self._is_latest_sound = path.name == LATEST
                 return
             instead = "the run starts again from its seed" if path == found[-1] else "the one before is tried"
-            _say(f"{path} is damaged, or is from other settings, so {instead}.")
+            say(f"{path} is damaged, or is from other settings, so {instead}.")
 
     def _take(self) -> "State | None":
         """Before the first step, the seed is checkpoint enough."""
@@ -76,7 +76,7 @@ class Checkpoints:
             return state.take(self._trainer)
         except Unsaveable as attribute:
             self._interval = math.inf
-            _say(
+            say(
                 f"{self._trainer.agent.name} takes no more checkpoints, as {attribute} could not be restored "
                 "exactly. Keep arrays, numbers, the rng, and dictionaries of arrays or floats."
             )
@@ -133,7 +133,3 @@ def _digest(arrays: Arrays, text: str) -> str:
         digest.update(f"{name} {array.dtype} {array.shape}".encode())
         digest.update(np.ravel(array).data)
     return digest.hexdigest()
-
-
-def _say(remark: str) -> None:
-    print(remark, file=sys.stderr)

@@ -4,10 +4,10 @@ import os
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from valuelab.atomic import claim_within, slug, write_atomically
+from valuelab.atomic import RUNS_FOLDER, new_folder, slug, write_atomically
 from valuelab.errors import ValuelabError
 from valuelab.experiments.comparison import Comparison
-from valuelab.experiments.folder import REPORT_FILE, RESULTS_FILE, RUNS_FOLDER
+from valuelab.experiments.folder import REPORT_FILE, RESULTS_FILE
 from valuelab.experiments.gather import gather
 from valuelab.experiments.plan import numbered
 from valuelab.experiments.summary.results import results_csv
@@ -28,7 +28,7 @@ def report(*sources: Source, out: str | os.PathLike[str] | None = None, title: s
     .html file; by default, the folder of the one source.
     """
     comparison = _comparison(*sources)
-    folder = Path(out) if out is not None else comparison.path or claim_within(RUNS_FOLDER, "report")
+    folder = Path(out) if out is not None else comparison.path or new_folder(RUNS_FOLDER, "report")
     page, folder = page_and_folder(folder)
     parts = _parts(comparison, EVERY_FORMAT)
     files = {
