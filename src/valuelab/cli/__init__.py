@@ -67,13 +67,13 @@ def main(arguments: Sequence[str] | None = None) -> None:
 
 def _take_over_process(arguments: Sequence[str]) -> None:
     """What only a program's owner may do, so not done when Python code calls `main`."""
+    # Libraries leave no garbage, yet looking for it takes a sixth of the time to start and to exit.
+    gc.disable()
     if arguments and arguments[0] in COMMANDS:
-        # Libraries leave no garbage, yet looking for it takes a sixth of the time to start and to exit.
-        gc.disable()
         importlib.import_module(f"valuelab.cli.{COMMANDS[arguments[0]][0]}")
-        gc.freeze()
-        gc.set_threshold(20_000)  # For those that are imported later, such as Matplotlib.
-        gc.enable()
+    gc.freeze()
+    gc.set_threshold(20_000)  # For those that are imported later, such as Matplotlib.
+    gc.enable()
     if "--json" in arguments:
         from valuelab.cli.common import reserve_stdout_for_json
 

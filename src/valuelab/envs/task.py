@@ -3,7 +3,6 @@
 import abc
 import contextlib
 import dataclasses
-import functools
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, Literal
@@ -16,7 +15,7 @@ from valuelab.envs.indexer import Indexer
 from valuelab.envs.spaces import Spaces, describe
 from valuelab.envs.steps import Simulator
 from valuelab.mdp.findings import Finding, check_model
-from valuelab.mdp.grade import Grader
+from valuelab.mdp.grade import Grader, grader_of
 from valuelab.mdp.grid import Grid
 from valuelab.mdp.model import Model
 
@@ -33,7 +32,7 @@ class Truth:
     grid: Grid | None
 
     def grader(self, gamma: float) -> Grader:
-        return _grader(self.model, gamma)
+        return grader_of(self.model, gamma)
 
     def findings(self, gamma: float, thorough: bool) -> list[Finding]:
         """The faults that the model shows. In a large one they take a while to find."""
@@ -45,9 +44,6 @@ class Truth:
         if self.grid is None:
             return describe(self.observations[self.seen[state]])
         return describe(np.array(divmod(self.grid.cell[state], self.grid.letters.shape[1])))
-
-
-_grader = functools.lru_cache(maxsize=4)(Grader)
 
 
 class Halted(Exception):

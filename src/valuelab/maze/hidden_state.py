@@ -8,7 +8,7 @@ from valuelab.arrays import Ints
 from valuelab.maze.layout import ACTIONS, Maze
 from valuelab.maze.model import MazeModel
 from valuelab.mdp.findings import Finding
-from valuelab.mdp.grade import Grader
+from valuelab.mdp.grade import Grader, grader_of
 from valuelab.mdp.kernels.bellman import TOLERANCE, bellman_of, expectation, rounding
 from valuelab.mdp.kernels.graph import routes, sources_of
 from valuelab.mdp.solve import Solution
@@ -27,7 +27,7 @@ def hidden_state(maze: Maze, maze_model: MazeModel | None, gamma: float) -> Find
     example = _example(maze_model)
     if example is None:
         return None
-    grader = Grader(maze_model.model, gamma)
+    grader = grader_of(maze_model.model, gamma)
     if grader.solution is None:
         return _finding(example, "Whether that costs any value is undefined, as the optimum is not finite.")
 

@@ -1,6 +1,7 @@
 """How good a policy is, beside the best that there is."""
 
 import dataclasses
+import functools
 import math
 from collections.abc import Mapping
 from typing import Any, Self
@@ -105,6 +106,9 @@ class Grader:
             values = chain_values(bellman, chain)
         value = float(expectation(self.model.start[starts], values[starts]))
         return _at_most(self._optimal_value, value, self._value_margin) if math.isfinite(value) else math.nan
+
+
+grader_of = functools.lru_cache(maxsize=4)(Grader)  # So that all who need one optimum share the solving.
 
 
 def greedy(action_values: Floats, allowed: Bools) -> Ints:
