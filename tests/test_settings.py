@@ -77,3 +77,13 @@ def test_a_name_that_python_uses_is_merely_unknown(name):
 def test_an_array_is_no_choice():
     with pytest.raises(ValuelabError, match="Unknown observe choice"):
         QLearning(observe=np.zeros(2))
+
+
+def test_choices_need_not_be_text():
+    class Ordered(Settings):
+        order: Literal[1, 2] = 1
+
+    assert (Ordered().order, Ordered(order=2).order) == (1, 2)
+    for wrong in (3, np.array([1, 2])):
+        with pytest.raises(ValuelabError, match="Choose from: 1, 2"):
+            Ordered(order=wrong)

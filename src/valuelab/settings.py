@@ -6,7 +6,7 @@ import math
 import numbers
 import types
 import typing
-from collections.abc import Mapping
+from collections.abc import Hashable, Mapping
 from typing import Any, Literal, Self
 
 from valuelab.errors import ValuelabError, unknown
@@ -71,8 +71,8 @@ class Declared(typing.NamedTuple):
         if self.annotation in (int, float):
             return self._number(value, self.annotation)
         origin, arguments = typing.get_origin(self.annotation), typing.get_args(self.annotation)
-        if origin is Literal and not (isinstance(value, str) and value in arguments):
-            raise ValuelabError(unknown(f"{self.name} choice", value, arguments))
+        if origin is Literal and not (isinstance(value, Hashable) and value in arguments):
+            raise ValuelabError(unknown(f"{self.name} choice", value, map(str, arguments)))
         if origin is tuple:
             items = value if isinstance(value, list | tuple) else [value]
             return tuple(self._number(item, arguments[0]) for item in items)
