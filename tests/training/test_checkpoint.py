@@ -303,3 +303,36 @@ def test_the_gap_along_the_way_is_that_of_the_policy(task):
 def test_the_saved_table_is_that_of_the_run(agent, tmp_path):
     run = vl.train(MAZE, agent(steps=100), out=tmp_path, plots=False)
     np.testing.assert_array_equal(np.load(run.path / "q_table.npy"), run.q_table)
+
+
+class Growing(vl.Agent):
+    """It names its own arrays, and has one of them only once it has learned."""
+
+    def setup(self, spaces, rows, rng):
+        self.q = np.zeros((rows, spaces.actions))
+
+    def values(self, observation):
+        return self.q[observation.row]
+
+    def learn(self, step, explorer):
+        self.q[step.state.row, step.action] += step.reward
+        self.last = np.array([step.reward])
+
+    def learned(self, learner):
+        return {name: getattr(learner, name) for name in ("q", "last") if hasattr(learner, name)}
+
+
+def test_an_array_that_only_training_makes_stops_neither_resuming_nor_loading(tmp_path, capsys):
+    agent = Growing(steps=1000, trials=1)
+    trainer = Trainer(MAZE, agent, 3)
+    next(_ for _ in trainer.chunks() if trainer.trials.kept)
+    Checkpoints(trainer, tmp_path, None).save()
+    resumed = Trainer(MAZE, agent, 3)
+    Checkpoints(resumed, tmp_path, None).restore()
+    assert resumed.tally.steps[0] == trainer.tally.steps[0]
+    assert not capsys.readouterr().err
+
+    collections.deque(resumed.chunks(), 0)
+    run = resumed.finish()
+    run.save(tmp_path / "run", plots=False)
+    np.testing.assert_array_equal(vl.load(tmp_path / "run", agent=Growing).q_table, run.q_table)

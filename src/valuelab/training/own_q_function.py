@@ -59,12 +59,13 @@ class OwnQFunction(QFunction):
 
     def _check_learner(self, learned: Arrays) -> None:
         """Attributes may come, go and change their shapes, so only the learner's own code can judge them."""
-        if not self._saves_attributes:
+        if not hasattr(self.own, "__dict__"):
             super()._check_learner(learned)
 
     def _fill(self, learned: Arrays) -> None:
         if not self._saves_attributes:
-            super()._fill(learned)
+            wanted = self._arrays()  # A new learner may lack some that only training makes.
+            super()._fill({name: array for name, array in learned.items() if name in wanted})
         elif not self._recall(learned):
             raise ValuelabError(
                 f"{self.agent.name} was graded, but cannot be restored to act or be drawn. A run keeps "
