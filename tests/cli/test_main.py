@@ -6,7 +6,8 @@ from pathlib import Path
 
 import pytest
 
-from valuelab.cli import main
+from valuelab.agents.catalogue import AGENTS
+from valuelab.cli import COMMANDS, main
 
 
 @pytest.fixture(autouse=True)
@@ -18,6 +19,21 @@ def test_help_gives_each_settings_type(capsys):
     main(["train", "--help"])
     types = dict(re.findall(r"(--[a-z-]+) ([A-Z]+)", capsys.readouterr().out))
     assert [types[flag] for flag in ("--gamma", "--steps", "--hidden")] == ["FLOAT", "INT", "INT"]
+
+
+@pytest.mark.parametrize("command", ["train", "compare"])
+def test_help_lists_the_agents(command, capsys, monkeypatch):
+    monkeypatch.setenv("COLUMNS", "400")
+    main([command, "--help"])
+    assert ", ".join(AGENTS) in capsys.readouterr().out
+
+
+@pytest.mark.parametrize("command", COMMANDS)
+def test_usage_names_the_arguments(command, capsys):
+    main([command, "--help"])
+    usage = capsys.readouterr().out.splitlines()[0]
+    assert usage.startswith(f"Usage: valuelab {command} ")
+    assert "ARGS" not in usage
 
 
 def test_play_says_that_it_is_for_mazes():

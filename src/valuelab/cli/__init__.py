@@ -27,6 +27,16 @@ COMMANDS = {
     "reproduce": ("reproducing", "Redo Sutton and Barto's results, beside the published figures."),
     "generate": ("mazes", "Make a random maze."),
 }
+# In a usage line, Cyclopts would call each of these optional arguments [ARGS].
+ARGUMENTS = {
+    "compare": "[ENV...]",
+    "train": "AGENT [ENV]",
+    "solve": "[ENV]",
+    "check": "[ENV]",
+    "play": "[MAZE]",
+    "report": "DIR...",
+    "reproduce": "[NAME]",
+}
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
@@ -41,7 +51,8 @@ def main(arguments: Sequence[str] | None = None) -> None:
         suppress_keyboard_interrupt=False,
     )
     for place, (name, (module, summary)) in enumerate(COMMANDS.items()):
-        app.command(f"valuelab.cli.{module}:{name}", name=name, help=summary, sort_key=place)
+        usage = f"Usage: valuelab {name} {ARGUMENTS[name]} [OPTIONS]" if name in ARGUMENTS else None
+        app.command(f"valuelab.cli.{module}:{name}", name=name, help=summary, usage=usage, sort_key=place)
     try:
         if arguments is None:
             _take_over_process(sys.argv[1:])

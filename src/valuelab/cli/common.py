@@ -88,8 +88,8 @@ def working() -> Iterator[None]:
 
 def _announce_compiling() -> None:
     uncached = "To skip this next time, set NUMBA_CACHE_DIR to a folder that you can write to."
-    outlook = "Later runs skip this." if jit.cache_folder() else uncached
-    say(f"Compiling for this machine. {outlook}")
+    cached = "Later runs skip this, except for an agent of your own."
+    say(f"Compiling for this machine. {cached if jit.cache_folder() else uncached}")
 
 
 def keywords(pairs: Sequence[str] | None) -> dict[str, Any]:

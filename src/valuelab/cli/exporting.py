@@ -16,7 +16,7 @@ def export(
     *,
     format: Annotated[
         str | None,
-        Parameter(help="numpy, torch or onnx. By default as --out is named, or else as the agent suggests."),
+        Parameter(help="numpy, torch or onnx. By default the suffix of --out decides, or else the agent."),
     ] = None,
     out: Annotated[Path | None, Parameter(help="The file. By default, one in the run's folder.")] = None,
     agent: OwnAgent = None,

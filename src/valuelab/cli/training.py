@@ -11,6 +11,7 @@ from typing import Annotated, Any, TextIO
 
 from cyclopts import Parameter
 
+from valuelab.agents.catalogue import AGENTS
 from valuelab.atomic import RUNS_FOLDER
 from valuelab.cli.common import Env, EnvArgs, Out, Running, keywords, literal, print_json, working
 from valuelab.cli.flags import SettingFlags, given
@@ -24,6 +25,7 @@ from valuelab.training.diagnosis import diagnose
 from valuelab.training.run import Run
 
 DIAGNOSIS_LINES = 4
+AGENT_NAMES = f"{', '.join(AGENTS)}, or file.py:Name for your own"
 
 SeedCount = Annotated[int, Parameter(help="How many seeds, counting up from the first.")]
 OwnSettings = Annotated[str, Parameter(show=False)]  # Those of a user's own agent, or misspelt ones.
@@ -44,7 +46,8 @@ def compare(
         str, Parameter(name="ENV", help="One environment or several, as for train. [default: forest]")
     ],
     agents: Annotated[
-        Sequence[str], Parameter(help="The agents, by name.", consume_multiple=True)
+        Sequence[str],
+        Parameter(help=f"Any of {AGENT_NAMES}.", consume_multiple=True, show_default=" ".join),
     ] = experiment.DEFAULT_AGENTS,
     seeds: SeedCount = 10,
     options: Options | None = None,
@@ -56,7 +59,7 @@ def compare(
 
 
 def train(
-    agent: Annotated[str, Parameter(help="An agent's name, such as q-learning or dqn.")],
+    agent: Annotated[str, Parameter(help=f"One of {AGENT_NAMES}.")],
     env: Env = "forest",
     /,
     *,

@@ -60,7 +60,7 @@ def show_in_window(frames: Iterable[Ints], title: str, fps: float) -> None:
 
     seconds = _seconds_per_frame(fps)
     first, frames = _peek(frames)
-    with Window(title, first) as window:
+    with Window(title, first, "Add --gif FILE to write the episode to a file.") as window:
         for frame in frames:
             window.show(frame)
             window.wait(seconds)

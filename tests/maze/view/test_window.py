@@ -39,7 +39,7 @@ def press(monkeypatch, *keys):
 
 
 def test_the_window_outlives_another_env_s_quit():
-    with Window("title", FRAME) as window:
+    with Window("title", FRAME, "") as window:
         pygame.quit()
         window.wait(0)
         window.show(FRAME)
@@ -63,7 +63,7 @@ def test_human_mode_shows_each_step_until_the_window_is_closed():
 
 
 def test_with_no_display_play_is_refused(no_display):
-    with pytest.raises(ValuelabError, match="no display"):
+    with pytest.raises(ValuelabError, match=r"no display\. Play on a machine with a screen"):
         play(load_maze("SG"))
 
 
@@ -71,7 +71,7 @@ def test_with_no_display_human_mode_says_so_once(no_display, caplog):
     env = gym.make("valuelab:Maze-v0", render_mode="human")
     env.reset()
     env.step(0)
-    assert caplog.text.count("no display") == 1
+    assert caplog.text.count('no display. Use render_mode="rgb_array"') == 1
 
 
 def test_play_ends_with_the_return_beside_the_optimum(monkeypatch):

@@ -23,7 +23,8 @@ def play(
     def frame() -> Ints:
         return painter.frame(env.scene, _verdict(env.scene, maze, optimal_return))
 
-    with Window(f"{maze.name}: arrow keys to move, R to restart, Esc to leave", frame()) as window:
+    title = f"{maze.name}: arrow keys to move, R to restart, Esc to leave"
+    with Window(title, frame(), "Play on a machine with a screen, or connect with ssh -X.") as window:
         window.show(frame())
         while window.is_open:
             keys = window.wait(1 / 60)

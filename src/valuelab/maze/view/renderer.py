@@ -48,11 +48,12 @@ class Renderer:
         """False once there is no window to be had. The episode then goes on unseen, at full speed."""
         from valuelab.maze.view.window import Window
 
+        way_out = 'Use render_mode="rgb_array" or "ansi" here.'
         try:
-            self._window = self._window or Window(f"valuelab: {self._maze.name}", frame)
+            self._window = self._window or Window(f"valuelab: {self._maze.name}", frame, way_out)
         except ValuelabError as error:
             # Neither raised nor warned: Gymnasium's checker tries every mode, even with no display.
-            logging.getLogger("valuelab").warning('%s Use render_mode="rgb_array" or "ansi" here.', error)
+            logging.getLogger("valuelab").warning("%s", error)
             return False
         self._window.show(frame)
         self._window.wait(1 / fps)

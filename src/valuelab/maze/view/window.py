@@ -18,11 +18,14 @@ _POLL_SECONDS = 0.01
 
 
 class Window:
-    """Opens at once, sized for `frame`. Esc or the close button closes it for good."""
+    """Opens at once, sized for `frame`. Esc or the close button closes it for good.
 
-    def __init__(self, title: str, frame: Ints) -> None:
+    `way_out` tells the user what to do instead, if it cannot open.
+    """
+
+    def __init__(self, title: str, frame: Ints, way_out: str) -> None:
         self.is_open = True
-        self._title, self._frame = title, frame
+        self._title, self._frame, self._way_out = title, frame, way_out
         self._last_wake = time.monotonic()
         self._open()
 
@@ -76,7 +79,7 @@ class Window:
         return pygame.display.get_surface() or self._open()
 
     def _open(self) -> pygame.Surface:
-        _start_display()
+        _start_display(self._way_out)
         height, width = self._frame.shape[:2]
         screen_width, screen_height = pygame.display.get_desktop_sizes()[0]
         scale = min(1, _SHARE_OF_SCREEN * screen_width / width, _SHARE_OF_SCREEN * screen_height / height)
@@ -85,15 +88,15 @@ class Window:
         return pygame.display.set_mode((round(width * scale), round(height * scale)), pygame.RESIZABLE)
 
 
-def _start_display() -> None:
+def _start_display(way_out: str) -> None:
     """With no display, SDL quietly picks a driver that shows nothing. Accept one only if it was asked for."""
     # Otherwise SDL turns a request to terminate the process into a request to close the window.
     os.environ.setdefault("SDL_NO_SIGNAL_HANDLERS", "1")
     try:
         pygame.display.init()
     except pygame.error as error:
-        raise ValuelabError(f"No window can open: {error}.") from None
+        raise ValuelabError(f"No window can open: {error}. {way_out}") from None
     driver = pygame.display.get_driver()
     if driver in _UNSEEN_DRIVERS and driver != os.environ.get("SDL_VIDEODRIVER"):
         pygame.display.quit()
-        raise ValuelabError("No window can open, because there is no display.")
+        raise ValuelabError(f"No window can open, because there is no display. {way_out}")
