@@ -112,3 +112,26 @@ def test_values_too_large_for_float32_are_refused(tmp_path):
     with pytest.raises(vl.ValuelabError, match="float32"):
         run.export(out=tmp_path / "q.safetensors")
     assert np.load(run.export(out=tmp_path / "q.npy")).max() == 1e60
+
+
+class NeverUp(vl.Agent):
+    tabular = True
+
+    def setup(self, spaces, rows, rng):
+        self.q = rng.integers(9, size=(rows, spaces.actions)).astype(float)
+        self.q[:, 0] = -np.inf
+
+    def values(self, observation):
+        return self.q[observation.row]
+
+    def learn(self, step, explorer):
+        pass
+
+
+def test_an_action_that_a_table_rules_out_stays_so_in_onnx_and_is_refused_for_torch():
+    pytest.importorskip("onnx")
+    run = vl.train("S..\n..G", NeverUp, steps=10)
+    q_values = runpy.run_path(f"{run.export('onnx')}.py")["q_values"]
+    np.testing.assert_array_equal(q_values((1, 1)), run.values((1, 1)))
+    with pytest.raises(vl.ValuelabError, match="not finite as float32"):
+        run.export("torch")

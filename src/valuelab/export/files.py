@@ -76,4 +76,4 @@ def _onnx(run: Run, name: str) -> tuple[bytes, str]:
     require("onnx", "Exporting to ONNX")
     from valuelab.export.onnx_graph import onnx_bytes
 
-    return onnx_bytes(network_of(run), run.spaces.width), usage.for_onnx(name, run.spaces)
+    return onnx_bytes(network_of(run, looks_up=True), run.spaces.width), usage.for_onnx(name, run.spaces)

@@ -41,9 +41,13 @@ def categories(group: list[Digit]) -> int:
     return math.prod(digit.size for digit in group)
 
 
-def network_of(run: Run) -> Network:
-    """With float32 weights."""
-    learner = run.q_function.learner
+def network_of(run: Run, looks_up: bool = False) -> Network:
+    """With float32 weights.
+
+    A table may rule actions out with −∞. That survives only in a format that `looks_up` its rows,
+    since multiplying by a one-hot vector would make it NaN.
+    """
+    learner, may_be_infinite = run.q_function.learner, 0
     with np.errstate(all="ignore"):
         if isinstance(learner, DeepQLearner) and isinstance(learner.network, MLP):
             network = _perceptron(learner, run.spaces.actions)
@@ -51,10 +55,11 @@ def network_of(run: Run) -> Network:
             table, digits = table_of(run)
             weight = table.reshape(-1, run.spaces.actions).T
             network = Network([], [digits], [Layer(weight, np.zeros(len(weight)))])
+            may_be_infinite = int(np.isinf(table).sum()) if looks_up else 0
         layers = [Layer(*(np.ascontiguousarray(part, np.float32) for part in one)) for one in network.layers]
-    if not all(np.isfinite(part).all() for layer in layers for part in layer):
+    if sum(np.count_nonzero(~np.isfinite(part)) for layer in layers for part in layer) > may_be_infinite:
         raise ValuelabError(
-            "This run has values that float32 cannot hold. Export it as numpy, or train anew."
+            "This run has values that are not finite as float32. Export it as numpy, or train anew."
         )
     return network._replace(layers=layers)
 
