@@ -111,7 +111,7 @@ def test_a_generated_maze_is_a_file_that_can_be_solved(capsys):
         ("compare --env-arg slp=0.1", "Did you mean 'slip'"),
         ("compare --env-arg slip", "key=value"),
         ("solve --gamma 1 --env-arg badges=respawn", "γ"),
-        ("watch nowhere", "not a run folder"),
+        ("watch nowhere", "There is no folder nowhere"),
         ("train dqn --preset classic --learning-rate 1e30 --no-plots", "diverged.*learning_rate"),
     ],
 )

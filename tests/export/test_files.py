@@ -90,8 +90,8 @@ def test_the_command_exports_a_saved_run_into_its_folder(capsys):
         ("onx", None, "Did you mean 'onnx'"),
         (None, "q.csv", "not a name for numpy"),
         ("numpy", "q.pt", "End it in .npy"),
-        ("onnx", None, r'pip install "\.\[onnx\]"'),
-        ("torch", None, r'pip install "\.\[torch\]"'),
+        ("onnx", None, r'pip install -e "\.\[onnx\]"'),
+        ("torch", None, r'pip install -e "\.\[torch\]"'),
     ],
 )
 def test_refusals(format, out, message, monkeypatch):

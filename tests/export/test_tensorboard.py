@@ -17,6 +17,6 @@ def test_tensorboard_reads_the_curves(tmp_path):
 
 def test_a_missing_extra_is_met_before_training(tmp_path, monkeypatch):
     monkeypatch.setitem(sys.modules, "tensorboard", None)
-    with pytest.raises(vl.ValuelabError, match=r'pip install "\.\[tensorboard\]"'):
+    with pytest.raises(vl.ValuelabError, match=r'pip install -e "\.\[tensorboard\]"'):
         vl.train("forest", out=tmp_path, tensorboard=True)
     assert not list(tmp_path.iterdir())

@@ -161,3 +161,8 @@ def test_a_maze_of_another_size_is_noticed(tmp_path):
     (folder / "maze.toml").write_text('layout = """\nSB.......\n........G\n"""')
     with pytest.raises(vl.ValuelabError, match="not the environment"):
         vl.load(folder).policy_map()
+
+
+def test_a_folder_that_is_not_there_is_named_as_such(tmp_path):
+    with pytest.raises(vl.ValuelabError, match="There is no folder"):
+        vl.load(tmp_path / "misspelt")

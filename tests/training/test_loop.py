@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 import gymnasium as gym
+import numba
 import numpy as np
 import pytest
 
@@ -94,6 +95,7 @@ def test_curves_end_at_the_budget_and_at_the_grade():
     assert run.curves.epsilon[-1] == pytest.approx(0.995**300)
 
 
+@pytest.mark.skipif(numba.config.DISABLE_JIT, reason="NumPy warns of the overflow.")
 def test_a_diverged_run_names_the_setting():
     with pytest.raises(vl.Diverged, match=r"dqn diverged at step .*learning_rate \(now 1e\+30\)"):
         vl.train("forest", vl.DQN.classic(learning_rate=1e30, steps=5000))

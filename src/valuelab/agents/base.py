@@ -72,7 +72,7 @@ class Agent(Settings):
         None, "Curious exploration's least chance of a random action between expeditions.", low=0, high=1
     )
     trials: int | None = setting(
-        None, "Keep the best checkpoint, judged on this many greedy episodes; 0 keeps the last.", low=0
+        None, "Keep the best policy, judged on this many greedy episodes; 0 keeps the last.", low=0
     )
 
     def __init_subclass__(cls) -> None:

@@ -88,6 +88,8 @@ def load(
     A folder cannot choose code to import, so name your own `env`, `agent` or PyTorch `network` again.
     """
     folder = Path(path)
+    if not folder.exists():
+        raise ValuelabError(f"There is no folder {folder}. Name one that train made.")
     if not (folder / RUN_FILE).is_file():
         nested = (found for depth in (1, 2, 3) for found in sorted(folder.glob("*/" * depth + RUN_FILE)))
         within = next((found.parent for found in nested), None)

@@ -1,5 +1,6 @@
 """Whole runs of DQN, on mazes whose values are known."""
 
+import numba
 import numpy as np
 import pytest
 
@@ -70,6 +71,7 @@ def test_the_default_replay_shrinks_to_fit_large_pictures():
     assert 8 * spaces.width * vl.DQN().suited_to(spaces, 1).replay_size <= 2**30
 
 
+@pytest.mark.skipif(numba.config.DISABLE_JIT, reason="NumPy warns of the overflow.")
 def test_divergence_names_the_learning_rate():
     with pytest.raises(vl.Diverged, match="Lower learning_rate"):
         vl.train("forest", vl.DQN(learning_rate=1e30))

@@ -2,6 +2,7 @@ import collections
 import json
 from typing import NamedTuple
 
+import numba
 import numpy as np
 import pytest
 
@@ -134,6 +135,8 @@ def misspelt(self, step, explorer):
     ],
 )
 def test_a_mistake_is_explained(is_compiled, members, message):
+    if is_compiled and numba.config.DISABLE_JIT:
+        pytest.skip("about compiled code")
     cls = type("Mine", (Plain,), members | {"__module__": __name__})
     with pytest.raises(vl.ValuelabError, match=message) as caught:
         vl.train(MAZE, vl.compiled(cls) if is_compiled else cls)
@@ -142,6 +145,7 @@ def test_a_mistake_is_explained(is_compiled, members, message):
 
 SOURCE = """
 from __future__ import annotations
+import numba
 import numpy as np
 import valuelab as vl
 

@@ -124,3 +124,14 @@ def test_agents_that_are_always_optimal_are_not_told_to_use_more_seeds():
     findings = said(exact("a", [0, 0]) + exact("b", [0, 0]))
     assert findings.startswith("The data cannot tell a and b apart: each is optimal on every seed.")
     assert "more seeds" not in findings
+
+
+def test_runs_that_ended_early_are_named_with_their_mean_steps():
+    full, first, second = sampled("dqn", [500, 500, 500], steps=500_000)
+    early = [
+        one._replace(outcome=one.outcome._replace(steps=steps))
+        for one, steps in [(first, 100_000), (second, 200_000)]
+    ]
+    sentence = "Steps of the runs that ended early, with no more to gain: dqn (150k)."
+    assert sentence in wording.findings(Standings([full, *early]))
+    assert not any("early" in one for one in wording.findings(Standings([full])))

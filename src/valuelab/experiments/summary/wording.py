@@ -64,7 +64,13 @@ def findings(standings: Standings) -> list[str]:
     """What the runs show, and what stands in the way of believing it."""
     notes = [result.grade.note for result in standings.results if not result.outcome.problem]
     found: list[str | None] = [*_verdicts(standings), *_settling(standings), *_failures(standings)]
-    found += [_gammas(standings), _budgets(standings), _stopped(standings), *notes]
+    found += [
+        _gammas(standings),
+        _budgets(standings),
+        _finished_early(standings),
+        _stopped(standings),
+        *notes,
+    ]
     return [sentence for sentence in dict.fromkeys(found) if sentence]
 
 
@@ -221,6 +227,16 @@ def _budgets(standings: Standings) -> str | None:
         return None
     where = f" on {name}" * (len(spreads) > 1)
     return f"Unequal budgets: {richest} had {figure(ratio, 2)}× the steps of {poorest}{where} (see --steps)."
+
+
+def _finished_early(standings: Standings) -> str | None:
+    """The table gives budgets, so it is said where less was needed."""
+    taken: dict[str, list[int]] = {}
+    for result in standings.results:
+        if result.outcome.status == "finished" and result.outcome.steps < (result.budget or 0):
+            taken.setdefault(result.agent, []).append(result.outcome.steps)
+    means = [f"{agent} ({count(sum(steps) / len(steps))})" for agent, steps in taken.items()]
+    return f"Steps of the runs that ended early, with no more to gain: {', '.join(means)}." if means else None
 
 
 def _stopped(standings: Standings) -> str | None:
