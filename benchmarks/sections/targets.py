@@ -92,17 +92,15 @@ def solving():
     theirs = run_peer("jax", "scipy_value_iteration", maze, **options)
     ours = 1 / min(solution.solve_seconds for solution in solutions)
     ratio("Solving a slippery 300×300 maze", ours, "SciPy loop", theirs, 5, "solves/s")
-    with tempfile.TemporaryDirectory() as folder:
-        command(
-            "generate --size 1000 --style rooms --badges 0 --hells 2000 --seed 7 --out maze.txt",
-            folder=folder,
-        )
-        np.save(Path(folder, "policy.npy"), np.random.default_rng(0).choice([1, 3], (1000, 1000)))
-        seconds, megabytes, _ = command(
-            "grade maze.txt policy.npy --env-arg slip=0.2 --no-plots", folder=folder
-        )
-    bound("Reading, solving and grading a slippery 1000×1000 maze", seconds, 15, "s")
-    bound("Its memory", megabytes, 2000, "MB")
+    # As generated, these mazes allow about 4,000 steps. Few states of an open one are out of a policy's way.
+    for style, slip in [("corridors", 0), ("rooms", 0.2), ("open", 0.2)]:
+        with tempfile.TemporaryDirectory() as folder:
+            layout = f"--size 1000 --style {style} --badges 0 --hells 2000 --seed 7"
+            command(f"generate {layout} --env-arg slip={slip} --out maze.toml", folder=folder)
+            np.save(Path(folder, "policy.npy"), np.random.default_rng(0).choice([1, 3], (1000, 1000)))
+            seconds, megabytes, _ = command("grade maze.toml policy.npy --no-plots", folder=folder)
+        bound(f"Reading, solving and grading a 1000×1000 maze: {style}, slip {slip}", seconds, 15, "s")
+        bound("Its memory", megabytes, 2000, "MB")
 
 
 def _stepping_rate(env, actions):

@@ -39,6 +39,14 @@ def test_the_published_policy_shows_its_20_lost_cells(policy):
     assert "leads into a loop: 18" in [text.get_text() for text in review.plot_policy().texts]
 
 
+@pytest.mark.parametrize("gamma", [0.9, 1])
+def test_sealed_cells_are_marked_against_their_own_optimum(gamma):
+    review = vl.review("SG.B.G", np.full((1, 6), 3), gamma)
+    right = review.policy_map.optimal_action_values[0, :, 3]
+    assert right[[0, 4]] == pytest.approx(49.95)
+    assert right[2] == pytest.approx(1.95 - 0.05 * gamma + 49.95 * gamma**2)
+
+
 def test_sealed_cells_need_no_action():
     table = ACTIONS.copy()
     table[2:6, 2] = -1

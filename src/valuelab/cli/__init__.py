@@ -20,12 +20,12 @@ COMMANDS = {
     "check": ("solving", "Find what is wrong with an environment, with evidence and a fix."),
     "grade": ("grading", "Grade policies made elsewhere, and mark where they go wrong."),
     "studio": ("studio", "Paint a maze and watch it being learned, in the browser."),
-    "play": ("mazes", "Play a maze with the arrow keys."),
+    "play": ("playing", "Play a maze with the arrow keys."),
     "watch": ("watching", "Watch a trained agent, in a window or as a GIF."),
     "report": ("reporting", "Build one page to hand in, from any runs."),
     "export": ("exporting", "Write a run's values for NumPy, PyTorch or ONNX."),
     "reproduce": ("reproducing", "Redo Sutton and Barto's results, beside the published figures."),
-    "generate": ("mazes", "Make a random maze."),
+    "generate": ("generating", "Make a random maze."),
 }
 # In a usage line, Cyclopts would call each of these optional arguments [ARGS].
 ARGUMENTS = {

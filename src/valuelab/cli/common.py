@@ -1,20 +1,17 @@
 """The arguments and the ways of printing that commands share."""
 
 import ast
-import contextlib
 import dataclasses
 import json
 import os
-import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated, Any, TextIO
 
 from cyclopts import Parameter
 from rich.console import Console
 
-from valuelab import jit
-from valuelab.errors import ValuelabError, say
+from valuelab.errors import ValuelabError
 
 Env = Annotated[
     str,
@@ -77,19 +74,6 @@ def reserve_stdout_for_json() -> None:
 
 def print_json(content: dict[str, Any]) -> None:
     print(json.dumps(content, indent=2, allow_nan=False), file=_json_stream, flush=True)
-
-
-@contextlib.contextmanager
-def working() -> Iterator[None]:
-    """Keep standard output for the result, whatever a user's environment prints, and own up to compiling."""
-    with contextlib.redirect_stdout(sys.stderr), jit.on_compile(_announce_compiling):
-        yield
-
-
-def _announce_compiling() -> None:
-    uncached = "To skip this next time, set NUMBA_CACHE_DIR to a folder that you can write to."
-    cached = "Later runs skip this, except for an agent of your own."
-    say(f"Compiling for this machine. {cached if jit.cache_folder() else uncached}")
 
 
 def keywords(pairs: Sequence[str] | None) -> dict[str, Any]:

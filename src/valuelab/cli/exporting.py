@@ -5,7 +5,8 @@ from typing import Annotated
 
 from cyclopts import Parameter
 
-from valuelab.cli.common import Json, OwnAgent, print_json, working
+from valuelab.cli.common import Json, OwnAgent, print_json
+from valuelab.cli.working import working
 from valuelab.export.files import usage_file
 from valuelab.training.loading import load
 

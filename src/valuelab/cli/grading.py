@@ -20,8 +20,8 @@ from valuelab.cli.common import (
     keywords,
     print_json,
     stdout,
-    working,
 )
+from valuelab.cli.working import working
 from valuelab.errors import ValuelabError
 from valuelab.mdp.verdict import figure, verdict
 from valuelab.policies.marksheet import Entry, as_csv, as_table

@@ -5,7 +5,8 @@ from typing import Annotated
 
 from cyclopts import Parameter
 
-from valuelab.cli.common import Json, print_json, working
+from valuelab.cli.common import Json, print_json
+from valuelab.cli.working import working
 from valuelab.experiments.gather import gather
 from valuelab.experiments.sweep.folder import is_sweep
 from valuelab.experiments.sweep.outcome import Sweep

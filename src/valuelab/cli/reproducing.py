@@ -10,7 +10,8 @@ from rich.console import Console
 from rich.table import Column, Table
 
 from valuelab.atomic import RUNS_FOLDER, new_folder, write_atomically
-from valuelab.cli.common import Json, NoPlots, Out, print_json, stdout, working
+from valuelab.cli.common import Json, NoPlots, Out, print_json, stdout
+from valuelab.cli.working import working
 from valuelab.errors import ValuelabError
 from valuelab.textbook import catalogue
 from valuelab.textbook.catalogue import EXPERIMENTS

@@ -2,7 +2,8 @@
 
 import textwrap
 
-from valuelab.cli.common import Env, EnvArgs, Gamma, Json, keywords, print_json, working
+from valuelab.cli.common import Env, EnvArgs, Gamma, Json, keywords, print_json
+from valuelab.cli.working import working
 from valuelab.envs import analysis
 from valuelab.envs.resolve import open_task
 

@@ -10,7 +10,7 @@ from typing import Annotated
 from cyclopts import Parameter
 
 from valuelab.atomic import RUNS_FOLDER
-from valuelab.cli.common import working
+from valuelab.cli.working import working
 
 
 def studio(

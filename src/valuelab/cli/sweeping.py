@@ -8,7 +8,8 @@ from typing import Annotated
 from cyclopts import Parameter
 
 from valuelab.atomic import RUNS_FOLDER
-from valuelab.cli.common import Out, Running, print_json, working
+from valuelab.cli.common import Out, Running, print_json
+from valuelab.cli.working import working
 from valuelab.errors import ValuelabError, say
 from valuelab.experiments import sweep as experiment
 from valuelab.experiments.folder import REPORT_FILE

@@ -13,8 +13,9 @@ from cyclopts import Parameter
 
 from valuelab.agents.catalogue import AGENTS
 from valuelab.atomic import RUNS_FOLDER
-from valuelab.cli.common import Env, EnvArgs, Out, Running, keywords, literal, print_json, working
+from valuelab.cli.common import Env, EnvArgs, Out, Running, keywords, literal, print_json
 from valuelab.cli.flags import SettingFlags, given
+from valuelab.cli.working import working
 from valuelab.envs.crash import EnvCrashed
 from valuelab.errors import ValuelabError, say
 from valuelab.experiments import compare as experiment

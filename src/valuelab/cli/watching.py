@@ -6,7 +6,8 @@ from typing import Annotated
 
 from cyclopts import Parameter
 
-from valuelab.cli.common import EnvArgs, OwnAgent, Sprites, keywords, working
+from valuelab.cli.common import EnvArgs, OwnAgent, Sprites, keywords
+from valuelab.cli.working import working
 from valuelab.envs.python.hosting.process_state import headless
 from valuelab.errors import ValuelabError
 from valuelab.training.loading import load

@@ -23,7 +23,7 @@ from valuelab.policies.actions import action_order
 from valuelab.policies.grading import grade_on_episodes, grade_on_model, sketched_actions
 from valuelab.policies.policy import Policy
 from valuelab.policies.readers.sources import PolicyReader
-from valuelab.policies.sealed_cells import with_sealed_cells
+from valuelab.policies.sealed_cells import Marking, with_sealed_cells
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -51,10 +51,11 @@ class Review:
             return None
         if actions is None:
             return map_policy(truth.model, truth.grid, sketched_actions(self.policy, truth), None)
-        if not self.policy.is_run:
-            truth, actions = with_sealed_cells(self.policy, actions) or (truth, actions)
         solution = truth.grader(self.gamma).solution
-        optimal = solution.action_values if solution else None
+        marking = Marking(truth, actions, solution.action_values if solution else None)
+        if not self.policy.is_run:
+            marking = with_sealed_cells(marking, self.policy, self.gamma)
+        truth, actions, optimal = marking
         return map_policy(truth.model, truth.grid, actions, optimal) if truth.grid else None
 
     @property

@@ -2,32 +2,52 @@
 
 import dataclasses
 import functools
+from typing import NamedTuple
 
 import numpy as np
 
-from valuelab.arrays import Ints
+from valuelab.arrays import Bools, Floats, Ints
 from valuelab.envs.maze_task import MazeTask
 from valuelab.envs.task import Task, Truth
 from valuelab.maze.layout import FLOOR, START, Maze
-from valuelab.mdp.reach import reachable
+from valuelab.mdp.grade import Grader
+from valuelab.mdp.model import Model
 from valuelab.policies.policy import Policy
 
 
-def with_sealed_cells(policy: Policy, actions: Ints) -> tuple[Truth, Ints] | None:
-    """The truth and the policy's `actions`, both extended to the sealed-off cells.
+class Marking(NamedTuple):
+    """What a policy's marks are worked out from."""
 
-    None where there are no such cells, or the policy lacks an action for one.
-    """
+    truth: Truth
+    actions: Ints  # [state]
+    optimal: Floats | None  # [state, action]; None where there is no finite optimum.
+
+
+def with_sealed_cells(marking: Marking, policy: Policy, gamma: float) -> Marking:
+    """Extended to the sealed-off cells, unless there are none or the policy lacks an action for one."""
     whole = _whole_truth(policy.task)
-    if whole is None:
-        return None
-    sealed, extended = ~reachable(whole.model)[:-2], np.empty(whole.model.states, int)
-    extended[~sealed] = actions
+    if whole is None or whole.grid is None or marking.truth.grid is None:
+        return marking
+    sealed, actions = ~np.isin(whole.grid.cell, marking.truth.grid.cell), np.empty(whole.model.states, int)
+    actions[~sealed] = marking.actions
     try:
-        extended[sealed] = policy.decide(whole.observations[whole.seen[sealed]], whole.model.allowed[sealed])
+        actions[sealed] = policy.decide(whole.observations[whole.seen[sealed]], whole.model.allowed[sealed])
     except Exception:  # A user's function may raise anything where play cannot go.
-        return None
-    return whole, extended
+        return marking
+    solution = Grader(_closed_part(whole.model, sealed), gamma).solution
+    if marking.optimal is None or solution is None:
+        return Marking(whole, actions, None)
+    optimal = np.empty(whole.model.allowed.shape)
+    optimal[~sealed], optimal[sealed] = marking.optimal, solution.action_values
+    return Marking(whole, actions, optimal)
+
+
+def _closed_part(model: Model, kept: Bools) -> Model:
+    """The model of some states that lead to no others, which spares solving the rest again."""
+    count = int(kept.sum())
+    renumbered = np.append(np.cumsum(kept) - 1, [count, count + 1])
+    outcomes = renumbered[model.next_state[kept]], model.chance[kept], model.reward[kept]
+    return Model(*outcomes, model.allowed[kept], np.eye(1, count)[0], max_steps=1, has_goal=True)
 
 
 @functools.lru_cache(maxsize=2)

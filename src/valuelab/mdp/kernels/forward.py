@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from valuelab.arrays import Floats, Ints
-from valuelab.jit import hot_kernel
-from valuelab.mdp.kernels.bellman import TOLERANCE, WORK_PER_CALL, Bellman
+from valuelab.jit import hot_kernel, index
+from valuelab.mdp.kernels.bellman import TOLERANCE, WORK_PER_CALL, Bellman, following
 from valuelab.mdp.model import Model
 
 
@@ -34,36 +34,37 @@ class Follower:
             np.empty(size, int), np.empty(size), np.zeros(size), np.empty(size, int), self.negligible
         )
         where.states[:count], where.chance[:count] = self.starts, model.start[self.starts]
+        # Only actions that the policy can come to take are checked, and only those matter.
+        chosen = following(self.bellman, policy.clip(0, model.actions - 1), np.arange(model.states))
         total, left = 0.0, int(model.max_steps)
         while left and count:
-            count, taken, earned = _advance(self.bellman, policy, where, count, min(left, 1000))
+            order = where.states[:count].argsort()  # Memory is many times faster in order.
+            where.states[:count], where.chance[:count] = where.states[order], where.chance[order]
+            count, taken, earned = _advance(chosen, where, count, min(left, 1000))
             total, left = total + earned, left - taken  # Short sums keep rounding small.
         return total, min(float(where.arriving[model.won]), 1.0)
 
 
 @hot_kernel
-def _advance(
-    bellman: Bellman, policy: Ints, where: _Whereabouts, count: int, steps: int
-) -> tuple[int, int, float]:
+def _advance(bellman: Bellman, where: _Whereabouts, count: int, steps: int) -> tuple[int, int, float]:
     """Take steps for a while. Returns the new count of states, the steps taken and the reward earned."""
     taken, work, earned = 0, 0, 0.0
     while count and taken < steps and work < WORK_PER_CALL:
         arrived, reward = 0, 0.0
         for i in range(count):
-            state = where.states[i]
-            action = policy[state]
-            reward += where.chance[i] * bellman.reward[state, action]
+            state = index(where.states[i])
+            reward += where.chance[i] * bellman.reward[state, 0]
             for outcome in range(bellman.chance.shape[2]):
-                target = bellman.next_state[state, action, outcome]
-                chance = where.chance[i] * bellman.chance[state, action, outcome]
-                if where.arriving[target] == 0 and chance > 0 and target < len(policy):
-                    where.arrivals[arrived] = target
-                    arrived += 1
+                target = bellman.next_state[state, 0, outcome]
+                chance = where.chance[i] * bellman.chance[state, 0, outcome]
+                where.arrivals[index(arrived)] = target  # Kept if it is new: a branch would be mispredicted.
+                arrived += (where.arriving[target] == 0) & (chance > 0) & (target < len(bellman.reward))
                 where.arriving[target] += chance
         taken, work, earned = taken + 1, work + count * bellman.chance.shape[2], earned + reward
         count, least = 0, where.negligible / max(arrived, 1)
-        for state in where.arrivals[:arrived]:
-            where.states[count], where.chance[count] = state, where.arriving[state]
+        for i in range(arrived):
+            state = index(where.arrivals[i])
+            where.states[index(count)], where.chance[index(count)] = state, where.arriving[state]
             count += where.arriving[state] > least
             where.arriving[state] = 0.0
     return count, taken, earned
