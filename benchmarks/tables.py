@@ -43,7 +43,8 @@ RATIO_COLUMNS = "Work", "valuelab", "Peer", "Ratio", "Target"
 
 def ratio(work, ours, peer, theirs, target=None, unit="steps/s"):
     outcome = "" if target is None else verdict(f"{target}×", ours / theirs >= target)
-    row(work, f"{short(ours)} {unit}", f"{peer}: {short(theirs)}", f"{short(ours / theirs)}×", outcome)
+    times = amount(ours / theirs, "×").replace(" ", "")
+    row(work, f"{short(ours)} {unit}", f"{peer}: {short(theirs)}", times, outcome)
 
 
 def bound(work, ours, most, unit):

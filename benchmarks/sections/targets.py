@@ -92,7 +92,7 @@ def solving():
     theirs = run_peer("jax", "scipy_value_iteration", maze, **options)
     ours = 1 / min(solution.solve_seconds for solution in solutions)
     ratio("Solving a slippery 300×300 maze", ours, "SciPy loop", theirs, 5, "solves/s")
-    # As generated, these mazes allow about 4,000 steps. Few states of an open one are out of a policy's way.
+    # These mazes allow about 4,000 steps. In the last, the policy spreads over half of the states.
     for style, slip in [("corridors", 0), ("rooms", 0.2), ("open", 0.2)]:
         with tempfile.TemporaryDirectory() as folder:
             layout = f"--size 1000 --style {style} --badges 0 --hells 2000 --seed 7"
