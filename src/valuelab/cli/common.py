@@ -6,7 +6,7 @@ import json
 import os
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Annotated, Any, TextIO
+from typing import Annotated, Any
 
 from cyclopts import Parameter
 from rich.console import Console
@@ -62,18 +62,23 @@ def stdout() -> Console:
     return Console(markup=False, emoji=False, highlight=False)
 
 
-_json_stream: TextIO | None = None
+_json_descriptor: int | None = None
 
 
 def reserve_stdout_for_json() -> None:
     """Until the process ends, send all else to standard error, even what C code or a finaliser prints."""
-    global _json_stream
-    _json_stream = os.fdopen(os.dup(1), "w", encoding="utf-8")
+    global _json_descriptor
+    _json_descriptor = os.dup(1)
     os.dup2(2, 1)
 
 
 def print_json(content: dict[str, Any]) -> None:
-    print(json.dumps(content, indent=2, allow_nan=False), file=_json_stream, flush=True)
+    text = json.dumps(content, indent=2, allow_nan=False)
+    if _json_descriptor is None:
+        print(text, flush=True)
+    else:
+        with open(_json_descriptor, "w", encoding="utf-8", closefd=False) as reserved:
+            print(text, file=reserved)
 
 
 def keywords(pairs: Sequence[str] | None) -> dict[str, Any]:
