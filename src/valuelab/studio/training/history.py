@@ -33,15 +33,8 @@ class Moment:
     @contextlib.contextmanager
     def recalled(self) -> Iterator[QFunction]:
         """The Q-function with this moment's values, until the block ends."""
-        if self.learned is None:
+        with contextlib.nullcontext() if self.learned is None else self.q_function.restored(self.learned):
             yield self.q_function
-            return
-        latest = self.q_function.learned()
-        self.q_function.restore(self.learned)
-        try:
-            yield self.q_function
-        finally:
-            self.q_function.restore(latest)
 
 
 def with_moment(moments: Sequence[Moment], latest: Moment) -> list[Moment]:
