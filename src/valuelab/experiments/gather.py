@@ -21,7 +21,7 @@ from valuelab.experiments.folder import (
 )
 from valuelab.experiments.plan import numbered
 from valuelab.experiments.summary.command import was_edited
-from valuelab.training.loading import load, reading
+from valuelab.training.loading import load, no_folder, reading
 from valuelab.training.run import Run
 from valuelab.training.saving import RUN_FILE, agent_record
 
@@ -62,7 +62,7 @@ def _runs_in(source: Run | str | os.PathLike[str]) -> list[_Found]:
 def _run_folders(folder: Path) -> Iterator[tuple[Path, Names | None]]:
     """Each run, in the order of its comparison and with the names that it had there."""
     if not folder.is_dir():
-        raise ValuelabError(f"There is no folder {folder}. Name one that train or compare made.")
+        raise no_folder(folder)
     paths = {file.parent.resolve(): file.parent for file in sorted(folder.rglob(RUN_FILE))}
     if not paths:
         raise ValuelabError(f"There are no runs in {folder}. Name a folder that train or compare made.")

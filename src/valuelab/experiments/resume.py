@@ -30,7 +30,7 @@ from valuelab.experiments.sweep import resume_sweep
 from valuelab.experiments.sweep.folder import PLAN_FILE, is_sweep
 from valuelab.experiments.sweep.outcome import Sweep
 from valuelab.export import tensorboard as boards
-from valuelab.training.loading import load, reading
+from valuelab.training.loading import load, no_folder, reading
 from valuelab.training.run import Run
 from valuelab.training.saving import RUN_FILE
 
@@ -87,7 +87,7 @@ def resume(
 def _whole_folder(folder: Path) -> Path:
     """One run of a comparison stands for the whole."""
     if not folder.is_dir():
-        raise ValuelabError(f"There is no folder {folder}. Name one that train or compare made.")
+        raise no_folder(folder)
     if (folder / MANIFEST_FILE).is_file() or "-seed" not in folder.name:
         return folder
     return next((above for above in folder.parents[:2] if (above / MANIFEST_FILE).is_file()), folder)

@@ -10,7 +10,7 @@ from valuelab.arrays import Bools, Floats, Ints
 from valuelab.envs.maze_task import MazeTask
 from valuelab.envs.task import Task, Truth
 from valuelab.maze.layout import FLOOR, START, Maze
-from valuelab.mdp.grade import Grader
+from valuelab.mdp.grade import grader_of
 from valuelab.mdp.model import Model
 from valuelab.policies.policy import Policy
 
@@ -25,16 +25,16 @@ class Marking(NamedTuple):
 
 def with_sealed_cells(marking: Marking, policy: Policy, gamma: float) -> Marking:
     """Extended to the sealed-off cells, unless there are none or the policy lacks an action for one."""
-    whole = _whole_truth(policy.task)
-    if whole is None or whole.grid is None or marking.truth.grid is None:
+    if (extension := _extension(policy.task)) is None:
         return marking
-    sealed, actions = ~np.isin(whole.grid.cell, marking.truth.grid.cell), np.empty(whole.model.states, int)
+    whole, sealed, sealed_model = extension
+    actions = np.empty(whole.model.states, int)
     actions[~sealed] = marking.actions
     try:
         actions[sealed] = policy.decide(whole.observations[whole.seen[sealed]], whole.model.allowed[sealed])
     except Exception:  # A user's function may raise anything where play cannot go.
         return marking
-    solution = Grader(_closed_part(whole.model, sealed), gamma).solution
+    solution = grader_of(sealed_model, gamma).solution
     if marking.optimal is None or solution is None:
         return Marking(whole, actions, None)
     optimal = np.empty(whole.model.allowed.shape)
@@ -51,10 +51,10 @@ def _closed_part(model: Model, kept: Bools) -> Model:
 
 
 @functools.lru_cache(maxsize=2)
-def _whole_truth(task: Task) -> Truth | None:
-    """The task's truth with states added for the floor that no play reaches; None where there is none.
+def _extension(task: Task) -> tuple[Truth, Bools, Model] | None:
+    """The truth with states added for the floor that no play reaches, which those are, and their own model.
 
-    The states that play can reach keep their order, since the others never lead to them.
+    None where there is no such floor. The others keep their order, since these never lead to them.
     """
     if not (isinstance(task, MazeTask) and task.truth and task.truth.grid):
         return None
@@ -68,8 +68,10 @@ def _whole_truth(task: Task) -> Truth | None:
     if whole is None or whole.grid is None:
         return None
     start = np.where(sealed.flat[whole.grid.cell], 0, whole.model.start)
-    return dataclasses.replace(
+    is_added = ~np.isin(whole.grid.cell, task.truth.grid.cell)
+    whole = dataclasses.replace(
         whole,
         model=dataclasses.replace(whole.model, start=start / start.sum()),
         grid=dataclasses.replace(whole.grid, letters=maze.grid),
     )
+    return whole, is_added, _closed_part(whole.model, is_added)

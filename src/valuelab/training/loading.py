@@ -26,7 +26,7 @@ from valuelab.state import Arrays
 from valuelab.training import schema
 from valuelab.training.curves import Curves
 from valuelab.training.q_function import TRIES
-from valuelab.training.run import Outcome, Run, Status
+from valuelab.training.run import LARGEST, Outcome, Run, Status
 from valuelab.training.saving import CURVES_FILE, FORMAT, LEARNED_FILE, RUN_FILE
 from valuelab.training.schema import amount, count, dict_of, flag, list_of, number, optional, text
 
@@ -43,7 +43,6 @@ DAMAGE = (
     csv.Error,
     safetensors.SafetensorError,
 )
-_TOO_LARGE = np.float64(1e300)  # Pictures of such numbers overflow. A run diverges long before them.
 _FIGURES = ("value", "optimal_value", "gap", "mean_return", "optimal_return", "success_rate")
 _RUN_SCHEMA: schema.Schema = {
     "agent": {"name": text, "settings": {"gamma": number}},
@@ -89,7 +88,7 @@ def load(
     """
     folder = Path(path)
     if not folder.exists():
-        raise ValuelabError(f"There is no folder {folder}. Name one that train made.")
+        raise no_folder(folder)
     if not (folder / RUN_FILE).is_file():
         nested = (found for depth in (1, 2, 3) for found in sorted(folder.glob("*/" * depth + RUN_FILE)))
         within = next((found.parent for found in nested), None)
@@ -111,7 +110,7 @@ def load(
             _check_values(learned, settings, outcome.status)
     with reading(folder, CURVES_FILE):
         curves = Curves.from_csv((folder / CURVES_FILE).read_text("utf-8-sig"))
-        if (np.abs([curves.mean_return, curves.gap]) >= _TOO_LARGE).any():
+        if (np.abs([curves.mean_return, curves.gap]) >= LARGEST).any():
             raise ValueError("a return or a gap is not finite")
     if network is not None:
         if getattr(settings, "network", None) is None:
@@ -119,6 +118,10 @@ def load(
         settings = settings.replace(network=network)
     task = functools.partial(_reopen, folder, saved["environment"], settings, spaces, env, env_args)
     return Run(settings, spaces, outcome, grade, curves, learned, task, folder)
+
+
+def no_folder(folder: Path) -> ValuelabError:
+    return ValuelabError(f"There is no folder {folder}. Name one that train or compare made.")
 
 
 @contextlib.contextmanager
@@ -184,7 +187,7 @@ def _check_tries(learned: Arrays, shape: tuple[int, int]) -> None:
 def _check_values(learned: Arrays, agent: Agent, status: Status) -> None:
     """What is known of our own agents' arrays without building a learner, which might be huge."""
     for name, array in learned.items():
-        if status == "finished" and not (np.abs(array) < _TOO_LARGE).all():
+        if status == "finished" and not (np.abs(array) < np.float64(LARGEST)).all():
             raise ValueError(f"{name} is not finite")
     if getattr(agent, "network", None) is None:
         for layer, width in enumerate(getattr(agent, "hidden", None) or ()):

@@ -28,6 +28,8 @@ if TYPE_CHECKING:
 
     from valuelab.mdp.policy_map import PolicyMap
 
+LARGEST = 1e300  # Sums and pictures of larger figures overflow. A run diverges long before them.
+
 Status = Literal["finished", "interrupted", "diverged", "crashed"]
 
 

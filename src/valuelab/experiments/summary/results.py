@@ -10,9 +10,8 @@ from valuelab.experiments.summary.statistics import settling_point
 from valuelab.mdp.grade import Grade
 from valuelab.spreadsheet import csv_bytes
 from valuelab.training.diagnosis import POOR_SHORTFALL
-from valuelab.training.run import Outcome, Run
+from valuelab.training.run import LARGEST, Outcome, Run
 
-LARGEST = 1e300  # Sums of larger figures could overflow.
 NEAR = POOR_SHORTFALL  # Near-optimal is the opposite of poor.
 
 FIGURES = ("value", "optimal_value", "gap", "mean_return", "optimal_return", "success_rate", "exact")

@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from valuelab.errors import ValuelabError
-from valuelab.experiments.summary.results import LARGEST
 from valuelab.settings import Declared, Settings, setting
+from valuelab.training.run import LARGEST
 
 MAX_LEVELS = 10_000
 
