@@ -120,13 +120,13 @@ def test_sampled_intervals_match_scipy():
 
 
 def test_too_few_episodes_give_no_interval():
-    assert sampled_grade([1], [2], None) == Grade(value=1, mean_return=2)
+    assert sampled_grade([1], [2], None) == Grade(value=1, mean_return=2, judged_on="return")
     assert sampled_grade([], [], []) == Grade()
 
 
 def test_grades_pass_through_json_unchanged():
     exact = Grader(model_of([[[(1, WON, 1)]]], has_goal=False), 0.9).grade([0])
-    assert exact == Grade(1, 1, 0, 1, 1, None, exact=True)
+    assert exact == Grade(1, 1, 0, 1, 1, None, exact=True, optimal=True)
     for grade in exact, sampled_grade([1, 2], [3, 4], [True, True]):
         assert (
             Grade.from_dict(json.loads(json.dumps(grade.as_dict(), allow_nan=False)) | {"seed": 0}) == grade

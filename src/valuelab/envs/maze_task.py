@@ -12,7 +12,8 @@ from valuelab.arrays import Bools, Floats, Ints
 from valuelab.envs.indexer import MAX_TABLE, Indexer
 from valuelab.envs.spaces import Spaces
 from valuelab.envs.steps import Observation
-from valuelab.envs.task import Task, Truth
+from valuelab.envs.task import Task
+from valuelab.envs.truth import Truth
 from valuelab.errors import ValuelabError
 from valuelab.jit import compiled, index, rarely
 from valuelab.maze.dynamics import Dynamics

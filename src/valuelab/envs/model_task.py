@@ -11,7 +11,8 @@ from valuelab.arrays import Bools, Floats, Ints
 from valuelab.envs.indexer import Indexer
 from valuelab.envs.spaces import Spaces
 from valuelab.envs.steps import Observation
-from valuelab.envs.task import Task, Truth
+from valuelab.envs.task import Task
+from valuelab.envs.truth import Truth
 from valuelab.errors import ValuelabError
 from valuelab.jit import compiled, index, inline
 from valuelab.mdp.findings import Finding

@@ -2,7 +2,6 @@
 
 import abc
 import contextlib
-import dataclasses
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, Literal
@@ -10,40 +9,11 @@ from typing import Any, Literal
 import gymnasium as gym
 import numpy as np
 
-from valuelab.arrays import Floats, Ints
 from valuelab.envs.indexer import Indexer
-from valuelab.envs.spaces import Spaces, describe
+from valuelab.envs.spaces import Spaces
 from valuelab.envs.steps import Simulator
-from valuelab.mdp.findings import Finding, check_model
-from valuelab.mdp.grade import Grader, grader_of
-from valuelab.mdp.grid import Grid
-from valuelab.mdp.model import Model
-
-_QUICKLY_CHECKED = 400_000  # Outcomes.
-
-
-@dataclasses.dataclass(frozen=True, eq=False)
-class Truth:
-    """An environment's model, and what an agent sees in each of its states. No learner reads this."""
-
-    model: Model
-    observations: Floats  # [observation, number]
-    seen: Ints  # [state]: its entry in `observations`.
-    grid: Grid | None
-
-    def grader(self, gamma: float) -> Grader:
-        return grader_of(self.model, gamma)
-
-    def findings(self, gamma: float, thorough: bool) -> list[Finding]:
-        """The faults that the model shows. In a large one they take a while to find."""
-        if not thorough and self.model.next_state.size > _QUICKLY_CHECKED:
-            return []
-        return check_model(self.model, gamma, self.describe, self.grader(gamma).solution)
-
-    def describe(self, state: int) -> str:
-        if self.grid is None:
-            return describe(self.observations[self.seen[state]])
-        return describe(np.array(divmod(self.grid.cell[state], self.grid.letters.shape[1])))
+from valuelab.envs.truth import Truth
+from valuelab.mdp.findings import Finding
 
 
 class Halted(Exception):
@@ -89,6 +59,14 @@ class Task(abc.ABC):
     def example_observation(self) -> Any:
         """An observation in the form in which the environment gives it."""
         return 0 if self.spaces.width == 1 else np.zeros(self.spaces.width, np.int64)
+
+    def for_seed(self, seed: int) -> "Task":
+        """The task that one seed trains on."""
+        return self
+
+    def as_left_by(self, env: Simulator) -> "Task":
+        """The task with whatever training in this simulator has changed, such as a wrapper's statistics."""
+        return self
 
     def observed(self, observe: Literal["position", "full"] | None, tabular: bool) -> "Task":
         """The task as one agent sees it. Only a maze has a choice."""

@@ -15,8 +15,9 @@ from valuelab.errors import ValuelabError, say
 from valuelab.experiments.plan import Key, Options, Plan, numbered
 from valuelab.experiments.summary.results import Result, results_csv
 from valuelab.training.loading import DAMAGE, check_format, load, read_agent, reading
+from valuelab.training.migrations import FORMAT
 from valuelab.training.run import Run
-from valuelab.training.saving import FORMAT, RUN_FILE, agent_record
+from valuelab.training.saving import RUN_FILE, agent_record
 
 MANIFEST_FILE, LABELS_FILE = "experiment.json", "labels.json"
 RESULTS_FILE, REPORT_FILE = "results.csv", "report.html"

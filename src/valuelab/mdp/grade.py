@@ -3,8 +3,8 @@
 import dataclasses
 import functools
 import math
-from collections.abc import Mapping
-from typing import Any, Self
+from collections.abc import Iterable, Mapping
+from typing import Any, Literal, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -26,6 +26,10 @@ from valuelab.mdp.model import Model
 from valuelab.mdp.planner import Planner
 from valuelab.mdp.solve import ENDLESS_POLICY, Solution, solve
 
+Measure = Literal["value", "return"]
+
+POOR_SHORTFALL = 0.02  # Of the optimum.
+
 
 @dataclasses.dataclass(frozen=True)
 class Grade:
@@ -40,6 +44,37 @@ class Grade:
     exact: bool = False
     intervals: dict[str, tuple[float, float]] = dataclasses.field(default_factory=dict)  # 95%, if sampled.
     note: str | None = None
+    optimal: bool | None = None  # The verdict; None where the evidence cannot decide.
+    judged_on: Measure = "value"  # The return, where there is no gap, or discounting or the limit blinds it.
+
+    def score(self, measure: Measure | None = None) -> float | None:
+        """What policies are ranked by, the highest first. For several grades, use their `common_measure`."""
+        return self.value if (measure or self.judged_on) == "value" else self.mean_return
+
+    def optimum(self, measure: Measure | None = None) -> float | None:
+        return self.optimal_value if (measure or self.judged_on) == "value" else self.optimal_return
+
+    def shortfall(self, measure: Measure | None = None) -> float | None:
+        """How far the score is below the optimum."""
+        if (measure or self.judged_on) == "value":
+            return self.gap
+        if self.optimal_return is None or self.mean_return is None:
+            return None
+        return max(self.optimal_return - self.mean_return, 0.0)
+
+    @property
+    def is_poor(self) -> bool:
+        """Whether it is clearly short of a known optimum, by more than chance could explain."""
+        if self.optimal is not False:
+            return False
+        score, optimum = self.score(), self.optimum()
+        if score is None or optimum is None:
+            return True
+        seldom_arrives = self.success_rate is not None and self.success_rate < 0.1
+        # Discounting can shrink a distant goal's whole reward to a small gap.
+        return falls_short(score, optimum) or (
+            seldom_arrives and falls_short(self.mean_return or 0, self.optimal_return or 0)
+        )
 
     def as_dict(self) -> dict[str, Any]:
         """The fields as JSON holds them."""
@@ -51,6 +86,16 @@ class Grade:
         known = {field.name: fields[field.name] for field in dataclasses.fields(cls) if field.name in fields}
         intervals = {name: (low, high) for name, (low, high) in known.pop("intervals", {}).items()}
         return cls(**known, intervals=intervals)
+
+
+def common_measure(grades: Iterable[Grade]) -> Measure:
+    """What to rank these policies by, on one environment. Those that were not graded have no say."""
+    graded = [grade for grade in grades if grade.mean_return is not None]
+    return "value" if graded and all(grade.judged_on == "value" for grade in graded) else "return"
+
+
+def falls_short(reached: float, optimum: float, share: float = POOR_SHORTFALL) -> bool:
+    return optimum - reached > share * max(abs(optimum), abs(reached))
 
 
 class Grader:
@@ -90,6 +135,8 @@ class Grader:
             success_rate=success if self.model.has_goal else None,
             exact=self.model.exact,
             note=self.note or (ENDLESS_POLICY if math.isnan(value) else None),
+            optimal=value == self._optimal_value if self.solution else mean_return >= self._optimal_return,
+            judged_on="value" if self.solution else "return",
         )
 
     def _value(self, policy: Ints) -> float:
@@ -127,7 +174,7 @@ def sampled_grade(discounted_returns: ArrayLike, returns: ArrayLike, successes: 
         estimates["success_rate"] = _proportion(successes)
     figures = {name: _finite(figure) for name, (figure, _, _) in estimates.items()}
     intervals = {name: (low, high) for name, (_, low, high) in estimates.items() if math.isfinite(high - low)}
-    return Grade.from_dict({**figures, "intervals": intervals})
+    return Grade.from_dict({**figures, "intervals": intervals, "judged_on": "return"})
 
 
 def _mean(samples: ArrayLike) -> tuple[float, float, float]:

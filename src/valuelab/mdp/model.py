@@ -1,6 +1,7 @@
 """A finite Markov decision process, held in arrays."""
 
 import dataclasses
+import functools
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -59,6 +60,11 @@ class Model:
         if policy.shape != (self.states,) or policy.dtype.kind not in "iu":
             raise ValuelabError(f"A policy must be {self.states:,} whole numbers: an action for each state.")
         return policy.astype(np.int64)
+
+    @functools.cached_property
+    def unit(self) -> float:
+        """Tolerances are counted in this: 1, or the largest reward where all are smaller."""
+        return min(float(max(self.reward.max(), -self.reward.min())), 1.0) or 1.0
 
     @property
     def states(self) -> int:

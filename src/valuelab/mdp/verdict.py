@@ -22,7 +22,7 @@ def verdict(grade: Grade) -> str:
     if grade.mean_return is None:
         return "not graded"
     parts = []
-    if grade.gap == 0:
+    if grade.optimal:
         parts.append(f"optimal (value {figure(grade.value)})")
     elif grade.gap is not None:
         parts.append(

@@ -9,7 +9,7 @@ from valuelab.agents.base import Agent
 from valuelab.arrays import Floats, Ints
 from valuelab.envs.spaces import Spaces
 from valuelab.envs.steps import Observation
-from valuelab.envs.task import Truth
+from valuelab.envs.truth import Truth
 from valuelab.mdp.grade import Grade
 from valuelab.mdp.model import Model
 from valuelab.mdp.reach import reachable, taken_by

@@ -12,7 +12,8 @@ from valuelab.agents.base import Agent
 from valuelab.agents.catalogue import named_by_user
 from valuelab.arrays import Ints
 from valuelab.envs.resolve import EnvLike, open_task
-from valuelab.envs.task import Task, Truth
+from valuelab.envs.task import Task
+from valuelab.envs.truth import Truth
 from valuelab.errors import ValuelabError
 from valuelab.experiments.plan import Seeds
 from valuelab.maze.layout import Observe

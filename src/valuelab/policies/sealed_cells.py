@@ -8,7 +8,8 @@ import numpy as np
 
 from valuelab.arrays import Bools, Floats, Ints
 from valuelab.envs.maze_task import MazeTask
-from valuelab.envs.task import Task, Truth
+from valuelab.envs.task import Task
+from valuelab.envs.truth import Truth
 from valuelab.maze.layout import FLOOR, START, Maze
 from valuelab.mdp.grade import grader_of
 from valuelab.mdp.model import Model

@@ -11,7 +11,8 @@ from valuelab.agents.base import Agent
 from valuelab.arrays import Floats, Ints
 from valuelab.envs.indexer import MAX_TABLE
 from valuelab.envs.resolve import EnvLike, open_task
-from valuelab.envs.task import Task, Truth
+from valuelab.envs.task import Task
+from valuelab.envs.truth import Truth
 from valuelab.errors import ValuelabError, unknown
 from valuelab.mdp import solve as solver
 from valuelab.mdp.kernels.bellman import Bellman, action_values, bellman_of

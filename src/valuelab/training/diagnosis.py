@@ -4,7 +4,7 @@ import numpy as np
 
 from valuelab.arrays import Bools, Floats, Ints
 from valuelab.envs.maze_task import MazeTask
-from valuelab.envs.task import Truth
+from valuelab.envs.truth import Truth
 from valuelab.mdp.policy_map import TOLERANCE
 from valuelab.mdp.reach import reachable, taken_by
 from valuelab.mdp.solve import Solution

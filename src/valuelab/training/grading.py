@@ -2,13 +2,13 @@
 
 import contextlib
 import dataclasses
-import math
 
 import numpy as np
 
 from valuelab.arrays import Floats, Ints
 from valuelab.envs.steps import Simulator
-from valuelab.envs.task import Halted, Task, Truth
+from valuelab.envs.task import Halted, Task
+from valuelab.envs.truth import Truth
 from valuelab.mdp.grade import Grade, greedy, sampled_grade
 from valuelab.mdp.model import Model
 from valuelab.training.loop import play_greedily
@@ -26,29 +26,6 @@ def state_values(q_function: QFunction, truth: Truth) -> Floats:
 
 def greedy_policy(q_function: QFunction, truth: Truth) -> Ints:
     return greedy(state_values(q_function, truth), truth.model.allowed)
-
-
-class GapMeter:
-    """The exact gap, read many times in a run: what does not change between readings is worked out once."""
-
-    def __init__(self, q_function: QFunction, truth: Truth) -> None:
-        self._q_function, self._truth = q_function, truth
-        self._grader = truth.grader(q_function.agent.gamma)
-        # A spare row is handed out on first sight, so it has to be looked up each time.
-        self._rows = None if len(q_function.indexer.spare_keys) else q_function.rows(truth.observations)
-        self._allows_all = bool(truth.model.allowed.all())
-        self._last_choices, self._gap = b"", math.nan
-
-    def read(self) -> float:
-        """Without a mask, one choice for each observation shows whether the policy has changed."""
-        truth, values = self._truth, self._q_function.values(self._truth.observations, self._rows)
-        choices = (
-            values.argmax(axis=1) if self._allows_all else greedy(values[truth.seen], truth.model.allowed)
-        )
-        if choices.tobytes() != self._last_choices:
-            self._gap = self._grader.gap(choices[truth.seen] if self._allows_all else choices)
-            self._last_choices = choices.tobytes()
-        return self._gap
 
 
 def grade(q_function: QFunction, task: Task, rng: np.random.Generator) -> Grade:

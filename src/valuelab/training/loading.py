@@ -21,13 +21,14 @@ from valuelab.envs.resolve import EnvLike, reopen_task
 from valuelab.envs.spaces import Spaces
 from valuelab.envs.task import Task
 from valuelab.errors import ValuelabError
-from valuelab.mdp.grade import Grade
+from valuelab.mdp.grade import Grade, Measure
 from valuelab.state import Arrays
 from valuelab.training import schema
 from valuelab.training.curves import Curves
+from valuelab.training.migrations import FORMAT, upgraded_run
 from valuelab.training.q_function import TRIES
 from valuelab.training.run import LARGEST, Outcome, Run, Status
-from valuelab.training.saving import CURVES_FILE, FORMAT, LEARNED_FILE, RUN_FILE
+from valuelab.training.saving import CURVES_FILE, LEARNED_FILE, RUN_FILE
 from valuelab.training.schema import amount, count, dict_of, flag, list_of, number, optional, text
 
 # What reading a damaged file can raise.
@@ -64,12 +65,15 @@ _RUN_SCHEMA: schema.Schema = {
         "episodes": count,
         "successes": count,
         "train_seconds": amount,
+        "kept_step": optional(count),
     },
     "grade": {
         **dict.fromkeys(_FIGURES, optional(number)),
         "exact": flag,
         "intervals": dict_of(list_of(number, 2)),
         "note": optional(text),
+        "optimal": optional(flag),
+        "judged_on": lambda measure: measure in typing.get_args(Measure),
     },
 }
 
@@ -139,7 +143,7 @@ def reading(folder: Path, file: str = "") -> Iterator[None]:
 
 
 def check_format(saved: Mapping[str, Any]) -> None:
-    if saved["format"] != FORMAT:
+    if saved["format"] not in range(1, FORMAT + 1):
         raise ValuelabError(
             f"It has format {saved['format']}, and this valuelab reads {FORMAT}. Upgrade valuelab."
         )
@@ -171,6 +175,7 @@ def _read_description(file: Path) -> Any:
     saved = json.loads(content.encode(errors="replace"))
     schema.check(saved, {"format": count})
     check_format(saved)
+    saved = upgraded_run(saved)
     schema.check(saved, _RUN_SCHEMA)
     if saved["environment"]["kind"] == "maze":
         schema.check(saved, {"environment": {"observe": lambda view: view in (None, "position", "full")}})

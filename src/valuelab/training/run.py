@@ -41,6 +41,7 @@ class Outcome(NamedTuple):
     episodes: int
     successes: int  # Training episodes that reached a goal.
     train_seconds: float
+    kept_step: int | None = None  # Where an earlier policy was kept in place of the last: its step.
 
 
 @dataclasses.dataclass(eq=False, repr=False)

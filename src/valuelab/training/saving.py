@@ -19,9 +19,9 @@ from valuelab.arrays import Floats
 from valuelab.atomic import claim, write_atomically
 from valuelab.envs.indexer import Indexer
 from valuelab.errors import ValuelabError
+from valuelab.training.migrations import FORMAT
 from valuelab.training.run import Run
 
-FORMAT = 1
 RUN_FILE = "run.json"
 LEARNED_FILE = "learned.safetensors"
 CURVES_FILE = "curves.csv"

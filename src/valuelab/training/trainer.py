@@ -15,6 +15,7 @@ from valuelab.mdp.grade import Grade
 from valuelab.training import grading
 from valuelab.training.curves import Curves, Point
 from valuelab.training.loop import NO_LIMIT, Limits, Tally, train_until
+from valuelab.training.meter import GapMeter
 from valuelab.training.own_q_function import new_q_function
 from valuelab.training.planning import Plan
 from valuelab.training.q_function import TRIES
@@ -35,7 +36,7 @@ class Setup:
     """All that the loop works on, made from a task, an agent and a seed."""
 
     def __init__(self, task: Task, agent: Agent, seed: int) -> None:
-        self.task, self.seed = task.observed(agent.observe, agent.tabular), seed
+        self.task, self.seed = task.for_seed(seed).observed(agent.observe, agent.tabular), seed
         spaces = self.task.spaces
         self.rngs = Generators.of(seed)
         self.q_function = new_q_function(agent, spaces, self.rngs.learner)
@@ -127,16 +128,17 @@ class Trainer(Setup):
 
     def finish(self, status: Status = "finished", problem: str | None = None) -> Run:
         """The run as it stands, with its best values. A stopped one is graded only if that is quick."""
-        truth, tally, best = self.task.truth, self.tally, self.trials.kept
+        task = self.task.as_left_by(self.env)
+        truth, tally, best = task.truth, self.tally, self.trials.kept
         with self.q_function.restored(best) if best else contextlib.nullcontext():
             if status == "finished" or (status == "interrupted" and truth and self._gap_every() == 1):
-                grade = grading.grade(self.q_function, self.task, self.rngs.grading)
+                grade = grading.grade(self.q_function, task, self.rngs.grading)
             else:
                 grade = Grade(note="The run did not finish, so it was not graded.")
             learned = self.q_function.learned() | {TRIES: self.explorer.tries.copy()}
         counts = int(tally.steps[0]), int(tally.episodes[0]), int(tally.successes[0])
         outcome = Outcome(self.seed, status, problem, *counts, self.seconds)
-        return Run(self.agent, self.task.spaces, outcome, grade, self.curves(), learned, self.task)
+        return Run(self.agent, task.spaces, outcome, grade, self.curves(), learned, task)
 
     def change_env(self, task: Task, env: Simulator) -> None:
         """At a pause, carry on in another task. Its observations and simulator's type must be the same."""
@@ -169,8 +171,8 @@ class Trainer(Setup):
         count = self._moment_count
         return sorted({math.ceil(self.budget * (n / count) ** 2) for n in range(1, count + 1)})
 
-    def _new_meter(self) -> grading.GapMeter | None:
-        return grading.GapMeter(self.q_function, truth) if (truth := self.task.truth) else None
+    def _new_meter(self) -> GapMeter | None:
+        return GapMeter(self.q_function, truth) if (truth := self.task.truth) else None
 
     def _gap_every(self) -> int:
         """How many moments apart the gap is measured."""

@@ -18,7 +18,7 @@ from valuelab.experiments.sweep.plan import Plan
 from valuelab.experiments.sweep.table import ResultsTable, Shape
 from valuelab.text_files import read_text
 from valuelab.training.loading import check_format, reading
-from valuelab.training.saving import FORMAT
+from valuelab.training.migrations import FORMAT
 
 SWEEP_FILE, PLAN_FILE = "sweep.toml", "sweep.json"
 WINNER_FOLDER, CHECKPOINTS_FOLDER = "winner", "checkpoints"

@@ -19,7 +19,6 @@ from valuelab.errors import say
 from valuelab.state import Arrays
 from valuelab.training.checkpoint.attributes import Unsaveable
 from valuelab.training.loading import DAMAGE
-from valuelab.training.saving import FORMAT
 from valuelab.training.trainer import Trainer
 
 if TYPE_CHECKING:
@@ -27,7 +26,7 @@ if TYPE_CHECKING:
 
 LATEST, PREVIOUS = "checkpoint.safetensors", "checkpoint-previous.safetensors"
 DEFAULT_SECONDS = 3.0
-_LAYOUT = "0.1.0"  # The release that last changed what a checkpoint holds.
+_LAYOUT = 1, "0.1.0"  # The format and release that last changed what a checkpoint holds.
 _STRETCH = 40  # By default, training lasts at least this many times as long as saving.
 _BYTES_PER_SECOND = 3e8  # A guess at how fast saving is, so that even the first checkpoint can wait.
 
@@ -118,7 +117,7 @@ class Checkpoints:
         from valuelab.training.checkpoint import state
 
         trainer = self._trainer
-        run = FORMAT, _LAYOUT, trainer.seed, trainer.agent.name, trainer.agent.as_dict()
+        run = *_LAYOUT, trainer.seed, trainer.agent.name, trainer.agent.as_dict()
         return _digest(state.constants(trainer), json.dumps([*run, trainer.task.spaces.as_dict()]))
 
 

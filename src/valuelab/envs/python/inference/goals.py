@@ -8,8 +8,11 @@ import numpy as np
 
 from valuelab.arrays import Floats
 from valuelab.envs.python.exploring.experience import Experience
-from valuelab.envs.python.hosting.host import Goal
+from valuelab.envs.python.exploring.random_walk import RandomWalk
+from valuelab.envs.python.hosting.host import REPORTED, Goal
 from valuelab.envs.python.hosting.inspection import ROUTINE_WRAPPERS, attributes, layers, unwrapped
+from valuelab.envs.python.inference.model import infer_model
+from valuelab.envs.python.study import Study
 
 UNREACHED = Goal(math.inf)  # There seems to be a goal, but no ending that was seen is it.
 
@@ -21,6 +24,20 @@ _NEUTRAL_WRAPPERS = (
     gym.wrappers.FrameStackObservation,
     gym.wrappers.RecordEpisodeStatistics,
 )
+
+
+def find_goal(env: Any, walk: RandomWalk, found: Study) -> tuple[Goal | None, tuple[str, ...]]:
+    """What counts as success, and what the user should be told of that."""
+    seen = found.seen
+    if walk.reports_success or (seen and seen.succeeds.any()):
+        return REPORTED, ()
+    if found.running_total:  # Running totals say nothing of how an episode ended.
+        return None, ()
+    goal = known_goal(env) or (inferred_goal(seen) if seen else None)
+    if goal or seen is None or found.obstacle:  # Hidden state may hide the way to a goal.
+        return goal, ()
+    sketch = infer_model(seen, None, max_steps=1)
+    return UNREACHED if sketch and seems_to_have_goal(env, seen, sketch.grid is not None) else None, ()
 
 
 def known_goal(env: Any) -> Goal | None:

@@ -9,7 +9,7 @@ from valuelab.arrays import Bools, Floats, Ints
 from valuelab.envs.python.exploring.experience import Experience
 from valuelab.envs.python.hosting.host import Goal
 from valuelab.envs.python.inference.grids import find_grid
-from valuelab.envs.task import Truth
+from valuelab.envs.truth import Truth
 from valuelab.mdp.model import Model
 
 _MAX_OUTCOMES = 4_000_000  # States × actions × the most outcomes of any.

@@ -1,0 +1,26 @@
+"""Bringing what earlier releases saved up to today's format."""
+
+from collections.abc import Mapping
+from typing import Any
+
+FORMAT = 2
+
+
+def upgraded_run(saved: Mapping[str, Any]) -> dict[str, Any]:
+    """The contents of run.json."""
+    if saved["format"] == FORMAT:
+        return dict(saved)
+    return {
+        **saved,
+        "outcome": {"kept_step": None, **saved["outcome"]},
+        "grade": upgraded_grade(saved["grade"]),
+    }
+
+
+def upgraded_grade(saved: Mapping[str, Any]) -> dict[str, Any]:
+    """Format 1 has no verdict. Its figures give one only where they are exact, and the gap is not blind."""
+    gap, mean_return, best = saved.get("gap"), saved.get("mean_return"), saved.get("optimal_return")
+    is_short = mean_return is not None and best is not None and mean_return < best
+    may_be_blind = gap == 0 and saved.get("success_rate") == 0 and is_short
+    optimal = gap == 0 if saved.get("exact") and gap is not None and not may_be_blind else None
+    return {"optimal": optimal, "judged_on": "return" if gap is None or may_be_blind else "value", **saved}
