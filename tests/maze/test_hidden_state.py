@@ -8,7 +8,7 @@ from valuelab.maze.files import load_maze
 from valuelab.maze.hidden_state import hidden_state
 from valuelab.maze.layout import Maze, Rules
 from valuelab.maze.model import build_model
-from valuelab.mdp.grade import Grader
+from valuelab.mdp.grader import Grader
 
 DEAD_END = ("S.G", "#B#")
 

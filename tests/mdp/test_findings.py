@@ -8,7 +8,7 @@ from valuelab.maze.files import load_maze
 from valuelab.maze.layout import Maze, Rules
 from valuelab.maze.model import build_model
 from valuelab.mdp.findings import check_model
-from valuelab.mdp.grade import Grader
+from valuelab.mdp.grader import Grader
 from valuelab.mdp.solve import solve
 
 

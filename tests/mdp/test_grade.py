@@ -1,3 +1,4 @@
+import dataclasses
 import json
 import math
 from concurrent.futures import ThreadPoolExecutor
@@ -9,11 +10,14 @@ import pytest
 from mdp_oracle import WON, model_of
 from scipy import stats
 
+import valuelab as vl
+from valuelab.envs.resolve import open_task
 from valuelab.errors import ValuelabError
 from valuelab.maze.files import load_maze
 from valuelab.maze.layout import Maze, Rules
 from valuelab.maze.model import build_model
-from valuelab.mdp.grade import Grade, Grader, greedy, sampled_grade
+from valuelab.mdp.grade import Grade, greedy, sampled_grade
+from valuelab.mdp.grader import Grader
 from valuelab.mdp.kernels.chain import Chain
 
 LETTERS = "".join((Path(__file__).parents[1] / "cases/forest_policy.txt").read_text().split())
@@ -121,7 +125,7 @@ def test_sampled_intervals_match_scipy():
 
 def test_too_few_episodes_give_no_interval():
     assert sampled_grade([1], [2], None) == Grade(value=1, mean_return=2, judged_on="return")
-    assert sampled_grade([], [], []) == Grade()
+    assert sampled_grade([], [], []) == Grade(judged_on="return")
 
 
 def test_grades_pass_through_json_unchanged():
@@ -131,3 +135,81 @@ def test_grades_pass_through_json_unchanged():
         assert (
             Grade.from_dict(json.loads(json.dumps(grade.as_dict(), allow_nan=False)) | {"seed": 0}) == grade
         )
+
+
+def serpentine(size):
+    walls = ["#" * (size - 1) + ".", "." + "#" * (size - 1)]
+    rows = [walls[row // 2 % 2] if row % 2 else "." * size for row in range(size)]
+    return "\n".join(["S" + rows[0][1:], *rows[1:-1], rows[-1][:-1] + "G"])
+
+
+TINY = {"goal_reward": 5e-8, "step_reward": -5e-11, "hell_reward": -2e-8}
+
+
+@pytest.mark.parametrize(
+    ("layout", "rules", "gamma", "judged_on"),
+    [
+        ("S" + "." * 250 + "G", {}, 0.9, "return"),
+        ("S" + "." * 250 + "G", {"slip": 0.2, "max_steps": 2000}, 0.9, "return"),
+        (serpentine(65), {"max_steps": 5000}, 0.99, "return"),
+        ("S....G", TINY, 0.99, "value"),
+        ("S....G\n.....H", {"goal_reward": 1e-9, "step_reward": 0}, 0.99, "value"),
+    ],
+    ids=["corridor", "slippery", "serpentine", "tiny", "tiny beside large"],
+)
+def test_a_policy_that_never_arrives_is_not_optimal_and_planners_arrive(layout, rules, gamma, judged_on):
+    maze = vl.load_maze(layout, **rules)
+    left = vl.grade(maze, np.full(maze.shape, 2), gamma)
+    assert (left.optimal, left.is_poor, left.success_rate, left.judged_on) == (False, True, 0, judged_on)
+    assert (left.note is not None) == (judged_on == "return")
+    for planner in "value-iteration", "policy-iteration":
+        planned = vl.train(maze, planner, gamma=gamma).grade
+        assert (planned.optimal, planned.success_rate) == (True, pytest.approx(1))
+        assert planned.score() > left.score()
+
+
+@pytest.mark.parametrize(
+    "maze",
+    [
+        load_maze(Path(__file__).parents[1] / "cases/faults/short_limit.toml"),
+        load_maze("forest", max_steps=19),
+    ],
+)
+def test_an_optimum_that_the_step_limit_cuts_short_is_not_optimal(maze):
+    model, grid, _ = build_model(maze)
+    grader = Grader(model, 0.99)
+    planned = grader.grade(grader.solution.policy)
+    arriving = grader.grade(PUBLISHED[grid.cell] if maze.name == "forest" else np.full(model.states, 3))
+    assert (planned.gap, planned.success_rate, planned.optimal) == (0, 0, False)
+    assert (arriving.gap > 0, arriving.optimal, grader.blindness) == (True, True, "limit")
+    assert "limit of" in planned.note
+
+
+@pytest.mark.parametrize(
+    ("env", "rules"),
+    [
+        ("FrozenLake-v1", {}),
+        ("FrozenLake8x8-v1", {}),
+        ("gridworld-5x5", {}),
+        ("forest", {"slip": 0.2}),
+        ("forest", {"badges": "respawn"}),
+    ],
+)
+@pytest.mark.parametrize("gamma", [0.9, 0.99])
+def test_the_gap_stays_the_measure_where_it_can_see(env, rules, gamma):
+    grade = vl.train(env, "value-iteration", env_args=rules, gamma=gamma).grade
+    assert (grade.gap, grade.optimal, grade.judged_on, grade.note) == (0, True, "value", None)
+
+
+def test_arriving_too_late_is_not_optimal_without_discounting():
+    table = [[[(1, WON, 1)], [(1, 1, 0)]], [[(1, 2, 0)]] * 2, [[(1, WON, 1)]] * 2]
+    late = Grader(dataclasses.replace(model_of(table), max_steps=2), 1).grade([1, 0, 0])
+    assert (late.gap, late.success_rate, late.optimal, late.shortfall()) == (0, 0, False, 1)
+
+
+def test_a_hopeless_goal_gives_no_verdict():
+    lake = open_task("FrozenLake-v1", {"desc": ["H" * 21, "S" + "F" * 19 + "G", "H" * 21]})
+    grader = lake.truth.grader(0.99)
+    assert grader.best_chance == pytest.approx(6e-9, rel=0.1)
+    assert vl.grade(vl.load_maze(serpentine(65), max_steps=500), np.full((65, 65), 2)).optimal is None
+    assert grader.grade(np.zeros(grader.model.states, int)).optimal is None

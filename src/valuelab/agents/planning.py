@@ -13,7 +13,7 @@ from valuelab.agents.tabular.table import Table
 from valuelab.arrays import Floats
 from valuelab.envs.spaces import Spaces
 from valuelab.mdp import solve
-from valuelab.mdp.kernels.bellman import TOLERANCE, bellman_of
+from valuelab.mdp.kernels.bellman import bellman_of, rounding
 from valuelab.mdp.kernels.graph import routes, sources_of
 from valuelab.mdp.model import Model
 from valuelab.state import Arrays
@@ -30,9 +30,8 @@ class PlanningAgent(Agent):
 
     def plan(self, model: Model) -> Floats:
         q = self.solve(model)
-        if self.gamma == 1:
-            _break_ties_towards_an_end(q, model)
-        return np.where(model.allowed, q, q[model.allowed].min() - 1)
+        _break_ties_towards_an_end(q, model)
+        return np.where(model.allowed, q, q[model.allowed].min() - model.unit)
 
     def suited_to(self, spaces: Spaces, rows: int) -> Self:
         # With Q-learning's kind of exploration, which is never used, no other loop has to be compiled.
@@ -71,7 +70,11 @@ class PolicyIteration(PlanningAgent):
 
 
 def _break_ties_towards_an_end(q: Floats, model: Model) -> None:
-    """Undiscounted, walking in circles can tie with making progress. Progress wins by the last bit."""
+    """Going in circles ties with making progress at γ = 1, and wherever the goal is discounted to nothing.
+
+    Of the tied actions, the one that leads to an end gets the next larger float, so that it is greedy.
+    """
     bellman, top = bellman_of(model, 1.0), q.max(axis=1)
-    way = routes(bellman, sources_of(bellman), q >= top[:, None] - TOLERANCE, [model.won], [model.ended])
+    tied = q >= top[:, None] - max(bellman.tolerance, rounding(top))
+    way = routes(bellman, sources_of(bellman), tied, [model.won], [model.ended])
     q[way.order, way.action[way.order]] = np.nextafter(top[way.order], np.inf)

@@ -17,7 +17,7 @@ COMMANDS = {
     "resume": ("resuming", "Carry on a run, comparison or sweep that was stopped."),
     "sweep": ("sweeping", "Try a grid of settings, or search them, and confirm the winner."),
     "solve": ("solving", "Compute the optimum."),
-    "check": ("solving", "Find what is wrong with an environment, with evidence and a fix."),
+    "check": ("checking", "Find what is wrong with an environment, with evidence and a fix."),
     "grade": ("grading", "Grade policies made elsewhere, and mark where they go wrong."),
     "studio": ("studio", "Paint a maze and watch it being learned, in the browser."),
     "play": ("playing", "Play a maze with the arrow keys."),

@@ -1,6 +1,4 @@
-"""`valuelab solve` and `valuelab check`."""
-
-import textwrap
+"""`valuelab solve`."""
 
 from valuelab.cli.common import Env, EnvArgs, Gamma, Json, keywords, print_json
 from valuelab.cli.working import working
@@ -23,20 +21,3 @@ def solve(
     source = " of a model inferred by exploring" if is_inferred else ""
     states = f"{solution.states:,} state{'s' * (solution.states != 1)}"
     print(f"{states}{source}, solved in {solution.solve_seconds:.2g} s")
-
-
-def check(
-    env: Env = "forest", /, *, gamma: Gamma = 0.99, env_args: EnvArgs = None, as_json: Json = False
-) -> None:
-    with working():
-        task = open_task(env, keywords(env_args), analysis.CHECK_SECONDS)
-        findings = analysis.check(task, gamma)
-    if as_json:
-        print_json({"findings": [finding._asdict() for finding in findings]})
-        return
-    for code, message in findings:
-        print(code, textwrap.fill(message, 100, initial_indent="  ", subsequent_indent="  "), "", sep="\n")
-    count = {0: "Nothing wrong was found", 1: "1 finding"}.get(len(findings), f"{len(findings)} findings")
-    print(f"{count} in {task.name} at γ {gamma}.")
-    if task.truth is None and not any(code == "cumulative-reward" for code, _ in findings):
-        print("With no model of it, reward loops and goals that are out of reach or not worth it go unseen.")

@@ -7,7 +7,7 @@ import numpy as np
 from valuelab.arrays import Floats, Ints
 from valuelab.envs.spaces import describe
 from valuelab.mdp.findings import Finding, check_model
-from valuelab.mdp.grade import Grader, grader_of
+from valuelab.mdp.grader import Grader, grader_of
 from valuelab.mdp.grid import Grid
 from valuelab.mdp.model import Model
 

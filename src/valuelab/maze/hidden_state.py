@@ -8,7 +8,7 @@ from valuelab.arrays import Ints
 from valuelab.maze.layout import ACTIONS, Maze
 from valuelab.maze.model import MazeModel
 from valuelab.mdp.findings import Finding
-from valuelab.mdp.grade import Grader, grader_of
+from valuelab.mdp.grader import Grader, grader_of
 from valuelab.mdp.kernels.bellman import TOLERANCE, bellman_of, expectation, rounding
 from valuelab.mdp.kernels.graph import routes, sources_of
 from valuelab.mdp.solve import Solution

@@ -1,7 +1,6 @@
 """How good a policy is, beside the best that there is."""
 
 import dataclasses
-import functools
 import math
 from collections.abc import Iterable, Mapping
 from typing import Any, Literal, Self
@@ -10,21 +9,6 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from valuelab.arrays import Bools, Floats, Ints
-from valuelab.mdp.kernels.bellman import (
-    TOLERANCE,
-    InfiniteValue,
-    bellman_of,
-    expectation,
-    following,
-    rounding,
-)
-from valuelab.mdp.kernels.chain import chain_of, chain_values
-from valuelab.mdp.kernels.forward import Follower
-from valuelab.mdp.kernels.graph import sources_of
-from valuelab.mdp.kernels.horizon import best_return
-from valuelab.mdp.model import Model
-from valuelab.mdp.planner import Planner
-from valuelab.mdp.solve import ENDLESS_POLICY, Solution, solve
 
 Measure = Literal["value", "return"]
 
@@ -76,6 +60,10 @@ class Grade:
             seldom_arrives and falls_short(self.mean_return or 0, self.optimal_return or 0)
         )
 
+    def noting(self, *sentences: str | None) -> Self:
+        """The same grade, with these added to its note."""
+        return dataclasses.replace(self, note=" ".join(filter(None, (self.note, *sentences))) or None)
+
     def as_dict(self) -> dict[str, Any]:
         """The fields as JSON holds them."""
         return vars(self) | {"intervals": {name: list(ends) for name, ends in self.intervals.items()}}
@@ -98,66 +86,6 @@ def falls_short(reached: float, optimum: float, share: float = POOR_SHORTFALL) -
     return optimum - reached > share * max(abs(optimum), abs(reached))
 
 
-class Grader:
-    """Solves a model once, then grades any number of policies on it, from any thread."""
-
-    def __init__(self, model: Model, gamma: float) -> None:
-        self.model, self._bellman = model, bellman_of(model, gamma)
-        self.gamma = self._bellman.gamma
-        self._follower = Follower(model, self._bellman)
-        self.solution: Solution | None = None
-        self.note: str | None = None
-        try:
-            self.solution = solve(model, gamma)
-        except InfiniteValue as reason:
-            self.note = str(reason)
-            self._optimal_value = math.nan
-            self._optimal_return = best_return(model, self._bellman, sources_of(self._bellman))
-        else:
-            self._optimal_value = self.solution.optimal_value
-            self._optimal_return = self.solution.optimal_return
-        self._value_margin, self._return_margin = _margin(self._optimal_value), _margin(self._optimal_return)
-
-    def gap(self, policy: Ints) -> float:
-        """The optimal value less that of a policy (an action for each state); NaN where not finite."""
-        return self._optimal_value - self._value(self.model.as_policy(policy))
-
-    def grade(self, policy: Ints) -> Grade:
-        policy = self.model.as_policy(policy)
-        value = self._value(policy)
-        mean_return, success = self._follower.follow(policy)
-        return Grade(
-            value=_finite(value),
-            optimal_value=_finite(self._optimal_value),
-            gap=_finite(self._optimal_value - value),
-            mean_return=_at_most(self._optimal_return, mean_return, self._return_margin),
-            optimal_return=self._optimal_return,
-            success_rate=success if self.model.has_goal else None,
-            exact=self.model.exact,
-            note=self.note or (ENDLESS_POLICY if math.isnan(value) else None),
-            optimal=value == self._optimal_value if self.solution else mean_return >= self._optimal_return,
-            judged_on="value" if self.solution else "return",
-        )
-
-    def _value(self, policy: Ints) -> float:
-        bellman, starts = self._bellman, self._follower.starts
-        chain = chain_of(bellman, policy, starts)
-        if self.solution and self.gamma < 1 and chain.is_costly():
-            # Sweeps get there sooner: a policy's values are the optimum of a model that allows nothing else.
-            checked = self.solution.policy.copy()
-            checked[chain.states] = policy[chain.states]
-            planner = Planner(following(bellman, checked, np.arange(len(policy))), self.solution.values)
-            planner.optimise()
-            values = planner.values
-        else:
-            values = chain_values(bellman, chain)
-        value = float(expectation(self.model.start[starts], values[starts]))
-        return _at_most(self._optimal_value, value, self._value_margin) if math.isfinite(value) else math.nan
-
-
-grader_of = functools.lru_cache(maxsize=4)(Grader)  # So that all who need one optimum share the solving.
-
-
 def greedy(action_values: Floats, allowed: Bools) -> Ints:
     """Each state's best allowed action, and the lowest on ties."""
     if allowed.all():
@@ -172,7 +100,7 @@ def sampled_grade(discounted_returns: ArrayLike, returns: ArrayLike, successes: 
     estimates = {"value": _mean(discounted_returns), "mean_return": _mean(returns)}
     if successes is not None:
         estimates["success_rate"] = _proportion(successes)
-    figures = {name: _finite(figure) for name, (figure, _, _) in estimates.items()}
+    figures = {name: finite(figure) for name, (figure, _, _) in estimates.items()}
     intervals = {name: (low, high) for name, (_, low, high) in estimates.items() if math.isfinite(high - low)}
     return Grade.from_dict({**figures, "intervals": intervals, "judged_on": "return"})
 
@@ -200,14 +128,5 @@ def _proportion(samples: ArrayLike) -> tuple[float, float, float]:
     return share, min(share, max(centre - spread, 0.0)), max(share, min(centre + spread, 1.0))
 
 
-def _margin(optimum: float) -> float:
-    """How far short an optimal policy can seem to fall, through the errors of solving and of grading."""
-    return 4 * TOLERANCE + rounding(optimum)
-
-
-def _at_most(optimum: float, figure: float, margin: float) -> float:
-    return optimum if figure > optimum - margin else figure
-
-
-def _finite(figure: float) -> float | None:
+def finite(figure: float) -> float | None:
     return figure if math.isfinite(figure) else None

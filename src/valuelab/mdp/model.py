@@ -63,8 +63,16 @@ class Model:
 
     @functools.cached_property
     def unit(self) -> float:
-        """Tolerances are counted in this: 1, or the largest reward where all are smaller."""
-        return min(float(max(self.reward.max(), -self.reward.min())), 1.0) or 1.0
+        """Tolerances are counted in this. It is 1, unless some rewards are so small that they need less."""
+        sizes = np.abs(self.reward)
+        largest = float(sizes.max())
+        smallest = float(sizes.min(where=sizes > 1e-14 * largest, initial=largest))
+        return min(1.0, largest, 1000 * smallest) or 1.0
+
+    @functools.cached_property
+    def is_deterministic(self) -> bool:
+        """Whether each action has one outcome. The start may still be drawn at random."""
+        return self.chance.shape[2] == 1 or bool((self.chance.max(axis=2)[self.allowed] == 1).all())
 
     @property
     def states(self) -> int:

@@ -6,7 +6,6 @@ import numpy as np
 
 from valuelab.arrays import Bools, Floats, Ints
 from valuelab.mdp.kernels.bellman import (
-    TOLERANCE,
     Bellman,
     InfiniteValue,
     action_values,
@@ -40,7 +39,7 @@ class Planner:
         self.bellman, self.sources = bellman, sources_of(bellman)
         self.states = np.arange(len(bellman.reward))
         self.won, self.ended = len(self.states), len(self.states) + 1
-        self.wanted_slack = TOLERANCE * (1 - bellman.gamma)
+        self.wanted_slack = self.bellman.tolerance * (1 - bellman.gamma)
 
         allowed = bellman.reward > -np.inf
         self.policy = allowed.argmax(axis=1)
@@ -76,7 +75,7 @@ class Planner:
         """Set the values to exactly what the policy earns."""
         values = chain_values(self.bellman, chain_of(self.bellman, self.policy, self.states))
         most = _LONGEST_EPISODE * abs(self.bellman.reward.max()) if self.bellman.gamma == 1 else np.inf
-        if not np.isfinite(values).all() or values.max() > most + TOLERANCE:
+        if not np.isfinite(values).all() or values.max() > most + self.bellman.tolerance:
             raise InfiniteValue(
                 "At γ = 1 the optimal value is not finite: a policy can go round a loop for ever, or as good "
                 "as, and gain reward each time. Use a γ below 1, or take the reward out of the loop."
@@ -112,7 +111,7 @@ class Planner:
             self._converge()
             values, change = values + self.values, np.abs(self.values).max()
             only_noise = change > previous / 2 and self.values.sum() <= 0
-            if change <= max(TOLERANCE, rounding(values)) or only_noise:
+            if change <= max(self.bellman.tolerance, rounding(values)) or only_noise:
                 break
             previous = change
         self._prefer_to_finish()

@@ -91,7 +91,9 @@ def map_policy(
     marked: dict[Mark, Bools] = {}
     if optimal_action_values is not None:
         best = optimal_action_values.max(axis=1, where=model.allowed, initial=-np.inf)
-        marked["suboptimal"] = ~np.isclose(optimal_action_values[taken], best, rtol=1e-12, atol=TOLERANCE)
+        marked["suboptimal"] = ~np.isclose(
+            optimal_action_values[taken], best, rtol=1e-12, atol=TOLERANCE * model.unit
+        )
     can_end = np.any((model.next_state >= model.states) & (model.chance > 0))
     if model.has_goal or can_end:  # Otherwise going on for ever is the task.
         marked["loop"] = fate == _ENDLESS

@@ -11,7 +11,7 @@ from valuelab.envs.maze_task import MazeTask
 from valuelab.envs.task import Task
 from valuelab.envs.truth import Truth
 from valuelab.maze.layout import FLOOR, START, Maze
-from valuelab.mdp.grade import grader_of
+from valuelab.mdp.grader import grader_of
 from valuelab.mdp.model import Model
 from valuelab.policies.policy import Policy
 

@@ -13,7 +13,7 @@ from valuelab.errors import ValuelabError
 from valuelab.jit import compiled, hot_kernel
 from valuelab.mdp.model import Model
 
-TOLERANCE = 1e-8  # The error allowed to each stage of solving.
+TOLERANCE = 1e-8  # The error allowed to each stage of solving, in a model's `unit`.
 WORK_PER_CALL = 50_000_000  # Inner steps after which a kernel returns, since Ctrl-C has to wait for it.
 
 
@@ -27,6 +27,7 @@ class Bellman(NamedTuple):
     chance: Floats
     reward: Floats  # [state, action]: the expected reward, or −inf where the action is not allowed.
     gamma: float
+    tolerance: float = TOLERANCE
 
     def action_value(self, values: Floats, state: int, action: int) -> float:
         row = np.uint64(state), np.uint64(action)  # Unsigned, like `next_state`.
@@ -50,13 +51,17 @@ def bellman_of(model: Model, gamma: float) -> Bellman:
     if isinstance(gamma, bool) or not isinstance(gamma, numbers.Real) or not 0 <= float(gamma) <= 1:
         raise ValuelabError(f"gamma must be a number from 0 to 1, not {gamma!r}.")
     reward = np.where(model.allowed, expectation(model.chance, model.reward), -np.inf)
-    return Bellman(model.next_state.view(np.uint32), model.chance, reward, float(gamma))
+    return Bellman(
+        model.next_state.view(np.uint32), model.chance, reward, float(gamma), TOLERANCE * model.unit
+    )
 
 
 def following(bellman: Bellman, policy: Ints, states: Ints) -> Bellman:
     """The rows of these states, each with the policy's action as its only one."""
     rows = states[:, None], policy[states, None]
-    return Bellman(bellman.next_state[rows], bellman.chance[rows], bellman.reward[rows], bellman.gamma)
+    return bellman._replace(
+        next_state=bellman.next_state[rows], chance=bellman.chance[rows], reward=bellman.reward[rows]
+    )
 
 
 def expectation(chance: Floats, amount: Floats | Bools) -> Floats:

@@ -11,7 +11,7 @@ import numpy as np
 from valuelab.arrays import Floats, Ints
 from valuelab.errors import ValuelabError
 from valuelab.jit import hot_kernel, inline, kernel
-from valuelab.mdp.kernels.bellman import TOLERANCE, WORK_PER_CALL, Bellman, advantages, following, rounding
+from valuelab.mdp.kernels.bellman import WORK_PER_CALL, Bellman, advantages, following, rounding
 
 _STATE_BITS = 32
 _FINISHED = 2**62
@@ -184,5 +184,5 @@ def _solve_wide(bellman: Bellman, chain: Chain, begin: int, end: int, values: Fl
         if change <= rounding(values[states]) or not change < previous / 2:
             break
         previous = change
-    if not change <= max(TOLERANCE, rounding(values[states])):
+    if not change <= max(bellman.tolerance, rounding(values[states])):
         values[states] = np.nan

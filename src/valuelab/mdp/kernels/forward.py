@@ -6,7 +6,7 @@ import numpy as np
 
 from valuelab.arrays import Floats, Ints
 from valuelab.jit import hot_kernel, index
-from valuelab.mdp.kernels.bellman import TOLERANCE, WORK_PER_CALL, Bellman, following
+from valuelab.mdp.kernels.bellman import WORK_PER_CALL, Bellman, following
 from valuelab.mdp.model import Model
 
 
@@ -20,15 +20,23 @@ class _Whereabouts(NamedTuple):
     negligible: float  # The chance that may be dropped at each step.
 
 
+class Prospects(NamedTuple):
+    """What a policy can expect of an episode."""
+
+    mean_return: float
+    success: float
+    unfinished: float  # The chance that the step limit cuts it short.
+
+
 class Follower:
     def __init__(self, model: Model, bellman: Bellman) -> None:
         self.model, self.bellman = model, bellman
         self.starts = np.flatnonzero(model.start)
-        largest_reward = float(np.abs(bellman.reward).max(where=model.allowed, initial=1))
-        self.negligible = TOLERANCE / (largest_reward * int(model.max_steps) ** 2)
+        largest_reward = float(np.abs(bellman.reward).max(where=model.allowed, initial=model.unit))
+        self.negligible = bellman.tolerance / (largest_reward * int(model.max_steps) ** 2)
 
-    def follow(self, policy: Ints) -> tuple[float, float]:
-        """The mean return and success rate of a policy whose actions `chain_of` has checked."""
+    def follow(self, policy: Ints, steps: int | None = None) -> Prospects:
+        """For a policy whose actions `chain_of` has checked, up to so many steps or else the limit."""
         model, size, count = self.model, self.model.states + 2, len(self.starts)
         where = _Whereabouts(
             np.empty(size, int), np.empty(size), np.zeros(size), np.empty(size, int), self.negligible
@@ -36,13 +44,13 @@ class Follower:
         where.states[:count], where.chance[:count] = self.starts, model.start[self.starts]
         # Only actions that the policy can come to take are checked, and only those matter.
         chosen = following(self.bellman, policy.clip(0, model.actions - 1), np.arange(model.states))
-        total, left = 0.0, int(model.max_steps)
+        total, left = 0.0, int(model.max_steps) if steps is None else steps
         while left and count:
             order = where.states[:count].argsort()  # Memory is many times faster in order.
             where.states[:count], where.chance[:count] = where.states[order], where.chance[order]
             count, taken, earned = _advance(chosen, where, count, min(left, 1000))
             total, left = total + earned, left - taken  # Short sums keep rounding small.
-        return total, min(float(where.arriving[model.won]), 1.0)
+        return Prospects(total, min(float(where.arriving[model.won]), 1.0), float(where.chance[:count].sum()))
 
 
 @hot_kernel

@@ -10,7 +10,7 @@ import numpy as np
 
 from valuelab.arrays import Floats, Ints
 from valuelab.jit import hot_kernel
-from valuelab.mdp.kernels.bellman import TOLERANCE, WORK_PER_CALL, Bellman, expectation, typical
+from valuelab.mdp.kernels.bellman import WORK_PER_CALL, Bellman, expectation, typical
 from valuelab.mdp.kernels.graph import Sources, routes, sources_of
 from valuelab.mdp.model import Model
 
@@ -74,7 +74,7 @@ def _induct(bellman: Bellman, sources: Sources, job: _Induction, left: int) -> i
                 for state in states:
                     now[state] = bellman.best_value(later, state)
                     change = max(change, abs(now[state] - later[state]))
-            if change > TOLERANCE / job.limit:
+            if change > bellman.tolerance / job.limit:
                 job.due[block], busy = left + 1, True
                 for source in sources.of(block):
                     job.due[source] = left + 1
