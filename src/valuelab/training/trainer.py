@@ -207,4 +207,4 @@ class Trainer(Setup):
         tally = self.tally
         totals = tally.steps, tally.episodes, tally.returns, tally.updates, tally.losses
         gap, epsilon = self.gap if with_gap else math.nan, self.explorer.schedule.epsilon[0]
-        self.points.append(Point._make([*(total.item() for total in totals), gap, epsilon]))
+        self.points.append(Point._make([*(total.item() for total in totals), gap, epsilon, math.nan]))

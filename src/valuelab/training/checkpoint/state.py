@@ -53,7 +53,7 @@ _NUMBERS: schema.Schema = {
     "generators": schema.dict_of(bool),
     "own": attributes.SCHEMA,
     "keeper": STATE_SCHEMA,  # The trials, under the name that saved checkpoints use.
-    "points": schema.list_of(schema.list_of(schema.number, len(Point._fields))),
+    "points": schema.list_of(lambda point: schema.list_of(schema.number)(point) and bool(Point(*point))),
     "seconds": schema.amount,
 }
 
