@@ -2,13 +2,16 @@
 
 import dataclasses
 import math
-from collections.abc import Mapping
+import zlib
+from collections.abc import Iterable, Mapping
 from typing import Any, Self
 
 import numpy as np
 
 from valuelab.arrays import Bools, Floats
 from valuelab.errors import ValuelabError
+
+_SHOWN = 8  # The most numbers in an observation's name.
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -78,6 +81,20 @@ def flatten(observation: Any) -> Floats:
 
 
 def describe(numbers: Floats) -> str:
-    """An observation in a message, such as "(3, 4)" or "state 7"."""
-    words = [f"{number:g}" for number in numbers[:8]] + ["…"] * (len(numbers) > 8)
-    return f"state {words[0]}" if len(words) == 1 else f"({', '.join(words)})"
+    """An observation in a message, such as "(3, 4)", "state 7" or "(1 at [9], else 0)"."""
+    if len(numbers) == 1:
+        return f"state {numbers[0]:.10g}"
+    if len(numbers) <= _SHOWN:
+        return f"({_listed(numbers)})"
+    values, counts = np.unique(numbers, return_counts=True)
+    usual = values[counts.argmax()]
+    if len(numbers) - counts.max() > _SHOWN:  # A checksum tells apart those that begin alike.
+        return f"({_listed(numbers[:4])}, … #{zlib.crc32((numbers + 0.0).tobytes()) % 16**6:06x})"
+    parts = [
+        f"{value:g} at [{_listed(np.flatnonzero(numbers == value))}]" for value in values[values != usual]
+    ]
+    return f"({', '.join(parts)}, else {usual:g})" if parts else f"(all {usual:g})"
+
+
+def _listed(numbers: Iterable[Any]) -> str:
+    return ", ".join(f"{number:g}" for number in numbers)

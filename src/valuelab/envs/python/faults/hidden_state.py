@@ -11,6 +11,7 @@ from valuelab.arrays import Bools, Floats, Ints
 from valuelab.envs.python.exploring.experience import Experience
 from valuelab.envs.python.exploring.random_walk import RandomWalk
 from valuelab.envs.python.exploring.recorder import Recorder
+from valuelab.envs.python.faults.pooled_evidence import pooled_evidence
 from valuelab.envs.python.hosting.adapter import Adapter
 from valuelab.envs.python.hosting.reader import Reader
 from valuelab.envs.spaces import describe
@@ -94,7 +95,8 @@ def _replays(record: Recorder, seen: Experience, entry: int, env: Adapter, seed:
         before, paid, is_over = paid * record.undo_totals, reader.reward(reward), terminated or truncated
     is_cut = not terminated and env.steps == record.own_limit
     ends_alike = is_over if seen.ends[entry] else is_cut or not is_over
-    return bool(is_at(seen.arrival[entry]) and ends_alike and abs(paid - before - seen.reward[entry]) < 1e-7)
+    pays_alike = np.isclose([paid, paid - before], seen.reward[entry], 1e-9, 1e-7).any()  # Set, or added.
+    return bool(is_at(seen.arrival[entry]) and ends_alike and pays_alike)
 
 
 def _clue(seen: Experience, entry: int) -> str:
@@ -115,6 +117,14 @@ def _after(seen: Experience, entry: int) -> str:
 
 
 def by_statistics(seen: Experience) -> Finding | None:
+    """Outcomes that depend on the past more than chance explains: at one action, or over all together."""
+    if found := _at_one_action(seen):
+        return found
+    fix = "Add what the episode remembers or drew at reset, such as a goal's place, to the observation."
+    return _finding(evidence, fix) if (evidence := pooled_evidence(seen)) else None
+
+
+def _at_one_action(seen: Experience) -> Finding | None:
     """An action whose outcomes are predicted far better by some fact about the past than by any fixed odds.
 
     The evidence is a likelihood ratio that holds however the steps were chosen (Wasserman, Ramdas and
