@@ -5,12 +5,11 @@ import time
 from typing import Self
 
 import numpy as np
+import pygame
 
 from valuelab.arrays import Ints
+from valuelab.environ import variables
 from valuelab.errors import ValuelabError
-
-os.environ.setdefault("PYGAME_HIDE_SUPPORT_PROMPT", "1")  # The banner would go to standard output.
-import pygame
 
 _UNSEEN_DRIVERS = ("offscreen", "dummy", "evdev")
 _SHARE_OF_SCREEN = 0.9
@@ -90,10 +89,10 @@ class Window:
 
 def _start_display(way_out: str) -> None:
     """With no display, SDL quietly picks a driver that shows nothing. Accept one only if it was asked for."""
-    # Otherwise SDL turns a request to terminate the process into a request to close the window.
-    os.environ.setdefault("SDL_NO_SIGNAL_HANDLERS", "1")
     try:
-        pygame.display.init()
+        # Otherwise SDL turns a request to terminate the process into a request to close the window.
+        with variables(SDL_NO_SIGNAL_HANDLERS="1"):
+            pygame.display.init()
     except pygame.error as error:
         raise ValuelabError(f"No window can open: {error}. {way_out}") from None
     driver = pygame.display.get_driver()

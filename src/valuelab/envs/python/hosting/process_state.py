@@ -2,18 +2,17 @@
 
 import contextlib
 import io
-import os
 import random
-import sys
 from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 
-_HEADLESS = {"SDL_VIDEODRIVER": "dummy", "SDL_AUDIODRIVER": "dummy", "MPLBACKEND": "agg"}
+from valuelab.envs.python.hosting.displays import close_unseen_window as close_unseen_window
+from valuelab.envs.python.hosting.displays import open_window as open_window
+from valuelab.envs.python.hosting.displays import unseen_games, unseen_plots
 
-os.environ.setdefault("PYGAME_HIDE_SUPPORT_PROMPT", "1")
-os.environ.setdefault("SDL_NO_SIGNAL_HANDLERS", "1")  # Or SDL would swallow a request to terminate.
+_is_headless = False
 
 
 def seed_globals(seed: int) -> None:
@@ -34,17 +33,17 @@ def borrowed_globals() -> Iterator[None]:
 
 @contextlib.contextmanager
 def headless() -> Iterator[None]:
-    """A window that opens meanwhile is never seen, and needs no display."""
-    before = {name: os.environ.get(name) for name in _HEADLESS}
-    os.environ.update(_HEADLESS)
-    try:
+    """A window or plot that opens meanwhile is never seen, needs no display, and leaves no trace."""
+    global _is_headless
+    if _is_headless:
         yield
-    finally:
-        for name, value in before.items():
-            if value is None:
-                os.environ.pop(name, None)
-            else:
-                os.environ[name] = value
+        return
+    with unseen_plots(), unseen_games():
+        _is_headless = True
+        try:
+            yield
+        finally:
+            _is_headless = False
 
 
 class _Nowhere(io.TextIOBase):
@@ -56,15 +55,3 @@ def silenced() -> contextlib.AbstractContextManager[Any]:
     """Drop what is printed meanwhile."""
     nowhere: Any = _Nowhere()
     return contextlib.redirect_stdout(nowhere)
-
-
-def open_window() -> Any:
-    """The surface of PyGame's window, if there is one. This never imports PyGame."""
-    pygame = sys.modules.get("pygame")
-    return pygame.display.get_surface() if pygame and pygame.display.get_init() else None
-
-
-def close_unseen_window() -> None:
-    pygame = sys.modules.get("pygame")
-    if pygame and pygame.display.get_init() and pygame.display.get_driver() == "dummy":
-        pygame.display.quit()
