@@ -1,6 +1,7 @@
 """Writing files so that nothing is half-written and nothing is overwritten by accident."""
 
 import contextlib
+import errno
 import itertools
 import os
 import re
@@ -13,6 +14,7 @@ from valuelab.errors import ValuelabError
 
 RUNS_FOLDER = Path("runs")  # Where all is saved by default, each piece of work in a folder of its own.
 LOCK_FILE = ".lock"
+_NO_LOCKS = (errno.ENOSYS, errno.ENOLCK, errno.EOPNOTSUPP)
 
 
 def write_atomically(path: Path, content: bytes | str) -> None:
@@ -58,14 +60,20 @@ def new_folder(out: Path, name: str) -> Path:
 
 @contextlib.contextmanager
 def exclusive(folder: Path) -> Iterator[None]:
-    """Keep other processes from training in this folder. The system lets go if this one is killed."""
-    lock = filelock.FileLock(folder / LOCK_FILE, blocking=False)
+    """Keep other processes from training in this folder. The system lets go if this one is killed.
+
+    Some clusters' file systems have no locks. Work there goes on unguarded.
+    """
+    lock = filelock.FileLock(folder / LOCK_FILE, blocking=False, fallback_to_soft=False)
     try:
         lock.acquire()
     except filelock.Timeout:
         raise ValuelabError(
             f"Another valuelab is at work in {folder}. Let it finish, or stop it, and then resume."
         ) from None
+    except OSError as error:
+        if error.errno not in _NO_LOCKS:
+            raise
     try:
         yield
     finally:
