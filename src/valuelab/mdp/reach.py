@@ -51,4 +51,5 @@ def _graph(model: Model, weight: Floats | Bools, sources: Ints) -> "csr_array":
     edges, size = weight > 0, model.states + 3
     weights, targets = np.r_[weight[edges], np.ones(len(sources))], np.r_[model.next_state[edges], sources]
     firsts = np.cumsum(np.r_[0, edges.sum(axis=(1, 2)), 0, 0, len(sources)])
-    return csr_array((weights, targets, firsts), shape=(size, size))
+    # Before SciPy 1.15, its searches take only 32-bit indices.
+    return csr_array((weights, targets.astype(np.int32), firsts.astype(np.int32)), shape=(size, size))
