@@ -63,3 +63,12 @@ def test_bad_actions(actions, expected):
 def test_needs_at_least_one_copy():
     with pytest.raises(ValuelabError, match="num_envs"):
         MazeVectorEnv(0)
+
+
+@pytest.mark.parametrize(("limit", "length"), [(5, 5), (20, 8), (-1, 8), (None, 8)])
+@pytest.mark.parametrize("mode", ["vector_entry_point", "sync"])
+def test_it_takes_the_step_limit_of_gym_make(mode, limit, length):
+    envs = make(2, vectorization_mode=mode, max_steps=8, max_episode_steps=limit, disable_env_checker=True)
+    envs.reset(seed=0)
+    truncated = [envs.step(np.zeros(2, int))[3].all() for _ in range(length)]
+    assert truncated == [False] * (length - 1) + [True]

@@ -42,6 +42,12 @@ def maze_from(source: Maze | str | os.PathLike[str] | None, keywords: dict[str, 
     return Maze(_rows(layout.pop("grid_size", 10), layout), Rules(**rules))
 
 
+def limited(maze: Maze, steps: object) -> Maze:
+    if not isinstance(steps, int | np.integer) or steps < 1:
+        raise ValuelabError(f"max_episode_steps must be a whole number that is at least 1, not {steps!r}.")
+    return load_maze(maze, max_steps=min(int(steps), maze.rules.max_steps))
+
+
 def observation_space(maze: Maze, observe: Observe) -> spaces.MultiDiscrete:
     check_choice("observe choice", observe, typing.get_args(Observe))
     return spaces.MultiDiscrete([*maze.shape] + [2] * (maze.flags if observe == "full" else 0))

@@ -23,7 +23,7 @@ _Step = tuple[Ints, Floats, Bools, Bools]
 
 
 class MazeVectorEnv(VectorEnv[Ints, Ints, Any]):
-    """`gym.make_vec("valuelab:Maze-v0", num_envs)`, with the keywords of `MazeEnv`.
+    """`gym.make_vec("valuelab:Maze-v0", num_envs)`, with the keywords of `gym.make`.
 
     The step after an episode ends ignores its action, resets that copy and pays nothing.
     """
@@ -42,12 +42,16 @@ class MazeVectorEnv(VectorEnv[Ints, Ints, Any]):
         observe: Observe = "position",
         render_mode: str | None = None,
         sprites: str | os.PathLike[str] | None = None,
+        max_episode_steps: int | None = None,
+        disable_env_checker: bool | None = None,
         **layout_and_rules: Any,
     ) -> None:
         if not isinstance(num_envs, int | np.integer) or num_envs < 1:
             raise ValuelabError(f"num_envs must be a whole number that is at least 1, not {num_envs!r}.")
         self.num_envs = int(num_envs)
         self.maze = keywords.maze_from(maze, layout_and_rules)
+        if max_episode_steps not in (None, -1):  # As a `TimeLimit` would, it can only shorten episodes.
+            self.maze = keywords.limited(self.maze, max_episode_steps)
         self.observe = observe
         self.single_observation_space = space = keywords.observation_space(self.maze, observe)
         self.single_action_space = gymnasium.spaces.Discrete(len(ACTIONS))
