@@ -1,4 +1,4 @@
-"""The published figures are written out again here, so that no experiment marks its own work."""
+"""The right figures are written out again here, so that no experiment marks its own work."""
 
 import io
 import json
@@ -111,7 +111,7 @@ def test_all_as_json_writes_nothing_without_plots(capsys, tmp_path, monkeypatch)
 def test_pictures_are_never_overwritten(capsys, tmp_path):
     for _ in range(2):
         main(["reproduce", "figure-3.2", "--out", str(tmp_path)])
-    assert "8.79       8.79     yes" in capsys.readouterr().out
+    assert "8.79        8.8     yes" in capsys.readouterr().out
     assert {path.parent for path in tmp_path.rglob("figure-3.2.png")} == {tmp_path, tmp_path / "textbook"}
 
 
@@ -130,3 +130,12 @@ def test_a_wrong_figure_fails_the_command(capsys, monkeypatch):
 def test_bad_requests(arguments, message):
     with pytest.raises(SystemExit, match=message):
         main(["reproduce", *arguments, "--no-plots"])
+
+
+@pytest.mark.parametrize(
+    ("name", "printed"), [("figure-3.2", "3.3 8.8 4.4 5.3 1.5"), ("figure-3.5", "22.0 24.4 22.0 19.4 17.5")]
+)
+def test_what_is_called_published_is_what_the_book_prints(name, printed, capsys):
+    main(["reproduce", name, "--no-plots"])
+    rows = [line.split() for line in capsys.readouterr().out.splitlines() if "value of cell" in line]
+    assert [row[-2:] for row in rows] == [[figure, "yes"] for figure in printed.split()]

@@ -89,5 +89,5 @@ def _report(console: Console, entry: dict[str, Any], result: Result) -> None:
 
 def _figures(one: Claim) -> tuple[str, str]:
     if one.standard_error is None:
-        return f"{round(one.ours, 2):g}", f"{one.published:g}"
+        return f"{round(one.ours, 2):g}", str(one.published)
     return f"{one.ours:.1f} ± {one.standard_error:.1f}", f"about {one.published:g}"

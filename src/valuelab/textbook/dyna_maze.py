@@ -19,7 +19,7 @@ def run(seed: int = 0, seeds: int = SEEDS) -> Result:
         """The first episode whose mean length is under twice the shortest: on a plot, where it goes flat."""
         return 1 + int(np.argmax([*(lengths.mean(axis=0) < 2 * shortest), True]))
 
-    lines, claims = {}, [Claim("steps on the optimal route", shortest, published=14)]
+    lines, claims = {}, [Claim("fewest steps, counted on the book's maze", shortest, published=14)]
     for planning, published in ((0, 25), (5, 5), (50, 3)):
         agent = vl.DynaQ(
             gamma=0.95, learning_rate=0.1, planning_steps=planning, episodes=50, **AS_IN_THE_BOOK

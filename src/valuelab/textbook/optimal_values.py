@@ -10,6 +10,6 @@ def run() -> Result:
     arrows = Board("Every optimal action", "gridworld-5x5", action_values=values.q)
     return Result(
         "The gridworld is that of Figure 3.2, and γ is 0.9.",
-        top_row(values.v, published=[21.98, 24.42, 21.98, 19.42, 17.48]),
+        top_row(values.v, published=[22.0, 24.4, 22.0, 19.4, 17.5]),
         [[heat, arrows]],
     )

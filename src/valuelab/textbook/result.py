@@ -8,7 +8,7 @@ import numpy as np
 
 from valuelab.arrays import Floats, Ints
 
-_ROUNDING = 0.005  # The book's exact values are given to two decimals at most.
+_ROUNDING = 0.05  # The book prints exact values to one decimal at most.
 _READING = 0.1  # A figure read from a plot is taken to be right to within this share of itself.
 _STANDARD_ERRORS = 3
 _RESAMPLES = 200

@@ -29,7 +29,7 @@ def run(seed: int = 0, seeds: int = SEEDS) -> Result:
         f"ε is 0.1, α is 0.5 and γ is 1, over {seeds:,} seeds.",
         [
             Claim("steps on the optimal route", len(route.actions), published=15),
-            Claim("steps in SARSA's best episode, median seed", float(np.median(lengths.min(axis=1))), 15),
+            Claim("SARSA's best episode, beside that minimum", float(np.median(lengths.min(axis=1))), 15),
         ],
         [[chart, board]],
     )
