@@ -1,3 +1,4 @@
+import json
 import os
 import re
 import subprocess
@@ -56,3 +57,23 @@ def test_a_reader_that_has_gone_is_not_complained_of(options):
     os.close(writing)
     assert result.returncode == 1
     assert [line for line in result.stderr.splitlines() if not line.startswith("Compiling")] == []
+
+
+def test_wildcards_are_expanded_where_the_shell_has_not(capsys):
+    Path("in").mkdir()
+    for name in ("b.txt", "a.txt", "[a].txt"):
+        Path("in", name).write_text("R R G\nU U U")
+    Path("maze.txt").write_text("S.G\n...")
+
+    def graded(*patterns):
+        main(["grade", "maze.txt", "--json", *patterns, "--no-plots"])
+        return [Path(one["file"]).name for one in json.loads(capsys.readouterr().out)["grades"]]
+
+    assert graded("in/*") == ["[a].txt", "a.txt", "b.txt"]
+    assert graded("in/[a].txt", "*/b.*") == ["[a].txt", "b.txt"]
+    with pytest.raises(SystemExit, match=r"Cannot read in.\*\.npy"):
+        graded("in/*.npy")
+
+    main(["compare", "m*.txt", "--agents", "q-learning", "--seeds", "2", "--steps", "500", "--no-plots"])
+    main(["report", "runs/*/*-seed?", "--out", "page.html", "--title", "m*"])
+    assert "<title>m*" in Path("page.html").read_text("utf-8")

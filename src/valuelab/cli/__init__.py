@@ -1,11 +1,14 @@
 """The `valuelab` command: thin shells over the public API, each imported only when it is called."""
 
 import gc
+import glob
 import importlib
+import inspect
 import io
 import os
 import sys
 from collections.abc import Sequence
+from pathlib import Path
 
 from cyclopts import App, Parameter
 
@@ -47,8 +50,6 @@ def main(arguments: Sequence[str] | None = None) -> None:
         help="Train value-based agents in about a second, and know exactly how far from optimal they are.",
         help_format="plaintext",
         default_parameter=Parameter(negative=()),
-        result_action="return_none",
-        suppress_keyboard_interrupt=False,
     )
     for place, (name, (module, summary)) in enumerate(COMMANDS.items()):
         usage = f"Usage: valuelab {name} {ARGUMENTS[name]} [OPTIONS]" if name in ARGUMENTS else None
@@ -56,7 +57,9 @@ def main(arguments: Sequence[str] | None = None) -> None:
     try:
         if arguments is None:
             _take_over_process(sys.argv[1:])
-        app(arguments)
+        command, bound, _ = app.parse_args(arguments)
+        _expand_wildcards(bound)
+        command(*bound.args, **bound.kwargs)
         print(end="", flush=True)  # So that a failure to write is met here.
     except ValuelabError as error:
         sys.exit(f"valuelab: {error}")
@@ -74,6 +77,21 @@ def main(arguments: Sequence[str] | None = None) -> None:
         )
     except KeyboardInterrupt:
         sys.exit(130)
+
+
+def _expand_wildcards(bound: inspect.BoundArguments) -> None:
+    """Windows shells leave this to the program. It is done wherever a command takes several paths."""
+    for name, given in bound.arguments.items():
+        parameter = bound.signature.parameters[name]
+        if parameter.kind is not parameter.KEYWORD_ONLY and isinstance(given, list | tuple):
+            bound.arguments[name] = type(given)(
+                type(one)(match) for one in given for match in _matches(one) or [one]
+            )
+
+
+def _matches(pattern: str | Path) -> list[str]:
+    """A file that has this very name, such as q[1].csv, is no pattern."""
+    return [] if os.path.lexists(pattern) else sorted(glob.glob(str(pattern)))  # noqa: PTH207
 
 
 def _take_over_process(arguments: Sequence[str]) -> None:
