@@ -115,11 +115,11 @@ class _Reader:
         if (at := _doubtful_comma(cells, self.delimiter)) is not None:
             advice = "Write every number with a decimal point, and no separator for thousands."
             raise fault(at, f"the comma in {cells[at][:20]!r} may mark decimals or thousands. {advice}")
-        numbers = list(map(_number, cells))
-        if None in numbers:
-            at = numbers.index(None)
-            raise fault(at, f"{cells[at][:20]!r} is not a number. Correct or empty it.")
-        return np.array(numbers, float).reshape(len(body), len(columns))
+        numbers = np.fromiter(map(_number, cells), float, len(cells))  # None becomes NaN, as a blank does.
+        for gap in map(int, np.flatnonzero(np.isnan(numbers))):
+            if not _is_cell(cells[gap]):
+                raise fault(gap, f"{cells[gap][:20]!r} is not a number. Correct or empty it.")
+        return numbers.reshape(len(body), len(columns))
 
     def error(self, at: int | np.integer, problem: str) -> ValuelabError:
         return ValuelabError(f"{self.source}, line {at + 1}{problem}")

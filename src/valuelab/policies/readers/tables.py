@@ -17,6 +17,20 @@ from valuelab.policies.readers.sheets import Sheet, counts_up
 # One way to read a table: as actions, [place], or as action values, [place, action].
 _Reading = tuple[Layout, Floats]
 
+# The most text that a table may take: generous, with room for columns and lines that are not read.
+_CHARACTERS_A_CELL, _SPARE_COLUMNS, _SPARE_CHARACTERS = 26, 4, 500_000
+
+
+def check_length(text: str, views: Sequence[Task], name: str) -> None:
+    """Refuse a text that is far too long for the environment, before the slow work of reading its cells."""
+    layouts, actions = _layouts(views, name), views[0].spaces.actions
+    cells = max(layout.size * (len(layout.shape) + actions + _SPARE_COLUMNS) for layout in layouts)
+    if len(text) > cells * _CHARACTERS_A_CELL + _SPARE_CHARACTERS:
+        raise ValuelabError(
+            f"{name} holds {len(text) / 1e6:.3g} MB of text, but {_needs(layouts)}. "
+            "Is it for this environment?"
+        )
+
 
 def from_array(array: Floats, views: Sequence[Task], name: str, order: Ints | None) -> Policy:
     layouts = _layouts(views, name)
@@ -117,18 +131,22 @@ def _is_plausible(layout: Layout, table: Floats) -> bool:
 
 
 def _refuse_shape(shape: Shape, layouts: Sequence[Layout], name: str, hint: str) -> NoReturn:
-    small = [layout for layout in layouts if layout.size <= MAX_TABLE] or layouts[:1]
-    values, actions = (
-        list(dict.fromkeys(usual for layout in small for usual in layout.shapes(with_values)[:2]))
-        for with_values in (True, False)
-    )
     advice = f"Is it for this environment?{hint}"
-    if sorted(shape) in map(sorted, values + actions):
+    if sorted(shape) in map(sorted, _usual_shapes(layouts, True) + _usual_shapes(layouts, False)):
         advice = "Its axes are in another order: transpose it."
-    raise ValuelabError(
-        f"{name} has the shape {_spelt(shape)}, but {layouts[0].task.name} needs action values in the shape "
-        f"{_spelt(*values)}, or actions in the shape {_spelt(*actions)}. {advice}"
+    raise ValuelabError(f"{name} has the shape {_spelt(shape)}, but {_needs(layouts)}. {advice}")
+
+
+def _needs(layouts: Sequence[Layout]) -> str:
+    values, actions = (_spelt(*_usual_shapes(layouts, with_values)) for with_values in (True, False))
+    return (
+        f"{layouts[0].task.name} needs action values in the shape {values}, or actions in the shape {actions}"
     )
+
+
+def _usual_shapes(layouts: Sequence[Layout], with_values: bool) -> list[Shape]:
+    small = [layout for layout in layouts if layout.size <= MAX_TABLE] or layouts[:1]
+    return list(dict.fromkeys(usual for layout in small for usual in layout.shapes(with_values)[:2]))
 
 
 def _described(layout: Layout, table: Floats) -> str:
