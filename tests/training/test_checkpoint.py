@@ -83,6 +83,9 @@ def test_a_checkpoint_of_the_first_release_resumes(agent, tmp_path):
     resumed = advanced(agent, tmp_path, None).finish()
     for name, array in left_alone(agent)[0].items():
         np.testing.assert_allclose(resumed.learned[name], array, atol=1e-4)
+    assert (np.diff(resumed.curves.steps) > 0).all()
+    assert np.isnan(resumed.curves.greedy_return[0])
+    assert np.isfinite(resumed.curves.greedy_return[-5:]).all()
 
 
 @pytest.mark.parametrize("name", ["Taxi-v4", "maximisation-bias"])
@@ -296,7 +299,7 @@ def test_the_gap_along_the_way_is_that_of_the_policy(task):
             points = len(trainer.points)
             truth = trainer.task.truth
             assert trainer.gap == truth.grader(0.99).gap(greedy_policy(trainer.q_function, truth))
-    assert points > 40
+    assert points > 25
 
 
 @pytest.mark.parametrize("agent", [cls for cls in LEARNERS if cls.tabular], ids=lambda cls: cls.name)

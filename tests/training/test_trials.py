@@ -58,11 +58,13 @@ def corridor(agent):
 
 
 @pytest.mark.parametrize("budget", [{"steps": 3001}, {"episodes": 300}])
-def test_a_late_collapse_is_undone_and_the_curves_end_on_what_was_kept(budget):
+def test_a_late_collapse_is_undone_and_the_curves_still_show_it(budget):
     kept, last = corridor(FickleAgent(**budget)), corridor(FickleAgent(trials=0, **budget))
     assert (kept.grade.gap, last.grade.success_rate) == (0, 0)
-    assert kept.curves.gap[-2] > kept.curves.gap[-1] == 0
-    assert kept.curves.mean_return[-1] == pytest.approx(49.85)
+    assert kept.grade.mean_return == pytest.approx(49.85)
+    assert (kept.curves.gap[-1], kept.curves.greedy_return[-1]) == (last.grade.gap, last.grade.mean_return)
+    assert 300 < kept.outcome.kept_step < 1100
+    assert last.outcome.kept_step is None
     assert kept.summary().items() >= budget.items()
 
 
@@ -83,6 +85,7 @@ def test_a_run_that_cannot_be_beaten_stops_unless_the_budget_was_given():
     assert bound.steps == 4000
     assert free.grade.mean_return == bound.grade.mean_return == 10
     assert free.curves.steps[-1] == free.steps
+    assert free.outcome.kept_step is None
 
 
 @pytest.mark.parametrize("pay", [lambda rng: -1.0, lambda rng: rng.random()])

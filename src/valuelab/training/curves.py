@@ -21,7 +21,7 @@ class Point(NamedTuple):
     losses: float
     gap: float
     epsilon: float
-    greedy_return: float = math.nan
+    greedy_return: float
 
 
 class Curves(NamedTuple):

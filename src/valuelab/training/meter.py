@@ -1,14 +1,41 @@
-"""Measuring the greedy policy as a run trains."""
+"""Measuring the greedy policy for a run's curves. Training is the same with it as without."""
 
+import contextlib
+import functools
 import math
+from collections.abc import Iterator
 
+import numpy as np
+
+from valuelab.envs.task import Halted, Task
 from valuelab.envs.truth import Truth
+from valuelab.errors import ValuelabError
 from valuelab.mdp.grade import greedy
+from valuelab.state import Arrays
+from valuelab.training.loop import play_greedily
+from valuelab.training.own_q_function import new_q_function
 from valuelab.training.q_function import QFunction
+from valuelab.training.seeding import Generators
+
+_GROWTH = 4 / 3  # From one moment to the next, until that is more than the widest spacing.
+_WIDEST_SPACING = 1 / 20  # Of the budget.
+
+_SNAPSHOT_BYTES = 32 * 2**20
+_EVALUATION_SHARE = 0.03  # Evaluation episodes take about this many steps for each step of training.
+_MOST_EPISODES = 200  # For one snapshot.
 
 
-class GapMeter:
-    """The exact gap, read many times in a run: what does not change between readings is worked out once."""
+@functools.cache
+def moments(first: int, budget: int, most: int) -> tuple[int, ...]:
+    """Where the curves get a point: geometrically spaced at first, when most is learned, and then evenly."""
+    backwards = [budget]
+    while (earlier := int(max(backwards[-1] / _GROWTH, backwards[-1] - budget * _WIDEST_SPACING))) >= first:
+        backwards.append(earlier)
+    return tuple(reversed(backwards[:: math.ceil(len(backwards) / most)]))
+
+
+class ModelMeter:
+    """Reads the policy's gap and return from a model, many times in a run, with the least work each time."""
 
     def __init__(self, q_function: QFunction, truth: Truth) -> None:
         self._q_function, self._truth = q_function, truth
@@ -16,15 +43,66 @@ class GapMeter:
         # A spare row is handed out on first sight, so it has to be looked up each time.
         self._rows = None if len(q_function.indexer.spare_keys) else q_function.rows(truth.observations)
         self._allows_all = bool(truth.model.allowed.all())
-        self._last_choices, self._gap = b"", math.nan
+        # Where a policy has one route, the very same discounted value means the same rewards along it.
+        has_one_route = truth.model.is_deterministic and np.count_nonzero(truth.model.start) == 1
+        self._gap_shows_change = has_one_route and self._grader.gamma < 1 and self._grader.measure == "value"
+        self._last_choices, self._gap, self._return = b"", math.nan, math.nan
 
-    def read(self) -> float:
+    def read(self) -> tuple[float, float]:
         """Without a mask, one choice for each observation shows whether the policy has changed."""
         truth, values = self._truth, self._q_function.values(self._truth.observations, self._rows)
         choices = (
             values.argmax(axis=1) if self._allows_all else greedy(values[truth.seen], truth.model.allowed)
         )
         if choices.tobytes() != self._last_choices:
-            self._gap = self._grader.gap(choices[truth.seen] if self._allows_all else choices)
-            self._last_choices = choices.tobytes()
-        return self._gap
+            policy = choices[truth.seen] if self._allows_all else choices
+            gap = self._grader.gap(policy)
+            if gap != self._gap or not self._gap_shows_change:
+                self._return = self._grader.mean_return(policy)
+            self._last_choices, self._gap = choices.tobytes(), gap
+        return self._gap, self._return
+
+
+class Snapshots:
+    """Copies of the values, for a run with neither a model nor trials.
+
+    They are played only once the run is graded. Until then a second environment could disturb the
+    first, with which it may share generators, a window or the user's one instance.
+    """
+
+    def __init__(self, q_function: QFunction) -> None:
+        self._q_function = q_function
+        self._taken: dict[int, Arrays] = {}  # By the point's place in the curves.
+        self._every = 1
+
+    def take(self, place: int) -> None:
+        """Those of a large table are fewer and further apart."""
+        if place % self._every:
+            return
+        self._taken[place] = learned = self._q_function.learned()
+        if len(self._taken) * sum(array.nbytes for array in learned.values()) > _SNAPSHOT_BYTES:
+            self._every *= 2
+            self._taken = {at: one for at, one in self._taken.items() if at % self._every == 0}
+
+    def returns(self, task: Task, seed: int, training_steps: int) -> Iterator[tuple[int, float]]:
+        """Places and mean returns. Where episodes are long, some snapshots give their steps to the others."""
+        if not self._taken:
+            return
+        rngs, agent, max_steps = Generators.of(seed), self._q_function.agent, task.spaces.max_steps
+        with contextlib.suppress(Halted, ValuelabError):  # A curve is not worth a run that is graded already.
+            player = new_q_function(agent, task.spaces, rngs.learner)
+            env = task.simulator(rngs.curves, player.indexer, needs_numbers=not agent.tabular)
+            arguments = env, player.learner, agent.gamma, max_steps
+            play, allowance = player.bind(play_greedily, *arguments), 0.0
+            for place, learned in self._taken.items():
+                allowance += training_steps * _EVALUATION_SHARE / len(self._taken)
+                if allowance < 1:
+                    continue
+                player.restore(learned)
+                env.reset()
+                returns = list[float]()
+                while allowance >= 1 and len(returns) < _MOST_EPISODES:
+                    _, total, _, steps = play(*arguments)
+                    returns.append(total)
+                    allowance -= steps
+                yield place, float(np.mean(returns))

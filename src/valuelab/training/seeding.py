@@ -12,6 +12,7 @@ class Generators(NamedTuple):
     learner: np.random.Generator
     explorer: np.random.Generator
     grading: np.random.Generator
+    curves: np.random.Generator
 
     @classmethod
     def of(cls, seed: int) -> Self:

@@ -1,5 +1,6 @@
 """One run in progress. Its generator of short chunks gives progress, stopping and grading on the way."""
 
+import bisect
 import contextlib
 import math
 import time
@@ -12,10 +13,9 @@ from valuelab.envs.steps import Simulator
 from valuelab.envs.task import Task
 from valuelab.errors import ValuelabError
 from valuelab.mdp.grade import Grade
-from valuelab.training import grading
+from valuelab.training import grading, meter
 from valuelab.training.curves import Curves, Point
 from valuelab.training.loop import NO_LIMIT, Limits, Tally, train_until
-from valuelab.training.meter import GapMeter
 from valuelab.training.own_q_function import new_q_function
 from valuelab.training.planning import Plan
 from valuelab.training.q_function import TRIES
@@ -24,8 +24,9 @@ from valuelab.training.seeding import Generators
 from valuelab.training.trials import Trials
 
 _CHUNK_SECONDS = 0.05
-MOMENTS = 50
-_GAP_WORK = 10_000_000  # Outcomes visited for the gap curve; a large model is graded at fewer moments.
+MOMENTS = 80
+_FIRST_STEP = 10  # The curves start here, or with the first episode.
+_SMALL_MODEL = 200_000  # Outcomes. A model some times as large is read so many times less often.
 
 
 class Diverged(ValuelabError):
@@ -80,11 +81,11 @@ class Trainer(Setup):
         The curves get a point at up to so many `moments`, which change nothing that is learned.
         """
         super().__init__(task, agent, seed)
-        self._moment_count = moments
+        self._moments = meter.moments(_FIRST_STEP if self.agent.steps else 1, self.budget, moments)
         self.seconds = 0.0
         self.points: list[Point] = []
         self._plan = Plan.of(self.q_function, self.task)
-        self._meter = self._new_meter()
+        self._meter, self._snapshots = self._new_meter(), meter.Snapshots(self.q_function)
         self.gap = self.exact_gap()  # At the last moment that it was measured.
 
         self._parts = self.parts(self.env)
@@ -112,33 +113,36 @@ class Trainer(Setup):
             self.seconds = self._plan.make(self.explorer.tries)
         elif self.tally.steps[0] == 0:
             self.env.reset()
-        moments, trials = self.moments(), self.trials
-        while not trials.is_settled:
-            moment = moments[len(self.points)]
-            limits = Limits(steps=moment) if self.agent.steps else Limits(episodes=moment)
-            while trials.is_due() or (self.tally.is_within(limits) and not trials.is_satisfied):
-                yield
-                self._advance(limits, seconds)
-                if self.spent >= moment and moment < self.budget:
-                    break
-            if moment == self.budget or trials.is_satisfied:
-                trials.settle()
-            moments_left = len(moments) - 1 - len(self.points)
-            self._add_point(with_gap=trials.is_settled or moments_left % self._gap_every() == 0)
+        if self.trials.is_settled:
+            return
+        while self.trials.is_due() or (self.spent < self.budget and not self.trials.is_satisfied):
+            yield
+            moment = self._next_moment()
+            self._advance(moment, seconds)
+            if moment <= self.spent and moment < self.budget:
+                self._add_point(is_last=False)
+        self._add_point(is_last=True)
+        self.trials.settle()
+        if self.trials.kept_step is not None:
+            self.gap = self.exact_gap()
 
     def finish(self, status: Status = "finished", problem: str | None = None) -> Run:
         """The run as it stands, with its best values. A stopped one is graded only if that is quick."""
         task = self.task.as_left_by(self.env)
-        truth, tally, best = task.truth, self.tally, self.trials.kept
+        tally, best, kept_step = self.tally, self.trials.kept, self.trials.kept_step
+        is_graded = status == "finished" or (
+            status == "interrupted" and self._meter is not None and self._model_interval() == 1
+        )
         with self.q_function.restored(best) if best else contextlib.nullcontext():
-            if status == "finished" or (status == "interrupted" and truth and self._gap_every() == 1):
+            if is_graded:
                 grade = grading.grade(self.q_function, task, self.rngs.grading)
             else:
                 grade = Grade(note="The run did not finish, so it was not graded.")
             learned = self.q_function.learned() | {TRIES: self.explorer.tries.copy()}
         counts = int(tally.steps[0]), int(tally.episodes[0]), int(tally.successes[0])
-        outcome = Outcome(self.seed, status, problem, *counts, self.seconds)
-        return Run(self.agent, task.spaces, outcome, grade, self.curves(), learned, task)
+        outcome = Outcome(self.seed, status, problem, *counts, self.seconds, kept_step)
+        curves = self._graded_curves(task, grade) if is_graded else self.curves()
+        return Run(self.agent, task.spaces, outcome, grade, curves, learned, task)
 
     def change_env(self, task: Task, env: Simulator) -> None:
         """At a pause, carry on in another task. Its observations and simulator's type must be the same."""
@@ -157,34 +161,21 @@ class Trainer(Setup):
             self._train_until = usual
 
     def exact_gap(self) -> float:
-        """That of the greedy policy now; NaN where there is no model."""
-        return self._meter.read() if self._meter else math.nan
+        """That of the greedy policy now; NaN where there is no model, or only an estimate."""
+        return self._meter.read()[0] if self._meter else math.nan
 
     def curves(self) -> Curves:
-        curves = Curves.through(self.points)
-        if self.trials.is_settled and self.trials.best.episodes:
-            curves.mean_return[-1:] = self.trials.best.mean_return
-        return curves
+        return Curves.through(self.points)
 
-    def moments(self) -> list[int]:
-        """Where the curves get a point: closer together early on, when most is learned."""
-        count = self._moment_count
-        return sorted({math.ceil(self.budget * (n / count) ** 2) for n in range(1, count + 1)})
+    # Training.
 
-    def _new_meter(self) -> GapMeter | None:
-        return GapMeter(self.q_function, truth) if (truth := self.task.truth) else None
-
-    def _gap_every(self) -> int:
-        """How many moments apart the gap is measured."""
-        outcomes = self.task.truth.model.next_state.size if self.task.truth else 0
-        return 1 + outcomes * MOMENTS // _GAP_WORK
-
-    def _advance(self, limits: Limits, seconds: float) -> None:
+    def _advance(self, until: int, seconds: float) -> None:
         """One episode of a trial, or else a chunk of training that stops short of the next trial."""
         start = time.perf_counter()
         if self.trials.is_due():
             self.trials.play_episode()
         else:
+            limits = Limits(steps=until) if self.agent.steps else Limits(episodes=until)
             self._train_chunk(Limits(*map(min, limits, self.trials.next_pause())), seconds)
         self.seconds += time.perf_counter() - start
 
@@ -201,10 +192,42 @@ class Trainer(Setup):
         self._chunk_updates = 1 + int((self.tally.updates.item() - updates) * growth)
         self.check_health()
 
-    def _add_point(self, with_gap: bool) -> None:
-        if with_gap:
-            self.gap = self.exact_gap()
-        tally = self.tally
+    # Measuring. It only decides where the pauses fall.
+
+    def _next_moment(self) -> int:
+        return self._moments[bisect.bisect(self._moments, self.spent, hi=len(self._moments) - 1)]
+
+    def _new_meter(self) -> meter.ModelMeter | None:
+        """A gap on a model that was counted from samples would be fitted to their noise."""
+        truth = self.task.truth
+        return meter.ModelMeter(self.q_function, truth) if truth and not truth.is_estimate else None
+
+    def _model_interval(self) -> int:
+        """How many points apart the model is read."""
+        return 1 + (self.task.truth.model.next_state.size // _SMALL_MODEL if self.task.truth else 0)
+
+    def _add_point(self, is_last: bool) -> None:
+        gap = greedy_return = math.nan
+        if self._meter:
+            if is_last or len(self.points) % self._model_interval() == 0:
+                gap, greedy_return = self._meter.read()
+                self.gap = gap
+        elif self.agent.trials:
+            greedy_return = self.trials.take_return()
+        elif not is_last:  # The grade gives that one.
+            self._snapshots.take(len(self.points))
+        tally, epsilon = self.tally, self.explorer.schedule.epsilon[0]
         totals = tally.steps, tally.episodes, tally.returns, tally.updates, tally.losses
-        gap, epsilon = self.gap if with_gap else math.nan, self.explorer.schedule.epsilon[0]
-        self.points.append(Point._make([*(total.item() for total in totals), gap, epsilon, math.nan]))
+        self.points.append(Point._make([*(total.item() for total in totals), gap, epsilon, greedy_return]))
+
+    def _graded_curves(self, task: Task, grade: Grade) -> Curves:
+        """The curves, with the returns that had to wait for the grade, and none from a model that failed."""
+        points = list(self.points)
+        for place, mean in self._snapshots.returns(task, self.seed, int(self.tally.steps[0])):
+            points[place] = points[place]._replace(greedy_return=mean)
+        curves = Curves.through(points)
+        if self._meter and grade.optimal_return is None:
+            curves.gap[:] = curves.greedy_return[:] = math.nan
+        if self.trials.is_settled and self.trials.kept_step is None and grade.mean_return is not None:
+            curves.greedy_return[-1:] = grade.mean_return
+        return curves

@@ -32,6 +32,8 @@ _COUNTERS = {
     "next_trial": lambda steps: steps == NO_LIMIT or schema.count(steps),
     "is_satisfied": schema.flag,
     "is_settled": schema.flag,
+    "kept_step": schema.optional(schema.count),
+    "latest_return": schema.number,
 }
 STATE_SCHEMA: schema.Schema = {"best": _RECORD_SCHEMA, "current": _RECORD_SCHEMA, **_COUNTERS}
 
@@ -74,7 +76,9 @@ class Trials:
 
         self.may_stop = may_stop
         self.kept: Arrays = {}
+        self.kept_step: int | None = None  # When the best was tried; None once the last has won.
         self.best, self.current = Record(), Record()
+        self.latest_return = math.nan  # Of the last trial to end, until the curves take it.
         self.trial_steps = 0
         self.next_trial = self._next_due() if self._episodes else NO_LIMIT
         self.is_satisfied = False  # Nothing could beat the best, so training may stop.
@@ -83,7 +87,7 @@ class Trials:
     def change_env(self, env: Simulator, max_steps: int) -> None:
         """Scores from another environment mean nothing in this one, so what was kept is dropped."""
         self._env, self._max_steps = env, max_steps
-        self.kept, self.best, self.current = {}, Record(), Record()
+        self.kept, self.kept_step, self.best, self.current = {}, None, Record(), Record()
 
     def state(self) -> dict[str, Any]:
         """All that changes, apart from the arrays in `kept`, as plain numbers."""
@@ -133,10 +137,16 @@ class Trials:
         if not self._is_last_trial():
             self._judge()
 
+    def take_return(self) -> float:
+        """The mean return in the latest trial, for the curves; NaN if none has ended since the last call."""
+        is_last = self.current.episodes and self._is_last_trial() and not self.is_due()
+        taken, self.latest_return = self.current.mean_return if is_last else self.latest_return, math.nan
+        return taken
+
     def settle(self) -> None:
         """Leave the best in the Q-function. The last has learned most, so it wins unless clearly worse."""
         if self.current.episodes and self._lead() >= -self._margin():
-            self.best = self.current
+            self.best, self.kept_step = self.current, None
         elif self.kept:
             self._q_function.restore(self.kept)
         self.kept, self.is_settled = {}, True
@@ -150,8 +160,13 @@ class Trials:
         if is_complete and self._lead() > 0:
             self.best, self.kept = self.current, self._q_function.learned()
             self.is_satisfied = self.may_stop and self._cannot_be_beaten()
+            self.kept_step = None if self.is_satisfied else int(self._tally.steps[0]) - current.steps
         if is_complete or self._lead() + self._margin() <= 0:
-            self.current, self.next_trial = Record(), self._next_due()
+            self.latest_return, self.current, self.next_trial = (
+                current.mean_return,
+                Record(),
+                self._next_due(),
+            )
 
     def _next_due(self) -> int:
         """With a budget in steps, trials start with credit for one long one."""

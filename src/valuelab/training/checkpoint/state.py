@@ -1,5 +1,6 @@
 """Everything in a run that changes as it trains, taken out as arrays and plain numbers, and put back."""
 
+import math
 from collections.abc import Collection, Iterator, Mapping
 from typing import Any, NamedTuple
 
@@ -53,7 +54,7 @@ _NUMBERS: schema.Schema = {
     "generators": schema.dict_of(bool),
     "own": attributes.SCHEMA,
     "keeper": STATE_SCHEMA,  # The trials, under the name that saved checkpoints use.
-    "points": schema.list_of(lambda point: schema.list_of(schema.number)(point) and bool(Point(*point))),
+    "points": schema.list_of(schema.list_of(schema.number, len(Point._fields))),
     "seconds": schema.amount,
 }
 
@@ -93,6 +94,7 @@ def take(trainer: Trainer) -> State:
 
 def check(state: State, trainer: Trainer) -> None:
     """Raise a ValueError or the like unless a new trainer could have come to this state. Changes nothing."""
+    state = _upgraded(state)
     schema.check(state.numbers, _NUMBERS)
     leaves, generators = _changing(trainer), state.numbers["generators"]
     arrays = {name: array for name, array in state.arrays.items() if not name.startswith(("own.", "kept."))}
@@ -107,8 +109,9 @@ def check(state: State, trainer: Trainer) -> None:
         saved = {field: arrays[name] for field in part._fields if (name := f"{path}.{field}") in arrays}
         if not are_in_range(part, saved, trainer):
             raise ValueError(f"{path} has an index out of range")
-    if len(state.numbers["points"]) >= len(trainer.moments()) + state.numbers["keeper"]["is_settled"]:
-        raise ValueError("its curves are too long")
+    steps = [0, *(Point(*point).steps for point in state.numbers["points"]), *arrays["tally.steps"]]
+    if steps != sorted(steps):
+        raise ValueError("its curves do not lead up to its step")
     if kept := within("kept.", state.arrays):
         trainer.q_function.check(kept)
     attributes.decode(within("own.", state.arrays), state.numbers["own"])
@@ -116,7 +119,7 @@ def check(state: State, trainer: Trainer) -> None:
 
 def put_back(state: State, trainer: Trainer) -> None:
     """Bring a new trainer to a state that has passed `check`."""
-    arrays, numbers = state
+    arrays, numbers = _upgraded(state)
     for name, leaf in _changing(trainer).items():
         if isinstance(leaf.value, np.ndarray):
             _room(leaf, arrays[name])[...] = arrays[name]
@@ -142,6 +145,16 @@ def constants(trainer: Trainer) -> Arrays:
         for name, member, _ in _members("env", trainer.env, {})
         if not (name in changing or member is None or isinstance(member, tuple))
     }
+
+
+def _upgraded(state: State) -> State:
+    """Format 1 has no greedy returns, and does not say when its best values were tried."""
+    arrays, numbers = state
+    if "kept_step" in numbers["keeper"]:
+        return state
+    trials = {"kept_step": None, "latest_return": math.nan, **numbers["keeper"]}
+    points = [[*point, math.nan] for point in numbers["points"]]
+    return State(arrays, numbers | {"keeper": trials, "points": points})
 
 
 def _changing(trainer: Trainer) -> dict[str, _Leaf]:
