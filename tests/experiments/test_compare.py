@@ -64,7 +64,7 @@ def test_the_json_has_the_runs_and_the_statistics(tmp_path, capsys):
 
 def test_settling_is_read_from_the_gap_curve():
     run = vl.train("forest", "q-learning", steps=50_000)
-    after = run.curves.steps >= Result.of(run, "", "").settled
+    after = run.curves.steps >= Result.of(run, "", "").settled.steps
     assert run.curves.gap[after].max() <= 0.02 * run.grade.optimal_value < run.curves.gap[~after][-1]
 
 

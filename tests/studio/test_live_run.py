@@ -180,3 +180,13 @@ def test_a_run_saved_after_one_step_opens_with_its_epsilon():
     live = live_run(ROOM, vl.QLearning.classic())
     live.advance(1, watched=True)
     assert LiveRun.showing(live.run(), live.agent, live.optimum).moment(None).epsilon == 1
+
+
+def test_the_verdict_is_the_grades_and_not_a_gap_of_zero():
+    maze = vl.load_maze("B...S...G", max_steps=10, badge_reward=5)
+    live = LiveRun(vl.ValueIteration(), 0, Optimum(maze, 0.99))
+    while not live.is_over:
+        live.advance(1000, watched=False)
+    frame, grade = live.frame(live.moment(None), None, is_fast=False), live.run().grade
+    assert (frame["gap"], frame["optimal"], frame["judgedOn"]) == (0, False, "return")
+    assert frame["shortfall"] == grade.optimal_return - grade.mean_return > 0

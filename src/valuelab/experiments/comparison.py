@@ -7,13 +7,16 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
+import numpy as np
+
 from valuelab.envs.maze_task import MazeTask
 from valuelab.errors import ValuelabError, unknown
 from valuelab.experiments.plan import Key
 from valuelab.experiments.summary import terminal, wording
 from valuelab.experiments.summary.results import Result
-from valuelab.experiments.summary.standings import Standings
+from valuelab.experiments.summary.standings import Standings, scores_of
 from valuelab.maze.layout import Maze
+from valuelab.mdp.grade import common_measure
 from valuelab.training.run import Run
 
 if TYPE_CHECKING:
@@ -39,8 +42,8 @@ class Contest(NamedTuple):
         return task.maze if isinstance(task, MazeTask) else None
 
     def typical(self) -> dict[str, Run]:
-        """Each agent's middling run, by value: the worse of two, so that no picture flatters."""
-        return {label: sorted(runs, key=_badness)[len(runs) // 2] for label, runs in self.groups.items()}
+        """Each agent's middling run: the worse of two, so that no picture flatters."""
+        return {label: _best_first(runs)[len(runs) // 2] for label, runs in self.groups.items()}
 
 
 @dataclasses.dataclass(eq=False, repr=False)
@@ -134,5 +137,7 @@ class Comparison:
         return report(self, out=out, title=title)
 
 
-def _badness(run: Run) -> tuple[bool, float]:
-    return run.grade.value is None, -(run.grade.value or 0)
+def _best_first(runs: list[Run]) -> list[Run]:
+    results = [Result.of(run, "", "") for run in runs]
+    leads = scores_of({"": results}, common_measure(run.grade for run in runs))[""].leads
+    return [runs[place] for place in np.argsort(-leads, kind="stable")]

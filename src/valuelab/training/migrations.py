@@ -24,3 +24,12 @@ def upgraded_grade(saved: Mapping[str, Any]) -> dict[str, Any]:
     may_be_blind = gap == 0 and saved.get("success_rate") == 0 and is_short
     optimal = gap == 0 if saved.get("exact") and gap is not None and not may_be_blind else None
     return {"optimal": optimal, "judged_on": "return" if gap is None or may_be_blind else "value", **saved}
+
+
+def upgraded_sweep(saved: Mapping[str, Any]) -> dict[str, Any]:
+    """The contents of sweep.json. A sweep that was begun by return goes on by return."""
+    if saved["format"] == FORMAT:
+        return dict(saved)
+    shape = dict(saved["shape"])
+    shape["has_one_gamma"] = shape.pop("measure") in ("gap", "value shortfall")
+    return {**saved, "shape": shape, "plots": True}

@@ -39,7 +39,7 @@ def pictures(sweep: Sweep) -> Iterator[tuple[str, Figure]]:
 def plot_sensitivity(sweep: Sweep) -> Figure:
     found = effects.factors(sweep.table)
     note = (
-        "A dot is a combination's interquartile mean, and a cross one that failed. The line joins the best, "
+        "A dot is a combination's score, and a cross one that failed. The line joins the best, "
         "with its 95% interval. The ring marks the winner."
     )
     columns = 2 if len(found) > 1 else 1
@@ -66,7 +66,7 @@ def plot_heat_map(sweep: Sweep, rows: str, columns: str) -> Figure:
     down, across = found[rows], found[columns]
     losses = effects.best_by_pair(sweep.table, down, across)
     note = (
-        "The interquartile mean in each cell"
+        "The score in each cell"
         if len(found) == 2 and not sweep.shape.is_search
         else "The best combination in each cell"
     )

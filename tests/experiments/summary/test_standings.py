@@ -2,12 +2,14 @@ import csv
 import io
 import json
 import math
+from pathlib import Path
 
 import pytest
 from made_up_runs import exact, result, sampled
 
+import valuelab as vl
 from valuelab.experiments.summary import wording
-from valuelab.experiments.summary.results import results_csv
+from valuelab.experiments.summary.results import results_csv, shortfall
 from valuelab.experiments.summary.standings import Standings
 from valuelab.experiments.summary.statistics import Estimate
 from valuelab.mdp.grade import Grade
@@ -25,7 +27,7 @@ def test_a_clear_winner_is_named_wherever_it_stands():
 
 @pytest.mark.parametrize(
     ("ours", "theirs"),
-    [([0], [5]), ([0, 0, 0], [5, 5, 5]), ([1] * 10, [1] * 10), ([0, 2, 4, 6, 8], [1, 3, 5, 7, 9])],
+    [([1], [1]), ([1] * 10, [1] * 10), ([0, 2, 4, 6, 8], [1, 3, 5, 7, 9])],
 )
 def test_too_little_evidence_is_owned_up_to(ours, theirs):
     assert said(exact("a", ours) + exact("b", theirs)).startswith("The data cannot tell a apart from b")
@@ -118,6 +120,7 @@ def test_in_the_csv_names_stay_text_and_numbers_stay_numbers():
     good, bad = csv.DictReader(io.StringIO(table.decode("utf-8-sig")))
     assert (good["agent"], good["environment"], good["value"]) == ('\'=1+1,"é"', "'@home", "-2.0")
     assert (bad["status"], bad["failed"], bad["gap"]) == ("diverged", "True", "")
+    assert (good["optimal"], good["judged_on"], bad["optimal"]) == ("False", "value", "")
 
 
 def test_agents_that_are_always_optimal_are_not_told_to_use_more_seeds():
@@ -135,3 +138,100 @@ def test_runs_that_ended_early_are_named_with_their_mean_steps():
     sentence = "Steps of the runs that ended early, with no more to gain: dqn (150k)."
     assert sentence in wording.findings(Standings([full, *early]))
     assert not any("early" in one for one in wording.findings(Standings([full])))
+
+
+def test_a_race_of_one_seed_says_who_did_better():
+    assert said(exact("a", [5]) + exact("b", [1])).startswith(
+        "b did better than a, but one seed cannot rule out luck: 4 seeds could decide it."
+    )
+
+
+def test_a_clean_lead_among_many_says_how_many_seeds_decide_it():
+    def race(seeds):
+        return said([run for gap, agent in enumerate("abcde") for run in exact(agent, [gap + 1] * seeds)])
+
+    assert race(5).startswith("a did better than b")
+    assert "6 seeds could decide it" in race(5)
+    assert "cannot tell" not in race(5)
+    assert race(6).startswith("a beats b")
+
+
+def test_an_undecided_run_is_counted_on_neither_side():
+    doubtful = Grade(9.9, 10.0, 0.123456, 20.0, 30.0, intervals={"gap": (0.0, 1.5)})
+    standings = Standings([*exact("a", [0, 2]), result("a", doubtful)])
+    assert (standings.rows[0].optimal, standings.rows[0].undecided) == (1, 1)
+    row = wording.sections(standings)[0][1][0]
+    assert (row["seeds optimal"], row["gap"]) == ("1–2/3", "0.7")
+    assert wording.sections(Standings([result("a", doubtful)]))[0][1][0][wording.INTERVAL] == "0 to 1.5"
+
+
+def test_headings_show_an_optimum_that_is_estimated_or_differs_by_seed():
+    ends = {"optimal_value": (9.0, 11.0), "optimal_return": (29.0, 31.0)}
+    estimated = result("a", Grade(9.0, 10.123456, 1.1, 20.0, 30.26789, intervals=ends))
+    assert "value about 10.1, optimal return about 30.3" in wording.headings(Standings([estimated]))[0]
+    drawn = exact("a", [0], optimum=2.0) + exact("a", [0], optimum=7.0) + sampled("a", [1.0])
+    assert "value 2 to 7 by seed where known" in wording.headings(Standings(drawn))[0]
+
+
+def test_each_seed_is_held_against_its_own_optimum():
+    def runs(agent, gap):
+        return [run for optimum in (10.0, 20.0, 30.0, 40.0) for run in exact(agent, [gap], optimum)]
+
+    assert Standings(runs("a", 1) + runs("b", 0)).duels[0][:3] == ("b", "a", 1)
+    (_, overall) = Standings(
+        runs("a", 1) + runs("b", 0) + exact("a", [0], env="2") + exact("b", [0], env="2")
+    ).overall
+    assert overall.shortfall.value == 0
+
+
+def test_tiny_rewards_rank_and_print_like_any_others():
+    standings = Standings(exact("a", [2.34e-9] * 4, optimum=1e-8) + exact("b", [2.31e-9] * 4, optimum=1e-8))
+    assert standings.duels[0][:3] == ("b", "a", 1)
+    assert [row["gap"] for row in wording.sections(standings)[0][1]] == ["2.34e-09", "2.31e-09"]
+
+
+def test_one_hard_environment_is_not_trimmed_away():
+    runs = [
+        run for gap, env in zip([0, 0, 0, 8], "wxyz", strict=True) for run in exact("a", [gap] * 4, env=env)
+    ]
+    assert Standings(runs).overall[0].shortfall.value == pytest.approx(0.2)
+
+
+@pytest.mark.parametrize("best", [10.0, -1.0, 1e-9])
+def test_a_worse_score_always_falls_further_short(best):
+    shares = [shortfall(best - abs(best) * times, best) for times in (0, 0.5, 1, 2, 3, 50)]
+    assert shares == sorted(set(shares))
+
+
+def test_where_the_limit_blinds_the_gap_the_better_return_wins():
+    maze = Path(__file__).parents[2] / "cases/faults/short_limit.toml"
+    comparison = vl.compare(str(maze), ["value-iteration", "q-learning"], seeds=4, jobs=1)
+    planner, learner = comparison.standings.rows
+    assert planner.gap.value < learner.gap.value
+    assert planner.mean_return.value < learner.mean_return.value
+    assert (planner.optimal, learner.optimal) == (0, 4)
+    assert comparison.findings()[0].startswith("q-learning beats value-iteration")
+    assert "go by the return" in repr(comparison).replace("\n ", "")
+
+
+def test_only_budgets_that_the_user_chose_are_called_unequal():
+    usual = vl.compare("SG", ["q-learning", "dqn"], seeds=1, jobs=1)
+    table, network = (row.steps for row in usual.standings.rows)
+    assert max(table, network) > 1.25 * min(table, network)
+    assert "budget" not in repr(usual)
+    assert "Unequal budgets" in repr(
+        vl.compare("SG", [vl.QLearning(steps=50), vl.QLearning()], seeds=1, jobs=1)
+    )
+
+
+def test_the_first_point_of_a_curve_is_only_a_bound():
+    early, later = exact("a", [0], settled=10.0, is_bound=True), exact("a", [0], settled=500.0)
+    assert "a (at most 10)" in said(early * 2 + later)
+    assert "a (500)" in said(early + later * 2)
+
+
+def test_a_kept_earlier_policy_is_mentioned():
+    last, kept = sampled("dqn", [1, 2])
+    kept = kept._replace(outcome=kept.outcome._replace(kept_step=4000))
+    assert "was kept, in 1 of 2 runs of dqn (from step 4k)." in said([last, kept])
+    assert "kept" not in said([last])

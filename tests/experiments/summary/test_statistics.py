@@ -12,7 +12,7 @@ from valuelab.experiments.summary.statistics import (
     holm,
     interquartile_mean,
     p_value,
-    settling_point,
+    seeds_to_decide,
 )
 
 tied_scores = st.lists(st.sampled_from([-math.inf, -1.0, 0.0, 0.5, 3.0]), min_size=1, max_size=12).map(
@@ -33,7 +33,7 @@ def test_the_interval_is_scipys_bootstrap_of_each_stratum_apart(centres):
     strata = [centre + rng.exponential(size=20) for centre in centres]
     expected = stats.bootstrap(
         strata,
-        lambda *samples, axis: stats.trim_mean(np.concatenate(samples, axis), 0.25, axis),
+        lambda *samples, axis: np.mean([stats.trim_mean(one, 0.25, axis) for one in samples], axis=0),
         method="percentile",
         random_state=rng,
     ).confidence_interval
@@ -96,6 +96,18 @@ def test_holm():
     assert holm([0.04, 0.01, 0.03, 0.9]) == pytest.approx([0.09, 0.04, 0.09, 0.9])
 
 
-@pytest.mark.parametrize(("near", "expected"), [("1111", 10), ("0101", 40), ("1011", 30), ("1110", math.inf)])
-def test_settling_means_staying(near, expected):
-    assert settling_point(np.array([10.0, 20, 30, 40]), [digit == "1" for digit in near]) == expected
+@pytest.mark.parametrize("level", [0.05, 0.005])
+def test_the_seeds_that_decide_a_clean_lead_are_the_fewest_by_scipy(level):
+    seeds = seeds_to_decide([np.ones(1)], [np.zeros(1)], level)
+    fewer, enough = (stats.mannwhitneyu(np.arange(n) + n, np.arange(n)).pvalue for n in (seeds - 1, seeds))
+    assert enough < level < fewer
+
+
+def test_the_seeds_that_decide_a_partial_lead_are_about_right():
+    ours, theirs = np.arange(5) + 1.5, np.arange(5.0)
+    times = seeds_to_decide([ours], [theirs], 0.05) / 5
+    fewer, enough = (
+        stats.mannwhitneyu(np.tile(ours, n), np.tile(theirs, n)).pvalue
+        for n in (int(times / 2), math.ceil(times))
+    )
+    assert enough < 0.05 < fewer

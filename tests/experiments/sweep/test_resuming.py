@@ -108,7 +108,30 @@ def test_a_saved_sweep_that_runs_an_agent_over_settings_that_it_lacks_is_finishe
     folder = shutil.copytree(Path(__file__).parents[2] / "cases/sweep-with-repeats", tmp_path / "copy")
     begun = table(folder)
     assert vl.resume(folder, plots=False).shape.runs == len(table(folder)) == 16
-    assert table(folder)[: len(begun)] == begun
+    assert all(old.items() <= new.items() for old, new in zip(begun, table(folder), strict=False))
+
+
+def test_a_finished_sweep_of_format_1_opens_with_its_verdicts(tmp_path):
+    folder = shutil.copytree(Path(__file__).parents[2] / "cases/sweep-format-1", tmp_path / "copy")
+    saved, opened = table(folder), vl.Sweep.load(folder)
+    assert (opened.best, opened.measure.name) == ({"steps": 3000}, "value shortfall")
+    assert "optimal in 2 of 2 runs" in " ".join(opened.findings())
+    assert table(folder) == saved
+
+
+def test_a_search_of_format_1_keeps_its_trials_and_runs_the_rest(tmp_path):
+    folder = shutil.copytree(Path(__file__).parents[2] / "cases/search-format-1", tmp_path / "copy")
+    begun, rows = table(folder), table(vl.resume(folder, plots=False).path)
+    assert len(begun) < len(rows) == 28
+    for old, new in zip(begun, rows, strict=False):
+        assert new == old | {"optimal": str(float(old["gap"]) == 0).lower(), "judged_on": "value"}
+
+
+def test_a_sweep_begun_without_plots_resumes_without(copy):
+    vl.resume(copy)
+    (copy / "winner/results.csv").unlink()
+    vl.resume(copy)
+    assert not [*copy.rglob("*.png"), *copy.rglob("*.html")]
 
 
 def test_a_folder_in_use_or_with_an_edited_file_is_refused(copy):

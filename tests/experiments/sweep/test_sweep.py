@@ -1,14 +1,18 @@
 import json
 import shlex
+import shutil
+from pathlib import Path
 
 import numpy as np
 import pytest
+from made_up_runs import exact
 from scipy.stats import trim_mean
 from sweep_files import GRID, SEARCH, TWO_AGENTS, table
 
 import valuelab as vl
 from valuelab.cli import main
 from valuelab.experiments.sweep import effects, wording
+from valuelab.experiments.sweep.table import ResultsTable, Shape
 
 FRAGILE = """
 import valuelab as vl, numpy as np
@@ -74,8 +78,8 @@ def test_the_score_is_from_fresh_seeds_and_the_command_gives_it_again(tmp_path, 
         again += json.loads(capsys.readouterr().out)["runs"]
     assert [run["seed"] for run in again] == [4, 5, 6] * 2
     assert [run["value"] for run in again] == [run.grade.value for run in done.winner.runs]
-    short = [100 * run["gap"] / max(abs(run["value"]), run["optimal_value"]) for run in again]
-    assert done.score.value == pytest.approx(trim_mean(short, 0.25))
+    short = [100 * run["gap"] / run["optimal_value"] for run in again]
+    assert done.score.value == pytest.approx(trim_mean(np.reshape(short, (2, 3)), 0.25, axis=1).mean())
     assert "slip" not in done.best
 
 
@@ -180,3 +184,32 @@ def test_a_search_is_drawn_on_fitting_scales_with_its_failures(tmp_path):
     assert "softmax" in [text.get_text() for text in done.plot_heat_map("exploration", "steps").texts]
     with pytest.raises(vl.ValuelabError, match="Did you mean 'steps'"):
         done.plot_heat_map("exploration", "step")
+
+
+def test_each_maze_is_scored_before_they_are_combined(tmp_path):
+    """Pooled, the first would win, since its three bad runs would be trimmed."""
+    results = ResultsTable(tmp_path, Shape("", ["steps"], ["slip"], 2, 2, 6, False, True))
+    results.tidy()
+    for run, one in enumerate(exact("a", [0] * 6 + [1, 1, 1, 9, 9, 9] + [0] * 6 + [2] * 6)):
+        results.add(run, {"steps": run // 12, "slip": run // 6 % 2}, one)
+    assert (results.ranking(), results.loss_of(0), results.loss_of(1)) == ([1, 0], 25, 10)
+
+
+def test_with_a_far_goal_the_budget_that_arrives_wins(tmp_path):
+    text = f'env = "S{"." * 30}G"\nseeds = 2\nfresh_seeds = 1\n'
+    text += "[fixed]\ngamma = 0.5\n[grid]\nsteps = [5, 200_000]"
+    done = vl.sweep(text, out=tmp_path, jobs=1, plots=False)
+    assert (done.measure.name, done.best) == ("return", {"steps": 200_000})
+    assert [row["optimal"] for row in table(tmp_path)] == ["false", "false", "true", "true"]
+    assert any("too far away" in sentence for sentence in done.findings())
+
+
+def test_an_environment_in_another_folder_keeps_the_sweeps_files_where_they_belong(tmp_path, monkeypatch):
+    (tmp_path / "envs").mkdir()
+    shutil.copy(Path(__file__).parents[2] / "cases/faults/continuous.py", tmp_path / "envs")
+    monkeypatch.chdir(tmp_path)
+    text = 'env = "envs/continuous.py:Walk"\nseeds = 1\nfresh_seeds = 1\n[grid]\nsteps = [50, 100]'
+    vl.sweep(text, out="out", jobs=1, checkpoint_seconds=0, plots=False)
+    assert [row["status"] for row in table(tmp_path / "out")] == ["finished"] * 2
+    assert len(vl.Sweep.load("out").winner.runs) == 1
+    assert not (tmp_path / "envs/out").exists()

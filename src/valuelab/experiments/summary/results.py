@@ -4,17 +4,18 @@ import math
 from collections.abc import Iterable
 from typing import Any, NamedTuple, Self
 
-import numpy as np
-
-from valuelab.experiments.summary.statistics import settling_point
-from valuelab.mdp.grade import Grade
+from valuelab.agents.base import Agent
+from valuelab.mdp.grade import POOR_SHORTFALL, Grade
 from valuelab.spreadsheet import csv_bytes
-from valuelab.training.diagnosis import POOR_SHORTFALL
+from valuelab.training.curves import Settling, steps_to_settle
+from valuelab.training.q_function import TRIES
 from valuelab.training.run import LARGEST, Outcome, Run
 
 NEAR = POOR_SHORTFALL  # Near-optimal is the opposite of poor.
 
-FIGURES = ("value", "optimal_value", "gap", "mean_return", "optimal_return", "success_rate", "exact")
+FIGURES = ("value", "optimal_value", "gap", "mean_return", "optimal_return", "success_rate")
+VERDICT = ("optimal", "judged_on")
+GRADE = (*FIGURES, "exact", *VERDICT)
 
 
 class Result(NamedTuple):
@@ -24,14 +25,18 @@ class Result(NamedTuple):
     budget: int | None  # In steps; None where it was given in episodes.
     outcome: Outcome
     grade: Grade
-    settled: float  # Steps to become and stay near-optimal: infinite for never, NaN for unknown.
+    settled: Settling
     path: str | None
+    has_default_budget: bool = False
 
     @classmethod
     def of(cls, run: Run, environment: str, agent: str) -> Self:
         path = str(run.path) if run.path else None
         settings = run.agent.gamma, run.agent.steps
-        return cls(environment, agent, *settings, run.outcome, run.grade, _settled(run), path)
+        settled = steps_to_settle(run.curves, run.grade, run.outcome.kept_step)
+        return cls(
+            environment, agent, *settings, run.outcome, run.grade, settled, path, _has_default_budget(run)
+        )
 
     @property
     def failure(self) -> str | None:
@@ -44,7 +49,7 @@ class Result(NamedTuple):
             or max(map(abs, (grade.mean_return, grade.value or 0, grade.gap or 0))) > LARGEST
         ):
             return "could not be graded"
-        if grade.value is None and grade.optimal_value is not None:
+        if grade.score() is None:
             return "learned a policy with no finite value"
         return None
 
@@ -58,8 +63,9 @@ class Result(NamedTuple):
             **outcome,
             "failed": self.failure is not None,
             "gamma": self.gamma,
-            **{name: getattr(self.grade, name) for name in FIGURES},
-            "steps_to_near_optimal": int(self.settled) if math.isfinite(self.settled) else None,
+            **{name: getattr(self.grade, name) for name in GRADE},
+            "steps_to_near_optimal": int(self.settled.steps) if math.isfinite(self.settled.steps) else None,
+            "near_optimal_at_first_point": self.settled.is_bound,
             "path": self.path,
             "problem": problem,
         }
@@ -71,18 +77,13 @@ def results_csv(results: Iterable[Result]) -> bytes:
 
 
 def shortfall(score: float, best: float) -> float:
-    """How far a score is below the best, as a share of whichever is larger in size."""
+    """How far a score is below the best, as a share of the best or, where both are costs, of the score."""
     if score == -math.inf:
         return math.inf
-    return (best - score) / max(abs(best), abs(score)) if score < best else 0.0
+    return (best - score) / (best if best > 0 else -score) if score < best else 0.0
 
 
-def _settled(run: Run) -> float:
-    optimum, gaps = run.grade.optimal_value, run.curves.gap
-    if optimum is None or np.isnan(gaps).all():
-        return math.nan
-    # Below γ 1 a missing gap is one not measured. At γ 1 it may be a policy with no finite value.
-    is_known = ~np.isnan(gaps) | (run.agent.gamma == 1)
-    is_near = [math.isfinite(gap) and shortfall(optimum - gap, optimum) <= NEAR for gap in gaps[is_known]]
-    is_near.append(run.grade.value is not None and shortfall(run.grade.value, optimum) <= NEAR)
-    return settling_point(np.append(run.curves.steps[is_known], run.steps), is_near)
+def _has_default_budget(run: Run) -> bool:
+    rows = len(run.learned[TRIES])
+    usual = run.agent.defaults(run.spaces, rows).get("steps") or Agent().suited_to(run.spaces, rows).steps
+    return run.agent.steps == usual

@@ -4,7 +4,7 @@ import functools
 import itertools
 import math
 from collections.abc import Sequence
-from typing import Any, Literal, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -18,9 +18,11 @@ from valuelab.experiments.summary.statistics import (
     holm,
     p_value,
     rounded,
+    seeds_to_decide,
 )
+from valuelab.mdp.grade import Measure, common_measure
 
-Measure = Literal["gap", "return"]
+CLEAR_LEAD = 0.7  # An agent that wins this share of the pairs of runs did better, if perhaps by luck.
 
 
 class Standing(NamedTuple):
@@ -30,11 +32,13 @@ class Standing(NamedTuple):
     agent: str
     seeds: int
     failed: int
-    optimal: int | None
+    optimal: int | None  # None where there is no optimum to judge by.
+    undecided: int  # Seeds that may or may not be optimal.
     gap: Estimate
     mean_return: Estimate
     success_rate: float
     steps_to_near_optimal: float  # The median; infinite unless more than half of the seeds got there.
+    near_optimal_at_first_point: bool  # Then that median is only an upper bound.
     steps: float  # The budget or, where that is in episodes, the mean of the steps taken.
     train_seconds: float
 
@@ -45,6 +49,7 @@ class Overall(NamedTuple):
     agent: str
     seeds: int
     optimal: int | None
+    undecided: int
     shortfall: Estimate  # From the optimum, or from the best run where that is unknown.
 
 
@@ -55,10 +60,27 @@ class Duel(NamedTuple):
     rival: str
     probability: float
     p_value: float  # Corrected for the number of pairs.
+    seeds_to_decide: int | None  # Where a clear lead may yet be luck.
 
     @property
     def is_decided(self) -> bool:
         return self.p_value < LEVEL
+
+
+class Scores(NamedTuple):
+    """Of one agent's runs in one environment."""
+
+    reached: Floats  # A failure is −∞.
+    best: Floats
+
+    @property
+    def leads(self) -> Floats:
+        """What runs are ranked by, the highest first."""
+        return self.reached - self.best
+
+    @property
+    def shortfalls(self) -> Floats:
+        return np.array(list(map(shortfall, self.reached, self.best)))
 
 
 class Standings:
@@ -75,10 +97,14 @@ class Standings:
         return len({(result.environment, result.gamma) for result in self.results}) == len(self.tables)
 
     @functools.cached_property
-    def measure(self) -> Measure:
+    def judged_on(self) -> Measure:
         """What agents are ranked by. Values at different γ are not comparable, but plain returns are."""
-        has_gaps = all(result.failure or result.grade.gap is not None for result in self.results)
-        return "gap" if has_gaps and self.has_one_gamma else "return"
+        return common_measure(one.grade for one in _sound(self.results)) if self.has_one_gamma else "return"
+
+    @property
+    def measure(self) -> str:
+        """The column that shows it."""
+        return "gap" if self.judged_on == "value" else "return"
 
     @functools.cached_property
     def rows(self) -> list[Standing]:
@@ -92,15 +118,19 @@ class Standings:
 
     @functools.cached_property
     def duels(self) -> list[Duel]:
-        found = []
-        for agent, rival in itertools.combinations(self.agents, 2):
-            if shared := [table for table in self.tables.values() if agent in table and rival in table]:
-                ours, theirs = ([self.scores(table[name]) for table in shared] for name in (agent, rival))
-                chance = chance_of_beating(ours, theirs)
-                order = (agent, rival, chance) if chance >= 0.5 else (rival, agent, 1 - chance)
-                found.append(Duel(*order, p_value(ours, theirs)))
-        corrected = holm([duel.p_value for duel in found])
-        return [duel._replace(p_value=float(p)) for duel, p in zip(found, corrected, strict=True)]
+        samples = {}
+        for pair in itertools.combinations(self.agents, 2):
+            if shared := [table for table in self._scores if table.keys() >= {*pair}]:
+                ours, theirs = ([table[agent].leads for table in shared] for agent in pair)
+                samples[pair] = ours, theirs
+        duels, p_values = [], holm([p_value(*sample) for sample in samples.values()])
+        for ((agent, rival), sample), p in zip(samples.items(), p_values, strict=True):
+            if (chance := chance_of_beating(*sample)) < 0.5:
+                agent, rival, chance = rival, agent, 1 - chance
+            is_open = chance >= CLEAR_LEAD and p >= LEVEL
+            seeds = seeds_to_decide(*sample, LEVEL / len(samples)) if is_open else None
+            duels.append(Duel(agent, rival, chance, float(p), seeds))
+        return duels
 
     @functools.cached_property
     def ranking(self) -> list[str]:
@@ -111,51 +141,85 @@ class Standings:
             lead[duel.rival] -= duel.probability - 0.5
         return sorted(self.agents, key=lambda agent: -round(lead[agent], 9))
 
-    def scores(self, results: Sequence[Result]) -> Floats:
-        """Higher is better, and a failure is −∞."""
-        scores = _figures(results, "value" if self.measure == "gap" else "mean_return", -math.inf)
-        return np.array([rounded(score) for score in scores])
-
     def summary(self) -> dict[str, Any]:
         duels = [for_json(duel) | {"decided": duel.is_decided} for duel in self.duels]
         rows, overall = list(map(for_json, self.rows)), list(map(for_json, self.overall))
         return {"measure": self.measure, "agents": rows, "overall": overall, "pairs": duels}
 
+    @functools.cached_property
+    def _scores(self) -> list[dict[str, Scores]]:
+        """For each environment, by agent."""
+        return [scores_of(table, self.judged_on) for table in self.tables.values()]
+
     def _overall(self, agent: str) -> Overall:
-        strata = []
-        for table in self.tables.values():
-            best = self._best([result for results in table.values() for result in results])
-            strata.append(np.array([shortfall(score, best) for score in self.scores(table[agent])]))
+        strata = [table[agent].shortfalls for table in self._scores]
         rows = [row for row in self.rows if row.agent == agent]
         optimal = [row.optimal for row in rows if row.optimal is not None]
         total = sum(optimal) if len(optimal) == len(rows) else None
-        return Overall(agent, sum(row.seeds for row in rows), total, bootstrap(strata))
+        seeds, undecided = sum(row.seeds for row in rows), sum(row.undecided for row in rows)
+        return Overall(agent, seeds, total, undecided, bootstrap(strata))
 
-    def _best(self, results: Sequence[Result]) -> float:
-        field = "optimal_value" if self.measure == "gap" else "optimal_return"
-        optima = [getattr(result.grade, field) for result in results]
-        known = [rounded(optimum) for optimum in optima if optimum is not None]
-        return float(max([*known, *self.scores(results)]))
+
+def scores_of(table: dict[str, list[Result]], measure: Measure) -> dict[str, Scores]:
+    """A run is held against its own seed's optimum or, unless all have one, against the best known."""
+    grades = [result.grade for results in table.values() for result in _sound(results)]
+    optima = [grade.optimum(measure) for grade in grades]
+    known = [one for one in (*optima, *(grade.score(measure) for grade in grades)) if one is not None]
+    best = max(known, default=0.0)
+
+    def figures(result: Result) -> tuple[float, float]:
+        score, optimum = result.grade.score(measure), result.grade.optimum(measure)
+        if result.failure or score is None:
+            return -math.inf, best
+        return rounded(score), rounded(optimum if has_optima and optimum is not None else best)
+
+    has_optima = None not in optima
+    return {agent: Scores(*np.transpose(list(map(figures, results)))) for agent, results in table.items()}
+
+
+def _sound(results: Sequence[Result]) -> list[Result]:
+    return [result for result in results if not result.failure]
+
+
+def optimal_runs(results: Sequence[Result]) -> tuple[int | None, int]:
+    """How many are optimal, or None where there is no optimum, and of how many more it is undecided."""
+    grades = [result.grade for result in _sound(results)]
+    verdicts = [grade.optimal for grade in grades]
+    is_unknown = grades and all(grade.optimal is None and grade.optimum() is None for grade in grades)
+    return None if is_unknown else verdicts.count(True), verdicts.count(None)
 
 
 def _standing(results: Sequence[Result]) -> Standing:
-    sound = [result for result in results if not result.failure]
-    gaps, successes = _figures(results, "gap", math.inf), _figures(results, "success_rate", 0.0)
-    settled = np.array([math.inf if result.failure else result.settled for result in results])
-    has_optimum = not np.isnan(gaps).any()
+    optimal, undecided = optimal_runs(results)
+    settled = np.array([math.inf if result.failure else result.settled.steps for result in results])
+    middle = np.quantile(settled, 0.5, method="lower")
     return Standing(
         environment=results[0].environment,
         agent=results[0].agent,
         seeds=len(results),
-        failed=len(results) - len(sound),
-        optimal=int(np.sum(gaps == 0)) if has_optimum else None,
-        gap=bootstrap([gaps]) if has_optimum else Estimate(math.nan),
-        mean_return=bootstrap([_figures(results, "mean_return", -math.inf)]),
-        success_rate=float(successes.mean()),
+        failed=len(results) - len(_sound(results)),
+        optimal=optimal,
+        undecided=undecided,
+        gap=_estimate(results, "gap", math.inf),
+        mean_return=_estimate(results, "mean_return", -math.inf),
+        success_rate=float(_figures(results, "success_rate", 0.0).mean()),
         steps_to_near_optimal=float(np.median(settled)),
+        near_optimal_at_first_point=any(
+            one.settled.is_bound and one.settled.steps >= middle for one in results
+        ),
         steps=math.fsum(result.budget or result.outcome.steps for result in results) / len(results),
         train_seconds=math.fsum(result.outcome.train_seconds for result in results) / len(results),
     )
+
+
+def _estimate(results: Sequence[Result], field: str, failed: float) -> Estimate:
+    """Over seeds. A lone run has the interval of its own grade, if that was estimated."""
+    figures = _figures(results, field, failed)
+    if np.isnan(figures).any():
+        return Estimate(math.nan)
+    if len(results) == 1:
+        return Estimate(float(figures[0]), *results[0].grade.intervals.get(field, ()))
+    return bootstrap([figures])
 
 
 def _figures(results: Sequence[Result], field: str, failed: float) -> Floats:

@@ -4,8 +4,10 @@ A sample comes as strata: one array of scores for each environment. A failed run
 the bad end, so it ranks below every other and no number has to be invented for it.
 """
 
+import itertools
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from statistics import NormalDist
 from typing import NamedTuple
 
 import numpy as np
@@ -39,17 +41,21 @@ def interquartile_mean(scores: Floats) -> Floats:
     return np.asarray(np.sort(scores)[..., count // 4 : count - count // 4].mean(axis=-1))
 
 
+def combined(strata: Iterable[Floats]) -> Floats:
+    """The mean of each stratum's interquartile mean. Pooling them first would trim a hard one away."""
+    return np.asarray(np.mean([interquartile_mean(scores) for scores in strata], axis=0))
+
+
 def bootstrap(strata: Sequence[Floats], seed: int = 0) -> Estimate:
-    """The interquartile mean of all scores, with a percentile interval from resampling each stratum apart."""
-    pooled, rng = np.concatenate(strata), np.random.default_rng(seed)
-    value = float(interquartile_mean(pooled))
+    """The `combined` score, with a percentile interval from resampling each stratum apart."""
+    value, runs, rng = float(combined(strata)), sum(map(len, strata)), np.random.default_rng(seed)
     if min(map(len, strata)) < 2:
         return Estimate(value)
-    resamples = _RESAMPLES if len(pooled) <= _LARGE else _RESAMPLES // 10
-    batch, means = max(1, min(resamples, _BATCH // len(pooled))), []
+    resamples = _RESAMPLES if runs <= _LARGE else _RESAMPLES // 10
+    batch, means = max(1, min(resamples, _BATCH // runs)), []
     for _ in range(math.ceil(resamples / batch)):
         resampled = [rng.choice(np.sort(scores), (batch, len(scores))) for scores in strata]
-        means.append(interquartile_mean(np.hstack(resampled)))
+        means.append(combined(resampled))
     # Interpolating between infinities would give NaN.
     low, high = np.quantile(np.concatenate(means), [LEVEL / 2, 1 - LEVEL / 2], method="nearest")
     return Estimate(value, float(low), float(high))
@@ -71,12 +77,21 @@ def p_value(ours: Sequence[Floats], theirs: Sequence[Floats], seed: int = 0) -> 
     if lead < 1e-12:
         return 1.0
     if sum(len(leads) for leads, _ in strata) > _MOST_SHUFFLED:
-        variance = sum(leads.var(ddof=1) * count * (1 - count / len(leads)) for leads, count in strata)
-        return math.erfc(lead / math.sqrt(2 * variance))
+        return math.erfc(lead / math.sqrt(2 * _variance(strata)))
     rng, by_luck = np.random.default_rng(seed), np.zeros(_SHUFFLES)
     for leads, count in strata:
         by_luck += rng.permuted(np.tile(np.sort(leads), (_SHUFFLES, 1)), axis=1)[:, :count].sum(axis=1)
     return (1 + int(np.sum(abs(by_luck) > lead - 1e-12))) / (1 + _SHUFFLES)
+
+
+def seeds_to_decide(ours: Sequence[Floats], theirs: Sequence[Floats], level: float) -> int:
+    """About how many seeds each would bring `p_value` under `level`, if the lead were to hold."""
+    strata = [(_leads(*pair), len(pair[0])) for pair in zip(ours, theirs, strict=True)]
+    seeds, lead = min(map(len, [*ours, *theirs])), abs(chance_of_beating(ours, theirs) - 0.5)
+    if math.isclose(lead, 0.5):  # Luck sorts every run to its own side in only two of all the shuffles.
+        return next(n for n in itertools.count(seeds + 1) if 2 / math.comb(2 * n, n) ** len(strata) < level)
+    needed = NormalDist().inv_cdf(level / 2) ** 2 * _variance(strata) / (lead * len(strata)) ** 2
+    return max(seeds + 1, math.ceil(seeds * needed))
 
 
 def holm(p_values: Sequence[float]) -> Floats:
@@ -86,10 +101,9 @@ def holm(p_values: Sequence[float]) -> Floats:
     return np.minimum(adjusted, 1)
 
 
-def settling_point(steps: Floats, is_near: Sequence[bool]) -> float:
-    """The first of `steps` from which every one is near the optimum; infinite if the last is not."""
-    last_miss = max((place for place, near in enumerate(is_near) if not near), default=-1)
-    return float(steps[last_miss + 1]) if last_miss + 1 < len(steps) else math.inf
+def _variance(strata: Sequence[tuple[Floats, int]]) -> float:
+    """Of our summed lead, by luck alone."""
+    return float(sum(leads.var(ddof=1) * count * (1 - count / len(leads)) for leads, count in strata))
 
 
 def _leads(ours: Floats, theirs: Floats) -> Floats:

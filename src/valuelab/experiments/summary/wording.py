@@ -1,17 +1,21 @@
 """Standings as a table's cells and as plain sentences, for the terminal and the report alike."""
 
+import dataclasses
 import math
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from typing import Any
 
-from valuelab.experiments.summary.results import NEAR
+from valuelab.experiments.summary.results import NEAR, Result
 from valuelab.experiments.summary.standings import Duel, Overall, Standing, Standings
 from valuelab.experiments.summary.statistics import Estimate
-from valuelab.mdp.verdict import figure, percent, verdict
+from valuelab.mdp.grade import Grade
+from valuelab.mdp.verdict import estimate, figure, percent, verdict
 
 OVERALL = "all environments"
 INTERVAL, SETTLED = "95% interval", "near-optimal after"
 UNKNOWN = "–"
+UNDECIDED = "Seeds optimal is a range where the evidence cannot decide for some."
 FEW_SEEDS = 5
 
 _UNEQUAL = 1.25  # Budgets within this ratio are a fair contest.
@@ -31,32 +35,49 @@ def sections(standings: Standings) -> list[tuple[str, list[Row]]]:
 
 def columns(standings: Standings) -> list[str]:
     names = ["agent", "seeds optimal", "gap", "return", "success", SETTLED, "steps", "time"]
-    if any(row.seeds > 1 for row in standings.rows):
+    if has_seeds(standings) or any(math.isfinite(_ranked(row, standings).low) for row in standings.rows):
         names.insert(names.index(standings.measure) + 1, INTERVAL)
     return names
 
 
+def has_seeds(standings: Standings) -> bool:
+    return any(row.seeds > 1 for row in standings.rows)
+
+
+def has_undecided(standings: Standings) -> bool:
+    return any(row.undecided and row.optimal is not None for row in standings.rows)
+
+
 def headings(standings: Standings) -> list[str]:
     """What the runs are measured against: a line for each environment and γ."""
-    lines = {}
+    places: dict[str, list[Grade]] = {}
     for result in standings.results:
-        grade, place = result.grade, f"{result.environment} at γ {result.gamma}"
-        if grade.optimal_return is not None:
-            source = "" if grade.exact else ", on an inferred model"
-            value, plain = figure(grade.optimal_value, 6), figure(grade.optimal_return, 6)
-            lines[place] = f"{place}: optimal value {value}, optimal return {plain}{source}"
-        elif grade.mean_return is not None:
-            lines[place] = f"{place}: graded on sampled episodes, so the optimum is unknown"
-    return list(lines.values())
+        if result.grade.mean_return is not None:
+            places.setdefault(f"{result.environment} at γ {result.gamma}", []).append(result.grade)
+    return [f"{place}: {_optima(grades)}" for place, grades in places.items()]
+
+
+def optimum(grades: Sequence[Grade], field: str) -> str:
+    """Such as "47.6956", "about 3.1" or "2 to 7, by seed"."""
+    known = [grade for grade in grades if getattr(grade, field) is not None]
+    if not known:
+        return UNKNOWN
+    ordered = sorted(known, key=lambda grade: getattr(grade, field))
+    least, most = (estimate(ordered[end], field, 6) for end in (0, -1))
+    about = "about " * any(_width(grade, field) > 0 for grade in known)
+    span = least if least == most else f"{least} to {most} by seed"
+    return about + span + " where known" * (len(known) < len(grades))
 
 
 def legend(standings: Standings) -> list[str]:
     """How to read the table."""
     lines = []
-    if INTERVAL in columns(standings):
+    if has_seeds(standings):
         lines.append(f"Gap and return are interquartile means; the interval is the {standings.measure}'s.")
+    if has_undecided(standings):
+        lines.append(UNDECIDED)
     if standings.overall:
-        lines.append("Across environments, a percentage is the shortfall from the best known.")
+        lines.append("Across environments, a percentage is the mean shortfall from the best known.")
     return lines
 
 
@@ -65,7 +86,8 @@ def findings(standings: Standings) -> list[str]:
     notes = [result.grade.note for result in standings.results if not result.outcome.problem]
     found: list[str | None] = [*_verdicts(standings), *_settling(standings), *_failures(standings)]
     found += [
-        _gammas(standings),
+        _why_return(standings),
+        _kept(standings),
         _budgets(standings),
         _finished_early(standings),
         _stopped(standings),
@@ -82,17 +104,25 @@ def scores(standings: Standings) -> list[str]:
             result = standings.tables[row.environment][row.agent][0]
             how = result.failure or verdict(result.grade)
         else:
-            optimal = f"optimal on {row.optimal} of {row.seeds} seeds, " * (row.optimal is not None)
-            how = f"{optimal}return {score(row.mean_return.value)}"
+            optimal = (
+                ""
+                if row.optimal is None
+                else f"optimal on {optimal_of(row.optimal, row.undecided)} of {row.seeds} seeds, "
+            )
+            how = f"{optimal}return {_row(row, standings)['return']}"
         lines.append(f"{row.agent} on {row.environment}: {how}.")
     return lines
+
+
+def optimal_of(optimal: int, undecided: int) -> str:
+    return f"{optimal:,}–{optimal + undecided:,}" if undecided else f"{optimal:,}"
 
 
 def score(number: float, digits: int = 4, unit: str = "") -> str:
     """NaN is unknown, and an infinite figure is that of failed runs."""
     if not math.isfinite(number):
         return UNKNOWN if math.isnan(number) else "failed"
-    return figure(number + 0.0, max(1, digits - 2 * (abs(number) < 0.01))) + unit
+    return figure(number + 0.0, digits - (abs(number) < 0.01)) + unit  # Zeros or an exponent take up room.
 
 
 def interval(estimate: Estimate, unit: str = "") -> str:
@@ -116,16 +146,42 @@ def listed(words: Iterable[str], joint: str = "and") -> str:
     return f"{', '.join(most)} {joint} {last}" if most else last
 
 
+def _optima(grades: Sequence[Grade]) -> str:
+    if all(grade.optimal_return is None for grade in grades):
+        return "graded on sampled episodes, so the optimum is unknown"
+    source = "" if all(grade.exact for grade in grades) else ", on an inferred model"
+    value, plain = optimum(grades, "optimal_value"), optimum(grades, "optimal_return")
+    return f"optimal value {value}, optimal return {plain}{source}"
+
+
+def _width(grade: Grade, field: str) -> float:
+    low, high = grade.intervals.get(field, (0, 0))
+    return high - low
+
+
+def _as_sure_as(results: Sequence[Result], field: str, number: float) -> str:
+    """A figure over these runs, with no more digits than the least sure of them has."""
+    grade = max((result.grade for result in results), key=lambda grade: _width(grade, field))
+    if not (_width(grade, field) and math.isfinite(number)):
+        return score(number)
+    changes: dict[str, Any] = {field: number}
+    return estimate(dataclasses.replace(grade, **changes), field)
+
+
+def _ranked(row: Standing, standings: Standings) -> Estimate:
+    return row.gap if standings.measure == "gap" else row.mean_return
+
+
 def _row(row: Standing, standings: Standings) -> Row:
-    settled = row.steps_to_near_optimal
+    results = standings.tables[row.environment][row.agent]
     return {
         "agent": row.agent,
         "seeds optimal": _optimal(row),
-        "gap": score(row.gap.value),
-        "return": score(row.mean_return.value),
-        INTERVAL: interval(row.gap if standings.measure == "gap" else row.mean_return),
+        "gap": _as_sure_as(results, "gap", row.gap.value),
+        "return": _as_sure_as(results, "mean_return", row.mean_return.value),
+        INTERVAL: interval(_ranked(row, standings)),
         "success": percent(None if math.isnan(row.success_rate) else row.success_rate),
-        SETTLED: UNKNOWN if math.isnan(settled) else "not reached" if settled == math.inf else count(settled),
+        SETTLED: _settled(row),
         "steps": count(row.steps),
         "time": _seconds(row.train_seconds),
     }
@@ -143,12 +199,19 @@ def _overall_row(row: Overall, standings: Standings) -> Row:
     }
 
 
+def _settled(row: Standing) -> str:
+    steps = row.steps_to_near_optimal
+    if not math.isfinite(steps):
+        return UNKNOWN if math.isnan(steps) else "not reached"
+    return "at most " * row.near_optimal_at_first_point + count(steps)
+
+
 def _seconds(seconds: float) -> str:
     return f"{seconds:.3f} s" if seconds < 0.1 else f"{figure(seconds, 2)} s"
 
 
 def _optimal(row: Standing | Overall) -> str:
-    return UNKNOWN if row.optimal is None else f"{row.optimal}/{row.seeds}"
+    return UNKNOWN if row.optimal is None else f"{optimal_of(row.optimal, row.undecided)}/{row.seeds}"
 
 
 def _verdicts(standings: Standings) -> list[str]:
@@ -156,28 +219,37 @@ def _verdicts(standings: Standings) -> list[str]:
     if not standings.duels:
         return []
     leader, where = standings.ranking[0], " across environments" * (len(standings.tables) > 1)
-    duels = [duel for duel in standings.duels if leader in (duel.agent, duel.rival)]
-    won = [duel for duel in duels if duel.is_decided and duel.agent == leader]
     flawless = [agent for agent in standings.ranking if _is_always_optimal(standings, agent)]
     # More seeds would not part these: there is nothing better than the optimum.
-    tied = flawless if len(flawless) > 1 and leader in flawless and standings.measure == "gap" else []
-    open_ = [duel for duel in duels if not (duel.is_decided or {duel.agent, duel.rival} <= {*tied})]
+    tied = flawless if len(flawless) > 1 and leader in flawless else []
+    duels = [duel for duel in standings.duels if leader in duel[:2] and not {*duel[:2]} <= {*tied}]
     lines = [f"The data cannot tell {listed(tied)} apart: each is optimal on every seed."] if tied else []
-    if won:
+    if won := [duel for duel in duels if duel.is_decided and duel.agent == leader]:
         lines.append(f"{leader} beats {_rivals(leader, won, 'and')}{where}.")
     if lost := [duel.agent for duel in duels if duel.is_decided and duel.rival == leader]:
         lines.append(f"{leader} leads overall, yet loses to {listed(lost)}.")
-    if open_:
-        is_few = min(row.seeds for row in standings.rows) < FEW_SEEDS
-        advice = " Use more seeds." * is_few
+    if led := [duel for duel in duels if duel.seeds_to_decide and duel.agent == leader]:
+        rivals = _rivals(leader, led, "and") if has_seeds(standings) else listed(duel.rival for duel in led)
+        seeds = max(duel.seeds_to_decide or 0 for duel in led)
+        doubt = "these seeds are too few to" if has_seeds(standings) else "one seed cannot"
         lines.append(
-            f"The data cannot tell {leader} apart from {_rivals(leader, open_, 'or')}{where}.{advice}"
+            f"{leader} did better than {rivals}{where}, but {doubt} rule out luck: "
+            f"{seeds:,} seeds could decide it."
+        )
+    if behind := [duel.agent for duel in duels if duel.seeds_to_decide and duel.rival == leader]:
+        lines.append(f"{leader} leads overall, yet did worse than {listed(behind)}.")
+    if level := [duel for duel in duels if not (duel.is_decided or duel.seeds_to_decide)]:
+        advice = " Use more seeds." * (min(row.seeds for row in standings.rows) < FEW_SEEDS and not led)
+        lines.append(
+            f"The data cannot tell {leader} apart from {_rivals(leader, level, 'or')}{where}.{advice}"
         )
     return lines
 
 
 def _is_always_optimal(standings: Standings, agent: str) -> bool:
-    return all(row.optimal == row.seeds for row in standings.rows if row.agent == agent)
+    """By the measure that agents are ranked by."""
+    grades = [result.grade for result in standings.results if result.agent == agent]
+    return all(grade.optimal and grade.judged_on == standings.judged_on for grade in grades)
 
 
 def _rivals(leader: str, duels: list[Duel], joint: str) -> str:
@@ -206,26 +278,42 @@ def _failures(standings: Standings) -> list[str]:
     return [f"{listed(parts)}. They count as failures."] if parts and len(standings.results) > 1 else []
 
 
-def _gammas(standings: Standings) -> str | None:
-    if standings.has_one_gamma:
-        return None
-    gammas = ", ".join(dict.fromkeys(f"{result.agent} {result.gamma}" for result in standings.results))
-    return f"The agents differ in γ ({gammas}), so their gaps are not comparable: they are ranked by return."
+def _why_return(standings: Standings) -> str | None:
+    """Where no run is judged on its gap, the heading or the grades' own note says why."""
+    if not standings.has_one_gamma:
+        gammas = ", ".join(dict.fromkeys(f"{result.agent} {result.gamma}" for result in standings.results))
+        return (
+            f"The agents differ in γ ({gammas}), so their gaps are not comparable: they are ranked by return."
+        )
+    by_gap = any(result.grade.judged_on == "value" and not result.failure for result in standings.results)
+    is_mixed = by_gap and standings.duels and standings.judged_on == "return"
+    return "The gap cannot judge every run, so the agents are ranked by return." if is_mixed else None
+
+
+def _kept(standings: Standings) -> str | None:
+    parts = []
+    for agent in standings.agents:
+        kept = [result.outcome.kept_step for result in standings.results if result.agent == agent]
+        if steps := sorted(step for step in kept if step is not None):
+            when = " to ".join(dict.fromkeys(map(count, (steps[0], steps[-1]))))
+            runs = f"{len(steps)} of {len(kept)} runs of " * (len(kept) > 1)
+            parts.append(f"{runs}{agent} (from step {when})")
+    return f"An earlier policy did better than the last, and was kept, in {listed(parts)}." if parts else None
 
 
 def _budgets(standings: Standings) -> str | None:
+    """Each agent's default is the budget that suits it, so only one that the user chose is unfair."""
     spreads = []
-    for name in standings.tables:
+    for name, table in standings.tables.items():
         # A planner takes no steps at all.
-        if budgets := [
-            (row.steps, row.agent) for row in standings.rows if row.environment == name and row.steps
-        ]:
+        budgets = [(row.steps, row.agent) for row in standings.rows if row.environment == name and row.steps]
+        if not all(table[agent][0].has_default_budget for _, agent in budgets):
             (most, richest), (least, poorest) = max(budgets), min(budgets)
             spreads.append((most / least, richest, poorest, name))
     ratio, richest, poorest, name = max(spreads, default=(1, "", "", ""))
     if ratio < _UNEQUAL:
         return None
-    where = f" on {name}" * (len(spreads) > 1)
+    where = f" on {name}" * (len(standings.tables) > 1)
     return f"Unequal budgets: {richest} had {figure(ratio, 2)}× the steps of {poorest}{where} (see --steps)."
 
 

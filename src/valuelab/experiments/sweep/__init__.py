@@ -55,9 +55,9 @@ def sweep(
     if progress:
         say(*remarks)
     with pool_for(plan, options.jobs, scheduler) as pool:  # First, so that a wrong address leaves no folder.
-        folder = new_folder(Path(out), path.stem)
+        folder = new_folder(Path(out), path.stem).absolute()  # An environment runs in its own folder.
         with exclusive(folder), explaining_full_disk(folder):
-            save_plan(plan, shape, folder)
+            save_plan(plan, shape, folder, options.plots)
             finished = Runner(plan, ResultsTable(folder, shape), pool, options).complete(progress)
     return _illustrated(finished, options.plots)
 
@@ -72,19 +72,21 @@ def resume_sweep(
     show_progress: bool,
 ) -> Sweep:
     """A folder cannot choose code to import, so the user names their own `env` and agents again."""
+    folder = folder.absolute()
     saved, tell = read_plan(folder), say if show_progress else lambda *_: None
+    plots = options.plots and saved.plots
     with exclusive(folder), explaining_full_disk(folder):
         table = ResultsTable(folder, saved.shape)
         if env is None and not own_classes and (finished := _if_finished(folder, saved, table)):
             tell(f"{folder} is finished already.")
-            return _illustrated(finished, options.plots and not (folder / REPORT_FILE).exists())
+            return _illustrated(finished, plots and not (folder / REPORT_FILE).exists())
         classes = _classes(saved.file, functools.partial(_named_again, own_classes=list(own_classes)))
         with reading(folder) if env is None else contextlib.nullcontext():
             task = reopen_task(
                 saved.environment, folder, env, {**saved.file.sections["env_args"], **env_args}
             )
         plan = Plan(saved.file, task, classes, keeps_repeats=not saved.shape.lacking)
-        shape = plan.rehearse()[0]._replace(title=saved.shape.title)
+        shape = plan.rehearse()[0]._replace(title=saved.shape.title, has_one_gamma=saved.shape.has_one_gamma)
         if shape != saved.shape or not task.spaces.matches(saved.spaces):
             raise ValuelabError(f"The sweep in {folder} was begun on another environment or agent. Use that.")
         remove_drafts(folder)
@@ -93,7 +95,7 @@ def resume_sweep(
             tell(f"{task.name} is in Python, so a run that was cut off goes on from an episode's start.")
         with pool_for(plan, options.jobs, scheduler) as pool:
             finished = Runner(plan, table, pool, options).complete(show_progress)
-    return _illustrated(finished, options.plots)
+    return _illustrated(finished, plots)
 
 
 def _if_finished(folder: Path, saved: SavedPlan, table: ResultsTable) -> Sweep | None:

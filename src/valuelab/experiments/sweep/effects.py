@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from valuelab.arrays import Floats, Ints
-from valuelab.experiments.summary.statistics import Estimate, bootstrap, interquartile_mean
+from valuelab.experiments.summary.statistics import Estimate, bootstrap, combined
 from valuelab.experiments.sweep.axes import is_numeric
 from valuelab.experiments.sweep.table import ResultsTable
 
@@ -38,7 +38,7 @@ class Slice(NamedTuple):
 
     @property
     def scores(self) -> Floats:
-        return interquartile_mean(self.losses.reshape(len(self.losses), np.prod(self.losses.shape[1:])))
+        return combined(self.losses.swapaxes(0, 1))
 
     def best(self) -> tuple[int, Estimate]:
         place = int(self.scores.argmin())

@@ -13,12 +13,11 @@ from valuelab.experiments.comparison import Comparison
 from valuelab.experiments.folder import RESULTS_FILE, env_record, resume_command
 from valuelab.experiments.gather import gather
 from valuelab.experiments.sweep.file import MAX_RUNS, SweepFile
-from valuelab.experiments.sweep.measures import MEASURES
 from valuelab.experiments.sweep.plan import Plan
 from valuelab.experiments.sweep.table import ResultsTable, Shape
 from valuelab.text_files import read_text
 from valuelab.training.loading import check_format, reading
-from valuelab.training.migrations import FORMAT
+from valuelab.training.migrations import FORMAT, upgraded_sweep
 
 SWEEP_FILE, PLAN_FILE = "sweep.toml", "sweep.json"
 WINNER_FOLDER, CHECKPOINTS_FOLDER = "winner", "checkpoints"
@@ -29,17 +28,18 @@ class SavedPlan(NamedTuple):
     shape: Shape
     environment: dict[str, Any]
     spaces: Spaces
+    plots: bool
 
 
 def is_sweep(folder: Path) -> bool:
     return (folder / PLAN_FILE).is_file()
 
 
-def save_plan(plan: Plan, shape: Shape, folder: Path) -> None:
+def save_plan(plan: Plan, shape: Shape, folder: Path, plots: bool) -> None:
     """sweep.json comes last, so a folder that has it can be resumed."""
     record, texts = plan.task.record()
     text = plan.file.text
-    description = {"format": FORMAT, "sha256": _digest(text), "shape": shape._asdict()}
+    description = {"format": FORMAT, "sha256": _digest(text), "shape": shape._asdict(), "plots": plots}
     description |= {"environment": record, "spaces": plan.task.spaces.as_dict()}
     for name, content in {**texts, SWEEP_FILE: text, PLAN_FILE: json.dumps(description, indent=2)}.items():
         write_atomically(folder / name, content)
@@ -51,6 +51,7 @@ def read_plan(folder: Path) -> SavedPlan:
     with reading(folder, PLAN_FILE):
         saved, text = json.loads((folder / PLAN_FILE).read_bytes()), read_text(folder / SWEEP_FILE)
         check_format(saved)
+        saved = upgraded_sweep(saved)
         if saved["sha256"] != _digest(text):
             raise ValuelabError(
                 f"{SWEEP_FILE} was edited after the sweep began. Undo that, or sweep it anew."
@@ -58,7 +59,9 @@ def read_plan(folder: Path) -> SavedPlan:
         file, shape = SweepFile(text, str(folder / SWEEP_FILE)), Shape(**saved["shape"])
         if not _fits(shape, file):
             raise ValueError(f"its shape is not that of {SWEEP_FILE}")
-        return SavedPlan(file, shape, env_record(saved), Spaces.from_dict(saved["spaces"]))
+        return SavedPlan(
+            file, shape, env_record(saved), Spaces.from_dict(saved["spaces"]), bool(saved["plots"])
+        )
 
 
 def saved_winner(folder: Path, saved: SavedPlan, table: ResultsTable) -> Comparison | None:
@@ -89,7 +92,7 @@ def _fits(shape: Shape, file: SweepFile) -> bool:
         and sorted(shape.settings + shape.rules) == sorted(varied)
         and all(set(names) < set(shape.settings) for names in shape.lacking.values())
         and isinstance(shape.title, str)
-        and shape.measure in MEASURES
+        and isinstance(shape.has_one_gamma, bool)
     )
 
 

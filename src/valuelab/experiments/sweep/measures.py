@@ -1,27 +1,25 @@
 """What a sweep ranks by. Each measure is a loss: lower is better, and a failure is infinite."""
 
 import math
-from collections.abc import Callable, Mapping
-from typing import Any, NamedTuple
+from collections.abc import Callable
+from typing import NamedTuple
 
 from valuelab.experiments.summary.results import shortfall
 from valuelab.experiments.summary.statistics import Estimate, rounded
+from valuelab.mdp.grade import Grade
 
 
 class Measure(NamedTuple):
     name: str
     meaning: str
-    columns: tuple[str, ...]
-    formula: Callable[..., float]
+    formula: Callable[[Grade], float | None]  # None for a grade that it cannot judge.
     sign: int = 1  # A loss times this is the figure that is shown.
     unit: str = ""
 
-    def loss(self, row: Mapping[str, Any]) -> float:
-        """Of a run's row in the table."""
-        figures = [row[column] for column in self.columns]
-        if row["failed"] or None in figures:
-            return math.inf
-        return rounded(self.formula(*figures))
+    def loss(self, grade: Grade | None) -> float:
+        """A run that failed has no grade. NaN where this measure cannot judge the run."""
+        loss = math.inf if grade is None else self.formula(grade)
+        return math.nan if loss is None else rounded(loss)
 
     def shown(self, loss: Estimate) -> Estimate:
         value, *ends = (self.sign * part + 0.0 for part in loss)
@@ -33,39 +31,39 @@ class Measure(NamedTuple):
         return f"{self.name}{unit} ({'lower' if self.sign > 0 else 'higher'} is better)"
 
 
-def _percent_short(score: float, best: float) -> float:
-    return 100 * shortfall(score, best)
+def _percent_short(score: float | None, best: float | None) -> float | None:
+    return None if score is None or best is None else 100 * shortfall(score, best)
 
 
-_ALL = (
-    Measure("gap", "the optimal value less that of the greedy policy", ("gap",), float),
-    Measure(
-        "return",
-        "the plain sum of rewards, which needs no optimum and does not depend on γ",
-        ("mean_return",),
-        lambda score: -score,
-        sign=-1,
-    ),
-    Measure(
-        "value shortfall",
-        "how far the value falls short of each maze's own optimum, so that mazes count alike",
-        ("value", "optimal_value"),
-        _percent_short,
-        unit="%",
-    ),
-    Measure(
-        "return shortfall",
-        "how far the plain return falls short of each maze's best, which does not depend on γ",
-        ("mean_return", "optimal_return"),
-        _percent_short,
-        unit="%",
-    ),
+_GAP = Measure(
+    "gap",
+    "the optimal value less that of the greedy policy",
+    lambda grade: grade.gap if grade.judged_on == "value" else None,
 )
-MEASURES = {measure.name: measure for measure in _ALL}
+_RETURN = Measure(
+    "return",
+    "the plain sum of rewards within the step limit, which does not depend on γ",
+    lambda grade: None if grade.mean_return is None else -grade.mean_return,
+    sign=-1,
+)
+_VALUE_SHORTFALL = Measure(
+    "value shortfall",
+    "how far the value falls short of each maze's own optimum, so that mazes count alike",
+    lambda grade: _percent_short(grade.value, grade.optimal_value) if grade.judged_on == "value" else None,
+    unit="%",
+)
+_RETURN_SHORTFALL = Measure(
+    "return shortfall",
+    "how far the plain return falls short of each maze's best, which does not depend on γ",
+    lambda grade: _percent_short(grade.mean_return, grade.optimal_return),
+    unit="%",
+)
 
 
-def measure_for(has_optimum: bool, varies_gamma: bool, varies_rules: bool) -> str:
-    """Values at different γ are not comparable, and nor are gaps in different mazes."""
-    if has_optimum and varies_rules:
-        return "return shortfall" if varies_gamma else "value shortfall"
-    return "gap" if has_optimum and not varies_gamma else "return"
+def measures_for(has_one_gamma: bool, mazes: int) -> list[Measure]:
+    """A sweep goes by the first of these that can judge all its runs.
+
+    Values at different γ are not comparable, and nor are gaps in different mazes.
+    """
+    by_value, *by_return = [_VALUE_SHORTFALL, _RETURN_SHORTFALL, _RETURN] if mazes > 1 else [_GAP, _RETURN]
+    return [by_value, *by_return] if has_one_gamma else by_return

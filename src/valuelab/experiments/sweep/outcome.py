@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, Self
 import numpy as np
 from rich.table import Column, Table
 
+from valuelab.arrays import Floats
 from valuelab.experiments.comparison import Comparison
 from valuelab.experiments.summary import terminal
 from valuelab.experiments.summary.command import Reproduction, reproduction
@@ -16,6 +17,7 @@ from valuelab.experiments.summary.standings import for_json
 from valuelab.experiments.summary.statistics import Estimate, bootstrap
 from valuelab.experiments.sweep import wording
 from valuelab.experiments.sweep.folder import read_plan, saved_winner
+from valuelab.experiments.sweep.measures import Measure
 from valuelab.experiments.sweep.table import ResultsTable
 
 if TYPE_CHECKING:
@@ -76,16 +78,18 @@ class Sweep:
         return self.leaders[0].settings if self.winner else {}
 
     @functools.cached_property
+    def fresh_measure(self) -> Measure:
+        """The sweep's own, unless that cannot judge one of the winner's runs."""
+        return next(
+            one for one in self.table.measures if not np.isnan(np.hstack(self._fresh_losses(one))).any()
+        )
+
+    @functools.cached_property
     def score(self) -> Estimate:
-        """The winner's interquartile mean on fresh seeds, with its 95% interval."""
+        """The winner's score on fresh seeds, with its 95% interval."""
         if self.winner is None:
             return Estimate(math.nan)
-        strata = [
-            np.array([self.measure.loss(result.row()) for result in results])
-            for table in self.winner.standings.tables.values()
-            for results in table.values()
-        ]
-        return self.measure.shown(bootstrap(strata))
+        return self.fresh_measure.shown(bootstrap(self._fresh_losses(self.fresh_measure)))
 
     @functools.cached_property
     def reproduction(self) -> Reproduction:
@@ -99,6 +103,7 @@ class Sweep:
         """The object that the command prints as JSON. Whatever is unknown or not finite is null."""
         winner = self.winner and {
             "settings": self.best,
+            "measure": self.fresh_measure.name,
             "score": for_json(self.score),
             "commands": self.reproduction.commands,
             "runs": self.winner.summary()["runs"],
@@ -129,3 +134,11 @@ class Sweep:
         from valuelab.views.report.sweep import report
 
         return report(self, out, title)
+
+    def _fresh_losses(self, measure: Measure) -> list[Floats]:
+        """For each maze."""
+        return [
+            np.array([measure.loss(None if result.failure else result.grade) for result in results])
+            for table in (self.winner.standings.tables.values() if self.winner else ())
+            for results in table.values()
+        ]

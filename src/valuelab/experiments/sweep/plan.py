@@ -17,7 +17,6 @@ from valuelab.errors import ValuelabError, unknown
 from valuelab.experiments.running.job import Job
 from valuelab.experiments.sweep.axes import Axis, axis_of
 from valuelab.experiments.sweep.file import MAX_RUNS, SweepFile
-from valuelab.experiments.sweep.measures import measure_for
 from valuelab.experiments.sweep.table import RESERVED, Shape, Values
 from valuelab.extras import require
 from valuelab.maze.files import load_maze
@@ -59,15 +58,13 @@ class Plan:
         """Meet any error that a setting's extremes would raise. Gives the shape, and remarks for the user."""
         first = {axis.name: axis.levels[0] for axis in (*self.settings, *self.rules)}
         changes = [(axis.name, value) for axis in (*self.settings, *self.rules) for value in axis.extremes]
-        gammas, has_optimum, remarks = set(), True, dict[str, None]()
+        gammas, remarks = set(), dict[str, None]()
         for agent, (name, value) in itertools.product(self._agents, [("", None), *changes]):
             values = first | {"agent": agent, name: value}
             with self.file.at(self._sections.get(name), name or "agent"):
                 job = self.job(self.agent(values), values, self.file.counts.seed)
                 job.rehearse()
-            truth, gamma = job.task.truth, job.agent.gamma
-            gammas.add(gamma)
-            has_optimum &= bool(truth and truth.model.exact and truth.grader(gamma).solution)
+            gammas.add(job.agent.gamma)
             remarks |= dict.fromkeys(job.task.notes if name else job.remarks())
         agents = " and ".join(agent.name for agent in self._agents.values())
         shape = Shape(
@@ -78,7 +75,7 @@ class Plan:
             mazes=len(self.mazes),
             seeds=self.file.counts.seeds,
             is_search=self.is_search,
-            measure=measure_for(has_optimum, len(gammas) > 1, len(self.mazes) > 1),
+            has_one_gamma=len(gammas) == 1,
             lacking=self._lacking,
         )
         return shape, list(remarks)

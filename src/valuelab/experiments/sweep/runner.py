@@ -25,6 +25,7 @@ from valuelab.experiments.sweep.outcome import Sweep
 from valuelab.experiments.sweep.plan import Plan
 from valuelab.experiments.sweep.table import ResultsTable, Values
 from valuelab.mdp.grade import Grade
+from valuelab.training.curves import Settling
 from valuelab.training.run import Outcome, Run
 
 _MOMENTS = 6  # Curves are not kept, so a run is graded on the way only to see when it settles.
@@ -77,10 +78,7 @@ class Runner:
             (table.rules, dict(enumerate(self._plan.mazes))),
         ):
             if any(saved.get(number, values) != values for number, values in planned.items()):
-                raise ValuelabError(
-                    f"{table.path} holds other settings than this sweep now calls for: it was edited, or "
-                    "made with another version of Optuna. Start the sweep anew."
-                )
+                raise table.edited()
         for run, result in self._pool.results(_result_of, self._missing_jobs(combinations), _died):
             self._record(run, combinations, result)
         self._check_stop()
@@ -166,4 +164,13 @@ def _died(job: Job) -> Result:
 
 def _crashed(job: Job, problem: str) -> Result:
     outcome = Outcome(job.seed, "crashed", problem, 0, 0, 0, 0.0)
-    return Result(job.task.name, job.agent.name, job.agent.gamma, None, outcome, Grade(), math.nan, None)
+    return Result(
+        job.task.name,
+        job.agent.name,
+        job.agent.gamma,
+        None,
+        outcome,
+        Grade(),
+        Settling(math.nan, False),
+        None,
+    )

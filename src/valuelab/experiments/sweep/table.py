@@ -2,6 +2,7 @@
 
 import codecs
 import csv
+import io
 import json
 import math
 from collections.abc import Iterable, Iterator
@@ -10,17 +11,20 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from valuelab.arrays import Floats
 from valuelab.atomic import write_atomically
 from valuelab.errors import ValuelabError
 from valuelab.experiments.folder import RESULTS_FILE
-from valuelab.experiments.summary.results import FIGURES, Result
-from valuelab.experiments.summary.statistics import interquartile_mean
+from valuelab.experiments.summary.results import FIGURES, GRADE, VERDICT, Result
+from valuelab.experiments.summary.statistics import combined
 from valuelab.experiments.sweep.axes import is_level, is_number
-from valuelab.experiments.sweep.measures import MEASURES
+from valuelab.experiments.sweep.measures import Measure, measures_for
+from valuelab.mdp.grade import Grade
 from valuelab.spreadsheet import csv_bytes
+from valuelab.training.migrations import upgraded_grade
 
 _SPENT = ("steps_taken", "episodes_taken", "steps_to_near_optimal", "train_seconds")
-_OUTCOME = ("seed", "status", "failed", *FIGURES, *_SPENT, "problem")
+_OUTCOME = ("seed", "status", "failed", *GRADE, *_SPENT, "problem")
 RESERVED = ("run", "combination", "environment", *_OUTCOME)
 
 _LONGEST_TEXT = 1000
@@ -40,7 +44,7 @@ class Shape(NamedTuple):
     mazes: int
     seeds: int
     is_search: bool
-    measure: str
+    has_one_gamma: bool
     lacking: dict[str, list[str]] = {}  # noqa: RUF012  By agent, the varied settings that it does not have.
 
     @property
@@ -61,26 +65,42 @@ class _Row(NamedTuple):
     run: int
     settings: Values
     rules: Values
-    loss: float
+    grade: Grade | None  # None for a run that failed.
     settled: float
 
 
 class ResultsTable:
-    """Keeps two numbers for each run, by [combination, maze, seed]. The rest is only on disk."""
+    """Keeps a few numbers for each run, by [combination, maze, seed]. The rest is only on disk."""
 
     def __init__(self, folder: Path, shape: Shape) -> None:
-        self.path, self.shape, self.measure = folder / RESULTS_FILE, shape, MEASURES[shape.measure]
-        self.losses = np.full((shape.combinations, shape.mazes, shape.seeds), np.nan)  # NaN is not yet run.
-        self.settled = np.full_like(self.losses, np.inf)
+        self.path, self.shape = folder / RESULTS_FILE, shape
+        self.settled = np.full((shape.combinations, shape.mazes, shape.seeds), np.inf)
+        measures = measures_for(shape.has_one_gamma, shape.mazes)
+        self._losses = {measure: np.full_like(self.settled, np.nan) for measure in measures}
         self.settings: dict[int, Values] = {}  # By combination.
         self.rules: dict[int, Values] = {}  # By maze.
         self._varied = [*shape.settings, *shape.rules]
         self._columns = list(
             dict.fromkeys(["run", "combination", "environment", "agent", *self._varied, *_OUTCOME])
         )
+        self._old_columns = [name for name in self._columns if name not in VERDICT]  # Of format 1.
         self._damaged = 0  # Lines.
         for row, _ in self._sound_lines():
             self._keep(row)
+
+    @property
+    def measures(self) -> list[Measure]:
+        """Those that can judge every run so far."""
+        return list(self._losses)
+
+    @property
+    def measure(self) -> Measure:
+        return self.measures[0]
+
+    @property
+    def losses(self) -> Floats:
+        """NaN is not yet run."""
+        return self._losses[self.measure]
 
     @property
     def done(self) -> int:
@@ -95,17 +115,20 @@ class ResultsTable:
         damage = f" (unreadable lines in {RESULTS_FILE}: {self._damaged:,})" if self._damaged else ""
         return f"{self.done:,} of {self.shape.runs:,} runs are done{damage}"
 
+    def edited(self) -> ValuelabError:
+        return ValuelabError(f"{self.path} holds other settings than this sweep calls for. {_WAY_OUT}")
+
     def loss_of(self, combination: int) -> float:
-        return float(interquartile_mean(self.losses[combination].ravel()))
+        return float(combined(self.losses[combination]))
 
     def ranking(self) -> list[int]:
-        """Best first, by interquartile mean. Ties go to fewer failures, the better mean, then the quicker."""
+        """Best first, by combined score. Ties go to fewer failures, the better mean, then the quicker."""
         losses, settled = (
             table.reshape(self.shape.combinations, -1) for table in (self.losses, self.settled)
         )
         failed = np.isinf(losses)
         means = np.sort(np.where(failed, 0, losses)).mean(axis=1)
-        keys = np.median(settled, axis=1), means, failed.sum(axis=1), interquartile_mean(losses)
+        keys = np.median(settled, axis=1), means, failed.sum(axis=1), combined(self.losses.swapaxes(0, 1))
         return np.lexsort(keys).tolist()
 
     def add(self, run: int, values: Values, result: Result) -> None:
@@ -142,7 +165,11 @@ class ResultsTable:
             raise ValuelabError(
                 f"In {self.path}, run {row.run} does not fit the rest of the sweep. {_WAY_OUT}"
             )
-        self.losses.flat[row.run], self.settled.flat[row.run] = row.loss, row.settled
+        self.settled.flat[row.run] = row.settled
+        for measure in self.measures:
+            self._losses[measure].flat[row.run] = loss = measure.loss(row.grade)
+            if math.isnan(loss):
+                del self._losses[measure]
 
     def _sound_lines(self) -> Iterator[tuple[_Row, bytes]]:
         """A line that is damaged is as good as missing: its run is trained again."""
@@ -151,32 +178,50 @@ class ResultsTable:
             return
         with self.path.open("rb") as file:
             header = file.readline().removeprefix(codecs.BOM_UTF8).replace(b'"', b"").strip()
-            if header and header != _line(self._columns).strip():
+            is_old = header == _line(self._old_columns).strip()
+            if header and not is_old and header != _line(self._columns).strip():
                 raise ValuelabError(f"{self.path} no longer has this sweep's columns. {_WAY_OUT}")
             for line in file:
                 try:
-                    yield self._row(line), line
+                    current = self._upgraded(line) if is_old else line
+                    yield self._row(current), current
                 except (ValueError, TypeError, csv.Error):
                     self._damaged += bool(line.strip())
 
+    def _upgraded(self, line: bytes) -> bytes:
+        """A line of format 1, with its verdict."""
+        cells = _cells(line, self._old_columns)
+        grade = upgraded_grade({name: _value(cell) for name, cell in cells.items() if name in GRADE})
+        cells |= {name: _cell(grade[name]) for name in VERDICT}
+        upgraded = io.StringIO()  # The cells are already safe for a spreadsheet.
+        csv.writer(upgraded).writerow(cells[name] for name in self._columns)
+        return upgraded.getvalue().encode()
+
     def _row(self, line: bytes) -> _Row:
         """Raises ValueError or TypeError if the line is not one that `add` could have written."""
-        cells = dict(zip(self._columns, next(csv.reader([line.decode()])), strict=True))
+        cells = _cells(line, self._columns)
         values = {name: _value(cells[name]) for name in self._varied}
         settings, rules = self.shape.combination(values), {name: values[name] for name in self.shape.rules}
-        figures = {name: _value(cells[name]) for name in ("steps_to_near_optimal", *self.measure.columns)}
+        figures = {name: _value(cells[name]) for name in ("steps_to_near_optimal", *FIGURES)}
         run, failed = int(cells["run"]), _value(cells["failed"])
         if not (
-            line.endswith(b"\n")
-            and run >= 0
+            run >= 0
             and int(cells["combination"]) == self.shape.place_of(run)[0]
             and isinstance(failed, bool)
+            and (failed or figures["mean_return"] is not None)
             and all(map(is_level, [*settings.values(), *rules.values()]))
             and all(figure is None or is_number(figure) for figure in figures.values())
         ):
             raise ValueError(line)
-        loss, settled = self.measure.loss(figures | {"failed": failed}), figures["steps_to_near_optimal"]
-        return _Row(run, settings, rules, loss, math.inf if settled is None else max(0, settled))
+        grade = None if failed else Grade.from_dict(figures | {name: _value(cells[name]) for name in VERDICT})
+        settled = figures["steps_to_near_optimal"]
+        return _Row(run, settings, rules, grade, math.inf if settled is None else max(0, settled))
+
+
+def _cells(line: bytes, columns: list[str]) -> dict[str, str]:
+    if not line.endswith(b"\n"):
+        raise ValueError(line)
+    return dict(zip(columns, next(csv.reader([line.decode()])), strict=True))
 
 
 def _line(cells: Iterable[object]) -> bytes:

@@ -7,8 +7,18 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from valuelab.experiments.folder import RESULTS_FILE
-from valuelab.experiments.summary.statistics import LEVEL, holm, p_value
-from valuelab.experiments.summary.wording import INTERVAL, SETTLED, UNKNOWN, count, interval, listed, score
+from valuelab.experiments.summary.standings import CLEAR_LEAD, optimal_runs
+from valuelab.experiments.summary.statistics import LEVEL, chance_of_beating, holm, p_value, seeds_to_decide
+from valuelab.experiments.summary.wording import (
+    INTERVAL,
+    SETTLED,
+    UNKNOWN,
+    count,
+    interval,
+    listed,
+    optimal_of,
+    score,
+)
 from valuelab.experiments.sweep.axes import is_numeric
 from valuelab.experiments.sweep.table import Shape
 
@@ -42,14 +52,16 @@ def table(sweep: "Sweep", with_settling: bool = True) -> list[list[str]]:
     """The heading, and a row for each leader. A column with nothing to say is left out."""
     measure, rows = sweep.measure, list[dict[str, str]]()
     for rank, leader in enumerate(sweep.leaders, 1):
-        settled = np.median(sweep.table.settled[leader.combination])
+        settled = np.median(
+            sweep.table.settled[leader.combination]
+        )  # Of a few points a run, so only a bound.
         rows.append(
             {
                 "rank": str(rank),
                 **{name: spelt(leader.settings.get(name, UNKNOWN)) for name in sweep.shape.settings},
                 measure.name: score(leader.score.value, unit=measure.unit),
                 INTERVAL: interval(leader.score, measure.unit),
-                SETTLED: count(settled) if with_settling and math.isfinite(settled) else UNKNOWN,
+                SETTLED: f"at most {count(settled)}" if with_settling and math.isfinite(settled) else UNKNOWN,
                 "failed": f"{leader.failed:,}" if leader.failed else UNKNOWN,
             }
         )
@@ -60,36 +72,54 @@ def table(sweep: "Sweep", with_settling: bool = True) -> list[list[str]]:
 def findings(sweep: "Sweep") -> list[str]:
     if sweep.winner is None:
         return [f"Every run failed, so there is no winner. {_WHY}"]
-    found = [*_winner(sweep), _rivals(sweep), _edges(sweep), _failures(sweep)]
-    return [*filter(None, found), f"Scores are by {sweep.measure.name}: {sweep.measure.meaning}."]
+    found = [*_winner(sweep), *_rivals(sweep), _edges(sweep), _failures(sweep)]
+    found.append(f"Scores are by {sweep.measure.name}: {sweep.measure.meaning}.")
+    found += [result.grade.note for result in sweep.winner.standings.results if not result.failure]
+    return [sentence for sentence in dict.fromkeys(found) if sentence]
 
 
 def _winner(sweep: "Sweep") -> list[str]:
-    measure, shape = sweep.measure, sweep.shape
+    measure, shape = sweep.fresh_measure, sweep.shape
     fresh = sweep.winner.standings.results if sweep.winner else []
     across = f", across {listed(shape.rules)}" if shape.mazes > 1 else ""
     line = f"On {_counted(len(fresh) // shape.mazes, 'fresh seed')}{across}: {measure.name} "
     line += score(sweep.score.value, unit=measure.unit)
     if (ends := interval(sweep.score, measure.unit)) != UNKNOWN:
         line += f" ({INTERVAL} {ends})"
-    if any(result.grade.gap is not None for result in fresh):
-        optimal = sum(result.grade.gap == 0 for result in fresh)
-        line += f", optimal in {optimal:,} of {_counted(len(fresh), 'run')}"
+    optimal, undecided = optimal_runs(fresh)
+    if optimal is not None:
+        line += f", optimal in {optimal_of(optimal, undecided)} of {_counted(len(fresh), 'run')}"
     if failed := sum(result.failure is not None for result in fresh):
         line += f", {failed:,} failed"
     if shape.combinations == 1:
         return [f"{line}."]
-    chosen = score(sweep.leaders[0].score.value, unit=measure.unit)
+    chosen = score(sweep.leaders[0].score.value, unit=sweep.measure.unit)
+    if measure != sweep.measure:
+        chosen = f"{sweep.measure.name} {chosen}"
     return [f"Winner: {_assignments(sweep.best)}.", f"{line}. On the seeds that chose it: {chosen}."]
 
 
-def _rivals(sweep: "Sweep") -> str | None:
-    ours, *others = (list(sweep.table.losses[leader.combination]) for leader in sweep.leaders)
-    close = int(np.sum(holm([p_value(ours, theirs) for theirs in others]) >= LEVEL))
-    if not close:
-        return None
-    rivals = "the runner-up" if len(others) == 1 else f"{close} of the {len(others)} runners-up"
-    return f"The data cannot tell the winner's {sweep.measure.name} apart from that of {rivals}."
+def _rivals(sweep: "Sweep") -> list[str]:
+    """Of the runners-up that the winner does not clearly beat."""
+    ours, *others = (list(-sweep.table.losses[leader.combination]) for leader in sweep.leaders)
+    p_values = holm([p_value(ours, theirs) for theirs in others])
+    close = [theirs for theirs, p in zip(others, p_values, strict=True) if p >= LEVEL]
+    led = [theirs for theirs in close if chance_of_beating(ours, theirs) >= CLEAR_LEAD]
+
+    def rivals(number: int) -> str:
+        return "the runner-up" if len(others) == 1 else f"{number} of the {len(others)} runners-up"
+
+    lines = []
+    if level := len(close) - len(led):
+        lines.append(
+            f"The data cannot tell the winner's {sweep.measure.name} apart from that of {rivals(level)}."
+        )
+    if led:
+        seeds = max(seeds_to_decide(ours, theirs, LEVEL / len(others)) for theirs in led)
+        lines.append(
+            f"The winner's lead over {rivals(len(led))} may be luck: {seeds:,} seeds could decide it."
+        )
+    return lines
 
 
 def _edges(sweep: "Sweep") -> str | None:

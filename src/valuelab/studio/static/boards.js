@@ -55,6 +55,12 @@ watch(["design", "frame", "optimum", "view", "theme"], (state) => {
   });
 });
 
+function verdict({ optimal, judgedOn, shortfall }) {
+  if (optimal) return "✓ optimal";
+  if (optimal === null || shortfall === null) return "";
+  return judgedOn === "value" ? `gap ${figure(shortfall, 3)}` : `return ${figure(shortfall, 3)} short`;
+}
+
 watch(["design", "frame", "status"], ({ design, frame, status }) => {
   design.agents.forEach((_, at) => {
     const [title, run] = [agentLabel(design, at), frame.runs[at]];
@@ -69,8 +75,8 @@ watch(["design", "frame", "status"], ({ design, frame, status }) => {
     const counts = [say(run.steps, "step"), say(run.episodes, "episode"), `ε ${run.epsilon.toFixed(2)}`];
     agentBoards[at].describe({
       title,
-      verdict: run.gap === 0 ? "✓ optimal" : run.gap === null ? "" : `gap ${figure(run.gap, 3)}`,
-      isOptimal: run.gap === 0,
+      verdict: verdict(run),
+      isOptimal: run.optimal === true,
       detail: run.plans ? "It plans from the model, and takes no steps." : counts.join(" · "),
       done: run.done,
       notice: run.notice,

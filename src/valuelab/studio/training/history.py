@@ -8,6 +8,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from valuelab.arrays import Ints
+from valuelab.mdp.grade import Grade
 from valuelab.state import Arrays
 from valuelab.studio.boards import finite
 from valuelab.studio.messages import Message
@@ -26,7 +27,7 @@ class Moment:
     steps: int
     episodes: int
     returns: float  # The sum over those episodes.
-    gap: float
+    grade: Grade
     epsilon: float
     cell: int
 
@@ -59,5 +60,5 @@ def curves(moments: Sequence[Moment]) -> Message:
         ended = moment.episodes - episodes
         returns.append(finite((moment.returns - total) / ended if ended else math.nan))
         episodes, total = moment.episodes, moment.returns
-    gaps = [finite(moment.gap) for moment in moments]
+    gaps = [moment.grade.gap for moment in moments]
     return {"steps": [moment.steps for moment in moments], "return": returns, "gap": gaps}

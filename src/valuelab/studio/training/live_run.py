@@ -12,6 +12,7 @@ from valuelab.agents.base import Agent
 from valuelab.envs.maze_task import MazeSimulator, MazeTask
 from valuelab.errors import ValuelabError
 from valuelab.experiments.summary.command import EDITED, was_edited
+from valuelab.mdp.grade import Grade
 from valuelab.studio import boards
 from valuelab.studio.messages import Message
 from valuelab.studio.optimum import Optimum
@@ -19,6 +20,7 @@ from valuelab.studio.training import history, transfer
 from valuelab.studio.training.explanation import explanation
 from valuelab.studio.training.history import Moment
 from valuelab.studio.training.step_record import record_step
+from valuelab.training.grading import greedy_policy
 from valuelab.training.run import Run, Status
 from valuelab.training.trainer import Trainer
 
@@ -43,7 +45,7 @@ class LiveRun:
         self._first_budget = self.trainer.budget
         self._next_moment, self._free_seconds = 0.0, _FREE_SECONDS
         self._route: tuple[Moment | None, list[int]] = None, []  # The latest, and when it was found.
-        self._remember(self.trainer.gap)
+        self._remember()
 
     @classmethod
     def showing(cls, run: Run, agent: Agent, optimum: Optimum) -> Self:
@@ -78,13 +80,13 @@ class LiveRun:
         else:
             self._next_chunk()
         has_grown = self.steps >= self.moments[-1].steps * _MOMENT_GROWTH
-        if len(trainer.points) > points and not math.isnan(trainer.curves().gap[-1]):
-            self._remember(trainer.gap)  # The trainer has just graded it.
-        elif self.is_over or (has_grown and (is_early or time.perf_counter() >= self._next_moment)):
+        is_due = has_grown and (is_early or time.perf_counter() >= self._next_moment)
+        is_on_curve = len(trainer.points) > points and not math.isnan(trainer.curves().gap[-1])
+        if self.is_over or is_due or is_on_curve:
             self._remember()
 
     def catch_up(self) -> None:
-        """Bring the history, and so the gap, up to the present."""
+        """Bring the history, and so the grade, up to the present."""
         if self.moments[-1].steps < self.steps or self.moments[-1].optimum is not self.optimum:
             self._remember()
 
@@ -121,7 +123,7 @@ class LiveRun:
 
     def moment(self, steps: int | None) -> Moment:
         """The kept moment at so many steps, or the present."""
-        return self._now(self.moments[-1].gap) if steps is None else history.moment_at(self.moments, steps)
+        return self._now(self.moments[-1].grade) if steps is None else history.moment_at(self.moments, steps)
 
     def frame(self, moment: Moment, held: int | None, is_fast: bool) -> Message:
         """The board at a moment. While training is fast, the route is found again only for a new moment."""
@@ -139,7 +141,10 @@ class LiveRun:
             "steps": moment.steps,
             "episodes": moment.episodes,
             "epsilon": moment.epsilon,
-            "gap": boards.finite(moment.gap),
+            "gap": moment.grade.gap,
+            "optimal": moment.grade.optimal,
+            "judgedOn": moment.grade.judged_on,
+            "shortfall": moment.grade.shortfall(),
             "done": 1 if self.is_over or not trainer.budget else trainer.spent / trainer.budget,
             "explanation": self.explanation if is_now else None,
             "notice": self.problem or self.notice,
@@ -174,7 +179,7 @@ class LiveRun:
             self.notice = "Its inputs changed with the size or the badges, so it began learning again."
         self.trainer, self._chunks = new, None
 
-    def _now(self, gap: float) -> Moment:
+    def _now(self, grade: Grade) -> Moment:
         trainer, env, tally = self.trainer, self.trainer.env, self.trainer.tally
         assert isinstance(env, MazeSimulator)
         return Moment(
@@ -185,14 +190,18 @@ class LiveRun:
             steps=self.steps,
             episodes=int(tally.episodes[0]),
             returns=float(tally.returns[0]),
-            gap=gap,
+            grade=grade,
             epsilon=float(trainer.explorer.schedule.epsilon[0]),
             cell=int(env.now[0] if self.steps and not self.opened else env.dynamics.starts[0]),
         )
 
-    def _remember(self, gap: float | None = None) -> None:
+    def _grade(self) -> Grade:
+        q_function, truth = self.trainer.q_function, self.trainer.task.truth
+        return truth.grader(self.agent.gamma).grade(greedy_policy(q_function, truth)) if truth else Grade()
+
+    def _remember(self) -> None:
         began, q_function = time.thread_time(), self.trainer.q_function
-        now = self._now(self.trainer.exact_gap() if gap is None else gap)
+        now = self._now(self._grade())
         kept = dataclasses.replace(now, learned=q_function.learned(), tries=now.tries.copy())
         self.moments = history.with_moment(self.moments, kept)
         cost = time.thread_time() - began

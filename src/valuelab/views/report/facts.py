@@ -5,9 +5,9 @@ from typing import Any, NamedTuple
 
 from valuelab.agents.base import Agent
 from valuelab.experiments.comparison import Contest
+from valuelab.experiments.summary.wording import optimum
 from valuelab.maze.layout import BADGE, GOAL, HELL, Maze
 from valuelab.mdp.grade import Grade
-from valuelab.mdp.verdict import figure
 from valuelab.training.run import Run
 
 
@@ -54,21 +54,27 @@ def seed_list(runs: Sequence[Run]) -> str:
 
 
 def _optima(runs: Sequence[Run]) -> list[Fact]:
-    graded = {run.agent.gamma: run.grade for run in runs if run.grade.mean_return is not None}
+    by_gamma: dict[float, list[Grade]] = {}
+    for run in runs:
+        if run.grade.mean_return is not None:
+            by_gamma.setdefault(run.agent.gamma, []).append(run.grade)
     facts = [
-        Fact(f"optimal value at γ {gamma}", figure(grade.optimal_value, 6))
-        for gamma, grade in graded.items()
-        if grade.optimal_value is not None
+        Fact(f"optimal value at γ {gamma}", optimum(grades, "optimal_value"))
+        for gamma, grades in by_gamma.items()
+        if any(grade.optimal_value is not None for grade in grades)
     ]
-    for grade in list(graded.values())[:1]:
-        facts += [Fact("optimal return", figure(grade.optimal_return, 6)), Fact("graded", _basis(grade))]
+    for grades in list(by_gamma.values())[:1]:
+        bases = "; ".join(dict.fromkeys(map(_basis, grades)))
+        facts += [Fact("optimal return", optimum(grades, "optimal_return")), Fact("graded", bases)]
     return facts
 
 
 def _basis(grade: Grade) -> str:
-    if grade.optimal_return is None:
-        return "on sampled episodes"
-    return "exactly, on the model" if grade.exact else "on an inferred model"
+    if grade.exact:
+        return "exactly, on the model"
+    return (
+        "on sampled episodes" if grade.optimal_return is None or grade.intervals else "on an inferred model"
+    )
 
 
 def _counted(number: int, noun: str) -> str:
