@@ -235,3 +235,8 @@ def test_a_kept_earlier_policy_is_mentioned():
     kept = kept._replace(outcome=kept.outcome._replace(kept_step=4000))
     assert "was kept, in 1 of 2 runs of dqn (from step 4k)." in said([last, kept])
     assert "kept" not in said([last])
+
+
+def test_a_guessed_goal_is_said_once_for_its_environment():
+    guessed = [run._replace(goal_note="Success is a guess.") for run in exact("a", [0, 0], env="mine")]
+    assert said(guessed + exact("a", [0, 0])).count("mine: Success is a guess.") == 1

@@ -92,8 +92,16 @@ def findings(standings: Standings) -> list[str]:
         _finished_early(standings),
         _stopped(standings),
         *notes,
+        *goals(standings),
     ]
     return [sentence for sentence in dict.fromkeys(found) if sentence]
+
+
+def goals(standings: Standings) -> list[str]:
+    """What is doubtful about each environment's success rate."""
+    is_alone = len(standings.tables) == 1
+    notes = [(result.environment, result.goal_note) for result in standings.results if result.goal_note]
+    return list(dict.fromkeys(note if is_alone else f"{name}: {note}" for name, note in notes))
 
 
 def scores(standings: Standings) -> list[str]:
@@ -139,6 +147,10 @@ def count(steps: float) -> str:
     rounded = float(f"{steps:.3g}")
     size, suffix = next(unit for unit in ((1e9, "G"), (1e6, "M"), (1e3, "k"), (0, "")) if rounded >= unit[0])
     return f"{rounded / (size or 1):g}{suffix}"
+
+
+def at_most(steps: float) -> str:
+    return f"at most {count(steps)}" if steps else "0"
 
 
 def listed(words: Iterable[str], joint: str = "and") -> str:
@@ -203,7 +215,7 @@ def _settled(row: Standing) -> str:
     steps = row.steps_to_near_optimal
     if not math.isfinite(steps):
         return UNKNOWN if math.isnan(steps) else "not reached"
-    return "at most " * row.near_optimal_at_first_point + count(steps)
+    return at_most(steps) if row.near_optimal_at_first_point else count(steps)
 
 
 def _seconds(seconds: float) -> str:

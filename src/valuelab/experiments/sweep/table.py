@@ -121,14 +121,16 @@ class ResultsTable:
     def loss_of(self, combination: int) -> float:
         return float(combined(self.losses[combination]))
 
+    def steps_to_settle(self) -> Floats:
+        """For each combination, the median on its slowest maze. With few points a run, it is only a bound."""
+        return np.asarray(np.median(self.settled, axis=2).max(axis=1))
+
     def ranking(self) -> list[int]:
         """Best first, by combined score. Ties go to fewer failures, the better mean, then the quicker."""
-        losses, settled = (
-            table.reshape(self.shape.combinations, -1) for table in (self.losses, self.settled)
-        )
+        losses = self.losses.reshape(self.shape.combinations, -1)
         failed = np.isinf(losses)
         means = np.sort(np.where(failed, 0, losses)).mean(axis=1)
-        keys = np.median(settled, axis=1), means, failed.sum(axis=1), combined(self.losses.swapaxes(0, 1))
+        keys = self.steps_to_settle(), means, failed.sum(axis=1), combined(self.losses.swapaxes(0, 1))
         return np.lexsort(keys).tolist()
 
     def add(self, run: int, values: Values, result: Result) -> None:

@@ -4,8 +4,6 @@ import math
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
-
 from valuelab.experiments.folder import RESULTS_FILE
 from valuelab.experiments.summary.standings import CLEAR_LEAD, optimal_runs
 from valuelab.experiments.summary.statistics import LEVEL, chance_of_beating, holm, p_value, seeds_to_decide
@@ -13,7 +11,7 @@ from valuelab.experiments.summary.wording import (
     INTERVAL,
     SETTLED,
     UNKNOWN,
-    count,
+    at_most,
     interval,
     listed,
     optimal_of,
@@ -50,18 +48,16 @@ def extent(shape: Shape) -> str:
 
 def table(sweep: "Sweep", with_settling: bool = True) -> list[list[str]]:
     """The heading, and a row for each leader. A column with nothing to say is left out."""
-    measure, rows = sweep.measure, list[dict[str, str]]()
+    measure, steps, rows = sweep.measure, sweep.table.steps_to_settle(), list[dict[str, str]]()
     for rank, leader in enumerate(sweep.leaders, 1):
-        settled = np.median(
-            sweep.table.settled[leader.combination]
-        )  # Of a few points a run, so only a bound.
+        settled = steps[leader.combination]
         rows.append(
             {
                 "rank": str(rank),
                 **{name: spelt(leader.settings.get(name, UNKNOWN)) for name in sweep.shape.settings},
                 measure.name: score(leader.score.value, unit=measure.unit),
                 INTERVAL: interval(leader.score, measure.unit),
-                SETTLED: f"at most {count(settled)}" if with_settling and math.isfinite(settled) else UNKNOWN,
+                SETTLED: at_most(settled) if with_settling and math.isfinite(settled) else UNKNOWN,
                 "failed": f"{leader.failed:,}" if leader.failed else UNKNOWN,
             }
         )
