@@ -85,7 +85,7 @@ class _Search:
 
     def __init__(self, maze_model: MazeModel, solution: Solution) -> None:
         self.model, self.grid, _ = maze_model
-        margin = 2 * TOLERANCE + rounding(solution.values)
+        margin = 2 * TOLERANCE * self.model.unit + rounding(solution.values)
         self.optimal = solution.action_values >= solution.values[:, None] - margin
         self.complete = False
 

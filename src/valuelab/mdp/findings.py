@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from valuelab.arrays import Ints
+from valuelab.mdp.grader import FAINT, Grader, grader_of
 from valuelab.mdp.kernels.bellman import TOLERANCE, InfiniteValue, bellman_of, expectation
 from valuelab.mdp.kernels.chain import chain_of, chain_values
 from valuelab.mdp.kernels.forward import Follower
@@ -16,11 +17,13 @@ from valuelab.mdp.kernels.graph import UNREACHABLE, routes, sources_of
 from valuelab.mdp.model import Model
 from valuelab.mdp.planner import Planner
 from valuelab.mdp.solve import Solution
+from valuelab.mdp.verdict import figure, percent
 
 Describe = Callable[[int], str]
 
 _GAMMAS = (0.5, 0.8, 0.9, 0.95, 0.99, 0.999, 0.9999, 0.999999)
 _EPISODES, _LAPS, _NAMES = 30, 100, 12
+_HOPELESS = 0.02  # The best chance of a goal.
 
 
 class Finding(NamedTuple):
@@ -31,20 +34,25 @@ class Finding(NamedTuple):
 def check_model(
     model: Model, gamma: float, describe: Describe, solution: Solution | None = None
 ) -> list[Finding]:
-    """`describe` names a state, as in "(3, 4)". A solution at this γ saves solving again."""
-    bellman = bellman_of(model, gamma)
+    """`describe` names a state, as in "(3, 4)"."""
+    grader = grader_of(model, gamma)
     if not model.has_goal:
-        return []
-    starts = np.flatnonzero(model.start)
+        return list(_blind_gap(grader, None))
+    bellman, starts = bellman_of(model, gamma), np.flatnonzero(model.start)
     distance = routes(bellman, sources_of(bellman), model.allowed, [model.won]).distance[starts]
     findings = list(_out_of_reach(model, starts, distance, describe))
     in_reach = distance[distance <= model.max_steps]
-    if len(in_reach):
-        policy = solution.policy if solution and solution.gamma == gamma else _optimal_policy(model, gamma)
-        test = _GoalTest(model, int(in_reach.max()))
-        if test.shuns_goal(policy, gamma):
-            findings.append(_explain(test, policy, gamma, describe))
-    return findings
+    if not len(in_reach):
+        return findings
+    solution = solution if solution and solution.gamma == gamma else grader.solution
+    policy = solution.policy if solution else _optimal_policy(model, gamma)
+    test = _GoalTest(model, int(in_reach.max()))
+    is_seldom = test.follower.follow(policy, model.max_steps).success < _HOPELESS  # Far quicker to tell.
+    if not findings and is_seldom and grader.best_chance < _HOPELESS:
+        return [_hopeless(grader, test)]
+    if test.shuns_goal(policy, gamma):
+        return [*findings, _explain(test, policy, grader, describe)]
+    return findings or list(_blind_gap(grader, test.distance))
 
 
 def _out_of_reach(model: Model, starts: Ints, distance: Ints, describe: Describe) -> Iterator[Finding]:
@@ -66,6 +74,48 @@ def _out_of_reach(model: Model, starts: Ints, distance: Ints, describe: Describe
             f"{distance[worst]:,}."
         )
     yield Finding("unreachable-goal", message)
+
+
+def _hopeless(grader: Grader, test: "_GoalTest") -> Finding:
+    limit, in_time = grader.model.max_steps, test.success(test.seeker)
+    fix = "Make the way shorter, wider or less slippery."
+    if in_time >= 2 * _HOPELESS:
+        fix = f"Raise the step limit: in {test.model.max_steps:,} steps the chance is {in_time:.2g}."
+    return Finding(
+        "unlikely-goal",
+        f"Even the best policy almost never arrives: its chance of a goal within {limit:,} steps is "
+        f"{_about(grader.model)}{grader.best_chance:.2g}. A learner will seldom or never see one. {fix}",
+    )
+
+
+def _blind_gap(grader: Grader, distance: int | None) -> Iterator[Finding]:
+    """Where the discounted optimum is not the best that an episode can do."""
+    model, gamma, about = grader.model, grader.gamma, _about(grader.model)
+    if grader.solution and grader.blindness == "limit":
+        best = grader.grade(grader.solution.policy)
+        yield Finding(
+            "short-limit",
+            f"The limit of {model.max_steps:,} steps cuts short the optimal policy at γ = {gamma}, which "
+            f"takes no account of it: that policy returns {about}{figure(best.mean_return)}"
+            + (f", with success {percent(best.success_rate)}" if model.has_goal else "")
+            + f", where {about}{figure(best.optimal_return)} is possible in time. Raise the step limit, or "
+            "add the steps left to the observation.",
+        )
+    elif grader.blindness == "discount" and (distance or gamma):  # With no goal, γ = 0 is meant.
+        where = f"a goal {distance:,} steps from the start" if distance else "the best reward"
+        higher = (g for g in _GAMMAS if g > gamma and g ** (distance or 0) > 0.01)
+        other = next((g for g in higher if Grader(model, g).blindness != "discount"), None)
+        yield Finding(
+            "far-goal",
+            f"At γ = {gamma} discounting leaves less than a millionth of what {where} pays by the time that "
+            "it is usually reached, so values hardly tell arriving from never arriving. "
+            + (f"Use γ = {other} or more." if other else "Raise γ."),
+        )
+
+
+def _about(model: Model) -> str:
+    """Chances that were counted give only estimates."""
+    return "" if model.exact or model.is_deterministic else "about "
 
 
 def _optimal_policy(model: Model, gamma: float) -> Ints:
@@ -104,10 +154,10 @@ class _GoalTest:
         """It seldom succeeds, and beats the seeker even without what goals pay."""
         if self.succeeds(policy):
             return False
-        model = self.model
+        model, slack = self.model, TOLERANCE * self.model.unit
         unpaid = np.where(model.next_state == model.won, model.reward.clip(max=0), model.reward)
         rest = self._value(dataclasses.replace(model, reward=unpaid), gamma, policy)
-        return not rest <= self._value(model, gamma, self.seeker) + TOLERANCE  # NaN is an endless gain.
+        return not rest <= self._value(model, gamma, self.seeker) + slack  # NaN is an endless gain.
 
     def _value(self, model: Model, gamma: float, policy: Ints) -> float:
         bellman, starts = bellman_of(model, gamma), self.follower.starts
@@ -115,15 +165,16 @@ class _GoalTest:
         return float(expectation(model.start[starts], values[starts]))
 
 
-def _explain(test: _GoalTest, policy: Ints, gamma: float, describe: Describe) -> Finding:
-    failures = _Failures(test.model, policy)
+def _explain(test: _GoalTest, policy: Ints, grader: Grader, describe: Describe) -> Finding:
+    failures, gamma, about = _Failures(test.model, policy), grader.gamma, _about(test.model)
     evidence = (
-        f"It reaches a goal in {test.success(policy):.0%} of episodes, "
-        f"where {test.success(test.seeker):.0%} is possible."
+        f"It reaches a goal in {about}{test.success(policy):.0%} of episodes, "
+        f"where {about}{test.success(test.seeker):.0%} is possible."
     )
-    other = _gamma_that_works(test, gamma)
+    higher, lower = [g for g in _GAMMAS if g > gamma], [g for g in reversed(_GAMMAS) if g < gamma]
     no_gamma = f"No other γ tried, from {_GAMMAS[0]} to {_GAMMAS[-1]}, puts that right."
-    if sum(failures.gain.values()) > TOLERANCE:
+    if sum(failures.gain.values()) > TOLERANCE * test.model.unit:
+        other = _gamma_that_works(test, higher + lower)
         cycle, gain = max(failures.gain.items(), key=lambda item: item[1])
         names = [describe(state) for state in cycle[:_NAMES]] + ["…"] * (len(cycle) > _NAMES)
         return Finding(
@@ -139,22 +190,28 @@ def _explain(test: _GoalTest, policy: Ints, gamma: float, describe: Describe) ->
         preference = "idling" + "".join(
             f" at {describe(state)}" for state, _ in failures.idlings.most_common(1)
         )
+    fix = "Raise the goal's reward, or lower the cost or the risk of getting there."
+    if not test.succeeds(_optimal_policy(test.model, _GAMMAS[-1])):  # A lower γ would only hide that.
+        advice = (
+            f"The goal pays too little: with no discount at all, the best return is {about}"
+            f"{figure(grader.optimal_return)}, and heading straight for the goal returns {about}"
+            f"{figure(grader.mean_return(test.seeker))}. No other γ mends the rewards. {fix}"
+        )
+    elif other := _gamma_that_works(test, higher):
+        advice = f"Use γ = {other}, at which it goes for the goal."
+    else:
+        advice = f"{no_gamma} {fix}"
     return Finding(
         "short-sighted",
         f"At γ = {gamma} the optimal policy prefers {preference} to a goal {test.distance:,} steps from the "
-        f"start. {evidence} "
-        + (
-            f"Use γ = {other}, at which it goes for the goal."
-            if other
-            else f"{no_gamma} Raise the goal's reward, or lower the cost or the risk of getting there."
-        ),
+        f"start. {evidence} {advice}",
     )
 
 
-def _gamma_that_works(test: _GoalTest, gamma: float) -> float | None:
-    """The nearest that does, higher ones first. One at which the goal is too faint to learn of is no cure."""
-    for other in [g for g in _GAMMAS if g > gamma] + [g for g in reversed(_GAMMAS) if g < gamma]:
-        if other**test.distance > 1e-6 and test.succeeds(_optimal_policy(test.model, other)):
+def _gamma_that_works(test: _GoalTest, gammas: list[float]) -> float | None:
+    """The first that does. One at which the goal is too faint to learn of is no cure."""
+    for other in gammas:
+        if other**test.distance > FAINT and test.succeeds(_optimal_policy(test.model, other)):
             return other
     return None
 

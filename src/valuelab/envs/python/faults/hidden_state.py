@@ -95,7 +95,8 @@ def _replays(record: Recorder, seen: Experience, entry: int, env: Adapter, seed:
         before, paid, is_over = paid * record.undo_totals, reader.reward(reward), terminated or truncated
     is_cut = not terminated and env.steps == record.own_limit
     ends_alike = is_over if seen.ends[entry] else is_cut or not is_over
-    pays_alike = np.isclose([paid, paid - before], seen.reward[entry], 1e-9, 1e-7).any()  # Set, or added.
+    error = min(abs(own - seen.reward[entry]) for own in (paid, paid - before))  # A total is set or added to.
+    pays_alike = error <= 1e-7 * abs(seen.reward[history]).max()
     return bool(is_at(seen.arrival[entry]) and ends_alike and pays_alike)
 
 
