@@ -8,12 +8,14 @@ import numpy as np
 from valuelab import jit
 from valuelab.agents.base import Agent
 from valuelab.agents.own import guard, memory
-from valuelab.agents.own.one_class import require_methods
+from valuelab.agents.own.one_class import refuse_unused_methods, require_methods
+from valuelab.agents.own.stand_in import stand_in
 from valuelab.arrays import Floats
 from valuelab.envs.spaces import Spaces
 from valuelab.envs.steps import Observation
 from valuelab.errors import ValuelabError
 from valuelab.state import Arrays, prefixed, within
+from valuelab.training.loop import train_until
 from valuelab.training.q_function import QFunction
 
 _OWN, _PROBE = "own.", "probe."
@@ -25,26 +27,39 @@ def new_q_function(agent: Agent, spaces: Spaces, rng: np.random.Generator) -> QF
         return QFunction(agent, spaces, rng)
     with guard.blaming(agent.name, spaces.actions):
         q_function = QFunction(agent, spaces, rng)
-        return OwnQFunction(q_function) if jit.is_users(type(q_function.learner)) else q_function
+        if jit.is_users(type(q_function.learner)):
+            return OwnQFunction(q_function, rng)
+    refuse_unused_methods(type(agent))
+    return q_function
 
 
 class OwnQFunction(QFunction):
-    def __init__(self, built: QFunction) -> None:
+    """Its `values` may remember or draw, so only training reaches the learner: all else asks a copy."""
+
+    def __init__(self, built: QFunction, rng: np.random.Generator) -> None:
         self.spaces, self.indexer, self.agent = built.spaces, built.indexer, built.agent
         self.own: Any = built.learner
-        self._blame = self.agent.name, self.spaces.actions
+        self._rng, self._blame = rng, (self.agent.name, self.spaces.actions)
         require_methods(type(self.own), "values", "learn")
         self._plain = guard.PlainGuard(self.own, self.spaces.actions)
-        self._plain.values(Observation(0, self.spaces.low.copy(), None))  # Python explains mistakes best.
+        self._values_at(Observation(0, self.spaces.low.copy(), None))  # Python explains mistakes best.
         is_compiled = jit.is_compiled(type(self.own))
-        self.learner = guard.CompiledGuard(self.own, self.spaces.actions) if is_compiled else self._plain
+        self._guard = guard.CompiledGuard if is_compiled else guard.PlainGuard
+        self.learner = self._guard(self.own, self.spaces.actions) if is_compiled else self._plain
 
     def bind(self, kernel: Callable[..., Any], *arguments: Any) -> Callable[..., Any]:
         try:
             bound = jit.bind(kernel, *arguments, owner=type(self.own))
         except Exception as error:  # Numba's refusals have no common base.
             raise guard.uncompilable(self.agent.name, error) from error
-        return guard.blamed(bound, *self._blame)
+        call = guard.blamed(bound, *self._blame)
+
+        def on_a_copy(*arguments: Any) -> Any:
+            with stand_in(self.own, self._rng) as twin:
+                guarded = self._guard(twin, self.spaces.actions)
+                return call(*(guarded if one is self.learner else one for one in arguments))
+
+        return call if kernel is train_until else on_a_copy
 
     def _arrays(self) -> Arrays:
         if not self._saves_attributes:
@@ -83,8 +98,8 @@ class OwnQFunction(QFunction):
             return np.allclose(self._values_at(seen), probe["values"])
 
     def _values_at(self, observation: Observation) -> Floats:
-        with guard.blaming(*self._blame):
-            return self._plain.values(observation)
+        with guard.blaming(*self._blame), stand_in(self.own, self._rng) as twin:
+            return guard.PlainGuard(twin, self.spaces.actions).values(observation)
 
     @property
     def _saves_attributes(self) -> bool:

@@ -8,6 +8,7 @@ import pytest
 
 import valuelab as vl
 from valuelab.cli import main
+from valuelab.envs.maze_task import MazeTask
 
 MAZE = "S.B\n.HG"
 
@@ -100,7 +101,11 @@ def test_values_that_were_not_kept_are_not_passed_off_as_zeros():
         vl.train(MAZE, Nested).act([0, 0, 0])
 
 
-def short_away_from_home(self, observation):
+def teach(self, step, explorer):
+    self.q[0, 0] = 1
+
+
+def short_once_taught(self, observation):
     return self.q[observation.row, : 2 if self.q[0, 0] else 4]
 
 
@@ -120,11 +125,11 @@ def misspelt(self, step, explorer):
         (False, {"values": lambda self, observation: [1, 2, 3, 4, 5]}, r"Mine.values\(\) must return 4"),
         (False, {"values": lambda self, observation: None}, "must return 4"),
         (False, {"values": lambda self, observation: [np.nan] * 4}, "NaN"),
-        (False, {"values": short_away_from_home}, "must return 4"),
+        (False, {"values": short_once_taught, "learn": teach}, "must return 4"),
         (False, {"learn": lambda self, step, explorer: "done"}, "one number, or nothing"),
         (False, {"setup": lambda self, spaces, rows, rng: 1 / 0}, r"(?s)test_own.py.*ZeroDivisionError"),
         (False, {"learn": misspelt}, r"(?s)Mine failed.*test_own.py.*return step.rewrd.*AttributeError"),
-        (True, {"values": short_away_from_home}, "must return 4"),
+        (True, {"values": short_once_taught, "learn": teach}, "must return 4"),
         (True, {"learn": off_the_table}, r"(?s)Remove @compiled.*out of bounds"),
         (
             True,
@@ -188,3 +193,76 @@ def test_a_file_without_that_agent_is_refused(tmp_path, source, name, message):
     (tmp_path / "mine.py").write_text(source)
     with pytest.raises(vl.ValuelabError, match=message):
         vl.train(MAZE, f"{tmp_path / 'mine.py'}:{name}")
+
+
+class Unmodelled(MazeTask):
+    truth = None
+
+
+class Impressionable(Plain):
+    """Each question changes it: it counts them, and draws."""
+
+    def setup(self, spaces, rows, rng):
+        self.q, self.asked, self.rng = np.zeros((rows, spaces.actions)), np.zeros(rows), rng
+
+    def values(self, observation):
+        self.asked[observation.row] += 1
+        self.q[observation.row, 0] += self.rng.random() / self.asked.sum()
+        return self.q[observation.row]
+
+
+@vl.compiled
+class CompiledImpressionable(Impressionable):
+    pass
+
+
+class DrawsOnFirstSight(InDictionary):
+    asked = 0
+
+    def setup(self, spaces, rows, rng):
+        self.q = collections.defaultdict(lambda: rng.random(spaces.actions))
+
+    def values(self, observation):
+        self.asked += 1
+        return self.q[observation.row]
+
+
+@pytest.mark.parametrize("cls", [Impressionable, CompiledImpressionable, DrawsOnFirstSight])
+def test_neither_grading_nor_acting_teaches(cls):
+    maze = vl.load_maze(MAZE, max_steps=20)
+    run, unmodelled = (vl.train(task(maze, "full"), cls) for task in (MazeTask, Unmodelled))
+    assert run.grade.exact != unmodelled.grade.exact
+    np.testing.assert_equal(run.learned, unmodelled.learned)
+    before = run.q_function.learned()
+    np.testing.assert_array_equal(run.values([1, 1, 0]), run.values([1, 1, 0]))
+    np.testing.assert_equal(run.q_function.learned(), before)
+
+
+def test_a_question_copies_only_what_it_reads():
+    class Buffer:
+        def __deepcopy__(self, memo):
+            raise AssertionError
+
+    class Replaying(Plain):
+        def setup(self, spaces, rows, rng):
+            super().setup(spaces, rows, rng)
+            self.buffer = Buffer()
+
+    assert vl.train(MAZE, Replaying).grade == vl.train(MAZE, Plain).grade
+
+
+@pytest.mark.parametrize("base", [vl.QLearning, vl.DQN, vl.ValueIteration])
+@pytest.mark.parametrize("method", ["learn", "values", "setup"])
+def test_a_method_that_would_never_be_called_is_refused(base, method):
+    parent = type("Parent", (base,), {method: getattr(Plain, method), "__module__": __name__})
+    with pytest.raises(vl.ValuelabError, match=rf"Mine defines {method}\(\).*subclass vl.Agent"):
+        vl.train(MAZE, type("Mine", (parent,), {"__module__": __name__}))
+
+
+def test_a_subclass_may_change_the_settings_of_one_of_ours():
+    class Brief(vl.QLearning):
+        steps = 400
+
+    np.testing.assert_array_equal(
+        vl.train(MAZE, Brief).q_table, vl.train(MAZE, "q-learning", steps=400).q_table
+    )

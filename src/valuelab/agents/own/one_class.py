@@ -24,6 +24,17 @@ def require_methods(cls: type, *names: str) -> None:
             raise ValuelabError(f"{cls.__name__} needs a method {wanted}.") from None
 
 
+def refuse_unused_methods(cls: type) -> None:
+    """For a user's agent whose learner is one of ours, which would pass for theirs."""
+    if unused := [f"{name}()" for name in _METHODS if name in _own_members(cls)]:
+        base = next(base.__name__ for base in cls.__mro__ if not jit.is_users(base))
+        raise ValuelabError(
+            f"{cls.__name__} defines {' and '.join(unused)}, which would never be called: {base} learns by a "
+            "compiled rule of its own, and a subclass can change only its settings. For a rule of your own, "
+            "subclass vl.Agent and write setup(), values() and learn(), as in docs/your-own-agent.md."
+        )
+
+
 def learner_of(agent: Any, spaces: Spaces, rows: int, rng: np.random.Generator) -> Any:
     """Settings are frozen and shared between runs, so each run sets up a copy that it may change."""
     cls: Any = type(agent)
