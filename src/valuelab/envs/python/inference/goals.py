@@ -6,7 +6,7 @@ from typing import Any
 import gymnasium as gym
 import numpy as np
 
-from valuelab.arrays import Floats
+from valuelab.arrays import Floats, Ints
 from valuelab.envs.python.exploring.experience import Experience
 from valuelab.envs.python.exploring.random_walk import RandomWalk
 from valuelab.envs.python.hosting.host import REPORTED, Goal
@@ -24,6 +24,12 @@ _NEUTRAL_WRAPPERS = (
     gym.wrappers.FrameStackObservation,
     gym.wrappers.RecordEpisodeStatistics,
 )
+_WAY_OUT = (
+    'To name the goal, set info["is_success"], or give --env-arg success_reward=5 (the least that a '
+    'successful ending pays) or --env-arg "success_at=(3,3)" (its observation).'
+)
+
+Guess = tuple[Goal | None, str | None]  # With what the user should be told of it.
 
 
 def find_goal(env: Any, walk: RandomWalk, found: Study) -> tuple[Goal | None, tuple[str, ...]]:
@@ -33,11 +39,18 @@ def find_goal(env: Any, walk: RandomWalk, found: Study) -> tuple[Goal | None, tu
         return REPORTED, ()
     if found.running_total:  # Running totals say nothing of how an episode ended.
         return None, ()
-    goal = known_goal(env) or (inferred_goal(seen) if seen else None)
-    if goal or seen is None or found.obstacle:  # Hidden state may hide the way to a goal.
+    if goal := known_goal(env):
         return goal, ()
-    sketch = infer_model(seen, None, max_steps=1)
-    return UNREACHED if sketch and seems_to_have_goal(env, seen, sketch.grid is not None) else None, ()
+    goal, note = _from_exploring(seen) if seen else _from_random_steps(walk)
+    if seen and not (note or found.obstacle):  # Hidden state may hide the way to a goal.
+        sketch = infer_model(seen, None, max_steps=1)
+        if sketch and seems_to_have_goal(env, seen, sketch.grid is not None):
+            goal, note = UNREACHED, _guessed("there seems to be a goal, but no ending that was seen is it")
+    return goal, (f"{note} {_WAY_OUT}",) if note else ()
+
+
+def _guessed(what: str) -> str:
+    return f"Success is a guess: {what}."
 
 
 def known_goal(env: Any) -> Goal | None:
@@ -48,25 +61,75 @@ def known_goal(env: Any) -> Goal | None:
     return _KNOWN.get(type(inner).__name__) if is_gymnasiums and is_unchanged else None
 
 
-def _best_endings(final_rewards: Floats, usual: float) -> Goal | None:
-    """The endings that pay a prize. Failing any, the best, provided that carrying on costs as much."""
-    prizes = final_rewards[final_rewards > max(usual, 0)]
-    if len(prizes):
-        return Goal(float(np.nextafter(max(usual, 0), math.inf)))
-    best = float(final_rewards.max(initial=-math.inf))
-    return Goal(best) if usual < 0 and best >= usual else None
+def _from_exploring(seen: Experience) -> Guess:
+    """The endings with the best prize. Failing any, the best ending, provided that carrying on costs as much.
+
+    There is none where a prize is no place to reach: it is the luck of a bet, or time merely ran out.
+    """
+    ends, usual = np.flatnonzero(seen.ends), _usual_reward(seen)
+    rewards, places = seen.reward[ends], _places(seen)[ends]
+    if not len(ends):
+        return None, None
+    if has_prize := rewards.max() > max(usual, 0):
+        least = _best_prize(rewards, places, max(usual, 0))
+    elif usual < 0 and rewards.max() >= usual:
+        least = float(rewards.max())
+    else:
+        return None, None
+    wins = rewards >= least
+    is_bet = np.isin(seen.move[ends[wins]], seen.move[ends[~wins]]).any()
+    if is_bet or (seen.timed_out & np.isin(seen.arrival, seen.acting))[ends[wins]].any():
+        return None, None
+    names = [
+        seen.name(seen.arrival[end]) for end in ends[wins][np.unique(places[wins], return_index=True)[1]]
+    ]
+    where = " and ".join(names[:2]) + f" and {len(names) - 2:,} more" * (len(names) > 2)
+    starts = seen.state[ends + 1 - seen.step[ends]]
+    has_choice = len(np.unique([starts, places], axis=1)[0]) > len(np.unique(starts))
+    if wins.all() and has_choice and not has_prize:
+        return (
+            None,
+            f"Success is not measured: the endings at {where} pay alike, so none stands out as a goal.",
+        )
+    return Goal(least), _guessed(f"an ending that pays {_amount(rewards[wins])}, as at {where}")
 
 
-def inferred_goal(seen: Experience) -> Goal | None:
-    """None also where a prize is no place to reach: it is the luck of a bet, or time merely ran out."""
-    rewards, moves = seen.reward[seen.ends], seen.move[seen.ends]
-    goal = _best_endings(rewards, _usual_reward(seen))
-    if goal is None:
-        return None
-    wins = rewards >= (goal.least_reward or 0)
-    is_bet = np.isin(moves[wins], moves[~wins]).any()
-    is_timeout = (seen.timed_out & np.isin(seen.arrival, seen.acting))[seen.ends][wins].any()
-    return None if is_bet or is_timeout else goal
+def _from_random_steps(walk: RandomWalk) -> Guess:
+    """Of an environment that was not explored, only a prize far above every other step's reward counts."""
+    final, onward = walk.reward[walk.terminated], walk.reward[~walk.terminated & (walk.step > 0)]
+    if not (len(final) and len(onward)) or final.max() <= 4 * max(onward.max(), 0):
+        return None, None
+    least = float(final.max() / 2)
+    return Goal(least), _guessed(
+        f"an ending that pays at least {least:.4g}, half the best prize that was met"
+    )
+
+
+def _places(seen: Experience) -> Ints:
+    """[entry]: a number for where it arrived. What only grows, such as items held, is no part of a place."""
+    state, arrival = np.divmod(
+        np.unique(seen.state * len(seen.observations) + seen.arrival), len(seen.observations)
+    )
+    change = seen.observations[arrival] - seen.observations[state]
+    moves = (change > 0).any(axis=0) & (change < 0).any(axis=0)
+    places = seen.observations[:, moves] if moves.any() else seen.observations
+    return np.asarray(np.unique(places, axis=0, return_inverse=True)[1].ravel()[seen.arrival])
+
+
+def _best_prize(rewards: Floats, places: Ints, floor: float) -> float:
+    """A bar between what the best place pays, however that varies, and what any lesser place does."""
+    at_best = np.isin(places, places[rewards >= rewards.max() * (1 - 1e-6)]) & (rewards > floor)
+    lowest = rewards[at_best].min()
+    while (
+        close := np.isin(places, places[rewards >= lowest]) & (rewards > floor) & (rewards < lowest)
+    ).any():
+        lowest = rewards[close].min()  # Places whose prizes overlap cannot be told apart.
+    return float((lowest + rewards[rewards < lowest].max(initial=floor)) / 2)
+
+
+def _amount(rewards: Floats) -> str:
+    low, high = f"{rewards.min():.4g}", f"{rewards.max():.4g}"
+    return low if low == high else f"{low} to {high}"
 
 
 def _usual_reward(seen: Experience) -> float:
