@@ -1,6 +1,8 @@
 import dataclasses
 import json
+from pathlib import Path
 
+import gymnasium as gym
 import numpy as np
 import pytest
 
@@ -8,6 +10,7 @@ import valuelab as vl
 from valuelab.cli import main
 from valuelab.envs.maze_task import MazeTask
 
+FAULTS = Path(__file__).parents[1] / "cases" / "faults"
 LEDGE = "H" * 30 + "\nS" + "." * 28 + "G\n" + "H" * 30
 AT_RANDOM = vl.QLearning(steps=2000, exploration="epsilon-greedy", epsilon_end=1)
 
@@ -81,3 +84,60 @@ def test_the_command_keeps_its_json_clean(tmp_path, capsys):
     printed = capsys.readouterr()
     assert json.loads(printed.out)["runs"][0]["success_rate"] == 0
     assert "q-learning did poorly on seed 0:\n- The goal was never reached" in printed.err
+
+
+def test_the_verdict_is_the_grades():
+    run = vl.train(LEDGE, AT_RANDOM)
+    assert vl.diagnose(dataclasses.replace(run, grade=dataclasses.replace(run.grade, optimal=None))) == []
+
+
+def test_a_model_that_failed_its_test_is_not_quoted():
+    run = vl.train(LEDGE, AT_RANDOM)
+    sampled = vl.train(Unmodelled(vl.load_maze(LEDGE), "full"), AT_RANDOM).grade
+    assert "optimal route" in said(run)
+    assert said(run := dataclasses.replace(run, grade=sampled))
+    assert "optimal route" not in said(run)
+
+
+def test_a_poor_run_always_gets_a_sentence():
+    run = vl.train("S.B.G", vl.QLearning(steps=20_000))
+    grade = dataclasses.replace(run.grade, value=1.0, gap=run.grade.value - 1, optimal=False)
+    (sentence,) = vl.diagnose(dataclasses.replace(run, grade=grade))
+    assert "value is 1, where" in sentence
+
+
+def test_a_planner_that_runs_out_of_time_is_told_of_the_limit():
+    (sentence,) = vl.diagnose(vl.train(FAULTS / "short_limit.toml", "value-iteration"))
+    assert "limit of 10 steps" in sentence
+
+
+class Drift(gym.Env):
+    """Action 1 pays `edge` more, under noise. Its continuous observation leaves it without a model."""
+
+    observation_space, action_space = gym.spaces.Box(0, 1, (1,), float), gym.spaces.Discrete(2)
+
+    def __init__(self, edge):
+        self.edge = edge
+
+    def reset(self, *, seed=None, options=None):
+        super().reset(seed=seed)
+        self.clock = 0
+        return self.np_random.random(1), {}
+
+    def step(self, action):
+        self.clock += 1
+        reward = self.edge * action + self.np_random.normal()
+        return self.np_random.random(1), reward, False, self.clock == 10, {}
+
+
+@pytest.mark.parametrize(("edge", "is_poor"), [(1, True), (0, False), (-1, False)])
+def test_worse_than_random_play_is_poor_but_noise_is_not(edge, is_poor):
+    run = vl.train(Drift(edge), vl.QLearning(steps=3000, learning_rate=1e-320, initial_value=1))
+    assert not np.ptp(run.q_table)  # So it always takes action 0.
+    assert ("worse than random actions" in said(run)) == is_poor == bool(said(run))
+
+
+def test_a_prize_that_training_met_and_the_policy_misses():
+    run = vl.train(f"{FAULTS / 'continuous.py'}:Reach", AT_RANDOM.replace(steps=20_000, bins=1))
+    assert run.outcome.successes
+    assert "success" in said(run) or "reaches the goal in" in said(run)

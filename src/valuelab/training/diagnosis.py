@@ -5,57 +5,51 @@ import numpy as np
 from valuelab.arrays import Bools, Floats, Ints
 from valuelab.envs.maze_task import MazeTask
 from valuelab.envs.truth import Truth
+from valuelab.mdp.grade import falls_short
 from valuelab.mdp.policy_map import TOLERANCE
 from valuelab.mdp.reach import reachable, taken_by
 from valuelab.mdp.solve import Solution
 from valuelab.mdp.verdict import figure, percent
 from valuelab.training import grading
 from valuelab.training.q_function import TRIES
+from valuelab.training.random_play import random_returns
 from valuelab.training.run import Run
 
-POOR_SHORTFALL = 0.02  # Of the optimum.
 RARE_SUCCESS = 0.1  # With no optimum to compare with, only a rate this low is surely poor.
 LAST_PART = 0.8  # The last fifth of training starts here; by default, ε has stopped falling by then.
 
+_RANDOM_STEPS, _RANDOM_EPISODES = 4000, 10  # The most steps of random play, and the fewest episodes.
 _TRAIN_LONGER = "Train for more steps"
 
 
 def diagnose(run: Run) -> list[str]:
-    """Plain sentences, the likeliest cause first. There are none for a good run, or an unfinished one."""
-    if not is_poor(run):
+    """Plain sentences, the likeliest cause first. A poor run gets at least one, and any other run none."""
+    grade = run.grade
+    if run.outcome.status != "finished" or grade.mean_return is None:
+        return []
+    if grade.optimal_return is None:
+        failures = _nothing_to_learn(run), _fell_back(run), _seldom_arrives(run)
+        evidence = list(filter(None, failures)) or list(filter(None, [_like_random_play(run)]))
+        if not evidence:
+            return []
+        return list(filter(None, [_goal_never_seen(run), *evidence, _seen_once(run), _loss_moving(run)]))
+    if not grade.is_poor:
         return []
     truth = run.task.truth
-    best = truth.grader(run.agent.gamma).solution if truth else None
-    if truth and best:
+    if truth and not truth.is_estimate and (best := truth.grader(run.agent.gamma).solution):
         found = _with_model(run, truth, best)
     else:
-        found = [
-            _goal_never_seen(run),
-            _nothing_to_learn(run),
-            _fell_back(run),
-            _seen_once(run),
-            _loss_moving(run),
-        ]
-    return [sentence for sentence in found if sentence]
+        found = [_goal_never_seen(run), _fell_back(run), _seen_once(run), _loss_moving(run)]
+    return list(filter(None, found)) or [_falls_short(run)]
 
 
-def is_poor(run: Run) -> bool:
-    """Whether a finished run is clearly short of the optimum or, where that is unknown, clearly failing."""
+def _falls_short(run: Run) -> str:
     grade = run.grade
-    if run.outcome.status != "finished" or grade.mean_return is None or grade.gap == 0:
-        return False
-    rarely_succeeds = grade.success_rate is not None and grade.success_rate < RARE_SUCCESS
-    if grade.optimal_return is None:
-        return rarely_succeeds or bool(_nothing_to_learn(run) or _fell_back(run))
-    earns_less = _falls_short(grade.mean_return, grade.optimal_return)
-    if grade.value is None or grade.optimal_value is None:
-        return earns_less
-    # Discounting can hide a distant goal's whole reward.
-    return _falls_short(grade.value, grade.optimal_value) or (rarely_succeeds and earns_less)
-
-
-def _falls_short(reached: float, optimum: float, share: float = POOR_SHORTFALL) -> bool:
-    return optimum - reached > share * max(abs(optimum), abs(reached))
+    return (
+        f"The greedy policy's {grade.judged_on} is {figure(grade.score(), 3)}, where "
+        f"{figure(grade.optimum(), 3)} is possible, and no one cause stands out. {_TRAIN_LONGER}, or try "
+        "another agent."
+    )
 
 
 def _with_model(run: Run, truth: Truth, best: Solution) -> list[str | None]:
@@ -64,7 +58,11 @@ def _with_model(run: Run, truth: Truth, best: Solution) -> list[str | None]:
     # With slips, nearly every state is on some optimal route. The likeliest outcomes give the usual one.
     usual = reachable(model, optimal & (model.chance == model.chance.max(axis=2, keepdims=True)))[:-2]
     seeks_goal = bool(reachable(model, optimal)[model.won])
+    blind = _blind_values(run, truth)
+    if blind and (run.steps == 0 or (run.grade.gap == 0 and run.outcome.successes)):
+        return [blind]
     return [
+        blind,
         _goal_never_seen(run) if seeks_goal else None,
         _hidden_badges(run, truth, best, usual),
         _never_tried(run, truth, best.policy, usual),
@@ -73,8 +71,22 @@ def _with_model(run: Run, truth: Truth, best: Solution) -> list[str | None]:
     ]
 
 
+def _blind_values(run: Run, truth: Truth) -> str | None:
+    """Whether perfect values would still not give the best episode."""
+    gamma, limit = run.agent.gamma, truth.model.max_steps
+    if (blindness := truth.grader(gamma).blindness) == "discount":
+        return f"At γ = {gamma} the reward is too far away to show in the values. Raise --gamma."
+    if blindness == "limit" or (run.grade.gap == 0 and run.grade.judged_on == "return"):
+        return (
+            f"The values take no account of the limit of {limit:,} steps, so a policy that is best by them "
+            f"can run out of time: this one returns {figure(run.grade.mean_return)} of "
+            f"{figure(run.grade.optimal_return)}. Raise the step limit, or lower --gamma."
+        )
+    return None
+
+
 def _goal_never_seen(run: Run) -> str | None:
-    if not run.task.has_goal or run.outcome.successes:
+    if not run.task.has_goal or run.outcome.successes or not run.steps:
         return None
     return (
         f"The goal was never reached in {run.steps:,} steps of training, "
@@ -90,9 +102,9 @@ def _hidden_badges(run: Run, truth: Truth, best: Solution, usual: Bools) -> str 
     """Whether the optimal route passes a cell twice, with no action that is best both times."""
     if not (isinstance(run.task, MazeTask) and run.task.observe == "position"):
         return None
-    values = best.action_values[usual]
+    values, slack = best.action_values[usual], TOLERANCE * truth.model.unit
     suits_all = np.ones((len(truth.observations), truth.model.actions), bool)
-    np.logical_and.at(suits_all, truth.seen[usual], values >= values.max(axis=1, keepdims=True) - TOLERANCE)
+    np.logical_and.at(suits_all, truth.seen[usual], values >= values.max(axis=1, keepdims=True) - slack)
     torn = truth.observations[~suits_all.any(axis=1)]
     if len(torn) == 0:
         return None
@@ -204,19 +216,53 @@ def _nothing_to_learn(run: Run) -> str | None:
     )
 
 
+def _seldom_arrives(run: Run) -> str | None:
+    success = run.grade.success_rate
+    if success is None or run.grade.intervals.get("success_rate", (success, success))[1] >= RARE_SUCCESS:
+        return None
+    met = f", though {run.outcome.successes:,} training episodes did" if run.outcome.successes else ""
+    return f"The greedy policy reaches the goal in {percent(success)} of episodes{met}. {_TRAIN_LONGER}."
+
+
 def _fell_back(run: Run) -> str | None:
     """Whether the final policy is far worse than training once was, by more than chance explains."""
-    if run.grade.mean_return is None or "mean_return" not in run.grade.intervals:
-        return None
-    final, (low, high) = run.grade.mean_return, run.grade.intervals["mean_return"]
     episodes = np.diff(run.curves.episodes, prepend=0)
-    error = (high - low) / 4 * np.sqrt(1 + grading.SAMPLED_EPISODES / np.maximum(episodes, 1))
-    beaten = (episodes >= 20) & (run.curves.mean_return > final + 5 * error)
-    if not beaten.any() or not _falls_short(final, peak := run.curves.mean_return[beaten].max(), 0.25):
+    is_known = np.isfinite(run.curves.mean_return) & (episodes > 0)
+    means, episodes = run.curves.mean_return[is_known], episodes[is_known]
+    if "mean_return" not in run.grade.intervals or len(means) < 5:
+        return None
+    # One episode's variance, from how neighbouring points differ. Learning can only make it seem larger.
+    variance = np.mean(np.diff(means) ** 2 / (1 / episodes[1:] + 1 / episodes[:-1]))
+    high = run.grade.intervals["mean_return"][1]
+    beaten = (episodes >= 20) & (means > high + 5 * np.sqrt(variance / episodes))
+    if not beaten.any() or not falls_short(high, peak := means[beaten].max(), 0.25):
         return None
     return (
-        f"The greedy policy returns {figure(final)}, but episodes in training averaged {figure(peak)} "
-        f"at best, exploration included. {_TRAIN_LONGER}, or lower --learning-rate."
+        f"The greedy policy returns {figure(run.grade.mean_return)}, but episodes in training averaged "
+        f"{figure(peak)} at best, exploration included. {_TRAIN_LONGER}, or lower --learning-rate."
+    )
+
+
+def _like_random_play(run: Run) -> str | None:
+    """Clearly worse than random actions; or no better, while mostly missing a goal that training met."""
+    grade = run.grade
+    fewest, most = grade.intervals.get("success_rate", (0, 1))
+    if grade.mean_return is None or "mean_return" not in grade.intervals or fewest > 0.5:
+        return None
+    returns = random_returns(run.task, min(run.steps // 5, _RANDOM_STEPS))
+    if len(returns) < _RANDOM_EPISODES:
+        return None
+    own_error = (grade.intervals["mean_return"][1] - grade.mean_return) / 2
+    margin = 4 * np.sqrt(own_error**2 + returns.var(ddof=1) / len(returns))
+    random = float(returns.mean())
+    is_worse = falls_short(grade.mean_return + margin, random)
+    if not (is_worse or (most < 0.5 and run.outcome.successes and grade.mean_return < random + margin / 2)):
+        return None
+    arrives = "" if grade.success_rate is None else f", with success {percent(grade.success_rate)}"
+    return (
+        f"The greedy policy does {'worse' if is_worse else 'no better'} than random actions: it returns "
+        f"{figure(grade.mean_return, 3)}{arrives}, and they return about {figure(random, 2)}. "
+        f"{_TRAIN_LONGER}, or try another agent."
     )
 
 
