@@ -2,8 +2,9 @@ import numpy as np
 import pytest
 from pictures import has_clear_margins, pixels, texts
 
+import valuelab as vl
 from valuelab.training.curves import Curves
-from valuelab.views.curves import across_seeds, plot_curves
+from valuelab.views.curves import Marks, across_seeds, plot_curves
 
 
 def run(steps, **columns):
@@ -45,6 +46,36 @@ def test_unequal_budgets_get_a_log_scale(budget, scale):
     figure = plot_curves({"a": [run([0, 10, 1000], gap=1)], "b": [run([0, 10, budget], gap=1)]}, "")
     assert panels(figure)[0].get_xscale() == scale
     assert has_clear_margins(figure)
+
+
+@pytest.mark.parametrize(("risen", "scale"), [([0, 9, 9, 9], "log"), ([0, 0, 9, 9], "linear")])
+def test_so_does_early_learning(risen, scale):
+    figure = plot_curves({"a": [run([10, 100, 5000, 10_000], greedy_return=risen)]}, "")
+    assert panels(figure)[0].get_xscale() == scale
+
+
+def test_the_returns_share_a_scale_which_a_spike_does_not_stretch():
+    greedy = [-100, -1e5, *[-100] * 10, *[-10] * 20]
+    seeds = [run(range(1, 33), greedy_return=greedy, mean_return=-50)]
+    first, second = panels(plot_curves({"a": seeds}, "", Marks(optimum=0)))
+    assert first.lines[0].get_ydata().tolist() == greedy
+    low, high = first.get_ylim()
+    assert second.get_ylim() == (low, high)
+    assert -300 < low < -100 < 0 < high
+
+
+def test_a_kept_policy_is_marked_where_it_was_tried():
+    kept = vl.train("S..G", vl.QLearning(steps=100))
+    assert not panels(kept.plot_curves())[0].collections
+    kept.outcome = kept.outcome._replace(kept_step=40)
+    (star,) = panels(kept.plot_curves())[0].collections
+    assert star.get_offsets().tolist() == [[40, kept.grade.mean_return]]
+
+
+@pytest.mark.parametrize(("max_steps", "is_shown"), [(100, True), (19, False)])
+def test_a_blind_gap_is_not_drawn(max_steps, is_shown):
+    figure = vl.train("forest", vl.QLearning(steps=2000), env_args={"max_steps": max_steps}).plot_curves()
+    assert ("Gap to optimal" in texts(figure)) == is_shown
 
 
 @pytest.mark.parametrize("curves", [{}, {"a": []}, {"a": [run([])]}, {"a": [run([1, 2])]}])

@@ -24,6 +24,7 @@ from valuelab.experiments.folder import REPORT_FILE, resume_command
 from valuelab.experiments.gather import gather
 from valuelab.training.diagnosis import diagnose
 from valuelab.training.run import Run
+from valuelab.training.unlearned import learned_nothing
 
 DIAGNOSIS_LINES = 4
 AGENT_NAMES = f"{', '.join(AGENTS)}, or file.py:Name for your own"
@@ -128,7 +129,13 @@ def _report(comparison: Comparison, as_json: bool) -> None:
         print(f"\n{comparison}\n\nSaved in {comparison.path}")
         for line in _where_to_look(comparison, comparison.path):
             print(line)
-    _diagnose(comparison, sys.stderr if as_json else sys.stdout)
+    file = sys.stderr if as_json else sys.stdout
+    for contest in comparison.contests:
+        where = f" on {contest.name}" * (len(comparison.contests) > 1)
+        for label, runs in contest.groups.items():
+            if sentence := learned_nothing(label + where, runs):
+                print(f"\n{sentence}", file=file)
+    _diagnose(comparison, file)
 
 
 def _where_to_look(comparison: Comparison, folder: Path) -> Iterator[str]:

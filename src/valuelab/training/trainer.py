@@ -130,9 +130,8 @@ class Trainer(Setup):
         """The run as it stands, with its best values. A stopped one is graded only if that is quick."""
         task = self.task.as_left_by(self.env)
         tally, best, kept_step = self.tally, self.trials.kept, self.trials.kept_step
-        is_graded = status == "finished" or (
-            status == "interrupted" and self._meter is not None and self._model_interval() == 1
-        )
+        is_quick = task.truth is not None and task.truth.model.exact and self._model_interval() == 1
+        is_graded = status == "finished" or (status == "interrupted" and is_quick)
         with self.q_function.restored(best) if best else contextlib.nullcontext():
             if is_graded:
                 grade = grading.grade(self.q_function, task, self.rngs.grading)

@@ -1,4 +1,4 @@
-"""Return, gap, ε and loss over training: the median of each group's seeds, with a band across them."""
+"""Returns, gap, ε and loss over training: the median of each group's seeds, with a band across them."""
 
 import itertools
 from collections.abc import Mapping, Sequence
@@ -12,17 +12,13 @@ from matplotlib.ticker import MaxNLocator
 from valuelab.arrays import Floats
 from valuelab.training.curves import Curves
 from valuelab.views.drawing.page import Page, wrap
-from valuelab.views.drawing.style import COLOURS, DASHES, MUTED, log_ticks, style_chart
+from valuelab.views.drawing.style import COLOURS, DASHES, MUTED, PAPER, log_ticks, style_chart
 
-_PANELS = {
-    "mean_return": "Return while training",
-    "gap": "Gap to optimal",
-    "epsilon": "Exploration rate ε",
-    "loss": "Loss",
-}
+_RETURNS = {"greedy_return": "Return of the greedy policy", "mean_return": "Return while exploring"}
+_DETAILS = {"gap": "Gap to optimal", "epsilon": "Exploration rate ε", "loss": "Loss"}
 _MOST_POINTS = 200
 
-_WIDTH, _HEIGHT = 4.7, 2.95  # Of a panel with its labels, in inches.
+_WIDTH, _HEIGHTS = 9.4, (3.4, 2.5)  # In inches: of the page, and of each row of panels with its labels.
 _KEY_LINE = 0.24
 
 
@@ -35,13 +31,25 @@ class Band(NamedTuple):
     high: Floats  # The 90th.
 
 
-def plot_curves(curves: Mapping[str, Sequence[Curves]], title: str) -> Figure:
+class Marks(NamedTuple):
+    """What the grades add to the curves."""
+
+    optimum: float | None = None  # The best possible return.
+    kept: Mapping[str, Sequence[tuple[int, float]]] = {}  # By label: the step and return of earlier policies.
+    is_gap_blind: bool = False
+
+
+def plot_curves(curves: Mapping[str, Sequence[Curves]], title: str, marks: Marks | None = None) -> Figure:
     """`curves` holds, under each label, one entry a seed. A panel with no data is left out."""
+    marks = marks or Marks()
+    titles = _RETURNS | _DETAILS
     panels = {
         field: bands
-        for field in _PANELS
+        for field in titles
+        if not (field == "gap" and marks.is_gap_blind)
         if (bands := {label: band for label in curves if (band := across_seeds(curves[label], field))})
     }
+    rows = [row for fields in (_RETURNS, _DETAILS) if (row := [field for field in fields if field in panels])]
     looks = itertools.cycle(zip(COLOURS * len(DASHES), DASHES * len(COLOURS), strict=True))
     pens: dict[str, dict[str, Any]] = {
         label: {"color": colour, "linestyle": dashes}
@@ -50,29 +58,33 @@ def plot_curves(curves: Mapping[str, Sequence[Curves]], title: str) -> Figure:
     names = [
         f"{label} ({len(seeds):,} seeds)" if len(seeds) > 1 else label for label, seeds in curves.items()
     ]
-    columns = 1 if len(panels) < 2 else 3 if len(panels) == 3 else 2
-    width = max(columns * _WIDTH, 6.5)
-    key = _key_places(names, width)
-    key_height = key[-1][1] + _KEY_LINE + 0.1 if key else 0
-    several = any(len(seeds) > 1 for seeds in curves.values())
-    note = "Lines are medians, and bands hold the middle 80% of seeds." if several else ""
-    height = key_height + -(-len(panels) // columns) * _HEIGHT
-    page = Page(width, max(height, 0.1), title, note if panels else "No training has been recorded.")
+    key = _key_places(names, _WIDTH)
+    top = key[-1][1] + _KEY_LINE + 0.1 if key else 0
+    note = _note(curves, marks) if panels else "No training has been recorded."
+    page = Page(_WIDTH, max(top + sum(_HEIGHTS[: len(rows)]), 0.1), title, note)
+    for (left, line, name), pen in zip(key, pens.values(), strict=True):
+        page.overlay.plot([left, left + 0.4], [line + 0.08] * 2, linewidth=1.8, **pen)
+        page.write(left + 0.5, line + 0.08, name)
 
-    for (left, top, name), pen in zip(key, pens.values(), strict=True):
-        page.overlay.plot([left, left + 0.4], [top + 0.08] * 2, linewidth=1.8, **pen)
-        page.write(left + 0.5, top + 0.08, name)
-    every_band = [band for bands in panels.values() for band in bands.values()]
-    for number, (field, bands) in enumerate(panels.items()):
-        left, top = number % columns * _WIDTH, key_height + number // columns * _HEIGHT
-        page.write(left + 0.5, top + 0.16, _PANELS[field], 10.5)
-        axes = page.panel(left + 0.5, top + 0.35, width / columns - 0.75, _HEIGHT - 0.9)
-        for label, band in bands.items():
-            _draw_band(axes, band, pens[label], opacity=0.18 if len(bands) <= 4 else 0.07)
-        _scale_values(axes, field, list(bands.values()))
-        steps = _scale_steps(axes, every_band)
-        page.write(left + 0.125 + width / columns / 2, top + _HEIGHT - 0.2, steps, 8.5, MUTED, ha="center")
-        style_chart(axes)
+    returns = [band for field in _RETURNS for band in panels.get(field, {}).values()]
+    for row, height in zip(rows, _HEIGHTS, strict=False):
+        width = _WIDTH / len(row)
+        for column, field in enumerate(row):
+            left, bands = column * width, panels[field]
+            page.write(left + 0.5, top + 0.16, titles[field], 10.5)
+            axes = page.panel(left + 0.5, top + 0.35, width - 0.75, height - 0.9)
+            for label, band in bands.items():
+                _draw_band(axes, band, pens[label], opacity=0.18 if len(bands) <= 4 else 0.07)
+            if field in _RETURNS:
+                _scale_returns(axes, returns, marks)
+            else:
+                _scale_details(axes, field, list(bands.values()))
+            if field == "greedy_return":
+                _draw_kept(axes, marks, pens)
+            steps = _scale_steps(axes, panels)
+            page.write(left + 0.125 + width / 2, top + height - 0.2, steps, 8.5, MUTED, ha="center")
+            style_chart(axes)
+        top += height
     return page
 
 
@@ -96,6 +108,15 @@ def across_seeds(seeds: Sequence[Curves], field: str) -> Band | None:
     return Band(common, *np.quantile(table, [0.1, 0.5, 0.9], axis=0))
 
 
+def _note(curves: Mapping[str, Sequence[Curves]], marks: Marks) -> str:
+    sentences = {
+        "Lines are medians, and bands hold the middle 80% of seeds.": max(map(len, curves.values())) > 1,
+        "A star is an earlier policy that a run kept in place of its last.": any(marks.kept.values()),
+        "The gap is left out, since it cannot judge these policies.": marks.is_gap_blind,
+    }
+    return " ".join(sentence for sentence, applies in sentences.items() if applies)
+
+
 def _key_places(names: Sequence[str], width: float) -> list[tuple[float, float, str]]:
     """Left, top and text of each name, in as many columns as the longest leaves room for."""
     pitch = 0.75 + 0.078 * max(map(len, names), default=0)
@@ -111,16 +132,33 @@ def _draw_band(axes: Axes, band: Band, pen: dict[str, Any], opacity: float) -> N
     if np.any(band.low < band.high):
         edge = 5 if lone else 0
         axes.fill_between(band.steps, band.low, band.high, color=pen["color"], alpha=opacity, linewidth=edge)
-    axes.plot(band.steps, band.median, linewidth=1.6, marker="o" if lone else "", markersize=4, **pen)
+    axes.plot(band.steps, band.median, linewidth=1.6, marker="o", markevery=[-1], markersize=5, **pen)
 
 
-def _scale_steps(axes: Axes, bands: Sequence[Band]) -> str:
-    """Go logarithmic when budgets differ so much that one run would be a sliver. Returns the caption."""
+def _draw_kept(axes: Axes, marks: Marks, pens: Mapping[str, Mapping[str, Any]]) -> None:
+    for label, kept in marks.kept.items():
+        if kept:
+            steps, returns = np.transpose(kept)
+            colour = pens[label]["color"]
+            axes.scatter(steps, returns, 240, color=colour, marker="*", edgecolors=PAPER, zorder=3)
+
+
+def _rise(band: Band) -> float:
+    """The step at which a line is halfway up; its last, if it never rises."""
+    has_risen = band.median > (band.median[0] + band.median.max()) / 2
+    return float(band.steps[has_risen.argmax() if has_risen.any() else -1])
+
+
+def _scale_steps(axes: Axes, panels: Mapping[str, Mapping[str, Band]]) -> str:
+    """Go logarithmic where one run, or the learning itself, would be a sliver. Returns the caption."""
+    bands = [band for panel in panels.values() for band in panel.values()]
     ends = [band.steps[-1] for band in bands]
-    if max(ends) > 4 * min(ends) > 0:
+    returns = panels.get("greedy_return") or panels.get("mean_return") or {}
+    earliest = min([*ends, *map(_rise, returns.values())])
+    if earliest > 0 and (max(ends) > 4 * min(ends) or max(ends) > 5 * earliest):
         first = min(band.steps[band.steps > 0][0] for band in bands)
         axes.set_xscale("log")
-        axes.set_xlim(max(first, min(ends) / 1000) / 1.1, max(ends) * 1.1)
+        axes.set_xlim(max(first, earliest / 40) / 1.1, max(ends) * 1.2)
         axes.xaxis.set_major_locator(log_ticks(*axes.get_xlim()))
         return "steps (log scale)"
     axes.set_xlim(0, max(*ends, 1) * 1.02)
@@ -128,7 +166,40 @@ def _scale_steps(axes: Axes, bands: Sequence[Band]) -> str:
     return "steps"
 
 
-def _scale_values(axes: Axes, field: str, bands: Sequence[Band]) -> None:
+def _span(bands: Sequence[Band]) -> tuple[float, float]:
+    """The lowest and highest to show. A brief spike runs off the panel, or it would flatten all else."""
+    usual = [
+        height
+        for band in bands
+        for height in (band.median[0], band.median[-1], *np.quantile(band.median, [0.1, 0.9]))
+    ]
+    room = max(usual) - min(usual) or np.inf
+    low, high = min(band.low.min() for band in bands), max(band.high.max() for band in bands)
+    return max(low, min(usual) - room), min(high, max(usual) + room)
+
+
+def _scale_returns(axes: Axes, bands: Sequence[Band], marks: Marks) -> None:
+    """Both returns get one scale, so that the cost of exploring can be read off."""
+    heights = [*_span(bands), *(height for kept in marks.kept.values() for _, height in kept)]
+    if marks.optimum is not None:
+        heights.append(marks.optimum)
+        axes.axhline(marks.optimum, color=MUTED, linewidth=0.8, linestyle=(0, (2, 2)), zorder=1.5)
+        axes.text(
+            0.01,
+            marks.optimum,
+            "best possible",
+            size=8,
+            color=MUTED,
+            va="bottom",
+            transform=axes.get_yaxis_transform(),
+        )
+    low, high = min(heights), max(heights)
+    margin = 0.08 * (high - low or abs(high) or 1)
+    axes.set_ylim(low - margin / 2, high + margin)
+    axes.yaxis.set_major_locator(MaxNLocator(6, steps=[1, 2, 2.5, 5, 10]))
+
+
+def _scale_details(axes: Axes, field: str, bands: Sequence[Band]) -> None:
     medians = np.concatenate([band.median for band in bands])
     positive = medians[medians > 0]
     if field == "loss" and len(positive) and positive.max() > 30 * positive.min():
@@ -138,7 +209,6 @@ def _scale_values(axes: Axes, field: str, bands: Sequence[Band]) -> None:
         axes.yaxis.set_major_locator(log_ticks(*axes.get_ylim()))
         return
     axes.yaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 2.5, 5, 10]))
-    if field != "mean_return":  # These are read against zero, and rounding error is not worth a scale.
-        top = max(band.high.max() for band in bands)
-        top = top if top > 1e-6 and field != "epsilon" else 1
-        axes.set_ylim(-0.04 * top, 1.04 * top)
+    top = _span(bands)[1]
+    top = top if top > 1e-6 and field != "epsilon" else 1  # Rounding error is not worth a scale.
+    axes.set_ylim(-0.04 * top, 1.04 * top)

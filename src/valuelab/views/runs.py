@@ -9,7 +9,7 @@ from valuelab.atomic import write_atomically
 from valuelab.mdp.policy_map import PolicyMap
 from valuelab.mdp.verdict import verdict
 from valuelab.training.run import Run
-from valuelab.views.curves import plot_curves
+from valuelab.views.curves import Marks, plot_curves
 from valuelab.views.drawing.formats import png
 from valuelab.views.policy import plot_policy
 from valuelab.views.values import plot_action_values, plot_values
@@ -30,9 +30,15 @@ def action_values(run: Run, policy_map: PolicyMap, label: str | None = None) -> 
 def curves(groups: Mapping[str, Sequence[Run]], name: str | None = None) -> Figure:
     """A line and a band for each labelled group of seeds."""
     name = name or next(run.task.name for runs in groups.values() for run in runs)
-    return plot_curves(
-        {label: [run.curves for run in runs] for label, runs in groups.items()}, f"Training on {name}"
+    grades = [run.grade for runs in groups.values() for run in runs if run.grade.mean_return is not None]
+    optima = {grade.optimal_return for grade in grades}  # Seeds may have drawn different layouts.
+    marks = Marks(
+        optimum=optima.pop() if len(optima) == 1 else None,
+        kept={label: _kept(runs) for label, runs in groups.items()},
+        is_gap_blind=any(grade.judged_on == "return" and grade.gap is not None for grade in grades),
     )
+    seeds = {label: [run.curves for run in runs] for label, runs in groups.items()}
+    return plot_curves(seeds, f"Training on {name}", marks)
 
 
 def maps(run: Run, label: str | None = None) -> Iterator[tuple[str, Figure]]:
@@ -47,6 +53,14 @@ def save_run_pictures(run: Run, folder: Path) -> None:
     for name, figure in maps(run):
         write_atomically(folder / f"{name}.png", png(figure))
     write_atomically(folder / "curves.png", png(curves({run.agent.name: [run]})))
+
+
+def _kept(runs: Sequence[Run]) -> list[tuple[int, float]]:
+    return [
+        (run.outcome.kept_step, run.grade.mean_return)
+        for run in runs
+        if run.outcome.kept_step is not None and run.grade.mean_return is not None
+    ]
 
 
 def _title(run: Run, label: str | None) -> str:
