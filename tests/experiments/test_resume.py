@@ -111,7 +111,7 @@ def test_a_comparison_killed_at_any_write_ends_the_same():
 
 def test_ctrl_c_leaves_a_checkpoint_and_finished_runs_are_not_trained_again(monkeypatch):
     alone = vl.compare(SMALL, PAIR, seeds=2, out="alone", **QUICK)
-    interrupt(lambda: vl.compare(SMALL, PAIR, seeds=2, out="stopped", **QUICK), pause=90)
+    interrupt(lambda: vl.compare(SMALL, PAIR, seeds=2, out="stopped", **QUICK), pause=50)
     (checkpoint,) = Path("stopped").rglob("checkpoint*")
     stopped = vl.load(checkpoint.parent)
     assert (stopped.outcome.status, stopped.seed) == ("interrupted", 1)
@@ -139,7 +139,7 @@ def test_a_finished_folder_is_only_reported(capsys):
 
 
 def test_the_pictures_and_the_report_are_owed_until_they_are_drawn():
-    interrupt(lambda: vl.compare(SMALL, ["q-learning"], seeds=2, steps=3000, jobs=1, out="run"), pause=90)
+    interrupt(lambda: vl.compare(SMALL, ["q-learning"], seeds=2, steps=3000, jobs=1, out="run"), pause=50)
     vl.resume("run", plots=False)
     assert not list(Path("run").rglob("*.png"))
     vl.resume("run")
@@ -199,7 +199,7 @@ def test_a_network_is_named_again(monkeypatch):
 
     agent = vl.DQN(steps=300, warmup_steps=250, batch_size=4, hidden=(2,), trials=0, network=network)
     alone = vl.compare(SMALL, agent, seeds=2, **QUICK)
-    interrupt(lambda: vl.compare(SMALL, agent, seeds=2, out="run", **QUICK), pause=75)
+    interrupt(lambda: vl.compare(SMALL, agent, seeds=2, out="run", **QUICK), pause=32)
     with pytest.raises(vl.ValuelabError, match="network="):
         vl.resume("run")
     resumed = vl.resume("run", network=network)
