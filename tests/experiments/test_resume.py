@@ -12,6 +12,7 @@ import pytest
 import valuelab as vl
 from valuelab.atomic import exclusive
 from valuelab.cli import main
+from valuelab.experiments.folder import resume_command
 from valuelab.experiments.running.progress import Progress
 from valuelab.training.q_function import QFunction
 from valuelab.training.trainer import Trainer
@@ -88,11 +89,15 @@ def failing_write(patch, number, error):
     patch.setattr(Path, "write_bytes", write)
 
 
-def interrupt(work, pause):
-    """Do the work, with Ctrl-C at this pause."""
+def interrupt(work, pause, run=0):
+    """Do the work, with Ctrl-C at this pause of this run."""
     count = iter(range(10**9))
     with pytest.MonkeyPatch.context() as patch, pytest.raises((KeyboardInterrupt, SystemExit)):  # noqa: PT012
-        patch.setattr(Progress, "update", lambda progress, *_: next(count) == pause and progress.stop())
+        patch.setattr(
+            Progress,
+            "update",
+            lambda progress, row, *_: row == run and next(count) == pause and progress.stop(),
+        )
         work()
 
 
@@ -111,7 +116,7 @@ def test_a_comparison_killed_at_any_write_ends_the_same():
 
 def test_ctrl_c_leaves_a_checkpoint_and_finished_runs_are_not_trained_again(monkeypatch):
     alone = vl.compare(SMALL, PAIR, seeds=2, out="alone", **QUICK)
-    interrupt(lambda: vl.compare(SMALL, PAIR, seeds=2, out="stopped", **QUICK), pause=50)
+    interrupt(lambda: vl.compare(SMALL, PAIR, seeds=2, out="stopped", **QUICK), pause=9, run=1)
     (checkpoint,) = Path("stopped").rglob("checkpoint*")
     stopped = vl.load(checkpoint.parent)
     assert (stopped.outcome.status, stopped.seed) == ("interrupted", 1)
@@ -139,7 +144,9 @@ def test_a_finished_folder_is_only_reported(capsys):
 
 
 def test_the_pictures_and_the_report_are_owed_until_they_are_drawn():
-    interrupt(lambda: vl.compare(SMALL, ["q-learning"], seeds=2, steps=3000, jobs=1, out="run"), pause=50)
+    interrupt(
+        lambda: vl.compare(SMALL, ["q-learning"], seeds=2, steps=3000, jobs=1, out="run"), pause=9, run=1
+    )
     vl.resume("run", plots=False)
     assert not list(Path("run").rglob("*.png"))
     vl.resume("run")
@@ -199,7 +206,7 @@ def test_a_network_is_named_again(monkeypatch):
 
     agent = vl.DQN(steps=300, warmup_steps=250, batch_size=4, hidden=(2,), trials=0, network=network)
     alone = vl.compare(SMALL, agent, seeds=2, **QUICK)
-    interrupt(lambda: vl.compare(SMALL, agent, seeds=2, out="run", **QUICK), pause=32)
+    interrupt(lambda: vl.compare(SMALL, agent, seeds=2, out="run", **QUICK), pause=9, run=1)
     with pytest.raises(vl.ValuelabError, match="network="):
         vl.resume("run")
     resumed = vl.resume("run", network=network)
@@ -211,7 +218,7 @@ def test_a_network_is_named_again(monkeypatch):
     [
         (lambda file: file.write_text("{"), "damaged"),
         (lambda file: file.write_text(file.read_text().replace('"seeds": 1', '"seeds": 0')), "seeds must be"),
-        (lambda file: file.write_text(file.read_text().replace('"format": 1', '"format": 2')), "Upgrade"),
+        (lambda file: file.write_text(file.read_text().replace('"format": 2', '"format": 3')), "Upgrade"),
         (lambda file: file.with_name("maze.toml").write_text('layout = "S.G"'), "not the environment"),
         (lambda file: file.unlink(), "nothing to resume"),
     ],
@@ -221,6 +228,13 @@ def test_a_damaged_folder_gets_a_message(harm, message):
     harm(Path("run/experiment.json"))
     with pytest.raises(vl.ValuelabError, match=message):
         vl.resume("run")
+
+
+@pytest.mark.parametrize(
+    ("folder", "spelt"), [("runs/a-2", "runs/a-2"), ("my run's", '"my run\'s"'), ("$x", "'$x'")]
+)
+def test_the_hint_is_quoted_as_cmd_exe_reads_it_where_that_is_safe(folder, spelt):
+    assert resume_command(Path(folder)) == f"valuelab resume {spelt}"
 
 
 def test_a_folder_that_is_in_use_is_left_alone():
@@ -243,7 +257,7 @@ def test_a_network_killed_twice_ends_bit_identical():
             finally:
                 process.kill()
 
-    command = "train dqn --steps 40000 --hidden 9,20 --no-plots --checkpoint-seconds 0.05 --out "
+    command = "train dqn --steps 200000 --hidden 9,20 --no-plots --checkpoint-seconds 0.01 --out "
     valuelab(command + "alone")
     killed(command + "killed")
     killed("resume killed")

@@ -29,7 +29,9 @@ class EnvCrashed(ValuelabError):
 
 
 def crashed(error: BaseException, doing: str) -> EnvCrashed:
-    crash = EnvCrashed(f"The environment failed {doing}.\n{users_traceback(error)}")
+    is_old_gym = isinstance(error, AttributeError) and "bool8" in str(error)
+    advice = "\nThe old Gym does not work with NumPy 2. Write: import gymnasium as gym" * is_old_gym
+    crash = EnvCrashed(f"The environment failed {doing}.\n{users_traceback(error)}{advice}")
     crash.__cause__ = error
     return crash
 

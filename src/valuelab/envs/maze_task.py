@@ -124,6 +124,11 @@ class MazeTask(Task):
             len(indexer.digits) - 2,
         )
 
+    def make_env(self) -> gym.Env[Any, Any]:
+        from valuelab.maze.env import MazeEnv
+
+        return MazeEnv(maze=self.maze, observe=self.observe or "full")
+
     def rendered(self, sprites: Path | None = None) -> gym.Env[Any, Any]:
         from valuelab.maze.env import MazeEnv
 

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from valuelab.arrays import Bools, Floats, Ints
+from valuelab.envs.env_state import EnvState, Masks
 from valuelab.envs.indexer import Indexer
 from valuelab.envs.spaces import Spaces
 from valuelab.envs.steps import Observation
@@ -93,6 +94,7 @@ class ModelTask(Task):
         self.name, self.has_goal = name, model.has_goal
         self.spaces = Spaces(model.actions, 0 * high, high, high >= 0, high.shape, model.max_steps)
         self._truth = Truth(model, seen, np.arange(model.states), grid)
+        self.state = EnvState(Masks.of(seen, model.allowed, is_complete=True))
 
     @property
     def truth(self) -> Truth:
@@ -117,6 +119,9 @@ class ModelTask(Task):
             np.zeros(1, int),
         )
 
+    def make_env(self) -> gym.Env[Any, Any]:
+        return gym.wrappers.TimeLimit(_SimulatedEnv(self), self.spaces.max_steps)
+
     def rendered(self, sprites: Path | None = None) -> gym.Env[Any, Any]:
         raise ValuelabError(f"{self.name} draws no pictures of its own, so there is nothing to watch.")
 
@@ -125,6 +130,40 @@ class ModelTask(Task):
 
     def findings(self, gamma: float, thorough: bool) -> list[Finding]:
         return self.truth.findings(gamma, thorough)
+
+
+class _SimulatedEnv(gym.Env[Any, Any]):
+    """A task's simulator, run as plain Python. An ending has no observation, so it repeats the last."""
+
+    def __init__(self, task: ModelTask) -> None:
+        self._task, sizes = task, task.spaces.high.astype(int) + 1
+        self._simulator = self._new_simulator()
+        self.action_space = gym.spaces.Discrete(task.spaces.actions)
+        is_one = len(sizes) == 1
+        self.observation_space = gym.spaces.Discrete(sizes[0]) if is_one else gym.spaces.MultiDiscrete(sizes)
+
+    def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> Any:
+        super().reset(seed=seed)
+        if seed is not None:
+            self._simulator = self._new_simulator()
+        self._simulator.reset()
+        self._state = self._simulator.observe()
+        return self._shown({})
+
+    def step(self, action: Any) -> Any:
+        reward, terminated, _ = self._simulator.step(int(action))
+        self._state = self._state if terminated else self._simulator.observe()
+        observation, info = self._shown({"is_success": self._simulator.succeeded()})
+        return observation, float(reward), bool(terminated), False, info
+
+    def _new_simulator(self) -> ModelSimulator:
+        rng = np.random.Generator(np.random.SFC64(self.np_random.integers(2**63)))
+        return self._task.simulator(rng, Indexer.of(self._task.spaces), needs_numbers=True)
+
+    def _shown(self, info: dict[str, Any]) -> tuple[Any, dict[str, Any]]:
+        _, numbers, allowed = self._state
+        mask = {} if allowed is None else {"action_mask": np.array(allowed, np.int8)}
+        return int(numbers[0]) if len(numbers) == 1 else numbers.astype(np.int64), info | mask
 
 
 def _thresholds(chance: Floats) -> Floats:

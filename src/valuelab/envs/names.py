@@ -9,9 +9,15 @@ from typing import Any
 
 import gymnasium as gym
 
+from valuelab.errors import ValuelabError
+
 IN_FILE = re.compile(r"(.+\.py)(?::([\w/.-]*))?", re.IGNORECASE)  # file.py:Name
 IN_MODULE = re.compile(r"([A-Za-z_][\w.]+):([\w/.-]+)")  # module:Name, or module:Id-v0
 VERSION = re.compile(r"-v\d+$", re.IGNORECASE)
+
+DRAW_PER_SEED = "draw_per_seed"
+RESERVED = ("success_reward", "success_at", DRAW_PER_SEED)  # Arguments that are for valuelab.
+INFO_MASKS = "masks_from_info_only"  # In a record: the run read masks as format 1 did.
 
 
 def names_python(text: str) -> bool:
@@ -36,13 +42,16 @@ def record_of(kind: str, name: str, arguments: Mapping[str, Any]) -> dict[str, A
     record = {"kind": kind, "name": name, "arguments": {key: repr(one) for key, one in arguments.items()}}
     try:
         saved_arguments(record)
-    except (ValueError, SyntaxError):
+    except ValuelabError:
         return record | {"arguments": None}
     return record
 
 
 def saved_arguments(record: Mapping[str, Any]) -> dict[str, Any]:
-    return {name: ast.literal_eval(text) for name, text in (record.get("arguments") or {}).items()}
+    try:
+        return {name: ast.literal_eval(text) for name, text in (record.get("arguments") or {}).items()}
+    except (ValueError, SyntaxError, TypeError, AttributeError, RecursionError):
+        raise ValuelabError("The environment's saved arguments are damaged. Copy the run again.") from None
 
 
 def is_safe_to_reopen(record: Mapping[str, Any]) -> bool:
@@ -51,4 +60,4 @@ def is_safe_to_reopen(record: Mapping[str, Any]) -> bool:
     if spec is None or record["arguments"] is None:
         return False
     # Some other library's environment might import what an argument names.
-    return str(spec.entry_point).startswith("gymnasium.envs.") or not record["arguments"]
+    return str(spec.entry_point).startswith("gymnasium.envs.") or record["arguments"].keys() <= set(RESERVED)

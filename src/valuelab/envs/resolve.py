@@ -1,5 +1,7 @@
 """From ENV, in any of the forms that a user may give it, to a task."""
 
+import inspect
+import json
 import os
 import re
 from collections.abc import Callable, Mapping
@@ -8,8 +10,9 @@ from typing import Any
 
 import gymnasium as gym
 
+from valuelab.envs.fingerprint import FINGERPRINT_FILE, changes, read_fingerprint
 from valuelab.envs.maze_task import MAZE_FILE, MazeTask
-from valuelab.envs.names import is_safe_to_reopen, names_python, saved_arguments
+from valuelab.envs.names import INFO_MASKS, RESERVED, is_safe_to_reopen, names_python, saved_arguments
 from valuelab.envs.task import Task
 from valuelab.envs.textbook import tasks as textbook
 from valuelab.errors import ValuelabError
@@ -28,17 +31,28 @@ def open_task(
 
     A Python environment is explored for a fixed number of steps, or for so many seconds if they are slow.
     """
-    if isinstance(env, Task):
-        return env
-    if isinstance(env, str) and env in textbook.NAMES:
-        return textbook.textbook_task(env, env_args)
-    if isinstance(env, os.PathLike) and ".py" in Path(env).suffix:
-        env = os.fspath(env)
-    if isinstance(env, Maze | os.PathLike) or (isinstance(env, str) and not names_python(env)):
-        if isinstance(env, str):
-            textbook.refuse_near_miss(env)
-        return MazeTask(load_maze(env, **env_args or {}))
-    return _python_task(env, env_args or {}, seconds)
+    if task := _compiled_task(env, env_args):
+        return task
+    from valuelab.envs.python.resolve import python_task  # A maze needs none of this.
+
+    return python_task(_named(env), env_args or {}, seconds)
+
+
+class EnvChanged(ValuelabError):
+    """The environment is not as it was when a folder was made."""
+
+    def __init__(self, task: Task, folder: Path, found: list[str]) -> None:
+        self.task, self.difference = (
+            task,
+            f"{task.name} has changed since {folder} was made: {'; '.join(found[:3])}.",
+        )
+        super().__init__(f"{self.difference} Use the environment as it was, or train anew.")
+
+
+def can_reopen(record: Mapping[str, Any]) -> bool:
+    """Whether the folder is enough. No code that it chose is ever run."""
+    is_in_book = record["kind"] == textbook.KIND and record["name"] in textbook.NAMES
+    return record["kind"] == "maze" or is_in_book or is_safe_to_reopen(record)
 
 
 def reopen_task(
@@ -46,29 +60,70 @@ def reopen_task(
     folder: Path,
     env: EnvLike | None = None,
     env_args: Mapping[str, Any] | None = None,
+    is_mended: bool = False,
 ) -> Task:
-    """The task that a run folder names, or `env` in its place. No code that the folder chose is ever run."""
-    if env is not None:
-        is_same = isinstance(env, str) and _file_name(env) == _file_name(record["name"])
-        return open_task(env, (saved_arguments(record) if is_same else {}) | dict(env_args or {}))
-    if record["kind"] == "maze":
+    """The task that a folder names, or `env` in its place. It is refused if it has changed.
+
+    `is_mended` allows for the edits that mend a crash.
+    """
+    if env is None and not can_reopen(record):
+        raise ValuelabError(
+            f"This run was trained on {record['name']!r}, and a run folder cannot choose code to import. "
+            "Name the environment again: --env file.py:Name, or vl.load(path, env=…)."
+        )
+    if env is None and record["kind"] == "maze":
         maze = load_maze(folder / MAZE_FILE)
         return MazeTask(Maze(maze.rows, maze.rules, record["name"]), record["observe"])
-    if record["kind"] == textbook.KIND and record["name"] in textbook.NAMES:
-        return textbook.textbook_task(record["name"])
-    if is_safe_to_reopen(record):
-        return _python_task(record["name"], saved_arguments(record), _EXPLORING_SECONDS)
-    raise ValuelabError(
-        f"This run was trained on {record['name']!r}, and a run folder cannot choose code to import. "
-        "Name the environment again: --env file.py:Name, or vl.load(path, env=…)."
-    )
+    if env is None:
+        env, env_args = record["name"], {}
+    saved, arguments = read_fingerprint(folder), _remembered(record, env) | dict(env_args or {})
+    if not (task := _compiled_task(env, arguments)):
+        from valuelab.envs.python.resolve import reopened_task
+
+        task = reopened_task(_named(env), arguments, _EXPLORING_SECONDS, saved, bool(record.get(INFO_MASKS)))
+    found = list(changes(saved, json.loads(task.record()[1].get(FINGERPRINT_FILE, "{}")), is_mended))
+    if record["kind"] == "maze" and isinstance(task, MazeTask):
+        found += _maze_changes(load_maze(folder / MAZE_FILE), task.maze)
+    if found:
+        raise EnvChanged(task, folder, found)
+    return task
+
+
+def _compiled_task(env: EnvLike, env_args: Mapping[str, Any] | None) -> Task | None:
+    """None for an environment in Python."""
+    env = _named(env)
+    if isinstance(env, Task):
+        return env
+    if isinstance(env, str) and env in textbook.NAMES:
+        return textbook.textbook_task(env, env_args)
+    if isinstance(env, Maze | os.PathLike) or (isinstance(env, str) and not names_python(env)):
+        if isinstance(env, str):
+            textbook.refuse_near_miss(env)
+        return MazeTask(load_maze(env, **env_args or {}))
+    return None
+
+
+def _named(env: EnvLike) -> EnvLike:
+    return os.fspath(env) if isinstance(env, os.PathLike) and ".py" in Path(env).suffix else env
+
+
+def _remembered(record: Mapping[str, Any], env: EnvLike) -> dict[str, Any]:
+    """The saved arguments that apply to this: all, if it is the same maker, or else valuelab's own."""
+    env, arguments = _named(env), saved_arguments(record)
+    name = env if isinstance(env, str) else getattr(env, "__name__", "")
+    is_same = _file_name(name) == _file_name(record["name"]) and name
+    if is_same or (inspect.isclass(env) and record["kind"] == "python"):
+        return arguments
+    return {key: value for key, value in arguments.items() if key in RESERVED}
+
+
+def _maze_changes(old: Maze, new: Maze) -> list[str]:
+    before, now = old.rules.as_dict(), new.rules.as_dict()
+    rules = [
+        f"{name} was {before[name]}, and is now {now[name]}" for name in before if before[name] != now[name]
+    ]
+    return ["its layout is not the same"] * (old.rows != new.rows) + rules
 
 
 def _file_name(name: str) -> str:
     return re.split(r"[/\\]", name)[-1]
-
-
-def _python_task(env: object, arguments: Mapping[str, Any], seconds: float) -> Task:
-    from valuelab.envs.python.resolve import python_task  # A maze needs none of this.
-
-    return python_task(env, arguments, seconds)

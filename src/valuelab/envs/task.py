@@ -9,6 +9,7 @@ from typing import Any, Literal
 import gymnasium as gym
 import numpy as np
 
+from valuelab.envs.env_state import EnvState
 from valuelab.envs.indexer import Indexer
 from valuelab.envs.spaces import Spaces
 from valuelab.envs.steps import Simulator
@@ -25,6 +26,7 @@ class Task(abc.ABC):
     spaces: Spaces
     has_goal: bool
     notes: tuple[str, ...] = ()  # What was decided on the user's behalf.
+    state = EnvState()
 
     @property
     @abc.abstractmethod
@@ -34,6 +36,10 @@ class Task(abc.ABC):
     @abc.abstractmethod
     def simulator(self, rng: np.random.Generator, indexer: Indexer, needs_numbers: bool) -> Simulator:
         """The environment for one run, not yet reset, with all of its randomness drawn from `rng`."""
+
+    @abc.abstractmethod
+    def make_env(self) -> gym.Env[Any, Any]:
+        """A Gymnasium environment with this task's layout, statistics and step limit."""
 
     @abc.abstractmethod
     def rendered(self, sprites: Path | None = None) -> gym.Env[Any, Any]:
@@ -67,6 +73,17 @@ class Task(abc.ABC):
     def as_left_by(self, env: Simulator) -> "Task":
         """The task with whatever training in this simulator has changed, such as a wrapper's statistics."""
         return self
+
+    def with_state(self, state: EnvState) -> "Task":
+        """The task as a run left it."""
+        return self
+
+    def state_of(self, env: Simulator) -> EnvState:
+        """What a checkpoint needs of a simulator, besides its arrays."""
+        return EnvState()
+
+    def restore(self, env: Simulator, state: EnvState) -> None:  # noqa: B027
+        """Give that to a simulator that has not yet been reset."""
 
     def observed(self, observe: Literal["position", "full"] | None, tabular: bool) -> "Task":
         """The task as one agent sees it. Only a maze has a choice."""

@@ -1,7 +1,9 @@
 """`file.py:Name`: importing a user's file as if it were run from its own folder."""
 
+import ast
 import contextlib
 import dataclasses
+import functools
 import hashlib
 import importlib
 import importlib.machinery
@@ -38,38 +40,51 @@ class UserFile:
     def __getstate__(self) -> dict[str, Any]:
         return {"path": self.path, "modules": {}}
 
+    @functools.cached_property
+    def above(self) -> Path:
+        """The folder that holds the file's outermost package."""
+        return next(parent for parent in self.path.parents if not (parent / "__init__.py").exists())
+
+    @functools.cached_property
+    def root(self) -> Path:
+        """As far up as relative imports may reach. A package needs no `__init__.py` for that."""
+        with users_code(f"while {self.path.name} was imported"):
+            nodes = ast.walk(ast.parse(self.path.read_bytes(), self.path))
+        dots = max((node.level for node in nodes if isinstance(node, ast.ImportFrom)), default=1)
+        parents = self.path.parents
+        return parents[min(max(dots - 1, parents.index(self.above)), len(parents) - 1)]
+
     @contextlib.contextmanager
     def at_home(self) -> Iterator[None]:
         """Within this, the file's relative paths and sibling imports work."""
         folder, path, arguments, known = self.path.parent, list(sys.path), sys.argv, set(sys.modules)
-        above = next(parent for parent in self.path.parents if not (parent / "__init__.py").exists())
-        sys.path[:], sys.argv = [str(folder), str(above), *path, str(Path.cwd())], [str(self.path)]
+        sys.path[:], sys.argv = [str(folder), str(self.above), *path, str(Path.cwd())], [str(self.path)]
         sys.modules.update({name: module for name, module in self.modules.items() if name not in known})
         try:
             with contextlib.chdir(folder):
                 yield
         finally:
             for name in sys.modules.keys() - known:
-                if name in self.modules or _is_beside(name, sys.modules[name], (folder, above)):
+                if name in self.modules or _is_beside(name, sys.modules[name], (folder, self.above)):
                     self.modules[name] = sys.modules.pop(name)
             sys.path[:], sys.argv = path, arguments
 
     def module(self) -> ModuleType:
-        """The file, imported into a package of its own so that relative imports work too."""
-        package = "_env_" + hashlib.sha256(bytes(self.path.parent)).hexdigest()[:8]
-        name = f"{package}.{self.path.stem.replace('.', '_')}"
+        """The file, imported below a package of its own so that relative imports work too."""
+        name = "_env_" + hashlib.sha256(bytes(self.root)).hexdigest()[:8]
+        places = {name: self.root}
+        for part in self.path.relative_to(self.root).parts:
+            place = places[name] / part
+            name += "." + part.removesuffix(".py").replace(".", "_")
+            places[name] = place
         if name not in self.modules:
             importlib.invalidate_caches()
-            self._add(package, importlib.machinery.ModuleSpec(package, None, is_package=True))
-            self.modules[package].__path__ = [str(self.path.parent)]
             if "gym" not in sys.modules and not importlib.util.find_spec("gym"):
                 for part in _OLD_GYM:  # Gymnasium stands in for its forerunner.
                     stand_in = importlib.import_module(f"gymnasium{part}")
                     self.modules[f"gym{part}"] = sys.modules[f"gym{part}"] = stand_in
-            module = self._add(name, importlib.util.spec_from_file_location(name, self.path))
-            with users_code(f"while {self.path.name} was imported"):
-                # From the source, since cached bytecode misses an edit made within the same second.
-                exec(compile(self.path.read_bytes(), self.path, "exec", dont_inherit=True), vars(module))
+            for within, place in places.items():
+                self.modules[within] = sys.modules.get(within) or self._imported(within, place)
         return self.modules[name]
 
     def maker(self, name: str) -> Callable[..., Any]:
@@ -95,9 +110,19 @@ class UserFile:
         maker: Callable[..., Any] = found
         return maker
 
-    def _add(self, name: str, spec: Any) -> ModuleType:
-        self.modules[name] = sys.modules[name] = importlib.util.module_from_spec(spec)
-        return self.modules[name]
+    def _imported(self, name: str, place: Path) -> ModuleType:
+        file = place / "__init__.py" if place.is_dir() else place
+        if not file.is_file():
+            spec: Any = importlib.machinery.ModuleSpec(name, None, is_package=True)
+            spec.submodule_search_locations = [str(place)]
+        else:
+            spec = importlib.util.spec_from_file_location(name, file)
+        module = sys.modules[name] = importlib.util.module_from_spec(spec)
+        if file.is_file():
+            with users_code(f"while {file.name} was imported"):
+                # From the source, since cached bytecode misses an edit made within the same second.
+                exec(compile(file.read_bytes(), file, "exec", dont_inherit=True), vars(module))
+        return module
 
 
 def _is_beside(name: str, module: ModuleType, folders: tuple[Path, ...]) -> bool:

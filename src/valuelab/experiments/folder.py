@@ -3,6 +3,8 @@
 import contextlib
 import errno
 import json
+import os
+import re
 import shlex
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from pathlib import Path
@@ -15,7 +17,7 @@ from valuelab.errors import ValuelabError, say
 from valuelab.experiments.plan import Key, Options, Plan, numbered
 from valuelab.experiments.summary.results import Result, results_csv
 from valuelab.training.loading import DAMAGE, check_format, load, read_agent, reading
-from valuelab.training.migrations import FORMAT
+from valuelab.training.migrations import FORMAT, upgraded_environment
 from valuelab.training.run import Run
 from valuelab.training.saving import RUN_FILE, agent_record
 
@@ -56,16 +58,21 @@ def finished_run(folder: Path, seed: int, cls: type[Agent] | None) -> Run | None
 
 def save_manifest(folder: Path, plan: Plan) -> None:
     """Agents are saved as they were given: one with no budget of its own may stop early."""
-    environments = {}
-    for name, home in env_folders(folder, plan.tasks).items():
-        record, texts = plan.tasks[name].record()
-        environments[name] = {"environment": record, "spaces": plan.tasks[name].spaces.as_dict()}
-        home.mkdir(exist_ok=True)
-        for file, text in texts.items():
-            write_atomically(home / file, text)
+    save_environments(folder, plan)
+    environments = {
+        name: {"environment": task.record()[0], "spaces": task.spaces.as_dict()}
+        for name, task in plan.tasks.items()
+    }
     agents = {label: agent_record(agent) for label, agent in plan.agents.items()}
     head = {"format": FORMAT, "finished": False, **plan.options.as_dict()}
     _write_json(folder / MANIFEST_FILE, head | {"environments": environments, "agents": agents})
+
+
+def save_environments(folder: Path, plan: Plan) -> None:
+    for name, home in env_folders(folder, plan.tasks).items():
+        home.mkdir(exist_ok=True)
+        for file, text in plan.tasks[name].record()[1].items():
+            write_atomically(home / file, text)
 
 
 def mark_finished(folder: Path) -> None:
@@ -84,7 +91,7 @@ class Manifest:
             self.is_finished = saved["finished"] is True
             self.options = Options(**{name: saved[name] for name in Options.declared()})
             environments, agents = saved["environments"], saved["agents"]
-            self.records = {name: env_record(one) for name, one in environments.items()}
+            self.records = {name: env_record(saved | one) for name, one in environments.items()}
             self.spaces = {name: Spaces.from_dict(one["spaces"]) for name, one in environments.items()}
             # The user's own agents, by label: None for a class that was not named again.
             self.own = {label: by_name.get(one["name"]) for label, one in agents.items() if one["own"]}
@@ -100,7 +107,7 @@ def env_record(saved: Mapping[str, Any]) -> dict[str, Any]:
     is_named = isinstance(record["kind"], str) and isinstance(record["name"], str)
     if not (is_named and isinstance(record.get("arguments"), dict | None)):
         raise TypeError("its environment is not described")
-    return record
+    return upgraded_environment(record, saved["format"])
 
 
 def save_results(folder: Path, results: Sequence[Result]) -> None:
@@ -124,7 +131,11 @@ def read_labels(file: Path) -> dict[Path, tuple[str, str]]:
 
 
 def resume_command(folder: Path) -> str:
-    return f"valuelab resume {shlex.quote(str(folder))}"
+    """Double quotes serve in cmd.exe too, which takes single ones for part of the name."""
+    name = str(folder)
+    if os.name != "nt" and re.search(r'["$`!\\]', name):
+        return f"valuelab resume {shlex.quote(name)}"
+    return f"valuelab resume {name}" if re.fullmatch(r"[\w./\\:-]+", name) else f'valuelab resume "{name}"'
 
 
 def name_again(what: str, keyword: Literal["env", "agent", "network"]) -> ValuelabError:

@@ -4,11 +4,13 @@ import contextlib
 import itertools
 import json
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from valuelab.envs.fingerprint import FINGERPRINT_FILE, Fingerprint, changes, read_fingerprint
 from valuelab.envs.maze_task import MAZE_FILE
+from valuelab.envs.names import INFO_MASKS
 from valuelab.errors import ValuelabError, say
 from valuelab.experiments.comparison import Comparison, Contest, Groups
 from valuelab.experiments.folder import (
@@ -26,37 +28,49 @@ from valuelab.training.run import Run
 from valuelab.training.saving import RUN_FILE, agent_record
 
 Names = tuple[str, str]  # Of the environment and the agent.
+Runs = Run | str | os.PathLike[str]
 
 
 class _Found(NamedTuple):
     run: Run
     record: dict[str, Any]
     maze: str | None  # The text of its file.
+    fingerprint: Fingerprint
     environment: str
     label: str
 
 
-def gather(*sources: Run | str | os.PathLike[str]) -> Comparison:
+def gather(*given: Runs | Iterable[Runs]) -> Comparison:
     """These runs, and those in and below these folders, by environment and then by agent and settings."""
+    sources = [one for each in given for one in _each_of(each)]
     if not sources:
         raise ValuelabError("Name at least one folder that train or compare made.")
-    places: dict[str, list[_Found]] = {}
+    places: list[list[_Found]] = []
     for found in itertools.chain.from_iterable(map(_runs_in, sources)):
-        places.setdefault(_identity(found), []).append(found)
-    titles = numbered([found[0].environment for found in places.values()])
+        if not (place := next((place for place in places if _is_same(place[0], found)), [])):
+            places.append(place)
+        place.append(found)
+    titles = numbered([found[0].environment for found in places])
     contests = [
-        Contest(title, found[0].record, _grouped(found))
-        for title, found in zip(titles, places.values(), strict=True)
+        Contest(title, found[0].record, _grouped(found)) for title, found in zip(titles, places, strict=True)
     ]
     home = sources[0].path if isinstance(sources[0], Run) else Path(sources[0])
     return Comparison(contests, home if len(sources) == 1 else None)
 
 
-def _runs_in(source: Run | str | os.PathLike[str]) -> list[_Found]:
+def _each_of(given: Runs | Iterable[Runs]) -> list[Runs]:
+    found = list(given) if isinstance(given, Iterable) and not isinstance(given, str) else [given]
+    if others := [one for one in found if not isinstance(one, Run | str | os.PathLike)]:
+        raise ValuelabError(f"gather takes runs, folders or lists of them, not a {type(others[0]).__name__}.")
+    return found
+
+
+def _runs_in(source: Runs) -> list[_Found]:
     if not isinstance(source, Run):
         return list(itertools.starmap(_read, _run_folders(Path(source))))
     record, texts = source.task.record()
-    return [_Found(source, record, texts.get(MAZE_FILE), source.task.name, source.agent.name)]
+    fingerprint = json.loads(texts.get(FINGERPRINT_FILE, "{}"))
+    return [_Found(source, record, texts.get(MAZE_FILE), fingerprint, source.task.name, source.agent.name)]
 
 
 def _run_folders(folder: Path) -> Iterator[tuple[Path, Names | None]]:
@@ -91,13 +105,23 @@ def _read(path: Path, names: Names | None) -> _Found:
     with reading(path, RUN_FILE):
         record = env_record(json.loads((path / RUN_FILE).read_bytes()))
         maze = (path / MAZE_FILE).read_text("utf-8", "replace") if (path / MAZE_FILE).is_file() else None
-        return _Found(run, record, maze, *(names or (record["name"], run.agent.name)))
+        # The runs of one comparison share the fingerprint above them, as resuming has checked.
+        is_alone = "-seed" not in path.name or (path / MANIFEST_FILE).is_file()
+        fingerprint = ({} if is_alone else read_fingerprint(path.parent)) or read_fingerprint(path)
+        return _Found(run, record, maze, fingerprint, *(names or (record["name"], run.agent.name)))
 
 
-def _identity(found: _Found) -> str:
-    """Two environments are the same if they are named and built alike, however agents observe them."""
-    record = {key: value for key, value in found.record.items() if key != "observe"}
-    return repr((found.environment, record, found.maze))
+def _is_same(first: _Found, second: _Found) -> bool:
+    """Whether two environments are named, built and behave alike, however agents observe them."""
+    if _identity(first) != _identity(second):
+        return False
+    old, new = first.fingerprint, second.fingerprint
+    return old == new or old.get("draw") != new.get("draw") or not any(changes(old, new))
+
+
+def _identity(found: _Found) -> tuple[Any, ...]:
+    record = {key: value for key, value in found.record.items() if key not in ("observe", INFO_MASKS)}
+    return found.environment, record, found.maze
 
 
 def _grouped(found: list[_Found]) -> Groups:

@@ -2,7 +2,6 @@
 
 import contextlib
 import dataclasses
-import inspect
 import os
 from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
@@ -10,8 +9,7 @@ from typing import Any
 
 from valuelab.agents.base import Agent
 from valuelab.atomic import exclusive, remove_drafts
-from valuelab.envs.names import saved_arguments
-from valuelab.envs.resolve import reopen_task
+from valuelab.envs.resolve import can_reopen, reopen_task
 from valuelab.envs.task import Task
 from valuelab.errors import ValuelabError, say
 from valuelab.experiments.compare import complete
@@ -23,6 +21,7 @@ from valuelab.experiments.folder import (
     finished_run,
     name_again,
     run_folders,
+    save_environments,
 )
 from valuelab.experiments.gather import gather
 from valuelab.experiments.plan import AgentLike, Envs, Key, Options, Plan, class_of
@@ -65,21 +64,23 @@ def resume(
     options = manifest.options.replace(
         **{name: given for name, given in changes.items() if given is not None}
     )
-    if manifest.is_finished and len(done := _done(manifest)) == manifest.runs:
+    if manifest.is_finished and len(done := _done(manifest, ended := _ended(manifest))) == manifest.runs:
         say(f"{folder} is finished already.")
         if env is not None:
-            done = _reattached(done, Plan(_tasks(manifest, env, env_args), manifest.agents, options))
+            done = _reattached(done, Plan(_tasks(manifest, env, env_args, ended), manifest.agents, options))
         return Comparison.of_runs(done, manifest.records, folder)
     with exclusive(folder):
-        agents = _agents(manifest, network)
-        plan = Plan(_tasks(manifest, env, env_args), agents, options)
+        agents, ended = _agents(manifest, network), ended if manifest.is_finished else _ended(manifest)
+        plan = Plan(_tasks(manifest, env, env_args, ended), agents, options)
         if options.tensorboard:
             boards.check(folder)
         remarks = plan.rehearse()
         if progress:
             say(*remarks)
         remove_drafts(folder)
-        done = _reattached(done if manifest.is_finished else _done(manifest), plan)
+        if _crashed_in(ended):  # From now on, the environments must stay as they were mended.
+            save_environments(folder, plan)
+        done = _reattached(_done(manifest, ended), plan)
         _say_what_is_left(manifest, plan, done)
         return complete(plan, folder, done, scheduler, progress, may_draw=plots)
 
@@ -106,16 +107,23 @@ def _without_manifest(folder: Path) -> Comparison:
     return gather(folder)
 
 
-def _done(manifest: Manifest) -> dict[Key, Run]:
-    """The runs that need no more training. Where all of them crashed, they get another try."""
+def _ended(manifest: Manifest) -> dict[Key, Run]:
     folders = run_folders(manifest.folder, manifest.records, manifest.agents, manifest.options.each_seed)
-    runs = {
+    return {
         (name, label, seed): run
         for (name, label, seed), folder in folders.items()
         if (run := finished_run(folder, seed, manifest.own.get(label)))
     }
-    crashes = sum(run.outcome.status == "crashed" for run in runs.values())
-    return {} if crashes == manifest.runs else runs
+
+
+def _done(manifest: Manifest, ended: dict[Key, Run]) -> dict[Key, Run]:
+    """The runs that need no more training. Where all of them crashed, they get another try."""
+    crashes = sum(run.outcome.status == "crashed" for run in ended.values())
+    return {} if crashes == manifest.runs else ended
+
+
+def _crashed_in(runs: Mapping[Key, Run]) -> set[str]:
+    return {name for (name, _, _), run in runs.items() if run.outcome.status == "crashed"}
 
 
 def _agents(manifest: Manifest, network: Any) -> dict[str, Agent]:
@@ -135,29 +143,26 @@ def _agents(manifest: Manifest, network: Any) -> dict[str, Agent]:
     return agents
 
 
-def _tasks(manifest: Manifest, env: Envs | None, env_args: Mapping[str, Any] | None) -> dict[str, Task]:
+def _tasks(
+    manifest: Manifest, env: Envs | None, env_args: Mapping[str, Any] | None, ended: Mapping[Key, Run]
+) -> dict[str, Task]:
     """Each environment from its folder or, where that would import code, as the user named it again."""
     folder, records, tasks = manifest.folder, manifest.records, dict[str, Task]()
-    homes = env_folders(folder, records)
-    for name, record in records.items():
-        excused = () if record["kind"] == "maze" else (ValuelabError,)
-        with contextlib.suppress(*excused), reading(folder):
-            tasks[name] = reopen_task(record, homes[name])
-    unopened = [name for name in records if name not in tasks]
+    with reading(folder, MANIFEST_FILE):
+        unopened = [name for name, record in records.items() if not can_reopen(record)]
     given = _paired(unopened, env)
-    for name in unopened:
-        if name not in given:
+    for name, home in env_folders(folder, records).items():
+        if name in unopened and name not in given:
             raise name_again(f"the environment {name}", "env")
-        with reading(folder):
-            arguments = saved_arguments(records[name]) if inspect.isclass(given[name]) else {}
-        tasks[name] = reopen_task(records[name], homes[name], given[name], {**arguments, **(env_args or {})})
-    for name, task in tasks.items():
+        own = given[name] if name in unopened else None
+        with reading(folder) if own is None else contextlib.nullcontext():
+            task = tasks[name] = reopen_task(records[name], home, own, env_args, name in _crashed_in(ended))
         if not task.spaces.matches(manifest.spaces[name]):
             raise ValuelabError(
                 f"{task.name} is not the environment that {folder} was begun on: its observations "
                 "or actions differ. Use that one, or train anew."
             )
-    return {name: tasks[name] for name in records}
+    return tasks
 
 
 def _reattached(runs: Mapping[Key, Run], plan: Plan) -> dict[Key, Run]:

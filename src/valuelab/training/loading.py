@@ -16,11 +16,12 @@ import safetensors.numpy
 from valuelab.agents.base import Agent
 from valuelab.agents.catalogue import agent_class, named_by_user
 from valuelab.agents.own.absent import absent_agent
+from valuelab.envs.env_state import EnvState, Masks
 from valuelab.envs.indexer import Indexer
-from valuelab.envs.resolve import EnvLike, reopen_task
+from valuelab.envs.resolve import EnvChanged, EnvLike, can_reopen, reopen_task
 from valuelab.envs.spaces import Spaces
 from valuelab.envs.task import Task
-from valuelab.errors import ValuelabError
+from valuelab.errors import ValuelabError, say
 from valuelab.mdp.grade import Grade, Measure
 from valuelab.state import Arrays
 from valuelab.training import schema
@@ -28,7 +29,7 @@ from valuelab.training.curves import Curves
 from valuelab.training.migrations import FORMAT, upgraded_run
 from valuelab.training.q_function import TRIES
 from valuelab.training.run import LARGEST, Outcome, Run, Status
-from valuelab.training.saving import CURVES_FILE, LEARNED_FILE, RUN_FILE
+from valuelab.training.saving import CURVES_FILE, LEARNED_FILE, MASKS_FILE, RUN_FILE, STATISTICS_FILE
 from valuelab.training.schema import amount, count, dict_of, flag, list_of, number, optional, text
 
 # What reading a damaged file can raise.
@@ -114,14 +115,18 @@ def load(
             _check_values(learned, settings, outcome.status)
     with reading(folder, CURVES_FILE):
         curves = Curves.from_csv((folder / CURVES_FILE).read_text("utf-8-sig"))
-        if (np.abs([curves.mean_return, curves.gap]) >= LARGEST).any():
+        if (np.abs([curves.mean_return, curves.gap, curves.greedy_return]) >= LARGEST).any():
             raise ValueError("a return or a gap is not finite")
     if network is not None:
         if getattr(settings, "network", None) is None:
             raise ValuelabError(f"The run in {folder} has no PyTorch network to replace. Leave network out.")
         settings = settings.replace(network=network)
-    task = functools.partial(_reopen, folder, saved["environment"], settings, spaces, env, env_args)
-    return Run(settings, spaces, outcome, grade, curves, learned, task, folder)
+    left = _read_env_state(folder, saved, spaces, is_env_named=env is not None)
+    record, has_crashed = saved["environment"], outcome.status == "crashed"
+    task = functools.partial(
+        _reopen, folder, Path.cwd(), record, settings, spaces, env, env_args, has_crashed
+    )
+    return Run(settings, spaces, outcome, grade, curves, learned, task, folder, left)
 
 
 def no_folder(folder: Path) -> ValuelabError:
@@ -182,6 +187,26 @@ def _read_description(file: Path) -> Any:
     return saved
 
 
+def _read_env_state(
+    folder: Path, saved: Mapping[str, Any], spaces: Spaces, is_env_named: bool
+) -> EnvState | None:
+    """None where format 1 has masks that only the environment can give."""
+    record = saved["environment"]
+    with reading(folder, RUN_FILE):
+        if saved["format"] == 1:
+            has_masks = (record["kind"] == "textbook" or "Taxi" in record["name"]) and can_reopen(record)
+            return None if has_masks or is_env_named else EnvState()
+        files = set(saved.get("files", ()))
+        if lost := [name for name in files if not (folder / name).is_file()]:
+            raise ValueError(f"{lost[0]} is missing")
+    with reading(folder, MASKS_FILE):
+        arrays = safetensors.numpy.load((folder / MASKS_FILE).read_bytes()) if MASKS_FILE in files else {}
+        masks = Masks.from_arrays(arrays, spaces)
+    with reading(folder, STATISTICS_FILE):
+        statistics = json.loads((folder / STATISTICS_FILE).read_bytes()) if STATISTICS_FILE in files else {}
+        return EnvState(masks, {**statistics})
+
+
 def _check_tries(learned: Arrays, shape: tuple[int, int]) -> None:
     """A table of this shape is in the file, so edited spaces cannot ask for a huge one."""
     tries = learned.get(TRIES)
@@ -202,14 +227,26 @@ def _check_values(learned: Arrays, agent: Agent, status: Status) -> None:
 
 def _reopen(
     folder: Path,
+    loaded_in: Path,
     record: Mapping[str, Any],
     agent: Agent,
     spaces: Spaces,
     env: EnvLike | None,
     env_args: Mapping[str, Any] | None,
+    has_crashed: bool,
 ) -> Task:
+    """Whoever passes other arguments means to try the run in another environment, and is only reminded."""
+    folder, change = folder if Path.cwd() == loaded_in else loaded_in / folder, None
     with reading(folder) if env is None else contextlib.nullcontext():
-        task = reopen_task(record, folder, env, env_args).observed(agent.observe, agent.tabular)
+        try:
+            task = reopen_task(record, folder, env, env_args, is_mended=has_crashed)
+        except EnvChanged as error:
+            task, change = error.task, error
+        task = task.observed(agent.observe, agent.tabular)
     if not task.spaces.matches(spaces) or task.spaces.first_action != spaces.first_action:
         raise ValuelabError(f"{task.name} is not the environment that the run in {folder} was trained on.")
+    if change and not env_args:
+        raise change
+    if change:
+        say(f"{change.difference} The run's grade does not hold for it.")
     return task

@@ -3,6 +3,8 @@
 from collections.abc import Mapping
 from typing import Any
 
+from valuelab.envs.names import INFO_MASKS
+
 FORMAT = 2
 
 
@@ -12,9 +14,16 @@ def upgraded_run(saved: Mapping[str, Any]) -> dict[str, Any]:
         return dict(saved)
     return {
         **saved,
+        "environment": upgraded_environment(saved["environment"], saved["format"]),
         "outcome": {"kept_step": None, **saved["outcome"]},
         "grade": upgraded_grade(saved["grade"]),
     }
+
+
+def upgraded_environment(record: Mapping[str, Any], format: int) -> dict[str, Any]:
+    """Format 1 obeyed Taxi's hints and knew no action_masks(). Its runs act, and carry on, as they began."""
+    is_old = format == 1 and record["kind"] in ("gymnasium", "python")
+    return {**record, INFO_MASKS: True} if is_old else dict(record)
 
 
 def upgraded_grade(saved: Mapping[str, Any]) -> dict[str, Any]:

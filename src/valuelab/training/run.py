@@ -7,10 +7,12 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
+import gymnasium as gym
 import numpy as np
 
 from valuelab.agents.base import Agent
-from valuelab.arrays import Floats, Ints
+from valuelab.arrays import Bools, Floats, Ints
+from valuelab.envs.env_state import EnvState
 from valuelab.envs.spaces import Spaces
 from valuelab.envs.task import Task
 from valuelab.errors import ValuelabError
@@ -54,6 +56,7 @@ class Run:
     learned: Arrays
     source: Task | Callable[[], Task]  # A loaded run opens its environment only when it needs it.
     path: Path | None = None
+    left: EnvState | None = None  # How training left the environment, unless the source already has that.
 
     def __repr__(self) -> str:
         return f"<Run of {self.agent.name}, seed {self.seed}, {self.steps:,} steps: {verdict(self.grade)}>"
@@ -81,7 +84,16 @@ class Run:
 
     @functools.cached_property
     def task(self) -> Task:
-        return self.source if isinstance(self.source, Task) else self.source()
+        task = (self.source if isinstance(self.source, Task) else self.source()).for_seed(self.seed)
+        return task.with_state(self.left) if self.left else task
+
+    @property
+    def env_state(self) -> EnvState:
+        return self.left or self.task.state
+
+    def make_env(self) -> gym.Env[Any, Any]:
+        """A Gymnasium environment that is the one of the grade: its layout, statistics and step limit."""
+        return self.task.make_env()
 
     @functools.cached_property
     def q_function(self) -> QFunction:
@@ -107,9 +119,13 @@ class Run:
         numbers = self.spaces.checked(observation)
         return self.q_function.values(np.array([numbers]))[0]
 
+    def allowed(self, observation: Any) -> Bools:
+        """The action mask that comes with this observation. It is an error if that cannot be known."""
+        return self.env_state.masks.allowed(self.spaces.checked(observation), self.spaces.actions)
+
     def act(self, observation: Any, action_mask: Any = None) -> int:
-        """The greedy action, the lowest on ties."""
-        allowed = np.ones(self.spaces.actions, bool) if action_mask is None else np.array(action_mask, bool)
+        """The greedy action among those allowed, the lowest on ties."""
+        allowed = self.allowed(observation) if action_mask is None else np.array(action_mask, bool)
         if allowed.shape != (self.spaces.actions,) or not allowed.any():
             raise ValuelabError(f"An action mask has {self.spaces.actions} entries, at least one of them 1.")
         return self.spaces.first_action + int(greedy(self.values(observation)[None], allowed[None])[0])
@@ -148,7 +164,8 @@ class Run:
         if truth is None or truth.grid is None:
             raise ValuelabError(f"{self.task.name} has no grid with a model to draw on. Use plot_curves().")
         values = grading.state_values(self.q_function, truth)
-        solution = truth.grader(self.agent.gamma).solution if self.task.truth else None
+        has_optimum = self.task.truth and not truth.is_estimate and self.grade.optimal_return is not None
+        solution = truth.grader(self.agent.gamma).solution if has_optimum else None
         visited = (self.tries_at(truth.observations).sum(axis=1) > 0)[truth.seen]
         optimal = solution.action_values if solution else None
         return map_policy(

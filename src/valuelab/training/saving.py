@@ -17,6 +17,7 @@ from valuelab.agents.base import Agent
 from valuelab.agents.catalogue import AGENTS
 from valuelab.arrays import Floats
 from valuelab.atomic import claim, write_atomically
+from valuelab.envs.fingerprint import FINGERPRINT_FILE
 from valuelab.envs.indexer import Indexer
 from valuelab.errors import ValuelabError
 from valuelab.training.migrations import FORMAT
@@ -26,6 +27,7 @@ RUN_FILE = "run.json"
 LEARNED_FILE = "learned.safetensors"
 CURVES_FILE = "curves.csv"
 TABLE_FILE = "q_table.npy"
+MASKS_FILE, STATISTICS_FILE = "masks.safetensors", "statistics.json"
 
 
 def save_as(run: Run, folder: Path) -> Path:
@@ -37,7 +39,7 @@ def save_as(run: Run, folder: Path) -> Path:
 def save_into(run: Run, folder: Path) -> Path:
     """Write into a folder already claimed. run.json comes last, so a folder that has it is whole."""
     environment, texts = run.task.record()
-    description = {
+    description: dict[str, Any] = {
         "format": FORMAT,
         "versions": versions(),
         "agent": agent_record(run.agent),
@@ -51,9 +53,14 @@ def save_into(run: Run, folder: Path) -> Path:
         LEARNED_FILE: safetensors.numpy.save(run.learned),
         CURVES_FILE: run.curves.to_csv(),
     }
+    if masks := run.env_state.masks.as_arrays():
+        files[MASKS_FILE] = safetensors.numpy.save(masks)
+    if statistics := run.env_state.statistics:
+        files[STATISTICS_FILE] = json.dumps(statistics) + "\n"
     if (table := _table(run)) is not None:
         np.save(buffer := io.BytesIO(), table)
         files[TABLE_FILE] = buffer.getvalue()
+    description["files"] = sorted(files.keys() & {FINGERPRINT_FILE, MASKS_FILE, STATISTICS_FILE})
     files[RUN_FILE] = json.dumps(description, indent=2, allow_nan=False) + "\n"
     for name, content in files.items():
         write_atomically(folder / name, content)

@@ -5,6 +5,7 @@ exploring/   walks through it, and records what happens
 inference/   makes ranges, a model, a goal and a grid of those records
 faults/      finds what is wrong with it
 study.py     does the exploring, and decides whether a model can be trusted
+sourced.py   what both tasks share: a layout for each seed, and a fingerprint
 task.py      the task made of all this
 toy_text.py  the task for an environment that publishes its model
 resolve.py   chooses the kind of task

@@ -3,22 +3,69 @@
 from collections.abc import Mapping
 from typing import Any
 
+from valuelab.envs.fingerprint import Fingerprint
 from valuelab.envs.maze_task import MazeTask
+from valuelab.envs.names import DRAW_PER_SEED, INFO_MASKS
 from valuelab.envs.python.hosting.loading import source_of
 from valuelab.envs.python.hosting.source import Source
+from valuelab.envs.python.sourced import GENERATORS
 from valuelab.envs.python.task import HostedTask
 from valuelab.envs.python.toy_text import ToyTextTask, follows_its_table
 from valuelab.envs.task import Task
+from valuelab.errors import ValuelabError
 from valuelab.maze.env import MazeEnv
 from valuelab.maze.files import load_maze
 
 
 def python_task(env: object, arguments: Mapping[str, Any], exploring_seconds: float) -> Task:
+    return task_of(_checked(source_of(env, arguments)), exploring_seconds)
+
+
+def reopened_task(
+    env: object, arguments: Mapping[str, Any], exploring_seconds: float, saved: Fingerprint, info_masks: bool
+) -> Task:
+    """With the layout that was saved, and with statistics as they were before training."""
+    source = _checked(source_of(env, arguments))
+    if saved:
+        if source.draws_per_seed and saved["draw"] != source.draw:
+            source = source.redrawn(saved["draw"])
+        attributes = saved["attributes"]
+        source.restore(attributes, is_drawn_alike=saved["built_with"] == GENERATORS)
+        if source.is_instance:  # It may be the very one that was trained on.
+            source = source.with_statistics(
+                {name: attributes[name] for name in saved["statistics"] if name in attributes}
+            )
+    elif source.drawing.asked_the_system and source.draws_when_built:
+        raise ValuelabError(
+            f"{source.name} draws its layout at random, and the one that it was trained on was not saved. "
+            "Train anew: runs now keep their layout."
+        )
+    if info_masks:
+        source.quirks.masks_from_info_only = source.record[INFO_MASKS] = True
+    return task_of(source, exploring_seconds)
+
+
+def task_of(source: Source, exploring_seconds: float) -> Task:
     """The fastest and most exact kind of task that is true to the environment."""
-    source = source_of(env, arguments)
-    if type(source.env) is MazeEnv and not {"step", "reset"} & vars(source.env).keys():
+    is_maze = type(source.env) is MazeEnv and not {"step", "reset"} & vars(source.env).keys()
+    if is_maze and not (source.quirks.goal or source.draws_per_seed):
         return _maze_task(source, source.env)
-    return ToyTextTask(source) if follows_its_table(source) else HostedTask(source, exploring_seconds)
+    return (ToyTextTask if follows_its_table(source) else HostedTask)(source, exploring_seconds)
+
+
+def _checked(source: Source) -> Source:
+    if type(source.draws_per_seed) is not bool:
+        raise ValuelabError(f"{DRAW_PER_SEED} is true or false, not {source.draws_per_seed!r:.60}.")
+    if source.draws_per_seed and source.is_instance:
+        raise ValuelabError(
+            f"This environment is built already. Give {DRAW_PER_SEED} with its class or factory."
+        )
+    if source.draws_per_seed and (not source.draws_when_built or source.varying([source.draw])):
+        raise ValuelabError(
+            f"{DRAW_PER_SEED} needs an environment that draws from random, np.random or an unseeded "
+            f"generator while it is built, and in no other way. {source.name} does not, so leave it out."
+        )
+    return source
 
 
 def _maze_task(source: Source, env: MazeEnv) -> MazeTask:

@@ -2,36 +2,41 @@
 
 import contextlib
 from collections.abc import Callable
-from pathlib import Path
 from typing import Any
 
-import gymnasium as gym
 import numpy as np
 
+from valuelab.envs.env_state import EnvState, Masks
+from valuelab.envs.fingerprint import model_summary
 from valuelab.envs.hosted_simulator import HostedSimulator
 from valuelab.envs.indexer import Indexer
 from valuelab.envs.python.exploring.random_walk import CUT_NOTE, DEFAULT_STEP_LIMIT, first_walk
+from valuelab.envs.python.exploring.statistics import layer_of
 from valuelab.envs.python.faults.report import findings_of
-from valuelab.envs.python.hosting.host import hosted_simulator
-from valuelab.envs.python.hosting.rendering import RenderedEnv
+from valuelab.envs.python.hosting.host import Hosted, hosted_by, hosted_simulator
+from valuelab.envs.python.hosting.snapshot import differences, snapshot
 from valuelab.envs.python.hosting.source import Source
 from valuelab.envs.python.inference.goals import (
     find_goal,
 )
 from valuelab.envs.python.inference.spaces import infer_spaces
 from valuelab.envs.python.inference.truth import truth_of
+from valuelab.envs.python.sourced import SourcedTask
 from valuelab.envs.python.study import TOO_RANDOM, Study, study
-from valuelab.envs.task import Task
+from valuelab.envs.steps import Simulator
 from valuelab.envs.truth import Truth
 from valuelab.mdp.findings import Finding
 
 _HURRIED_NOTE = "Exploring ran out of time, so grades may differ a little from one command to the next."
+_KEEPS_STATISTICS = "its steps depend on running statistics"
+_UPDATING = "._update_running_mean"  # The switch of Gymnasium's normalising wrappers.
 
 
-class HostedTask(Task):
+class HostedTask(SourcedTask):
     def __init__(self, source: Source, exploring_seconds: float) -> None:
         self.source, self.name = source, source.name
-        self._walk = first_walk(source)
+        self._walk = walk = first_walk(source)
+        self._stateful_layers = set(map(layer_of, walk.statistics))
         self._study = found = study(source, self._walk, exploring_seconds)
         limit = min(filter(None, (source.step_limit, found.own_limit)), default=None)
         self.spaces = infer_spaces(self._walk, found.seen, limit or DEFAULT_STEP_LIMIT)
@@ -40,16 +45,30 @@ class HostedTask(Task):
         self.has_goal = self._goal is not None
 
         if self.truth is None:
-            reason = found.obstacle or TOO_RANDOM
+            reason = found.obstacle or (_KEEPS_STATISTICS if walk.statistics else TOO_RANDOM)
             self.notes += (f"Grades come from sampled episodes: no model was inferred, as {reason}.",)
         elif found.ran_out_of_time and found.seen and found.seen.varying:
             self.notes += (_HURRIED_NOTE,)
         if limit is None and found.longest > DEFAULT_STEP_LIMIT:
             self.notes += (CUT_NOTE,)
+        super().__init__(source, exploring_seconds)
+        self.state = EnvState(self._masks_met())
+
+        is_known = self.truth and found.seen and not (found.seen.varying or found.ran_out_of_time)
+        mixture = np.sqrt(np.arange(2, 2 + self.spaces.width))  # One number stands for an observation.
+        steps = np.c_[walk.step, np.abs(walk.numbers + np.e) @ mixture, walk.reward][: walk.repeatable]
+        self._take_fingerprint(
+            source.built,
+            model=model_summary(self.truth) if self.truth and is_known else None,
+            steps=steps.tolist(),
+            settings=walk.settings,
+            code=walk.code,
+            statistics=walk.statistics,
+        )
 
     @property
     def truth(self) -> Truth | None:
-        return None if self._study.obstacle else self._sketch
+        return None if self._study.obstacle or self._stateful_layers else self._sketch
 
     @property
     def sketch(self) -> Truth | None:
@@ -59,20 +78,52 @@ class HostedTask(Task):
         return self.source.hosting(should_stop)
 
     def simulator(self, rng: np.random.Generator, indexer: Indexer, needs_numbers: bool) -> HostedSimulator:
-        return hosted_simulator(self.source, self.spaces, self._goal, rng, indexer)
+        return hosted_simulator(
+            Hosted(self.source, self.state.masks.copy()), self.spaces, self._goal, rng, indexer
+        )
+
+    def as_left_by(self, env: Simulator) -> "HostedTask":
+        """Statistics that can be frozen are, so that every episode is played in the same environment."""
+        state = self.state_of(env)
+        built = self.source.built if state.statistics else {}
+        frozen = {name: False for name in built if name.endswith(_UPDATING)}
+        return self.with_state(EnvState(state.masks, {**state.statistics, **frozen}))
+
+    def with_state(self, state: EnvState) -> "HostedTask":
+        if not (state.masks or state.statistics):
+            return self
+        twin = object.__new__(type(self))
+        vars(twin).update(vars(self), state=state, source=self.source.with_statistics(state.statistics))
+        return twin
+
+    def state_of(self, env: Simulator) -> EnvState:
+        hosted, statistics = hosted_by(env), {}
+        if hosted.env and self._stateful_layers:
+            changed = differences(self.source.built, snapshot(hosted.env.env))
+            statistics = {
+                name: one for name, one in changed.items() if layer_of(name) in self._stateful_layers
+            }
+        return EnvState(hosted.masks, {**hosted.source.statistics, **statistics})
+
+    def restore(self, env: Simulator, state: EnvState) -> None:
+        hosted = hosted_by(env)
+        hosted.source, hosted.masks = (
+            self.source.with_statistics(state.statistics),
+            state.masks or hosted.masks,
+        )
 
     def example_observation(self) -> Any:
         return self._walk.sample
 
-    def rendered(self, sprites: Path | None = None) -> gym.Env[Any, Any]:
-        return RenderedEnv(self.source)
-
-    def record(self) -> tuple[dict[str, Any], dict[str, str]]:
-        return self.source.record, {}
-
     def findings(self, gamma: float, thorough: bool) -> list[Finding]:
         return findings_of(self.source, self._walk, self._study, self._sketch, gamma, thorough)
 
+    def _masks_met(self) -> Masks:
+        seen = self._study.seen
+        if seen is None:
+            return self._walk.masks
+        return Masks.of(seen.observations[seen.acting], seen.allowed[seen.acting], self.truth is not None)
+
     def __getstate__(self) -> dict[str, Any]:
         """Another process needs only what it takes to train and grade."""
-        return vars(self) | {"_walk": None, "_study": Study(obstacle=self._study.obstacle)}
+        return super().__getstate__() | {"_walk": None, "_study": Study(obstacle=self._study.obstacle)}

@@ -2,20 +2,21 @@
 
 import dataclasses
 import random
-from pathlib import Path
 from typing import Any
 
-import gymnasium as gym
 import numpy as np
 from gymnasium.envs.toy_text import CliffWalkingEnv, FrozenLakeEnv, TaxiEnv
 
 from valuelab.arrays import Ints
+from valuelab.envs.fingerprint import model_summary
 from valuelab.envs.model_task import ModelTask
 from valuelab.envs.python.exploring.random_walk import CUT_NOTE, DEFAULT_STEP_LIMIT
 from valuelab.envs.python.faults.endings import endless
-from valuelab.envs.python.hosting.rendering import RenderedEnv
+from valuelab.envs.python.hosting.adapter import Quirks
+from valuelab.envs.python.hosting.inspection import mask_method
 from valuelab.envs.python.hosting.source import Source
 from valuelab.envs.python.inference.grids import grid_of
+from valuelab.envs.python.sourced import SourcedTask
 from valuelab.mdp.findings import Finding
 from valuelab.mdp.grid import Grid
 from valuelab.mdp.model import Model
@@ -23,20 +24,16 @@ from valuelab.mdp.model import Model
 _TESTED_STEPS = 200
 
 
-class ToyTextTask(ModelTask):
-    def __init__(self, source: Source) -> None:
-        self.source, env = source, source.env
-        states = _reachable(env)
-        model, arrivals = _model(env, states, source.step_limit or DEFAULT_STEP_LIMIT)
-        super().__init__(source.name, model, _grid(env, model, states, arrivals), states, len(env.P))
+class ToyTextTask(SourcedTask, ModelTask):
+    def __init__(self, source: Source, exploring_seconds: float) -> None:
+        env, states = source.env, _reachable(source.env)
+        model, arrivals = _model(env, states, source.step_limit or DEFAULT_STEP_LIMIT, source.quirks)
+        ModelTask.__init__(self, source.name, model, _grid(env, model, states, arrivals), states, len(env.P))
         if source.step_limit is None:
             self.notes += (CUT_NOTE,)
-
-    def rendered(self, sprites: Path | None = None) -> gym.Env[Any, Any]:
-        return RenderedEnv(self.source)
-
-    def record(self) -> tuple[dict[str, Any], dict[str, str]]:
-        return self.source.record, {}
+        SourcedTask.__init__(self, source, exploring_seconds)
+        layout = source.built if isinstance(env, FrozenLakeEnv) else {}  # The others have only one.
+        self._take_fingerprint(layout, model=model_summary(self.truth))
 
     def findings(self, gamma: float, thorough: bool) -> list[Finding]:
         found, model = super().findings(gamma, thorough), self.truth.model
@@ -50,7 +47,7 @@ def follows_its_table(source: Source) -> bool:
     """A wrapper, a subclass's own step or a fickle passenger each make `P` something other than the truth."""
     env = source.env
     kind = next((kind for kind in (FrozenLakeEnv, CliffWalkingEnv, TaxiEnv) if isinstance(env, kind)), None)
-    if kind is None or getattr(env, "fickle_passenger", False):
+    if kind is None or getattr(env, "fickle_passenger", False) or mask_method(env):
         return False
     if [getattr(method, "__func__", None) for method in (env.step, env.reset)] != [kind.step, kind.reset]:
         return False
@@ -84,7 +81,7 @@ def _reachable(env: Any) -> Ints:
     return np.sort(states)
 
 
-def _model(env: Any, states: Ints, max_steps: int) -> tuple[Model, Ints]:
+def _model(env: Any, states: Ints, max_steps: int, quirks: Quirks) -> tuple[Model, Ints]:
     """The model, and the environment's own number for where each outcome lands."""
     lists = [_outcomes(env, state, action) for state in states for action in range(env.action_space.n)]
     most = max(map(len, lists))
@@ -93,10 +90,13 @@ def _model(env: Any, states: Ints, max_steps: int) -> tuple[Model, Ints]:
         np.array(padded, float).reshape(len(states), -1, most, 4).transpose(3, 0, 1, 2)
     )
     arrivals = arrival.astype(int)
-    is_hole = np.ravel(env.desc)[arrivals] != b"G" if isinstance(env, FrozenLakeEnv) else False
-    masks = [env.action_mask(state) for state in states] if isinstance(env, TaxiEnv) else None
+    is_lost = np.ravel(env.desc)[arrivals] != b"G" if isinstance(env, FrozenLakeEnv) else False
+    if quirks.goal:
+        is_lost = ~np.vectorize(quirks.goal.is_met)(arrivals, reward)
+    is_masked = isinstance(env, TaxiEnv) and quirks.masks_from_info_only
+    masks = [env.action_mask(state) for state in states] if is_masked else None
     model = Model(
-        next_state=np.where(ends > 0, len(states) + is_hole, np.searchsorted(states, arrivals)),
+        next_state=np.where(ends > 0, len(states) + is_lost, np.searchsorted(states, arrivals)),
         chance=chance,
         reward=reward,
         allowed=np.ones(chance.shape[:2], bool) if masks is None else np.array(masks, bool),

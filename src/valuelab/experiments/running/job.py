@@ -19,6 +19,11 @@ class Job(NamedTuple):
     seed: int
     folder: Path | None = None  # For its checkpoints, and then for the run.
     checkpoint_seconds: float | None = None
+    cwd: Path = Path()  # Where `folder` starts from.
+
+    def anchored(self) -> "Job":
+        """The job, whatever becomes of the working directory. A user's code runs in a folder of its own."""
+        return self._replace(cwd=self.cwd.absolute())
 
     def rehearse(self) -> None:
         """Solve and compile what this job needs, and meet any error in its settings, before fanning out."""
@@ -33,15 +38,17 @@ class Job(NamedTuple):
     def save(self, run: Run) -> None:
         """Checkpoints are kept only for a run that may go on."""
         if self.folder:
-            self.folder.mkdir(exist_ok=True)
-            run.path = save_into(run, self.folder)
+            (place := self.cwd / self.folder).mkdir(exist_ok=True)
+            save_into(run, place)
+            run.path = self.folder
             if run.outcome.status in ("finished", "diverged"):
-                discard(self.folder)
+                discard(place)
 
 
 def train_and_save(
     job: Job, row: int, progress: Progress, causes: list[BaseException | None] | None = None
 ) -> Run | None:
+    job = job.anchored()
     if run := train_job(job, row, progress, causes):
         job.save(run)
     return run
@@ -58,9 +65,10 @@ def train_job(
     progress.mark_begun(row)  # First, so that whoever stops the runs knows to wait for this one.
     if progress.stopped:
         return None
+    folder = job.folder and job.anchored().cwd / job.folder
     with job.task.hosting(should_stop=lambda: progress.stopped):
         trainer = Trainer(job.task, job.agent, job.seed, moments)
-        checkpoints = Checkpoints(trainer, job.folder, job.checkpoint_seconds) if job.folder else None
+        checkpoints = Checkpoints(trainer, folder, job.checkpoint_seconds) if folder else None
         try:
             if checkpoints:
                 checkpoints.restore()

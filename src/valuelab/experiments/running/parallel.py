@@ -83,4 +83,6 @@ class Threads(ParallelPool):
         self._threads = self.enter_context(ThreadPoolExecutor(workers))
 
     def submit(self, work: Work[T], job: Job, row: int) -> Future[T | None]:
+        # Drawing a seed's own layout runs the user's code, which only this thread may do.
+        job = job.anchored()._replace(task=job.task.for_seed(job.seed))
         return self._threads.submit(work, job, row, self.progress)

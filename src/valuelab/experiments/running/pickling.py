@@ -61,8 +61,10 @@ class JobPickler:
 
 
 def with_task(result: T, task: Any) -> T:
-    """A run comes back without its task, since the parent has it."""
-    return cast(T, dataclasses.replace(result, source=task)) if isinstance(result, Run) else result
+    """A run comes back without its task, since the parent has it, but with what training changed in it."""
+    if not isinstance(result, Run):
+        return result
+    return cast(T, dataclasses.replace(result, source=task, left=result.env_state))
 
 
 _unpickled_once = functools.lru_cache(maxsize=4)(pickle.loads)
@@ -86,7 +88,7 @@ class _TaskPickler(cloudpickle.Pickler):  # type: ignore[misc]
 
 def _sources(file: UserFile) -> tuple[str, dict[str, bytes]]:
     """The file's place below the root of its project, and each module that it imported from there."""
-    root = next(parent for parent in file.path.parents if not (parent / "__init__.py").exists())
+    root = file.root
     paths = [Path(vars(module).get("__file__") or "") for module in file.modules.values()]
     paths += [parent / "__init__.py" for parent in file.path.parents]
     own = [path for path in paths if path.is_relative_to(root) and path.is_file()]

@@ -1,14 +1,15 @@
 """Runs in worker processes, which end when their work does, or Ctrl-C comes, or their parent dies."""
 
 import contextlib
+import multiprocessing
 import os
 import signal
 import tempfile
 import threading
 from concurrent.futures import Future
 from pathlib import Path
+from typing import Any
 
-from filelock import FileLock
 from joblib.externals import loky
 
 from valuelab.experiments.running.job import Job
@@ -27,15 +28,15 @@ class Processes(ParallelPool):
         self._executor: loky.ProcessPoolExecutor | None = None
         self._uncollected = 0
         folder = Path(self.enter_context(tempfile.TemporaryDirectory(ignore_cleanup_errors=True)))
-        self._progress_file, self._parent_lock = folder / "progress", folder / "parent"
+        self._progress_file = folder / "progress"
         self.enter_context(progress.shared(self._progress_file))
-        self.enter_context(FileLock(self._parent_lock))
+        self._lifeline, _ = map(self.enter_context, multiprocessing.Pipe(duplex=False))
         self.callback(self._shut_down)
 
     def submit(self, work: Work[T], job: Job, row: int) -> Future[T | None]:
         self._uncollected += 1
         try:
-            call = _on_a_worker, self._pickler.pickled(work, job), row, self._progress_file
+            call = _on_a_worker, self._pickler.pickled(work, job.anchored()), row, self._progress_file
         except CannotSend as reason:
             refused = Future[T | None]()
             refused.set_exception(reason)
@@ -46,7 +47,7 @@ class Processes(ParallelPool):
         self._shut_down()
         with on_ctrl_c(signal.SIG_IGN):  # Workers inherit this, so they ignore Ctrl-C even while they load.
             self._executor = loky.ProcessPoolExecutor(
-                self._workers, initializer=_start_worker, initargs=(self._parent_lock,)
+                self._workers, initializer=_start_worker, initargs=(self._lifeline,)
             )
             return self._executor.submit(*call)
 
@@ -67,11 +68,12 @@ class Processes(ParallelPool):
             self._executor.shutdown(kill_workers=self._uncollected > 0)
 
 
-def _start_worker(parent_lock: Path) -> None:
+def _start_worker(lifeline: Any) -> None:
     def leave_with_parent() -> None:
-        """Every system releases the lock of a process that has died."""
-        with FileLock(parent_lock).acquire(poll_interval=0.2):
-            os._exit(1)
+        """Nothing is ever sent: the pipe closes when the parent dies."""
+        with contextlib.suppress(EOFError, OSError):
+            lifeline.recv()
+        os._exit(1)
 
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     os.dup2(2, 1)  # Standard output is for the parent's result.

@@ -15,8 +15,9 @@ import numpy as np
 import safetensors.numpy
 
 from valuelab.atomic import write_atomically
+from valuelab.envs.env_state import EnvState, Masks
 from valuelab.errors import say
-from valuelab.state import Arrays
+from valuelab.state import Arrays, prefixed, within
 from valuelab.training.checkpoint.attributes import Unsaveable
 from valuelab.training.loading import DAMAGE
 from valuelab.training.trainer import Trainer
@@ -27,6 +28,7 @@ if TYPE_CHECKING:
 LATEST, PREVIOUS = "checkpoint.safetensors", "checkpoint-previous.safetensors"
 DEFAULT_SECONDS = 3.0
 _LAYOUT = 1, "0.1.0"  # The format and release that last changed what a checkpoint holds.
+_MASKS = "masks."
 _STRETCH = 40  # By default, training lasts at least this many times as long as saving.
 _BYTES_PER_SECOND = 3e8  # A guess at how fast saving is, so that even the first checkpoint can wait.
 
@@ -82,8 +84,12 @@ class Checkpoints:
             return None
 
     def _write(self, taken: "State") -> None:
+        left = self._trainer.task.state_of(self._trainer.env)
         arrays = {name: np.asarray(array, order="C") for name, array in taken.arrays.items()}
-        numbers = json.dumps(taken.numbers, default=lambda value: value.tolist())
+        arrays |= prefixed(_MASKS, left.masks.as_arrays())
+        numbers = json.dumps(
+            taken.numbers | {"statistics": left.statistics}, default=lambda value: value.tolist()
+        )
         content = safetensors.numpy.save(
             arrays, {"numbers": numbers, "sha256": self._checksum(arrays, numbers)}
         )
@@ -101,10 +107,16 @@ class Checkpoints:
                 notes, arrays = file.metadata(), {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
             if notes["sha256"] != self._checksum(arrays, notes["numbers"]):
                 return False
-            saved = state.State(arrays, json.loads(notes["numbers"]))
+            numbers, task = json.loads(notes["numbers"]), self._trainer.task
+            masks = Masks.from_arrays(within(_MASKS, arrays), task.spaces)
+            left = EnvState(masks, {**numbers.pop("statistics", {})})
+            saved = state.State(
+                {name: arrays[name] for name in arrays if not name.startswith(_MASKS)}, numbers
+            )
             state.check(saved, self._trainer)
         except (*DAMAGE, Unsaveable):
             return False
+        task.restore(self._trainer.env, left)
         state.put_back(saved, self._trainer)
         return True
 

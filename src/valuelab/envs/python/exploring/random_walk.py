@@ -1,19 +1,26 @@
 """A first, seeded look at an environment: some random episodes, to see what it returns."""
 
+import contextlib
 import copy
 import dataclasses
 import random
-from collections.abc import Container
+from collections.abc import Container, Mapping
 from typing import Any
 
 import numpy as np
 
 from valuelab.arrays import Bools, Floats, Ints
 from valuelab.envs.crash import EnvCrashed, users_code
+from valuelab.envs.env_state import Masks
+from valuelab.envs.python.exploring.statistics import find_statistics
 from valuelab.envs.python.exploring.timer import Timer
 from valuelab.envs.python.hosting.adapter import Adapter
+from valuelab.envs.python.hosting.constants import Constants
 from valuelab.envs.python.hosting.reader import Reader
+from valuelab.envs.python.hosting.snapshot import snapshot
 from valuelab.envs.python.hosting.source import Source
+from valuelab.envs.spaces import flatten
+from valuelab.errors import ValuelabError
 
 DEFAULT_STEP_LIMIT = 1000
 CUT_NOTE = f"The environment has no step limit, so episodes are cut at {DEFAULT_STEP_LIMIT:,} steps."
@@ -37,6 +44,12 @@ class RandomWalk:
     reports_success: bool  # In info["is_success"].
     seconds_per_step: float
     crash: EnvCrashed | None  # Training is left to meet this for itself, so that there is a run to keep.
+    masks: Masks
+    # Only the first walk has these.
+    repeatable: int = 0  # How many of its entries a second walk gave again.
+    statistics: tuple[str, ...] = ()  # The attributes in which the environment keeps any.
+    settings: Mapping[str, str] = dataclasses.field(default_factory=dict)  # As in `Constants`.
+    code: Mapping[str, list[str]] = dataclasses.field(default_factory=dict)
 
     @property
     def longest(self) -> int:
@@ -57,15 +70,35 @@ class RandomWalk:
 def first_walk(source: Source) -> RandomWalk:
     """Training depends on the ranges seen here, so the clock may end a walk only at a few round counts."""
 
-    def walk(steps: int, seconds: float) -> RandomWalk:
-        return walk_randomly(source.open(), steps, source.step_limit or ENDLESS_STEPS, seconds, _ROUND_COUNTS)
+    def walk(env: Adapter, steps: int = _REPEATED_STEPS, seconds: float = _SECONDS / 10) -> RandomWalk:
+        return walk_randomly(env, steps, source.step_limit or ENDLESS_STEPS, seconds, _ROUND_COUNTS)
+
+    def repeats(env: Adapter) -> bool:
+        return found.repeats(walk(env))
 
     with source.exploring():
-        found = walk(_STEPS, _SECONDS)
-        if found.crash is None and not found.repeats(walk(_REPEATED_STEPS, _SECONDS / 10)):
+        observation, _ = (unused := source.open()).reset(0)
+        fresh, constants = snapshot(unused.env), Constants(unused.env)
+        found, again = walk(source.open(), _STEPS, _SECONDS), walk(source.open())
+        if (goal := source.quirks.goal) and goal.at is not None:
+            goal.places(len(flatten(observation)))
+        if found.crash is None and not found.repeats(again):
             source.quirks.needs_every_seed = True
-            found = walk(_STEPS, _SECONDS)
-    return found
+            found, again = walk(source.open(), _STEPS, _SECONDS), walk(source.open())
+        repeatable = min(len(found.step), len(again.step)) if found.repeats(again) else 0
+        if source.is_rebuilt and not (repeatable or found.crash) and again.repeats(walk(again.env)):
+            raise ValuelabError(
+                f"{source.name} is different each time that it is built, and can be neither copied nor "
+                "seeded. Draw its layout from random, np.random or self.np_random, or pass it a seed."
+            )
+        later = Constants(found.env.env).settings
+        settings = {name: text for name, text in constants.settings.items() if later.get(name) == text}
+        statistics: tuple[str, ...] = ()
+        with contextlib.suppress(EnvCrashed):
+            statistics = find_statistics(source, fresh, found.env, repeats if repeatable else None)
+    return dataclasses.replace(
+        found, repeatable=repeatable, statistics=statistics, settings=settings, code=constants.code
+    )
 
 
 def walk_randomly(
@@ -77,7 +110,7 @@ def walk_randomly(
     """
     choices = random.Random(0)
     observation, info = env.reset(0)
-    reader = Reader(env, observation)
+    reader = Reader(env, observation, met=(masks := Masks()))
     with users_code("while its observation was copied"):
         sample = copy.deepcopy(observation)
     reader.read(observation, info)
@@ -104,4 +137,4 @@ def walk_randomly(
         crash = error
     numbers, step, rewards, ended, cut = map(np.array, zip(*entries, strict=True))
     pace = timer.spent / len(entries)
-    return RandomWalk(env, sample, numbers, step, rewards, ended, cut, reports_success, pace, crash)
+    return RandomWalk(env, sample, numbers, step, rewards, ended, cut, reports_success, pace, crash, masks)

@@ -10,7 +10,15 @@ import numpy as np
 
 from valuelab.envs.crash import EnvCrashed, crashed, users_code
 from valuelab.envs.python.hosting.actions import read_actions
-from valuelab.envs.python.hosting.inspection import accepts, attributes, layers, unwrapped
+from valuelab.envs.python.hosting.inspection import (
+    accepts,
+    attributes,
+    is_taxi,
+    layers,
+    mask_method,
+    unwrapped,
+)
+from valuelab.envs.python.hosting.named_goal import NamedGoal
 from valuelab.envs.python.hosting.process_state import seed_globals
 
 SEEDS = 2**31
@@ -23,10 +31,12 @@ _NO_INFO: dict[str, Any] = {}
 
 @dataclasses.dataclass
 class Quirks:
-    """What only stepping the environment can reveal."""
+    """How the environment is to be read."""
 
     needs_every_seed: bool = False  # Its reset(seed=None) reseeds it from the system.
     done_at: int | None = None  # The step at which a four-value step's `done` is only a time limit.
+    goal: NamedGoal | None = None
+    masks_from_info_only: bool = False  # As in format 1, which also took Taxi's hint for a rule.
 
 
 class Adapter:
@@ -41,6 +51,10 @@ class Adapter:
         self.has_truncated = True  # Whether its step() has that flag, so far.
         self.steps = 0
         self._step, self._seeds = env.step, random.Random(0)
+        self.mask_method = None if quirks.masks_from_info_only else mask_method(env)
+        # Taxi's mask only advises: every action is legal, and no plain loop would pass it on.
+        self.mask_key = "action_mask" if quirks.masks_from_info_only or not is_taxi(env) else ""
+        self._goal = quirks.goal
 
     def reset(self, seed: int | None = None) -> tuple[Any, Mapping[str, Any]]:
         """A seed fixes this episode and all that follow, wherever the environment gets its randomness."""
@@ -72,9 +86,20 @@ class Adapter:
         except (Exception, SystemExit) as error:
             raise crashed(error, f"in step({action + self.first_action}), {self._place()}") from error
         is_modern = type(result) is tuple and len(result) == 5 and type(result[4]) is dict
-        if is_modern and type(result[2]) in _BOOLS and type(result[3]) in _BOOLS:
-            return result
-        return self._modernised(result)
+        if not (is_modern and type(result[2]) in _BOOLS and type(result[3]) in _BOOLS):
+            result = self._modernised(result)
+        return result if self._goal is None else self._judged(self._goal, *result)
+
+    def mask(self, info: Mapping[str, Any], terminated: Any = False) -> Any:
+        """The mask of the latest reset or step, or None. After an ending, the method need not work."""
+        mask = info.get(self.mask_key)
+        if mask is None and self.mask_method:
+            try:
+                return self.mask_method()
+            except (Exception, SystemExit) as error:
+                if not terminated:
+                    raise crashed(error, f"in action_masks(), {self._place()}") from error
+        return mask
 
     def seed_generators(self, seed: int) -> None:
         """Seed the global generators, and each that the environment or a wrapper keeps."""
@@ -110,6 +135,15 @@ class Adapter:
 
     def _place(self) -> str:
         return f"at step {self.steps:,} of an episode" if self.steps else "at the start of an episode"
+
+    def _judged(
+        self, goal: NamedGoal, observation: Any, reward: Any, terminated: Any, truncated: Any, info: Any
+    ) -> Transition:
+        try:
+            is_success = bool(terminated) and goal.is_met(observation, reward)
+        except (TypeError, ValueError):  # The reader names what is wrong with such a step.
+            is_success = False
+        return observation, reward, terminated, truncated, {**info, "is_success": is_success}
 
     def _modernised(self, result: Any) -> Transition:
         count = len(result) if isinstance(result, (tuple, list)) else 0

@@ -6,7 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from valuelab.callback import handle_for
+from valuelab.callback import function_of, handle_for
+from valuelab.envs.env_state import Masks
 from valuelab.envs.hosted_simulator import (
     RESET,
     REWARD,
@@ -30,18 +31,35 @@ class Goal:
     """An ending that pays at least `least_reward`; or, where that is None, info["is_success"]."""
 
     least_reward: float | None
+    of_totals: bool = False  # Rewards are running totals, so an ending pays its change.
 
 
 REPORTED = Goal(None)
 
 
+@dataclasses.dataclass
+class Hosted:
+    """The Python side of one simulator. A checkpoint may change it until the first reset."""
+
+    source: Source
+    masks: Masks
+    env: Adapter | None = None
+
+
+def hosted_by(simulator: Any) -> Hosted:
+    hosted: Hosted = function_of(simulator.host).hosted
+    return hosted
+
+
 def hosted_simulator(
-    source: Source, spaces: Spaces, goal: Goal | None, rng: np.random.Generator, indexer: Indexer
+    hosted: Hosted, spaces: Spaces, goal: Goal | None, rng: np.random.Generator, indexer: Indexer
 ) -> HostedSimulator:
     """The environment is opened, and seeded from `rng`, at the first reset."""
+    source = hosted.source
     answer, numbers, allowed = np.zeros(4), np.zeros(spaces.width), np.ones(spaces.actions, bool)
     slots: Any = answer.data  # Quicker than NumPy, one number at a time.
-    is_reported, least_reward = goal == REPORTED, goal.least_reward if goal else None
+    least_reward, of_totals = (goal.least_reward, goal.of_totals) if goal else (None, False)
+    is_reported = goal is not None and least_reward is None
     env: Adapter
     reader: Reader
     is_open, until_poll = False, _STEPS_BETWEEN_POLLS
@@ -53,11 +71,11 @@ def hosted_simulator(
         if is_open:
             observation, info = env.reset()
         else:
-            env = source.open(to_train=True)
+            env = hosted.env = hosted.source.open(to_train=True)
             observation, info = env.reset(int(rng.integers(SEEDS)))
-            reader, is_open = Reader(env, observation, numbers, allowed), True
+            reader, is_open = Reader(env, observation, numbers, allowed, hosted.masks), True
         reader.read(observation, info)
-        slots[TERMINATED] = slots[TRUNCATED] = slots[SUCCEEDED] = 0.0
+        slots[REWARD] = slots[TERMINATED] = slots[TRUNCATED] = slots[SUCCEEDED] = 0.0
 
     def serve(request: int) -> None:
         nonlocal until_poll
@@ -66,13 +84,14 @@ def hosted_simulator(
             if type(reward) is not float or not isfinite(reward):
                 reward = reader.reward(reward)
             reader.read(observation, info, terminated)
-            slots[REWARD] = reward
             if not (until_poll := until_poll - 1):
                 until_poll = _STEPS_BETWEEN_POLLS
                 truncated = truncated or source.should_stop()  # The reset that follows then raises.
             if terminated or truncated:
                 slots[TERMINATED], slots[TRUNCATED] = float(terminated), float(truncated)
-                slots[SUCCEEDED] = float(terminated and least_reward is not None and reward >= least_reward)
+                paid = reward - of_totals * slots[REWARD]
+                slots[SUCCEEDED] = float(terminated and least_reward is not None and paid >= least_reward)
+            slots[REWARD] = reward
             if is_reported:
                 slots[SUCCEEDED] = float(env.flag(info.get("is_success"), "is_success"))
         elif request == RESET:
@@ -80,5 +99,6 @@ def hosted_simulator(
         else:
             reader.check(is_over=bool(answer[TERMINATED] or answer[TRUNCATED]))
 
+    vars(serve)["hosted"] = hosted
     kept = np.zeros((2, spaces.width)), np.ones((2, spaces.actions), bool)
     return HostedSimulator(handle_for(serve), answer, numbers, allowed, *kept, np.zeros(2, int), indexer)

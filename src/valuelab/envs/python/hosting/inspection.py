@@ -4,6 +4,7 @@ import copy
 import inspect
 import io
 import pickle
+import sys
 from collections.abc import Callable, Mapping
 from types import FunctionType
 from typing import Any
@@ -24,7 +25,42 @@ def is_environment(thing: object) -> bool:
 
 def layers(env: Any) -> list[Any]:
     """Each wrapper, from the outside in, and then the environment itself."""
-    return [env, *layers(env.env)] if isinstance(env, gym.Wrapper) else [env]
+    old_wrapper = getattr(sys.modules.get("gym"), "Wrapper", gym.Wrapper)
+    return [env, *layers(env.env)] if isinstance(env, (gym.Wrapper, old_wrapper)) else [env]
+
+
+def is_routine(layer: Any) -> bool:
+    """The old Gym's wrappers have the same names."""
+    return _is_gyms(type(layer)) and type(layer).__name__ in (kind.__name__ for kind in ROUTINE_WRAPPERS)
+
+
+def is_taxi(env: Any) -> bool:
+    return any(_is_gyms(kind) and kind.__name__ == "TaxiEnv" for kind in type(unwrapped(env)).__mro__)
+
+
+def mask_method(env: Any) -> Callable[[], Any] | None:
+    """The outermost `action_masks`, as sb3-contrib reads it, unless a wrapper has changed the actions."""
+    owner = next((layer for layer in layers(env) if callable(getattr(layer, "action_masks", None))), None)
+    if owner is None:
+        return None
+    counts = {getattr(getattr(layer, "action_space", None), "n", None) for layer in (env, owner)}
+    return owner.action_masks if len(counts) == 1 else None
+
+
+def bring_up_to_date(env: Any) -> None:
+    """The oldest Gym called `_step` from `step`, and the last has a checker that fails under NumPy 2."""
+    *wrappers, inner = layers(env)
+    for name in ("reset", "step", "render", "close"):
+        is_inherited = getattr(getattr(inner, name, None), "__module__", "") in ("gym.core", "gymnasium.core")
+        if is_inherited and callable(own := getattr(inner, f"_{name}", None)):
+            setattr(inner, name, own)
+    for wrapper in wrappers:
+        if type(wrapper).__module__ == "gym.wrappers.env_checker":
+            wrapper.checked_reset = wrapper.checked_step = wrapper.checked_render = True
+
+
+def _is_gyms(thing: Any) -> bool:
+    return str(getattr(thing, "__module__", "")).startswith(("gym.", "gymnasium."))
 
 
 def unwrapped(env: Any) -> Any:
@@ -33,12 +69,12 @@ def unwrapped(env: Any) -> Any:
 
 
 def without_routine_wrappers(env: Any) -> Any:
-    return next(layer for layer in layers(env) if type(layer) not in ROUTINE_WRAPPERS)
+    return next(layer for layer in layers(env) if not is_routine(layer))
 
 
 def time_limit(env: Any) -> int | None:
-    limits = [layer._max_episode_steps for layer in layers(env) if type(layer) is gym.wrappers.TimeLimit]
-    return min(limits, default=None)
+    limits = [attributes(layer).get("_max_episode_steps") for layer in layers(env) if is_routine(layer)]
+    return min(filter(None, limits), default=None)
 
 
 def attributes(thing: object) -> dict[str, Any]:
@@ -56,13 +92,17 @@ def accepts(function: Callable[..., Any] | None, keyword: str) -> bool:
     return True
 
 
-def check_arguments(name: str, maker: Any, arguments: Mapping[str, Any]) -> None:
-    """Refuse arguments that the class or factory does not take, and name those that are missing."""
+def named_parameters(maker: Any) -> dict[str, inspect.Parameter]:
     try:
         parameters = inspect.signature(maker).parameters.values()
     except ValueError:
-        return
-    named = {one.name: one for one in parameters if one.kind not in (one.VAR_POSITIONAL, one.VAR_KEYWORD)}
+        return {}
+    return {one.name: one for one in parameters if one.kind not in (one.VAR_POSITIONAL, one.VAR_KEYWORD)}
+
+
+def check_arguments(name: str, maker: Any, arguments: Mapping[str, Any]) -> None:
+    """Refuse arguments that the class or factory does not take, and name those that are missing."""
+    named = named_parameters(maker)
     for key in arguments:
         if not accepts(maker, key):
             problem = unknown("argument", key, named, where=f"for {name}")

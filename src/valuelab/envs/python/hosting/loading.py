@@ -1,7 +1,7 @@
 """From a Gymnasium id, `file.py:Name`, an instance or a factory to a source."""
 
 import contextlib
-import functools
+import dataclasses
 import importlib
 import importlib.util
 import sys
@@ -14,8 +14,16 @@ import gymnasium as gym
 from gymnasium.envs.registration import EnvSpec, load_env_creator
 
 from valuelab.envs.crash import users_code
-from valuelab.envs.names import IN_FILE, IN_MODULE, VERSION, nearest_id, record_of
-from valuelab.envs.python.hosting.inspection import accepts, check_arguments, is_environment, unwrapped
+from valuelab.envs.names import IN_FILE, IN_MODULE, RESERVED, VERSION, nearest_id, record_of
+from valuelab.envs.python.hosting.draws import fixed_draws
+from valuelab.envs.python.hosting.inspection import (
+    accepts,
+    check_arguments,
+    is_environment,
+    layers,
+    unwrapped,
+)
+from valuelab.envs.python.hosting.process_state import borrowed_globals
 from valuelab.envs.python.hosting.source import Source
 from valuelab.envs.user_file import UserFile
 from valuelab.errors import ValuelabError, unknown
@@ -29,13 +37,13 @@ def source_of(env: Any, arguments: Mapping[str, Any]) -> Source:
             return _in_module(env, _imported(found[1]), found[2], arguments)
         spec = _registered(env)
         record = record_of("gymnasium", spec.id, arguments)
-        return Source(spec.id, functools.partial(_make, spec), arguments, record)
+        return Source(spec.id, _Registered(spec), arguments, record)
     if isinstance(env, gym.vector.VectorEnv):
         raise ValuelabError("This is a vector environment. Give valuelab a single one.")
     if is_environment(env):
-        if arguments:
+        if arguments.keys() - set(RESERVED):
             raise ValuelabError("This environment is built already. Give env_args with its class or factory.")
-        return _instance(env)
+        return _instance(env, arguments)
     if not callable(env):
         raise ValuelabError(
             f"ENV is a name, a path, an environment, or a class or function that makes one, not {env!r:.60}."
@@ -62,8 +70,8 @@ def _in_module(text: str, module: ModuleType, name: str, arguments: Mapping[str,
     own = [key for key, one in vars(module).items() if getattr(one, "__module__", None) == module.__name__]
     if own and not (VERSION.search(name) or nearest_id(name, cutoff=0.85)):
         raise ValuelabError(unknown("class or factory", name, own, where=f"in {module.__name__}"))
-    spec = _registered(name)
-    return Source(spec.id, functools.partial(_make, spec), arguments, record)
+    spec = gym.registry.get(f"{module.__name__}/{name}") or _registered(name)  # Its own namespace is first.
+    return Source(spec.id, _Registered(spec), arguments, record)
 
 
 def _imported(name: str) -> ModuleType:
@@ -71,7 +79,7 @@ def _imported(name: str) -> ModuleType:
         sys.path.append(str(Path.cwd()))  # As `python -m` has it, and an installed command has not.
     if name not in sys.modules and not importlib.util.find_spec(name.partition(".")[0]):
         raise ValuelabError(f"There is no module {name}. Install it, or name a file as file.py:Name.")
-    with users_code(f"while {name} was imported"):
+    with contextlib.chdir("."), borrowed_globals(), fixed_draws(0), users_code(f"while {name} was imported"):
         return importlib.import_module(name)
 
 
@@ -79,32 +87,49 @@ def _registered(name: str) -> EnvSpec:
     """A name without a version means the latest."""
     versions = [spec for spec in gym.registry.values() if name in (spec.id, VERSION.sub("", spec.id))]
     if not versions:
+        if "gym" in sys.modules and name in getattr(sys.modules["gym"].envs, "registry", ()):
+            raise ValuelabError(f"{name} is registered with the old Gym. Name its class, as module:Name.")
         nearest = nearest_id(name, cutoff=0.6)
         advice = f"Did you mean {nearest!r}?" if nearest else "Name your own as file.py:Name or module:Id."
         raise ValuelabError(f"Gymnasium has no environment {name!r}. {advice}")
     return max(versions, key=lambda spec: spec.version or 0)
 
 
-def _make(spec: EnvSpec, /, max_episode_steps: int | None = None, **arguments: Any) -> Any:
-    try:
-        entry = spec.entry_point
-        creator = load_env_creator(entry) if isinstance(entry, str) else entry
-        if not accepts(creator, "render_mode"):
+@dataclasses.dataclass(frozen=True)
+class _Registered:
+    """`gym.make` for one id."""
+
+    spec: EnvSpec
+
+    @property
+    def creator(self) -> Any:
+        entry = self.spec.entry_point
+        try:
+            return load_env_creator(entry) if isinstance(entry, str) else entry
+        except gym.error.DependencyNotInstalled as error:
+            raise self._missing(error) from None
+
+    def __call__(self, /, max_episode_steps: int | None = None, **arguments: Any) -> Any:
+        if not accepts(self.creator, "render_mode"):
             arguments.pop("render_mode", None)
-        check_arguments(spec.id, creator, spec.kwargs | arguments)
-        return gym.make(spec, max_episode_steps, disable_env_checker=True, **arguments)
-    except gym.error.DependencyNotInstalled as error:
-        raise ValuelabError(f"{spec.id} needs a package that is missing. {error}") from None
+        check_arguments(self.spec.id, self.creator, self.spec.kwargs | arguments)
+        try:
+            return gym.make(self.spec, max_episode_steps, disable_env_checker=True, **arguments)
+        except gym.error.DependencyNotInstalled as error:
+            raise self._missing(error) from None
+
+    def _missing(self, error: Exception) -> ValuelabError:
+        return ValuelabError(f"{self.spec.id} needs a package that is missing. {error}")
 
 
-def _instance(env: Any) -> Source:
+def _instance(env: Any, reserved: Mapping[str, Any]) -> Source:
     """One that `gym.make` returned, with no wrapper added, can be opened again by its id."""
     spec = getattr(unwrapped(env), "spec", None)
-    source = Source(_name_of(env), env, {}, record_of("python", _name_of(env), {}))
-    if isinstance(spec, EnvSpec) and spec.id in gym.registry and not isinstance(source.env, gym.Wrapper):
+    source = Source(_name_of(env), env, reserved, record_of("python", _name_of(env), reserved))
+    if isinstance(spec, EnvSpec) and spec.id in gym.registry and len(layers(source.env)) == 1:
         arguments = {key: value for key, value in spec.kwargs.items() if key != "render_mode"}
         arguments["max_episode_steps"] = source.step_limit or -1  # To gym.make, −1 means no limit.
-        source.record = record_of("gymnasium", spec.id, arguments)
+        source.record = record_of("gymnasium", spec.id, {**arguments, **reserved})
     return source
 
 

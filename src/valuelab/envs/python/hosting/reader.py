@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from valuelab.arrays import Bools, Floats
+from valuelab.envs.env_state import Masks
 from valuelab.envs.python.hosting.adapter import Adapter
 from valuelab.envs.spaces import flatten
 
@@ -15,18 +16,24 @@ MAX_NUMBERS = 2**20
 
 
 class Reader:
-    """Reads observations shaped like `sample` into `numbers`, and action masks into `allowed`."""
+    """Reads observations shaped like `sample` into `numbers`, and action masks into `allowed` and `met`."""
 
     def __init__(
-        self, env: Adapter, sample: Any, numbers: Floats | None = None, allowed: Bools | None = None
+        self,
+        env: Adapter,
+        sample: Any,
+        numbers: Floats | None = None,
+        allowed: Bools | None = None,
+        met: Masks | None = None,
     ) -> None:
-        self.env = env
+        self.env, self._met = env, met
         self.numbers = self._flattened(sample).copy() if numbers is None else numbers
         if not 0 < len(self.numbers) <= MAX_NUMBERS:
             raise env.fault(f"an observation of {len(self.numbers):,} numbers", f"Use 1 to {MAX_NUMBERS:,}.")
         self.allowed: Bools = np.ones(env.actions, bool) if allowed is None else allowed
         self._write_any(sample)
-        self._write, self._is_masked = _writer(sample, self.numbers), False
+        self._write, self._is_masked = _writer(sample, self.numbers), bool(env.mask_method or met)
+        self._mask_key = env.mask_key
 
     def read(self, observation: Any, info: Mapping[str, Any], terminated: Any = False) -> None:
         try:
@@ -34,9 +41,10 @@ class Reader:
         except (TypeError, ValueError, LookupError, AttributeError, OverflowError, struct.error):
             if not (terminated and observation is None):
                 self._write_any(observation)
-        mask = info.get("action_mask")
-        if mask is not None or self._is_masked:
-            self._write_mask(mask)
+        if self._is_masked or self._mask_key in info:
+            self._write_mask(self.env.mask(info, terminated))
+            if self._met is not None and not terminated and 1 in self.allowed.tobytes():
+                self._met.meet(self.numbers, self.allowed)
 
     def reward(self, reward: Any) -> float:
         try:
@@ -64,7 +72,7 @@ class Reader:
         self.numbers[:] = numbers
 
     def _write_mask(self, mask: Any) -> None:
-        self._is_masked = mask is not None
+        self._is_masked = True
         try:
             if mask is not None and len(mask) != len(self.allowed):
                 raise ValueError

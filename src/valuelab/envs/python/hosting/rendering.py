@@ -5,13 +5,12 @@ import io
 import sys
 from typing import Any
 
-import gymnasium as gym
 import numpy as np
 
 from valuelab.arrays import Ints
 from valuelab.envs.crash import users_code
-from valuelab.envs.python.hosting.adapter import SEEDS, Adapter
-from valuelab.envs.python.hosting.inspection import accepts, attributes, unwrapped, without_routine_wrappers
+from valuelab.envs.python.hosting.inspection import accepts, attributes, unwrapped
+from valuelab.envs.python.hosting.plain_env import PlainEnv
 from valuelab.envs.python.hosting.process_state import borrowed_globals, close_unseen_window, open_window
 from valuelab.envs.python.hosting.source import Source, close
 from valuelab.errors import ValuelabError
@@ -19,7 +18,7 @@ from valuelab.errors import ValuelabError
 _TEXT_SIZE, _MARGIN = 24, 16
 
 
-class RenderedEnv(gym.Env[Any, Any]):
+class RenderedEnv(PlainEnv):
     """Gymnasium's API, with frames: the environment's own, or else its window, its plot or its text."""
 
     render_mode = "rgb_array"
@@ -28,7 +27,14 @@ class RenderedEnv(gym.Env[Any, Any]):
         if not source.is_shared:  # A window that it opened while it was studied can never be seen.
             source = source.reimported()
             close_unseen_window()
-        self._source, self._cleanup = source, contextlib.ExitStack()
+        super().__init__(source)
+
+    def render(self) -> Any:
+        with self._source.at_home():
+            return self._frame()
+
+    def _open(self) -> None:
+        source = self._source
         self._cleanup.enter_context(borrowed_globals())
         with contextlib.ExitStack() as on_failure, source.at_home():
             on_failure.callback(self.close)
@@ -40,34 +46,16 @@ class RenderedEnv(gym.Env[Any, Any]):
             on_failure.pop_all()
         env = self._env.env
         self.metadata = {"render_fps": (getattr(env, "metadata", None) or {}).get("render_fps") or 8}
-        self.action_space = gym.spaces.Discrete(self._env.actions, start=self._env.first_action)
-
-    def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> Any:
-        with self._source.at_home():
-            return self._env.reset(None if seed is None else seed % SEEDS)
-
-    def step(self, action: Any) -> Any:
-        with self._source.at_home():
-            return self._env.step(int(action) - self._env.first_action)
-
-    def render(self) -> Any:
-        with self._source.at_home():
-            return self._frame()
-
-    def close(self) -> None:
-        self._cleanup.close()
 
     def _draws_in(self, mode: str) -> bool:
         source, self._mode = self._source, mode
-        env = (
-            source.fresh() if source.is_instance else without_routine_wrappers(source.build(render_mode=mode))
-        )
+        env = source.fresh() if source.is_instance else source.rebuilt(render_mode=mode)
         if env is not source.env:
             self._cleanup.callback(close, env)
         own = attributes(unwrapped(env))
         self._cleanup.callback(own.update, render_mode=own.get("render_mode"))
         own["render_mode"] = mode
-        self._env = Adapter(env, source.quirks)
+        self._env = source.adapted(env, self._cleanup)
         self._env.reset(0)
         return self._frame() is not None
 

@@ -1,0 +1,131 @@
+"""The numbers that an environment's steps depend on, found by following names from `reset` and `step`.
+
+They tell of a changed reward that no exploring would meet.
+"""
+
+import contextlib
+import dis
+import hashlib
+import inspect
+import json
+import sysconfig
+from collections.abc import Iterator
+from types import CodeType, FunctionType, MethodType, ModuleType
+from typing import Any
+
+from valuelab.envs.python.hosting.inspection import attributes
+from valuelab.envs.python.hosting.snapshot import encoded, holds_text, is_library, named_layers
+
+_INSTALLED = sysconfig.get_path("purelib")
+
+
+class Constants:
+    """`settings` has attributes and globals that the code reads but never assigns, and `code` its numbers."""
+
+    def __init__(self, env: Any) -> None:
+        named = named_layers(env)
+        self._packages = {type(layer).__module__.partition(".")[0] for layer in named.values()}
+        self._owners = {id(layer): (f"{name}.", layer) for name, layer in named.items()}
+        self._names, self._assigned = {"reset", "step", "action_masks"}, {"render"}
+        self._functions: set[FunctionType] = set()
+        self.code: dict[str, list[str]] = {}
+        values, done = {}, set[tuple[int, str]]()
+        while left := sorted({(owner, name) for owner in self._owners for name in self._names} - done):
+            done.update(left)
+            for owner, name in left:
+                prefix, thing = self._owners[owner]
+                for value in _called(name, thing) if name != "render" else ():
+                    if not self._follow(name, value):
+                        values[prefix + name, name] = value
+        self.settings = {
+            path: text
+            for (path, name), value in sorted(values.items(), key=lambda pair: pair[0])
+            if name not in self._assigned and name[:2] != "__" and (text := _summary(value))
+        }
+
+    def _follow(self, name: str, value: Any) -> bool:
+        """Whether it is code, or an object of the user's, which is then searched too."""
+        if isinstance(value, property):
+            value = value.fget
+        elif isinstance(value, MethodType | staticmethod | classmethod):
+            value = value.__func__
+        if isinstance(value, FunctionType):
+            if value not in self._functions:
+                self._functions.add(value)
+                self._read(value)
+            return True
+        home = value if isinstance(value, type | ModuleType) else type(value)
+        module = home.__name__ if isinstance(home, ModuleType) else home.__module__
+        if not self._is_users(module, attributes(inspect.getmodule(home)).get("__file__")):
+            return False
+        self._owners.setdefault(id(value), (f"{name}.", value))
+        return True
+
+    def _read(self, function: FunctionType) -> None:
+        is_users = self._is_users(function.__module__, function.__code__.co_filename)
+        if not is_users:  # A library's wrapper only leads on, as to a subclass's own `reward`.
+            self._names.update(function.__code__.co_names)
+            self._assigned.update(_assigned_in(function.__code__))
+            return
+        enclosed = {}
+        for name, cell in zip(function.__code__.co_freevars, function.__closure__ or (), strict=True):
+            with contextlib.suppress(ValueError):  # It is empty.
+                enclosed[name] = cell.cell_contents
+        for scope in (function.__globals__, enclosed):
+            self._owners[id(scope)] = "", scope
+        numbers = [repr(value) for value in _numbers_in(function.__defaults__)]
+        for code in _nested(function.__code__):
+            self._names.update(code.co_names, code.co_freevars)
+            self._assigned.update(_assigned_in(code))
+            for step in dis.get_instructions(code):
+                if step.opname.endswith(("_CONST", "_SMALL_INT")):
+                    numbers += map(repr, _numbers_in(step.argval))
+        self.code[function.__qualname__] = sorted(self.code.get(function.__qualname__, []) + numbers)
+
+    def _is_users(self, module: str | None, file: str | None) -> bool:
+        is_installed = (file or "").startswith(_INSTALLED)
+        return not is_library(module) and (not is_installed or str(module).split(".")[0] in self._packages)
+
+
+def _called(name: str, owner: Any) -> list[Any]:
+    """All that goes by this name there, the one that counts last: `super()` may reach the others."""
+    classes = (owner if isinstance(owner, type) else type(owner)).__mro__[::-1]
+    scopes = [owner] if isinstance(owner, dict) else map(attributes, (*classes, owner))
+    return [scope[name] for scope in scopes if name in scope]
+
+
+def _nested(code: CodeType) -> Iterator[CodeType]:
+    yield code
+    for constant in code.co_consts:
+        if isinstance(constant, CodeType):
+            yield from _nested(constant)
+
+
+def _assigned_in(code: CodeType) -> Iterator[str]:
+    for step in dis.get_instructions(code):
+        if step.opname in ("STORE_ATTR", "STORE_GLOBAL"):
+            yield step.argval
+
+
+def _numbers_in(constant: Any) -> Iterator[float]:
+    if type(constant) in (int, float):
+        yield int(constant) if constant % 1 == 0 else constant
+    elif isinstance(constant, tuple | frozenset):
+        for part in constant:
+            yield from _numbers_in(part)
+
+
+def _summary(value: Any) -> str | None:
+    """None for a flag or text, which are mostly for debugging and files, and for an empty log."""
+    if type(value) in (int, float):
+        return repr(next(_numbers_in(value)))
+    try:
+        data = encoded(value)
+    except (TypeError, RecursionError, UnicodeError):
+        return None
+    if not isinstance(data, list | dict) or holds_text(data) or data in ([], {"dict": []}, {"set": []}):
+        return None
+    text = json.dumps(data)
+    if len(text) < 100 and not isinstance(value, set | frozenset):
+        return " ".join(str(value).split())
+    return f"data {hashlib.sha256(text.encode()).hexdigest()[:12]}"

@@ -1,0 +1,57 @@
+"""A user's environment with Gymnasium's API, as valuelab trains and grades in it."""
+
+import contextlib
+import random
+from collections.abc import Mapping
+from typing import Any
+
+import gymnasium as gym
+import numpy as np
+
+from valuelab.envs.python.hosting.adapter import SEEDS, Adapter
+from valuelab.envs.python.hosting.inspection import layers, unwrapped
+from valuelab.envs.python.hosting.process_state import borrowed_globals
+from valuelab.envs.python.hosting.source import Source
+
+
+class PlainEnv(gym.Env[Any, Any]):
+    """Its mask, however the environment gives it, is in info["action_mask"], and a mere hint is not."""
+
+    _env: Adapter
+
+    def __init__(self, source: Source) -> None:
+        self._source, self._cleanup = source, contextlib.ExitStack()
+        self._open()
+        self.action_space = gym.spaces.Discrete(self._env.actions, start=self._env.first_action)
+        self.observation_space = self._env.observation_space()
+
+    @property
+    def unwrapped(self) -> Any:
+        return unwrapped(self._env.env)
+
+    def get_wrapper_attr(self, name: str) -> Any:
+        owner = next((layer for layer in layers(self._env.env) if hasattr(layer, name)), self)
+        return getattr(owner, name)
+
+    def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> Any:
+        with self._source.at_home():
+            observation, info = self._env.reset(None if seed is None else seed % SEEDS)
+            return observation, self._with_mask(info, False)
+
+    def step(self, action: Any) -> Any:
+        with self._source.at_home():
+            *result, info = self._env.step(int(action) - self._env.first_action)
+            return *result, self._with_mask(info, result[2])
+
+    def close(self) -> None:
+        self._cleanup.close()
+
+    def _open(self) -> None:
+        with self._source.at_home(), borrowed_globals():
+            self._env = self._source.open(cleanup=self._cleanup)
+            self._env.seed_generators(random.SystemRandom().randrange(SEEDS))
+
+    def _with_mask(self, info: Mapping[str, Any], terminated: bool) -> dict[str, Any]:
+        mask = self._env.mask(info, terminated)
+        rest = {key: value for key, value in info.items() if key != "action_mask"}
+        return rest if mask is None else rest | {"action_mask": np.array(mask, np.int8)}
