@@ -15,7 +15,7 @@ from valuelab.agents.tabular.q_lambda import QLambda
 from valuelab.agents.tabular.q_learning import QLearning
 from valuelab.agents.tabular.sarsa import Sarsa
 from valuelab.agents.tabular.sarsa_lambda import SarsaLambda
-from valuelab.envs.analysis import check, solve
+from valuelab.envs.analysis import check
 from valuelab.envs.crash import EnvCrashed
 from valuelab.errors import ValuelabError
 from valuelab.experiments.compare import Interrupted, compare, train
@@ -25,6 +25,7 @@ from valuelab.experiments.gather import gather
 from valuelab.experiments.resume import resume
 from valuelab.experiments.sweep import sweep
 from valuelab.experiments.sweep.outcome import Sweep
+from valuelab.grading.solving import solve
 from valuelab.jit import compiled
 from valuelab.maze.files import load_maze
 from valuelab.maze.layout import Maze

@@ -8,7 +8,6 @@ import mdp_oracle as oracle
 import numpy as np
 import pytest
 from mdp_oracle import WON, model_of
-from scipy import stats
 
 import valuelab as vl
 from valuelab.envs.resolve import open_task
@@ -16,7 +15,8 @@ from valuelab.errors import ValuelabError
 from valuelab.maze.files import load_maze
 from valuelab.maze.layout import Maze, Rules
 from valuelab.maze.model import build_model
-from valuelab.mdp.grade import Grade, greedy, sampled_grade
+from valuelab.mdp.estimate import Estimate
+from valuelab.mdp.grade import Grade, greedy
 from valuelab.mdp.grader import Grader
 from valuelab.mdp.kernels.chain import Chain
 
@@ -112,26 +112,10 @@ def test_greedy_takes_the_lowest_allowed_action_on_ties():
     assert greedy(q, np.array([[1, 1, 1], [0, 1, 1], [0, 0, 1]], bool)).tolist() == [0, 1, 2]
 
 
-def test_sampled_intervals_match_scipy():
-    returns = np.random.default_rng(0).normal(size=12)
-    grade = sampled_grade(returns / 2, returns, returns > 0)
-    wilson = stats.binomtest(int((returns > 0).sum()), 12).proportion_ci(method="wilson")
-    assert grade.intervals["mean_return"] == pytest.approx(
-        tuple(stats.ttest_1samp(returns, 0).confidence_interval())
-    )
-    assert grade.intervals["success_rate"] == pytest.approx(tuple(wilson))
-    assert (grade.value, grade.gap, grade.exact) == (pytest.approx(returns.mean() / 2), None, False)
-
-
-def test_too_few_episodes_give_no_interval():
-    assert sampled_grade([1], [2], None) == Grade(value=1, mean_return=2, judged_on="return")
-    assert sampled_grade([], [], []) == Grade(judged_on="return")
-
-
 def test_grades_pass_through_json_unchanged():
     exact = Grader(model_of([[[(1, WON, 1)]]], has_goal=False), 0.9).grade([0])
     assert exact == Grade(1, 1, 0, 1, 1, None, exact=True, optimal=True)
-    for grade in exact, sampled_grade([1, 2], [3, 4], [True, True]):
+    for grade in exact, exact.with_estimates(value=Estimate.of_mean([1, 2])):
         assert (
             Grade.from_dict(json.loads(json.dumps(grade.as_dict(), allow_nan=False)) | {"seed": 0}) == grade
         )

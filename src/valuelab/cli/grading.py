@@ -23,7 +23,9 @@ from valuelab.cli.common import (
 )
 from valuelab.cli.working import working
 from valuelab.errors import ValuelabError
-from valuelab.mdp.verdict import figure, verdict
+from valuelab.grading.grade import GUESS
+from valuelab.grading.optimum import withdrawn
+from valuelab.mdp.verdict import estimate, verdict
 from valuelab.policies.marksheet import Entry, as_csv, as_table
 from valuelab.policies.review import Reviewer
 
@@ -46,7 +48,7 @@ def grade(
         Literal["position", "full"] | None,
         Parameter(help="In a maze: whether tables have badge flags. By default, their shape says."),
     ] = None,
-    seed: Annotated[int, Parameter(help="Fixes the episodes that are sampled where there is no model.")] = 0,
+    seed: Annotated[int, Parameter(help="Fixes the episodes that are sampled where no model is known.")] = 0,
     agent: OwnAgent = None,
     env_args: EnvArgs = None,
     out: Out = RUNS_FOLDER,
@@ -63,7 +65,9 @@ def grade(
         else:
             entries = _graded_each(reviewer, files, drawn_in)
             write_atomically(folder() / SHEET_FILE, as_csv(entries))
-        for note in dict.fromkeys(note for view in reviewer.reader.views for note in view.notes):
+        for note in dict.fromkeys(
+            note for view in reviewer.reader.views for note in view.notes if not note.startswith(GUESS)
+        ):
             print(note)
     if len(files) == 1:
         _report_one(entries[0], reviewer, as_json)
@@ -92,6 +96,8 @@ def _graded_each(reviewer: Reviewer, files: list[Path], folder: Callable[[], Pat
             entries.append(_graded(reviewer, file, folder, picture))
         except ValuelabError as error:
             entries.append(Entry(_shown(str(file)), error=_shown(str(error))))
+    for entry, agreed in zip(entries, withdrawn([entry.grade for entry in entries]), strict=True):
+        entry.grade = agreed
     return entries
 
 
@@ -104,8 +110,12 @@ def _heading(entry: Entry, reviewer: Reviewer) -> str:
     heading, grade = f"{reviewer.task.name} at γ {reviewer.gamma}", entry.grade
     if grade.optimal_return is None:
         return f"{heading}: graded on sampled episodes, so the optimum is unknown"
-    best = f"optimal value {figure(grade.optimal_value, 6)}, optimal return {figure(grade.optimal_return, 6)}"
-    return f"{heading}: {best}{'' if grade.exact else ', on an inferred model'}"
+    about = "about " * bool(grade.intervals.keys() & {"optimal_return"})
+    optima = (
+        f"{name.replace('_', ' ')} {about}{estimate(grade, name, 6)}"
+        for name in ("optimal_value", "optimal_return")
+    )
+    return f"{heading}: {', '.join(optima)}{'' if grade.exact else ', on an inferred model'}"
 
 
 def _report_one(entry: Entry, reviewer: Reviewer, as_json: bool) -> None:

@@ -2,22 +2,32 @@
 
 from valuelab.cli.common import Env, EnvArgs, Gamma, Json, keywords, print_json
 from valuelab.cli.working import working
-from valuelab.envs import analysis
-from valuelab.envs.resolve import open_task
+from valuelab.grading import solving
+from valuelab.mdp.grade import Grade
+from valuelab.mdp.verdict import estimate, interval
 
 
 def solve(
     env: Env = "forest", /, *, gamma: Gamma = 0.99, env_args: EnvArgs = None, as_json: Json = False
 ) -> None:
     with working():
-        task = open_task(env, keywords(env_args))
-        solution = analysis.solve(task, gamma)
-    is_inferred = task.truth is not None and not task.truth.model.exact
+        solution = solving.solve(env, gamma, keywords(env_args))
     if as_json:
-        print_json(solution.summary() | ({"exact": False} if is_inferred else {}))
+        print_json(solution.summary())
         return
-    print(f"optimal value   {solution.optimal_value:.6f}  (discounted, at γ {gamma})")
-    print(f"optimal return  {solution.optimal_return:.6f}  (plain sum, within the step limit)")
-    source = " of a model inferred by exploring" if is_inferred else ""
+    optima = Grade.from_dict(solution.summary())
+    print(f"optimal value   {_shown(optima, 'optimal_value')}  (discounted, at γ {gamma})")
+    print(f"optimal return  {_shown(optima, 'optimal_return')}  (plain sum, within the step limit)")
+    source = "" if solution.exact else " of a model inferred by exploring"
     states = f"{solution.states:,} state{'s' * (solution.states != 1)}"
     print(f"{states}{source}, solved in {solution.solve_seconds:.2g} s")
+    if solution.note:
+        print(solution.note)
+
+
+def _shown(optima: Grade, name: str) -> str:
+    if name in optima.intervals:
+        return f"about {estimate(optima, name)}, 95% interval {interval(optima, name)}"
+    if (optimum := getattr(optima, name)) is None:
+        return "unknown"
+    return f"{optimum:.6g}" if 0 < abs(optimum) < 1e-3 else f"{optimum:.6f}"

@@ -6,9 +6,9 @@ from collections.abc import Iterable, Mapping
 from typing import Any, Literal, Self
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from valuelab.arrays import Bools, Floats, Ints
+from valuelab.mdp.estimate import Estimate
 
 Measure = Literal["value", "return"]
 
@@ -64,6 +64,24 @@ class Grade:
         """The same grade, with these added to its note."""
         return dataclasses.replace(self, note=" ".join(filter(None, (self.note, *sentences))) or None)
 
+    def estimate(self, name: str) -> Estimate | None:
+        """One of its figures, with its interval."""
+        figure = getattr(self, name)
+        return None if figure is None else Estimate(figure, *self.intervals.get(name, (figure, figure)))
+
+    def with_estimates(self, **estimates: Estimate | None) -> Self:
+        """The same grade with these figures, and their intervals."""
+        known = {name: one for name, one in estimates.items() if one and math.isfinite(one.mean)}
+        figures: dict[str, Any] = dict.fromkeys(estimates) | {name: one.mean for name, one in known.items()}
+        intervals = {name: ends for name, ends in self.intervals.items() if name not in estimates}
+        intervals |= {name: one.ends for name, one in known.items() if math.isfinite(one.high - one.low)}
+        return dataclasses.replace(self, **figures, intervals=intervals)
+
+    def without_optimum(self) -> Self:
+        """The policy's own figures alone."""
+        own = self.with_estimates(optimal_value=None, gap=None, optimal_return=None)
+        return dataclasses.replace(own, optimal=None, judged_on="return")
+
     def as_dict(self) -> dict[str, Any]:
         """The fields as JSON holds them."""
         return vars(self) | {"intervals": {name: list(ends) for name, ends in self.intervals.items()}}
@@ -93,39 +111,6 @@ def greedy(action_values: Floats, allowed: Bools) -> Ints:
     policy = np.where(allowed, action_values, -np.inf).argmax(axis=1)
     # Where every allowed action is worth −inf, the tie includes those that are not.
     return np.where(allowed[np.arange(len(policy)), policy], policy, allowed.argmax(axis=1))
-
-
-def sampled_grade(discounted_returns: ArrayLike, returns: ArrayLike, successes: ArrayLike | None) -> Grade:
-    """A grade from one entry for each sampled episode. The optimum stays unknown."""
-    estimates = {"value": _mean(discounted_returns), "mean_return": _mean(returns)}
-    if successes is not None:
-        estimates["success_rate"] = _proportion(successes)
-    figures = {name: finite(figure) for name, (figure, _, _) in estimates.items()}
-    intervals = {name: (low, high) for name, (_, low, high) in estimates.items() if math.isfinite(high - low)}
-    return Grade.from_dict({**figures, "intervals": intervals, "judged_on": "return"})
-
-
-def _mean(samples: ArrayLike) -> tuple[float, float, float]:
-    """The mean, with Student's 95% interval."""
-    from scipy.special import stdtrit
-
-    sample = np.asarray(samples, float)
-    if sample.size == 0 or not np.isfinite(sample).all():
-        return math.nan, math.nan, math.nan
-    mean, count = float(sample.mean()), sample.size
-    spread = float(stdtrit(count - 1, 0.975) * sample.std(ddof=1) / count**0.5) if count > 1 else math.nan
-    return mean, mean - spread, mean + spread
-
-
-def _proportion(samples: ArrayLike) -> tuple[float, float, float]:
-    """The share that are true, with Wilson's 95% interval, which has width even where all agree."""
-    sample = np.asarray(samples, bool)
-    if sample.size == 0:
-        return math.nan, math.nan, math.nan
-    share, pull = float(sample.mean()), 1.959964**2 / sample.size
-    centre = (share + pull / 2) / (1 + pull)
-    spread = math.sqrt(pull * share * (1 - share) + pull**2 / 4) / (1 + pull)
-    return share, min(share, max(centre - spread, 0.0)), max(share, min(centre + spread, 1.0))
 
 
 def finite(figure: float) -> float | None:

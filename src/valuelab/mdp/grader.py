@@ -7,7 +7,7 @@ from typing import Literal
 
 import numpy as np
 
-from valuelab.arrays import Ints
+from valuelab.arrays import Floats, Ints
 from valuelab.mdp.grade import Grade, Measure, falls_short, finite
 from valuelab.mdp.kernels.bellman import InfiniteValue, bellman_of, expectation, following, rounding
 from valuelab.mdp.kernels.chain import chain_of, chain_values
@@ -16,7 +16,7 @@ from valuelab.mdp.kernels.graph import UNREACHABLE, routes, sources_of
 from valuelab.mdp.kernels.horizon import best_return
 from valuelab.mdp.model import Model
 from valuelab.mdp.planner import Planner
-from valuelab.mdp.solve import ENDLESS_POLICY, Solution, solve
+from valuelab.mdp.solve import ENDLESS_POLICY, Solution, solve, under_policy
 
 FAINT = 1e-6  # A reward that is discounted, or unlikely, beyond this is lost among the solver's errors.
 
@@ -28,7 +28,7 @@ _MISSES_GOAL = f"The gap does not show that this policy reaches a goal too seldo
 class Grader:
     """Solves a model once, then grades any number of policies on it, from any thread.
 
-    A policy here is an action for each state.
+    A policy here is an action for each state. `grade` also takes probabilities[state, action].
     """
 
     def __init__(self, model: Model, gamma: float) -> None:
@@ -55,9 +55,8 @@ class Grader:
         """For a policy that keeps to the allowed actions."""
         return self._at_most(self.optimal_return, self._follower.follow(policy).mean_return)
 
-    def grade(self, policy: Ints) -> Grade:
-        policy = self.model.as_policy(policy)
-        value, prospects = self._value(policy), self._follower.follow(policy)
+    def grade(self, policy: Ints | Floats) -> Grade:
+        value, prospects = self._evaluated(policy)
         grade = Grade(
             value=finite(value),
             optimal_value=finite(self.optimal_value),
@@ -160,6 +159,15 @@ class Grader:
         has_way = self.model.has_goal and len(self._steps_to_prize)
         return bool(is_blind and has_way and self.best_chance < FAINT)
 
+    def _evaluated(self, policy: Ints | Floats) -> tuple[float, Prospects]:
+        if np.ndim(policy) == 1:
+            actions = self.model.as_policy(policy)
+            return self._value(actions), self._follower.follow(actions)
+        chain = under_policy(self.model, np.asarray(policy, float))
+        bellman, only = bellman_of(chain, self.gamma), np.zeros(chain.states, int)
+        values = chain_values(bellman, chain_of(bellman, only, self._follower.starts))
+        return self._from_start(values), Follower(chain, bellman).follow(only)
+
     def _value(self, policy: Ints) -> float:
         bellman, starts = self._bellman, self._follower.starts
         chain = chain_of(bellman, policy, starts)
@@ -172,6 +180,10 @@ class Grader:
             values = planner.values
         else:
             values = chain_values(bellman, chain)
+        return self._from_start(values)
+
+    def _from_start(self, values: Floats) -> float:
+        starts = self._follower.starts
         value = float(expectation(self.model.start[starts], values[starts]))
         return self._at_most(self.optimal_value, value) if math.isfinite(value) else math.nan
 

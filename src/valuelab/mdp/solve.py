@@ -33,10 +33,6 @@ class Solution:
     states: int
     solve_seconds: float
 
-    def summary(self) -> dict[str, float]:
-        names = ("optimal_value", "optimal_return", "states", "solve_seconds")
-        return {name: getattr(self, name) for name in names}
-
 
 def solve(model: Model, gamma: float) -> Solution:
     """The optimum. Raises InfiniteValue where γ = 1 and some state has no finite value."""
@@ -77,18 +73,21 @@ def checked_chances(model: Model, probabilities: Floats) -> Floats:
     return np.asarray(weights / weights.sum(axis=1, keepdims=True))
 
 
-def evaluate(model: Model, gamma: float, probabilities: Floats) -> Floats:
-    """Each state's value under a policy that takes each action with probabilities[state, action]."""
-    weights = checked_chances(model, probabilities)
-    shape = model.states, 1, -1  # One action, with the outcomes of them all.
-    mixed = dataclasses.replace(
+def under_policy(model: Model, probabilities: Floats) -> Model:
+    """The model with one action, which has the outcomes of all that the policy may take."""
+    weights, shape = checked_chances(model, probabilities), (model.states, 1, -1)
+    return dataclasses.replace(
         model,
         next_state=model.next_state.reshape(shape),
         chance=(weights[:, :, None] * model.chance).reshape(shape),
         reward=model.reward.reshape(shape),
         allowed=np.ones((model.states, 1), bool),
     )
-    bellman = bellman_of(mixed, gamma)
+
+
+def evaluate(model: Model, gamma: float, probabilities: Floats) -> Floats:
+    """Each state's value under a policy that takes each action with probabilities[state, action]."""
+    bellman = bellman_of(under_policy(model, probabilities), gamma)
     values = chain_values(
         bellman, chain_of(bellman, np.zeros(model.states, np.int64), np.arange(model.states))
     )

@@ -8,10 +8,20 @@ from typing import Any
 from rich.table import Column, Table
 
 from valuelab.mdp.grade import Grade
-from valuelab.mdp.verdict import figure, percent
+from valuelab.mdp.verdict import estimate, figure, percent
 from valuelab.spreadsheet import csv_bytes
 
-_FIGURES = ("value", "optimal_value", "gap", "mean_return", "optimal_return", "success_rate", "exact")
+_FIGURES = (
+    "value",
+    "optimal_value",
+    "gap",
+    "mean_return",
+    "optimal_return",
+    "success_rate",
+    "exact",
+    "optimal",
+)
+_VERDICTS = {True: "yes", False: "no", None: "?"}
 _MARKS = ("cells", "suboptimal", "loop", "hell", "lost")
 
 
@@ -38,11 +48,14 @@ class Entry:
 
 def as_table(entries: Sequence[Entry]) -> Table:
     counted = ("suboptimal", "lost") if any(entry.marks for entry in entries) else ()
-    numbers = (Column(name, justify="right") for name in ("value", "gap", "return", "success", *counted))
+    numbers = (
+        Column(name, justify="right") for name in ("optimal", "value", "gap", "return", "success", *counted)
+    )
     table = Table(Column("file", overflow="fold"), *numbers, box=None, pad_edge=False)
     for entry in entries:
         grade, marks = entry.grade, entry.marks or {}
-        figures = *map(figure, (grade.value, grade.gap, grade.mean_return)), percent(grade.success_rate)
+        estimates = (estimate(grade, name) for name in ("value", "gap", "mean_return"))
+        figures = _VERDICTS[grade.optimal], *estimates, percent(grade.success_rate)
         cells = ["not graded"] if entry.error else [*figures, *(figure(marks.get(name)) for name in counted)]
         table.add_row(entry.file, *cells)
     return table

@@ -1,6 +1,7 @@
 """A policy in any form, reduced to what it answers at each observation."""
 
 import dataclasses
+import functools
 from collections.abc import Callable
 
 import numpy as np
@@ -8,12 +9,19 @@ import numpy as np
 from valuelab.arrays import Bools, Floats, Ints
 from valuelab.envs.maze_task import MazeTask
 from valuelab.envs.task import Task
+from valuelab.envs.truth import Truth
 from valuelab.errors import ValuelabError
+from valuelab.grading import policy as base
 from valuelab.mdp.grade import greedy
+from valuelab.mdp.reach import reachable, taken_by
+
+_REMEMBERED = 4096  # Observations whose actions are kept while episodes are played.
+_ASKED_AGAIN = 1000  # Enough to catch a function that acts at random one time in a hundred.
+_MASK_ADVICE = "Choose an allowed action there, or give action values, of which the best allowed is taken."
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
-class Policy:
+class Policy(base.Policy):
     """`answer` takes observations and their masks, and gives an action or a row of values for each."""
 
     name: str
@@ -36,12 +44,58 @@ class Policy:
         # Ties go to the policy's own first action, as they did where it was made.
         return order[greedy(answers, allowed)]
 
+    def on_model(self, truth: Truth) -> Ints | None:
+        model, actions = truth.model, self._answers_on(truth)
+        if not self.is_fixed:
+            again = np.random.default_rng(0).choice(np.flatnonzero(reachable(model)[:-2]), _ASKED_AGAIN)
+            if (
+                self.decide(truth.observations[truth.seen[again]], model.allowed[again]) != actions[again]
+            ).any():
+                return None
+        forbidden = ~model.allowed[np.arange(model.states), actions]
+        if forbidden.any():
+            on_route = forbidden & reachable(model, taken_by(actions, model))[:-2]
+            self.refuse(on_route, truth.observations[truth.seen], "breaks the action mask", _MASK_ADVICE)
+        return self.sketched(truth)
+
+    def sketched(self, truth: Truth) -> Ints:
+        """An allowed action for each state, to draw."""
+        model, actions = truth.model, self._answers_on(truth)
+        return np.where(
+            model.allowed[np.arange(model.states), actions], actions, model.allowed.argmax(axis=1)
+        )
+
+    def act(self, observation: Floats, allowed: Bools, rng: np.random.Generator) -> int:
+        return self._remembered(observation.tobytes(), allowed.tobytes())
+
     def refuse(self, wrong: Bools, observations: Floats, fault: str, advice: str) -> None:
         """Raise an error that names the first wrong place, if there is one."""
         if count := int(np.count_nonzero(wrong)):
             first = place(observations[wrong.argmax()], self.task)
             others = f" (and at {count - 1:,} more)" if count > 1 else ""
             raise ValuelabError(f"{self.name} {fault} at {first}, which play can reach{others}. {advice}")
+
+    @functools.cached_property
+    def _answers_on(self) -> Callable[[Truth], Ints]:
+        return functools.cache(self._ask_everywhere)
+
+    @functools.cached_property
+    def _remembered(self) -> Callable[[bytes, bytes], int]:
+        return functools.lru_cache(_REMEMBERED * self.is_fixed)(self._ask_once)
+
+    def _ask_everywhere(self, truth: Truth) -> Ints:
+        """Once about each observation that play can reach."""
+        model, states = truth.model, np.flatnonzero(reachable(truth.model)[:-2])
+        asked, first, again = np.unique(truth.seen[states], return_index=True, return_inverse=True)
+        actions: Ints = model.allowed.argmax(axis=1)
+        actions[states] = self.decide(truth.observations[asked], model.allowed[states[first]])[again]
+        return actions
+
+    def _ask_once(self, observation: bytes, allowed: bytes) -> int:
+        seen, mask = np.frombuffer(observation)[None].copy(), np.frombuffer(allowed, bool)[None]
+        actions = self.decide(seen, mask)
+        self.refuse(~mask[0, actions], seen, "breaks the action mask", _MASK_ADVICE)
+        return int(actions[0])
 
     def _checked_actions(self, answers: Floats, observations: Floats) -> Ints:
         count = self.task.spaces.actions

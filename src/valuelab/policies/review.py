@@ -10,18 +10,16 @@ import numpy as np
 
 from valuelab.agents.base import Agent
 from valuelab.agents.catalogue import named_by_user
-from valuelab.arrays import Ints
 from valuelab.envs.resolve import EnvLike, open_task
 from valuelab.envs.task import Task
-from valuelab.envs.truth import Truth
 from valuelab.errors import ValuelabError
 from valuelab.experiments.plan import Seeds
+from valuelab.grading import grade as grading
 from valuelab.maze.layout import Observe
 from valuelab.mdp.grade import Grade
 from valuelab.mdp.policy_map import PolicyMap, map_policy
 from valuelab.mdp.verdict import verdict
 from valuelab.policies.actions import action_order
-from valuelab.policies.grading import grade_on_episodes, grade_on_model, sketched_actions
 from valuelab.policies.policy import Policy
 from valuelab.policies.readers.sources import PolicyReader
 from valuelab.policies.sealed_cells import Marking, with_sealed_cells
@@ -38,8 +36,6 @@ class Review:
     grade: Grade
     gamma: float
     policy: Policy
-    truth: Truth | None = None
-    actions: Ints | None = None  # [state], where there is a model.
 
     def __repr__(self) -> str:
         return f"<Review of {self.title}: {verdict(self.grade)}>"
@@ -47,11 +43,12 @@ class Review:
     @functools.cached_property
     def policy_map(self) -> PolicyMap | None:
         """None where the environment has no grid with a model."""
-        truth, actions = self.truth or self.policy.task.sketch, self.actions
+        truth = self.policy.task.sketch
         if truth is None or truth.grid is None:
             return None
-        if actions is None:
-            return map_policy(truth.model, truth.grid, sketched_actions(self.policy, truth), None)
+        actions = self.policy.sketched(truth)
+        if self.grade.optimal_return is None or truth.is_estimate:
+            return map_policy(truth.model, truth.grid, actions, None)
         solution = truth.grader(self.gamma).solution
         marking = Marking(truth, actions, solution.action_values if solution else None)
         if not self.policy.is_run:
@@ -101,11 +98,9 @@ class Reviewer:
     def review(self, source: Any) -> Review:
         policy = self.reader.read(source)
         title = f"{Path(policy.name).name} on {self.task.name}"
-        if truth := policy.task.truth:
-            grade, truth, actions = grade_on_model(policy, truth, self.gamma)
-            return Review(title, grade, self.gamma, policy, truth, actions)
-        grade = grade_on_episodes(policy, self.gamma, np.random.default_rng(self.seed))
-        return Review(title, grade, self.gamma, policy)
+        with policy.task.hosting():
+            graded = grading.grade(policy.task, policy, self.gamma, np.random.default_rng(self.seed))
+        return Review(title, graded, self.gamma, policy)
 
 
 def _views(task: Task, observe: Observe | None) -> list[Task]:
@@ -135,6 +130,6 @@ def grade(
     """Grade a table of actions or action values, a grid of arrows, a function, a model or a run.
 
     `actions` is the policy's own order, such as "up,down,right,left". In a maze a function sees the
-    position, unless `observe` is "full". `seed` fixes the episodes that are sampled where there is no model.
+    position, unless `observe` is "full". `seed` fixes the episodes that are sampled where no model is known.
     """
     return review(env, policy, gamma, actions, env_args, observe=observe, seed=seed).grade

@@ -8,16 +8,13 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from valuelab.agents.base import Agent
-from valuelab.arrays import Floats, Ints
-from valuelab.envs.indexer import MAX_TABLE
+from valuelab.arrays import Floats
 from valuelab.envs.resolve import EnvLike, open_task
-from valuelab.envs.task import Task
-from valuelab.envs.truth import Truth
 from valuelab.errors import ValuelabError, unknown
+from valuelab.grading.solving import Table
 from valuelab.mdp import solve as solver
 from valuelab.mdp.kernels.bellman import Bellman, action_values, bellman_of
 from valuelab.mdp.model import Model
-from valuelab.policies.layouts import Shape, by_numbers
 from valuelab.settings import Settings, setting
 
 _NAMED = ("random", "optimal")
@@ -53,39 +50,22 @@ def evaluate(
     if isinstance(policy, str) and policy not in _NAMED:
         raise ValuelabError(unknown("policy", policy, _NAMED))
     task = open_task(env, env_args).observed("full", tabular=False)
-    if task.truth is None:
-        raise ValuelabError(f"There is no model of {task.name}. Use vl.grade, which samples episodes.")
-    model, (shape, rows) = task.truth.model, _table_rows(task, task.truth)
-    bellman, chances = bellman_of(model, gamma), _chances(policy, model, shape, rows)
+    if task.truth is None or task.truth.is_estimate:
+        raise ValuelabError(f"There is no exact model of {task.name}. Use vl.grade, which samples episodes.")
+    model, table = task.truth.model, Table(task.name, task.spaces, task.truth)
+    bellman, chances = bellman_of(model, gamma), _chances(policy, model, table)
     if sweeps is not None:
         v = _swept(bellman, chances, sweeps)
     else:
         v = solver.solve(model, gamma).values if chances is None else solver.evaluate(model, gamma, chances)
-    v_table, q_table = np.full(shape, np.nan), np.full((*shape, model.actions), np.nan)
-    v_table.flat[rows] = v
-    q_table.reshape(-1, model.actions)[rows] = _look_ahead(bellman, v)
-    return Values(float(model.start @ v), v_table, q_table)
+    return Values(float(model.start @ v), table.of(v, np.nan), table.of(_look_ahead(bellman, v), np.nan))
 
 
-def _table_rows(task: Task, truth: Truth) -> tuple[Shape, Ints]:
-    """The shape of a table of values, and where each state comes in it, in reading order."""
-    layout = by_numbers(task)
-    if not task.spaces.counted.all() or layout.size * task.spaces.actions > MAX_TABLE:
-        raise ValuelabError(f"{task.name} has too many observations for one table. Use vl.solve or vl.grade.")
-    rows = layout.rows(truth.observations[truth.seen])
-    if rows.min() < 0 or len(np.unique(rows)) < len(rows):
-        raise ValuelabError(
-            f"The states of {task.name} do not each have an observation of their own within its space, "
-            "so their values make no table. Use vl.solve or vl.grade."
-        )
-    return layout.shape, rows
-
-
-def _chances(policy: ArrayLike, model: Model, shape: Shape, rows: Ints) -> Floats | None:
+def _chances(policy: ArrayLike, model: Model, table: Table) -> Floats | None:
     """[state, action], or None for the optimal policy."""
     if isinstance(policy, str):
         return model.allowed / model.allowed.sum(axis=1, keepdims=True) if policy == "random" else None
-    table_shape = *shape, model.actions
+    table_shape = *table.shape, model.actions
     try:
         given = np.asarray(policy, float)
     except (TypeError, ValueError):
@@ -94,7 +74,7 @@ def _chances(policy: ArrayLike, model: Model, shape: Shape, rows: Ints) -> Float
         raise ValuelabError(
             f'A policy is "random", "optimal", or probabilities of shape {table_shape} or {table_shape[-1:]}.'
         )
-    return solver.checked_chances(model, np.broadcast_to(given, table_shape).reshape(-1, model.actions)[rows])
+    return solver.checked_chances(model, np.broadcast_to(given, table_shape)[table.places])
 
 
 def _swept(bellman: Bellman, chances: Floats | None, sweeps: int) -> Floats:

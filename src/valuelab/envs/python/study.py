@@ -14,7 +14,10 @@ from valuelab.envs.python.faults import hidden_state
 from valuelab.envs.python.faults.running_totals import running_total
 from valuelab.envs.python.hosting.source import Source
 from valuelab.envs.python.inference.model import infer_model
+from valuelab.mdp.estimate import EPISODES_FOR_RARE_EVENTS
 from valuelab.mdp.findings import Finding
+from valuelab.mdp.grade import POOR_SHORTFALL
+from valuelab.mdp.grader import Grader
 from valuelab.mdp.solve import solve
 
 TOO_RANDOM = "it has too many random outcomes to measure"
@@ -25,7 +28,9 @@ _MAX_NUMBERS = 2000
 _MAX_RANDOM_PAIRS = 2500  # With more, each would be tried too seldom to tell its chances.
 _SWEEPS, _SWEEP_STEPS, _TOUR_STEPS, _RESETS_A_START, _POLICIES = 12, 12_000, 6000, 200, 5
 _EFFORT_ON_FINDING, _EFFORT_ON_STARTS = 1_000_000, 60_000
-_EFFORT_ON_TOURS, _EFFORT_ON_SWEEPS, _EFFORT_ON_A_POLICY = 25_000, 40_000, 10_000
+_EFFORT_ON_TOURS, _EFFORT_ON_SWEEPS, _EFFORT_ON_A_POLICY = 25_000, 30_000, 10_000
+_EFFORT_ON_RARE_EVENTS, _EFFORT_ON_THE_OPTIMUM, _CONFIRMATIONS = 20_000, 100_000, 4
+_GAMMA = 0.99  # Of the optima that are followed.
 
 
 @dataclasses.dataclass(eq=False)
@@ -132,28 +137,60 @@ def _measure_chances(walk: GuidedWalk) -> None:
     while not walk.is_spent and len(record.starts) < _RESETS_A_START * (len(set(record.starts)) - 1):
         for _ in range(100):
             walk.reset()
-    if record.experience().varying and len(record.pairs()) <= _MAX_RANDOM_PAIRS:
+    _sweep_for(walk, _EFFORT_ON_RARE_EVENTS)
+    if record.experience().varying:
+        if len(record.pairs()) > _MAX_RANDOM_PAIRS:
+            return _try_the_untried(walk)
         walk.allow(_EFFORT_ON_TOURS)
         walk.tour(_EFFORT_ON_TOURS)
-        walk.allow(_EFFORT_ON_SWEEPS)
-        steps = 0
-        while steps < len(record.entries):  # Until a sweep takes no step.
-            steps = len(record.entries)
-            walk.sweep(times=3)
-        for _ in range(_POLICIES):
-            walk.allow(_EFFORT_ON_A_POLICY)
-            if not walk.is_spent:
-                walk.follow(_apparent_optimum(record.experience()))
+        _sweep_for(walk, _EFFORT_ON_SWEEPS)
+        _follow_possible_optima(walk)
+    _follow_the_optimum(walk)
+    return _try_the_untried(walk)
+
+
+def _sweep_for(walk: GuidedWalk, effort: int) -> None:
+    walk.allow(effort)
+    steps = 0
+    while steps < len(walk.record.entries):  # Until a sweep takes no step.
+        steps = len(walk.record.entries)
+        walk.sweep(times=3)
+
+
+def _try_the_untried(walk: GuidedWalk) -> None:
     walk.allow(_EFFORT_ON_TOURS)
-    walk.visit(record.untried())
+    walk.visit(walk.record.untried())
 
 
-def _apparent_optimum(seen: Experience) -> dict[int, int]:
-    """It favours whatever has been lucky so far, so following it corrects the errors that matter most."""
-    truth = infer_model(seen, goal=None, max_steps=1)
-    if truth is None:
-        return {}
-    return dict(zip(seen.acting.tolist(), solve(truth.model, 0.99).policy.tolist(), strict=True))
+def _follow_possible_optima(walk: GuidedWalk) -> None:
+    """Each is the optimum of a model that the samples allow, so what has been unlucky gets another try."""
+    rng = np.random.default_rng(0)
+    for _ in range(_POLICIES):
+        walk.allow(_EFFORT_ON_A_POLICY)
+        seen = walk.record.experience()
+        if walk.is_spent or not (fitted := infer_model(seen, goal=None, max_steps=1)):
+            return
+        policy = solve(fitted.resampled(rng), _GAMMA).policy
+        walk.follow(dict(zip(seen.acting.tolist(), policy.tolist(), strict=True)), straying=0.03)
+
+
+def _follow_the_optimum(walk: GuidedWalk) -> None:
+    """For long enough to meet a rare disaster on its way; and if that changes the optimum, the new one."""
+    policy: dict[int, int] = {}
+    for _ in range(_CONFIRMATIONS):
+        _try_the_untried(walk)
+        walk.allow(_EFFORT_ON_THE_OPTIMUM)
+        seen = walk.record.experience()
+        if walk.is_spent or not (fitted := infer_model(seen, goal=None, max_steps=1)):
+            return
+        grader, states = Grader(fitted.model, _GAMMA), seen.acting.tolist()
+        assert grader.solution
+        best = dict(zip(states, grader.solution.policy.tolist(), strict=True))
+        gap = grader.gap(np.array([policy.get(state, best[state]) for state in states]))
+        if policy and gap <= POOR_SHORTFALL * abs(grader.optimal_value):
+            return
+        policy = best
+        walk.follow(policy, episodes=EPISODES_FOR_RARE_EVENTS)
 
 
 def _judge(record: Recorder, seen: Experience, found: Study) -> None:

@@ -8,6 +8,7 @@ import numpy as np
 from valuelab.arrays import Bools, Floats, Ints
 from valuelab.envs.spaces import describe
 
+ROUNDING = 1e-9  # Rewards that differ by less than this share of the largest are the same.
 _LEAST_TIMEOUTS = 3
 
 
@@ -49,7 +50,8 @@ class Experience:
     @functools.cached_property
     def outcome(self) -> Ints:
         """A number for each different move and reward."""
-        rewards, paid = np.unique(self.reward.round(6), return_inverse=True)
+        grain = ROUNDING * np.abs(self.reward).max() or 1
+        rewards, paid = np.unique((self.reward / grain).round(), return_inverse=True)
         return np.unique(self.move * len(rewards) + paid, return_inverse=True)[1]
 
     @functools.cached_property

@@ -1,5 +1,6 @@
 """Walking to each state and action on purpose: a random walk would never get past a grid's pits."""
 
+import math
 import random
 from collections.abc import Iterator
 
@@ -91,12 +92,16 @@ class GuidedWalk:
         self.reset()
         return lasted
 
-    def follow(self, policy: dict[int, int]) -> None:
-        """Spend what is left on a policy, with a random action now and then."""
-        while not self.is_spent:
-            state = self.record.state
-            is_greedy = state in policy and self._random.random() < 0.97
-            self._step(policy[state] if is_greedy else self._random.choice(list(self.record.counts[state])))
+    def follow(self, policy: dict[int, int], straying: float = 0, episodes: float = math.inf) -> None:
+        """Spend what is left on so many episodes of a policy, with this chance of a random action."""
+        record = self.record
+        self.reset()
+        last = len(record.starts) + episodes
+        while len(record.starts) < last and (len(record.entries) % 16 or not self.is_spent):
+            is_greedy = record.state in policy and self._random.random() >= straying
+            self._step(
+                policy[record.state] if is_greedy else self._random.choice(list(record.counts[record.state]))
+            )
 
     def _effort(self) -> int:
         return len(self.record.entries) + _RESET_EFFORT * len(self.record.starts)

@@ -1,12 +1,13 @@
 """A model made from the outcomes that exploring met, at the rates at which it met them."""
 
+import dataclasses
 from typing import Any
 
 import numpy as np
 import scipy  # Its parts load on first use.
 
 from valuelab.arrays import Bools, Floats, Ints
-from valuelab.envs.python.exploring.experience import Experience
+from valuelab.envs.python.exploring.experience import ROUNDING, Experience
 from valuelab.envs.python.hosting.host import Goal
 from valuelab.envs.python.inference.grids import find_grid
 from valuelab.envs.truth import Truth
@@ -15,13 +16,39 @@ from valuelab.mdp.model import Model
 _MAX_OUTCOMES = 4_000_000  # States × actions × the most outcomes of any.
 
 
+@dataclasses.dataclass(frozen=True, eq=False)
+class Fitted(Truth):
+    """A model with the counts behind it, which say how far it can be trusted."""
+
+    counts: Ints  # [state, action, outcome]; all 0 for an action that could not be tried.
+    reward_variance: Floats  # [state, action, outcome]
+    start_counts: Ints  # [state]
+
+    @property
+    def is_estimate(self) -> bool:
+        return not self.model.is_deterministic or bool(self.reward_variance.any())
+
+    def resampled(self, rng: np.random.Generator) -> Model:
+        """Another model that the same samples might as well have come from (Rubin's Bayesian bootstrap)."""
+        model = self.model
+        weights = np.where(self.counts > 0, rng.gamma(self.counts), model.chance)
+        errors = rng.normal(size=self.counts.shape) * np.sqrt(self.reward_variance / self.counts.clip(1))
+        start = rng.gamma(self.start_counts)
+        return dataclasses.replace(
+            model,
+            chance=weights / weights.sum(axis=2, keepdims=True),
+            reward=model.reward + errors,
+            start=start / start.sum(),
+        )
+
+
 def infer_model(
     seen: Experience, goal: Goal | None, max_steps: int, is_x_first: bool = False
-) -> Truth | None:
+) -> Fitted | None:
     """None where it would be too large. With `is_x_first`, an observation gives a column before a row."""
     acting = seen.acting
     states, actions = len(acting), seen.allowed.shape[1]
-    won = seen.ends & _wins(seen, goal)
+    won = wins(goal, seen.reward, seen.ends, seen.succeeds) & seen.ends
     _, first, kind, count = np.unique(
         2 * seen.move + won, return_index=True, return_inverse=True, return_counts=True
     )
@@ -41,28 +68,34 @@ def infer_model(
     stay, worst = np.arange(states)[:, None, None], seen.reward[~seen.ends].min(initial=0)
     onward = np.where(seen.ends[first], states + ~won[first], np.searchsorted(acting, seen.arrival[first]))
     counts = table(0, count)
-    counts[..., 0] += ~counts.any(axis=2)
+    weights = counts.copy()
+    weights[..., 0] += ~counts.any(axis=2)
+    start_counts = np.bincount(np.searchsorted(acting, seen.starts), minlength=states)
     reward = seen.reward[first]
     reward = reward + np.bincount(kind, seen.reward - reward[kind]) / count  # Exact where it never varies.
+    variance = np.bincount(kind, (seen.reward - reward[kind]) ** 2) / count
+    variance[variance < (ROUNDING * np.abs(seen.reward).max()) ** 2] = 0
     model = Model(
         next_state=table(stay, onward),
-        chance=counts / counts.sum(axis=2, keepdims=True),
+        chance=weights / weights.sum(axis=2, keepdims=True),
         reward=table(worst, reward),
         allowed=seen.allowed[acting],
-        start=_start_chances(np.bincount(np.searchsorted(acting, seen.starts), minlength=states)),
+        start=_start_chances(start_counts),
         max_steps=max_steps,
         has_goal=goal is not None,
         exact=False,
     )
     arrivals = table(acting[stay], seen.arrival[first])
     grid = find_grid(model, seen.observations, acting, arrivals, is_x_first)
-    return Truth(model, seen.observations[acting], np.arange(states), grid)
+    evidence = counts, table(0, variance), start_counts
+    return Fitted(model, seen.observations[acting], np.arange(states), grid, *evidence)
 
 
-def _wins(seen: Experience, goal: Goal | None) -> Bools | bool:
+def wins(goal: Goal | None, reward: Floats, ends: Bools, succeeds: Bools) -> Bools:
+    """Which of these steps, were they the last of their episodes, would be successes."""
     if goal is None:
-        return False
-    return seen.succeeds if goal.least_reward is None else seen.reward >= goal.least_reward
+        return np.zeros_like(ends)
+    return succeeds if goal.least_reward is None else ends & (reward >= goal.least_reward)
 
 
 def _start_chances(counts: Ints) -> Floats:

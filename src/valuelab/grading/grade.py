@@ -1,0 +1,35 @@
+"""One grade for any policy: on the model where that is known, and otherwise by playing."""
+
+import dataclasses
+
+import numpy as np
+
+from valuelab.envs.task import Task
+from valuelab.grading.episodes import play_enough, sampled_grade
+from valuelab.grading.optimum import optimum_of
+from valuelab.grading.policy import Policy
+from valuelab.mdp.grade import Grade
+
+GUESS = "Success is a guess"  # How a task's note of that begins.
+_UNREPEATABLE = "The policy answers one observation in different ways, so it is graded on sampled episodes."
+
+
+def grade(task: Task, policy: Policy, gamma: float, rng: np.random.Generator) -> Grade:
+    """Call this within `task.hosting()`."""
+    return _graded(task, policy, gamma, rng).noting(*(note for note in task.notes if note.startswith(GUESS)))
+
+
+def _graded(task: Task, policy: Policy, gamma: float, rng: np.random.Generator) -> Grade:
+    truth = task.truth
+    if truth and (choices := policy.on_model(truth)) is not None:
+        if truth.model.exact:
+            return truth.grader(gamma).grade(choices)
+        from valuelab.grading.inferred.grade import grade_on_trial  # A maze needs none of this.
+
+        return grade_on_trial(truth, policy, choices, gamma, rng)
+
+    played = sampled_grade(play_enough(policy.player(task, gamma, rng)), task.has_goal)
+    if truth and (optimum := optimum_of(truth, gamma)):
+        # With no chain of states to go on with, its value stops at the step limit, unlike the optimum's.
+        return dataclasses.replace(optimum, measure="return", value=None).judge(played).noting(_UNREPEATABLE)
+    return played

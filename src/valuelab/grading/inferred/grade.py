@@ -1,0 +1,96 @@
+"""A policy's grade where the model is inferred: its own figures come from the real environment."""
+
+import dataclasses
+from typing import cast
+
+import numpy as np
+
+from valuelab.envs.python.hosting.reader import Reader
+from valuelab.envs.python.inference.truth import InferredTruth
+from valuelab.envs.truth import Truth
+from valuelab.grading.inferred.optimum import estimated_optimum
+from valuelab.grading.inferred.play import is_proven, play
+from valuelab.grading.inferred.testing import Test
+from valuelab.grading.optimum import FAILED, Optimum
+from valuelab.grading.policy import Choices, Policy, drawn
+from valuelab.mdp.estimate import Estimate
+from valuelab.mdp.grade import Grade
+from valuelab.mdp.reach import reachable
+
+_OWN_FIGURES = ("value", "mean_return", "success_rate")
+
+
+def grade_on_trial(
+    truth: Truth, policy: Policy, choices: Choices, gamma: float, rng: np.random.Generator
+) -> Grade:
+    """`choices` are the policy's in each of the model's states."""
+    truth = cast(InferredTruth, truth)
+    optimum, states = estimated_optimum(truth, gamma), truth.model.states
+    actions = choices.tolist() if choices.ndim == 1 else None
+
+    def choose(state: int, _steps: int, reader: Reader) -> int:
+        if state >= states:
+            return policy.act(reader.numbers, reader.allowed, rng)
+        return actions[state] if actions else drawn(choices[state], rng)
+
+    steps = play(truth, choose, gamma, rng, is_proven(truth, choices))
+    played, test = steps.grade(truth, choices, gamma), Test(truth, steps)
+    if optimum and (test.has_failed() or _beats(played, optimum)):
+        truth.failures.append(FAILED)
+    if truth.failures or not optimum:
+        return played.noting(FAILED)
+
+    predicted = truth.grader(gamma).grade(choices)
+    if not (truth.is_estimate or test.has_surprise or optimum.was_surprised):
+        return _confirmed(predicted, played, optimum)
+    if test.missed_a_disaster():
+        played = _widened(played, predicted)
+    grade = optimum.judge(played)
+    if (
+        grade.optimal is None
+        and predicted.optimal
+        and not test.has_surprise
+        and _is_surely_best(truth, choices, grade, optimum)
+    ):
+        gap = grade.estimate("gap")
+        return dataclasses.replace(grade, optimal=True).with_estimates(gap=gap and gap._replace(mean=0.0))
+    return grade
+
+
+def _beats(played: Grade, optimum: Optimum) -> bool:
+    """Whether the policy surely earns more than the model says that any can."""
+    earned = played.estimate("mean_return")
+    return bool(earned and earned.sure_lead_over(Estimate.certain(optimum.mean_return.estimate.high)))
+
+
+def _confirmed(predicted: Grade, played: Grade, optimum: Optimum) -> Grade:
+    """Every step went as the model said, so only the chances of the starts are in any doubt."""
+    if optimum.value is None and predicted.optimal_value is not None:
+        is_best = predicted.shortfall("return") == 0
+        predicted = dataclasses.replace(
+            predicted, optimal_value=None, gap=None, optimal=is_best, judged_on="return", note=optimum.note
+        )
+    if optimum.is_certain:
+        return predicted
+    bounds = optimum.judge(played).intervals | ({"gap": (0.0, 0.0)} if predicted.gap == 0 else {})
+    figures = {name: figure for name in bounds if (figure := getattr(predicted, name)) is not None}
+    return predicted.with_estimates(
+        **{name: Estimate(figure, *bounds[name]).including(figure) for name, figure in figures.items()}
+    )
+
+
+def _widened(played: Grade, predicted: Grade) -> Grade:
+    """With intervals that reach the model's own figures."""
+    pairs = {name: (played.estimate(name), getattr(predicted, name)) for name in _OWN_FIGURES}
+    return played.with_estimates(
+        **{name: own.including(figure) for name, (own, figure) in pairs.items() if own and figure is not None}
+    )
+
+
+def _is_surely_best(truth: InferredTruth, choices: Choices, grade: Grade, optimum: Optimum) -> bool:
+    """Whether all that it can come to do is optimal in every model that the samples allow."""
+    if optimum.surely_best is None or grade.judged_on != "value" or optimum.was_surprised:
+        return False
+    taken = choices > 0 if choices.ndim == 2 else np.equal.outer(choices, range(truth.model.actions))
+    reached = reachable(truth.model, taken[..., None])[:-2]
+    return bool(optimum.surely_best[taken & reached[:, None]].all())

@@ -1,0 +1,159 @@
+"""Playing the real environment, with every step noted in the terms of its inferred model."""
+
+import dataclasses
+from collections.abc import Callable
+
+import numpy as np
+
+from valuelab.arrays import Bools, Floats, Ints
+from valuelab.envs.python.hosting.adapter import SEEDS
+from valuelab.envs.python.hosting.process_state import silenced
+from valuelab.envs.python.hosting.reader import Reader
+from valuelab.envs.python.inference.model import wins
+from valuelab.envs.python.inference.truth import InferredTruth
+from valuelab.envs.task import Halted
+from valuelab.grading.episodes import EFFORT, Episode, play_enough, sampled_grade
+from valuelab.grading.policy import Choices
+from valuelab.mdp.estimate import EPISODES_FOR_RARE_EVENTS, Estimate
+from valuelab.mdp.grade import Grade
+from valuelab.mdp.solve import evaluate
+
+Choose = Callable[[int, int, Reader], int]  # From a state, the steps taken and what is seen, to an action.
+
+_LEAST_EPISODES, _REPLAYS = 10, 30
+_EFFORT_WITH_CHANCE = 200_000
+_STEPS_BETWEEN_POLLS = 16
+
+
+@dataclasses.dataclass(frozen=True, eq=False)
+class Played:
+    """A state that the model lacks is numbered after its two endings."""
+
+    episodes: Floats  # [figure, episode], as from `play_enough`.
+    starts: Ints  # [episode]
+    episode: Ints  # [step], like the rest.
+    state: Ints
+    action: Ints
+    reward: Floats
+    next_state: Ints
+    is_cut: Bools  # [episode]: by the step limit.
+
+    def grade(self, truth: InferredTruth, choices: Choices, gamma: float) -> Grade:
+        """The policy's own figures."""
+        grade = sampled_grade(self.episodes, truth.model.has_goal)
+        if self.is_cut.any():
+            grade = grade.with_estimates(value=self._value_past_the_limit(truth, choices, gamma))
+        return grade
+
+    def _value_past_the_limit(self, truth: InferredTruth, choices: Choices, gamma: float) -> Estimate | None:
+        """The value of the Markov chain that these steps make, with each episode's share of its error."""
+        from scipy.sparse import csc_array, eye_array
+        from scipy.sparse.linalg import splu
+
+        model, count = truth.model, len(self.starts)
+        if not len(self.state) or (gamma == 1 and truth.grader(gamma).grade(choices).value is None):
+            return None
+        gamma = min(gamma, 1 - 1e-12)
+        size = max(model.ended, self.next_state.max(), self.state.max(), self.starts.max()) + 1
+        visits = np.bincount(self.state, minlength=size)
+        share = 1 / visits[self.state]
+        earned = np.bincount(self.state, share * self.reward, size)
+        # A state that was reached only on the last step has no steps of its own, so the model stands in.
+        if (visits[self.next_state[self.next_state < model.states]] == 0).any():
+            weights = choices if choices.ndim == 2 else np.eye(model.actions)[choices.astype(int)]
+            earned[: model.states] += (visits[: model.states] == 0) * evaluate(model, gamma, weights)
+        chain = csc_array((share, (self.state, self.next_state)), shape=(size, size))
+        system = splu(csc_array(eye_array(size) - gamma * chain))
+        values = system.solve(earned)
+        occupancy = system.solve(np.bincount(self.starts, minlength=size) / count, "T")
+        errors = self.reward + gamma * values[self.next_state] - values[self.state]
+        influence = np.bincount(self.episode, occupancy[self.state] * share * errors, count)
+        return Estimate.of_mean(values[self.starts] + count * influence)
+
+
+def play(
+    truth: InferredTruth, choose: Choose, gamma: float, rng: np.random.Generator, is_proven: bool
+) -> Played:
+    """A route that `is_proven`, having been walked thousands of times while exploring, is only replayed."""
+    with truth.source.hosting(truth.source.should_stop), silenced():
+        player = _Player(truth, choose, gamma, int(rng.integers(SEEDS)))
+        if is_proven:
+            episodes = np.array([player.play() for _ in range(_REPLAYS)], float).T
+        else:
+            effort = _EFFORT_WITH_CHANCE if truth.is_estimate else EFFORT
+            episodes = play_enough(player.play, _LEAST_EPISODES, effort)
+    episode, state, action, reward, next_state = np.array(player.steps, float).reshape(-1, 5).T
+    return Played(
+        episodes,
+        np.array(player.starts),
+        *(column.astype(int) for column in (episode, state, action)),
+        reward,
+        next_state.astype(int),
+        np.array(player.is_cut),
+    )
+
+
+def is_proven(truth: InferredTruth, choices: Choices) -> bool:
+    """Whether the policy has one route, and exploring would have met any rare event on it."""
+    model, state = truth.model, int(truth.model.start.argmax())
+    if truth.is_estimate or choices.ndim > 1 or model.start[state] < 1:
+        return False
+    for _ in range(model.states):
+        action = int(choices[state])
+        if truth.counts[state, action, 0] < EPISODES_FOR_RARE_EVENTS:
+            return False
+        if (state := model.next_state[state, action, 0]) >= model.won:
+            break
+    return True
+
+
+class _Player:
+    def __init__(self, truth: InferredTruth, choose: Choose, gamma: float, seed: int) -> None:
+        self._truth, self._choose, self._gamma = truth, choose, gamma
+        self._env = truth.source.open()
+        self._first = self._env.reset(seed)
+        self._reader = Reader(self._env, self._first[0])
+        known = zip(truth.observations, truth.model.allowed, strict=True)
+        self._numbers = {seen.tobytes() + mask.tobytes(): state for state, (seen, mask) in enumerate(known)}
+        self._unknown = truth.model.ended
+        self.starts, self.is_cut = list[int](), list[bool]()
+        self.steps: list[tuple[int, int, int, float, int]] = []
+
+    def play(self) -> Episode:
+        env, reader, model, episode = self._env, self._reader, self._truth.model, len(self.starts)
+        reader.read(*(env.reset() if episode else self._first))
+        self.starts.append(state := self._state())
+        discounted, total, discount, limit = 0.0, 0.0, 1.0, model.max_steps
+        while True:
+            if env.steps % _STEPS_BETWEEN_POLLS == 0 and self._truth.source.should_stop():
+                raise Halted
+            action = self._choose(state, env.steps, reader)
+            observation, paid, terminated, truncated, info = env.step(action)
+            reward = reader.reward(paid)
+            discounted, total, discount = (
+                discounted + discount * reward,
+                total + reward,
+                discount * self._gamma,
+            )
+            reader.read(observation, info, terminated)
+            if terminated or truncated or env.steps >= limit:
+                break
+            self.steps.append((episode, state, action, reward, state := self._state()))
+
+        flags = np.bool_(terminated), np.bool_(env.flag(info.get("is_success"), "is_success"))
+        has_won = bool(wins(self._truth.goal, np.asarray(reward), *map(np.asarray, flags)))
+        self.is_cut.append(env.steps >= limit and (truncated or not terminated))
+        if not self.is_cut[-1]:
+            self.steps.append((episode, state, action, reward, model.won if has_won else model.ended))
+        elif not (terminated or env.quirks.done_at):  # Otherwise there is no telling whether it would go on.
+            self.steps.append((episode, state, action, reward, self._state(is_over=True)))
+        return discounted, total, has_won, env.steps
+
+    def _state(self, is_over: bool = False) -> int:
+        numbers, mask = self._reader.numbers, self._reader.allowed.tobytes()
+        if (state := self._numbers.get(key := numbers.tobytes() + mask)) is None:
+            self._reader.check(is_over)
+            self._unknown += 1
+            state = self._numbers.setdefault((numbers + 0.0).tobytes() + mask, self._unknown)  # −0 is 0.
+            self._numbers[key] = state
+        return state

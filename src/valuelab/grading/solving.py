@@ -1,0 +1,121 @@
+"""The optimum of an environment, laid out by observation as a run's `q_table` is."""
+
+import dataclasses
+import functools
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from valuelab.arrays import Floats, Ints
+from valuelab.envs.indexer import Indexer
+from valuelab.envs.resolve import EnvLike, open_task
+from valuelab.envs.spaces import Spaces
+from valuelab.envs.truth import Truth
+from valuelab.errors import ValuelabError
+from valuelab.grading.optimum import optimum_of
+from valuelab.mdp import solve as solver
+from valuelab.mdp.grade import Grade
+
+_SUMMARY = ("optimal_value", "optimal_return", "states", "solve_seconds", "exact", "intervals", "note")
+
+
+@dataclasses.dataclass(frozen=True, eq=False)
+class Solution:
+    gamma: float
+    optimal_value: float | None  # None where the step limit keeps exploring from all that it depends on.
+    optimal_return: float
+    states: int
+    solve_seconds: float
+    exact: bool
+    intervals: dict[str, tuple[float, float]]
+    note: str | None
+    _by_state: solver.Solution = dataclasses.field(repr=False)
+    _table: "Table" = dataclasses.field(repr=False)
+
+    @functools.cached_property
+    def values(self) -> Floats:
+        """Indexed by an observation's numbers. NaN where no agent comes to act."""
+        return self._table.of(self._by_state.values, np.nan)
+
+    @functools.cached_property
+    def action_values(self) -> Floats:
+        """Like `values`, and then by action; −inf where that is not allowed."""
+        return self._table.of(self._by_state.action_values, np.nan)
+
+    @functools.cached_property
+    def policy(self) -> Ints:
+        """Like `values`: a best action, counted from 0, or −1 where no agent comes to act."""
+        return self._table.of(self._by_state.policy, -1)
+
+    def summary(self) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in _SUMMARY}
+
+
+def solve(
+    env: EnvLike = "forest", gamma: float = 0.99, env_args: Mapping[str, Any] | None = None
+) -> Solution:
+    """The optimal values and policy. Where the model is an estimate, the optima have intervals."""
+    task = open_task(env, env_args).observed("full", tabular=False)
+    if (truth := task.truth) is None:
+        raise ValuelabError(" ".join([f"There is no model of {task.name} to solve.", *task.notes]))
+    solved = solver.solve(truth.model, gamma)
+    figures = Grade(optimal_value=solved.optimal_value, optimal_return=solved.optimal_return)
+    if not truth.model.exact:
+        if (optimum := optimum_of(truth, solved.gamma)) is None:
+            raise ValuelabError(
+                f"There is no model of {task.name} to solve: the one that was inferred did not predict its "
+                "steps. Its observation may hide part of its state. Try valuelab check."
+            )
+        figures = optimum.judge(Grade())
+    assert figures.optimal_return is not None
+    intervals = {name: (low, high) for name, (low, high) in figures.intervals.items() if low < high}
+    return Solution(
+        solved.gamma,
+        figures.optimal_value,
+        figures.optimal_return,
+        solved.states,
+        solved.solve_seconds,
+        truth.model.exact,
+        intervals,
+        figures.note if figures.optimal_value is None else None,
+        solved,
+        Table(task.name, task.spaces, truth),
+    )
+
+
+class Table:
+    """Where each of a model's states lies in a table over the observations."""
+
+    def __init__(self, name: str, spaces: Spaces, truth: Truth) -> None:
+        self._name, self._spaces, self._truth = name, spaces, truth
+
+    def of(self, by_state: NDArray[Any], elsewhere: float) -> NDArray[Any]:
+        """From [state, …] to [number, number, …]."""
+        table = np.full((*self.shape, *by_state.shape[1:]), elsewhere, by_state.dtype)
+        table[self.places] = by_state
+        return table
+
+    @functools.cached_property
+    def shape(self) -> tuple[int, ...]:
+        if not self._indexer.spelt_rows or len(self._indexer.digits) < self._spaces.width:
+            raise ValuelabError(f"{self._name} has too many observations for one table. Use vl.grade.")
+        return tuple(self._indexer.digits.tolist())
+
+    @functools.cached_property
+    def places(self) -> tuple[Ints, ...]:
+        """[number][state]"""
+        indexer, truth, last = self._indexer, self._truth, np.subtract(self.shape, 1)
+        digits = np.floor((truth.observations[truth.seen] - indexer.low) * indexer.scale).astype(int)
+        places = tuple(digits.clip(0, last).T)
+        if len(np.unique(np.ravel_multi_index(places, self.shape))) < len(digits):
+            raise ValuelabError(
+                f"The states of {self._name} do not each have an observation of their own within its space, "
+                "so their values make no table. Use vl.grade."
+            )
+        return places
+
+    @functools.cached_property
+    def _indexer(self) -> Indexer:
+        return Indexer.of(self._spaces)
