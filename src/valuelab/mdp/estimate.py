@@ -23,7 +23,7 @@ class Estimate(NamedTuple):
 
     @classmethod
     def of_mean(cls, samples: ArrayLike) -> Self:
-        """Student's interval, lengthened on the side of a long tail (Johnson, 1978), as of a rare disaster."""
+        """Student's interval, longer on the side of a long tail, as of a rare disaster (Johnson, 1978)."""
         from scipy.special import stdtrit
 
         sample = np.asarray(samples, float)

@@ -1,7 +1,7 @@
 """The optimum of a model that was fitted to samples.
 
-The fitted optimum is too high, since it favours whatever was lucky. So its policy is scored on fresh episodes,
-which errs low, and the truth lies between the two (Mak, Morton and Wood, 1999).
+The fitted optimum is too high, since it favours whatever was lucky. Its policy, scored on fresh episodes,
+errs low. The truth lies between the two (Mak, Morton and Wood, 1999).
 """
 
 import math

@@ -2,6 +2,7 @@
 
 import dataclasses
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 
@@ -60,10 +61,12 @@ class Played:
         earned = np.bincount(self.state, share * self.reward, size)
         # A state that was reached only on the last step has no steps of its own, so the model stands in.
         if (visits[self.next_state[self.next_state < model.states]] == 0).any():
-            weights = choices if choices.ndim == 2 else np.eye(model.actions)[choices.astype(int)]
+            weights = (
+                choices.astype(float) if choices.ndim == 2 else np.eye(model.actions)[choices.astype(int)]
+            )
             earned[: model.states] += (visits[: model.states] == 0) * evaluate(model, gamma, weights)
         chain = csc_array((share, (self.state, self.next_state)), shape=(size, size))
-        system = splu(csc_array(eye_array(size) - gamma * chain))
+        system: Any = splu(csc_array(eye_array(size) - gamma * chain))
         values = system.solve(earned)
         occupancy = system.solve(np.bincount(self.starts, minlength=size) / count, "T")
         errors = self.reward + gamma * values[self.next_state] - values[self.state]
@@ -82,15 +85,10 @@ def play(
         else:
             effort = _EFFORT_WITH_CHANCE if truth.is_estimate else EFFORT
             episodes = play_enough(player.play, _LEAST_EPISODES, effort)
-    episode, state, action, reward, next_state = np.array(player.steps, float).reshape(-1, 5).T
-    return Played(
-        episodes,
-        np.array(player.starts),
-        *(column.astype(int) for column in (episode, state, action)),
-        reward,
-        next_state.astype(int),
-        np.array(player.is_cut),
-    )
+    steps = np.array(player.steps, float).reshape(-1, 5).T
+    episode, state, action, next_state = steps[[0, 1, 2, 4]].astype(int)
+    starts, is_cut = np.array(player.starts), np.array(player.is_cut)
+    return Played(episodes, starts, episode, state, action, steps[3], next_state, is_cut)
 
 
 def is_proven(truth: InferredTruth, choices: Choices) -> bool:
