@@ -18,7 +18,7 @@ from valuelab.policies.policy import Policy
 from valuelab.policies.readers.arrows import from_arrows, is_arrows
 from valuelab.policies.readers.functions import from_function
 from valuelab.policies.readers.sheets import read_sheet
-from valuelab.policies.readers.tables import from_array, from_sheet
+from valuelab.policies.readers.tables import check_length, from_array, from_sheet
 from valuelab.text_files import read_text
 from valuelab.training.loading import load
 from valuelab.training.run import Run
@@ -68,6 +68,7 @@ class PolicyReader:
         task = self.views[0]
         if is_arrows(text):
             return from_arrows(text, task, name)
+        check_length(text, self.views, name)
         return from_sheet(read_sheet(text, name, task.spaces.actions), self.views, name, self.order)
 
     def _from_run(self, run: Run, name: str) -> Policy:

@@ -9,6 +9,7 @@ import numpy as np
 from valuelab.arrays import Bools, Floats
 from valuelab.envs.python.exploring.experience import Experience
 from valuelab.envs.python.exploring.routes import ENDED, Counts
+from valuelab.envs.python.faults.running_totals import with_own_rewards
 from valuelab.envs.python.hosting.adapter import Adapter
 from valuelab.envs.python.hosting.reader import Reader
 
@@ -62,7 +63,8 @@ class Recorder:
         observations, allowed = map(np.array, zip(*self._states, strict=True))
         ends = terminated | (truncated & (step != self.own_limit))
         known = observations, allowed, np.array(self.starts), self.env.first_action
-        return Experience(*known, state, action, arrival, reward, step, ends, succeeds)
+        seen = Experience(*known, state, action, arrival, reward, step, ends, succeeds)
+        return with_own_rewards(seen) if self.undo_totals else seen
 
     def reset(self) -> None:
         self._begin(*self.env.reset())
