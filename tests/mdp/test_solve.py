@@ -7,8 +7,8 @@ import pytest
 from mdp_oracle import ENDED, WON, model_of
 from numpy.testing import assert_allclose
 
+import valuelab as vl
 from valuelab.errors import ValuelabError
-from valuelab.maze.files import load_maze
 from valuelab.maze.layout import Maze, Rules
 from valuelab.maze.model import build_model
 from valuelab.mdp.solve import InfiniteValue, evaluate, policy_iteration, solve, value_iteration
@@ -123,8 +123,8 @@ def test_a_bad_gamma_is_refused(gamma):
 
 
 def test_the_summary_is_plain_json():
-    summary = json.loads(json.dumps(solve(build_model(load_maze("forest")).model, np.float32(0.5)).summary()))
-    assert list(summary) == ["optimal_value", "optimal_return", "states", "solve_seconds"]
+    summary = json.loads(json.dumps(vl.solve("forest", np.float32(0.5)).summary()))
+    assert list(summary)[:4] == ["optimal_value", "optimal_return", "states", "solve_seconds"]
     assert (summary["states"], summary["optimal_return"]) == (2040, pytest.approx(58.2))
 
 

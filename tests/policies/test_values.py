@@ -56,5 +56,5 @@ def test_bad_requests(policy, options, message):
 
 
 def test_it_needs_a_model():
-    with pytest.raises(vl.ValuelabError, match="no model of CartPole"):
+    with pytest.raises(vl.ValuelabError, match="no exact model of CartPole"):
         vl.evaluate("CartPole-v1", "random")

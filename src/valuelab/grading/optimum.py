@@ -26,6 +26,11 @@ class Best(NamedTuple):
     def estimate(self) -> Estimate:
         return self.attained.including(self.at_most)
 
+    def no_less_than(self, policy: Estimate | None) -> Estimate:
+        """A policy that is seen to do better raises the estimate, so that no gap is negative."""
+        best = max(self.attained.mean, policy.mean) if policy else self.attained.mean
+        return self.estimate.including(best)._replace(mean=best)
+
     def lead_over(self, policy: Estimate) -> Estimate:
         """Its interval leaves out 0 only where the lead is beyond doubt."""
         lead = max(self.attained.mean - policy.mean, 0.0)
@@ -52,9 +57,9 @@ class Optimum:
         shortfall = gap if measure == "value" else mean_return and self.mean_return.lead_over(mean_return)
         is_short = shortfall is not None and shortfall.low > 0
         grade = dataclasses.replace(played, optimal=False if is_short else None, judged_on=measure)
-        optimal_value = self.value.estimate if self.value else None
+        optimal_value = self.value.no_less_than(value) if self.value else None
         return grade.with_estimates(
-            optimal_value=optimal_value, gap=gap, optimal_return=self.mean_return.estimate
+            optimal_value=optimal_value, gap=gap, optimal_return=self.mean_return.no_less_than(mean_return)
         ).noting(self.note)
 
 

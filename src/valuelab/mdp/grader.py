@@ -9,7 +9,7 @@ import numpy as np
 
 from valuelab.arrays import Floats, Ints
 from valuelab.mdp.grade import Grade, Measure, falls_short, finite
-from valuelab.mdp.kernels.bellman import InfiniteValue, bellman_of, expectation, following, rounding
+from valuelab.mdp.kernels.bellman import ROUNDING, InfiniteValue, bellman_of, expectation, following
 from valuelab.mdp.kernels.chain import chain_of, chain_values
 from valuelab.mdp.kernels.forward import Follower, Prospects
 from valuelab.mdp.kernels.graph import UNREACHABLE, routes, sources_of
@@ -189,7 +189,7 @@ class Grader:
 
     def _at_most(self, optimum: float, figure: float) -> float:
         """An optimal policy can seem to fall a little short, through the errors of solving and grading."""
-        margin = 4 * self._bellman.tolerance + rounding(optimum)
+        margin = 4 * self._bellman.tolerance + ROUNDING * abs(optimum)
         return optimum if figure > optimum - margin else figure
 
 

@@ -4,6 +4,7 @@ import dataclasses
 
 import numpy as np
 
+from valuelab.arrays import Ints
 from valuelab.envs.crash import EnvCrashed
 from valuelab.envs.python.exploring.experience import Experience
 from valuelab.envs.python.exploring.guided_walk import GuidedWalk
@@ -29,7 +30,8 @@ _MAX_RANDOM_PAIRS = 2500  # With more, each would be tried too seldom to tell it
 _SWEEPS, _SWEEP_STEPS, _TOUR_STEPS, _RESETS_A_START, _POLICIES = 12, 12_000, 6000, 200, 5
 _EFFORT_ON_FINDING, _EFFORT_ON_STARTS = 1_000_000, 60_000
 _EFFORT_ON_TOURS, _EFFORT_ON_SWEEPS, _EFFORT_ON_A_POLICY = 25_000, 30_000, 10_000
-_EFFORT_ON_RARE_EVENTS, _EFFORT_ON_THE_OPTIMUM, _CONFIRMATIONS = 20_000, 100_000, 4
+_EFFORT_ON_RARE_EVENTS, _EFFORT_ON_THE_OPTIMUM, _STEPS_ON_OPTIMA = 20_000, 100_000, 150_000
+_CONFIRMATIONS, _RIVALS = 6, 20
 _GAMMA = 0.99  # Of the optima that are followed.
 
 
@@ -175,22 +177,34 @@ def _follow_possible_optima(walk: GuidedWalk) -> None:
 
 
 def _follow_the_optimum(walk: GuidedWalk) -> None:
-    """For long enough to meet a rare disaster on its way; and if that changes the optimum, the new one."""
-    policy: dict[int, int] = {}
+    """For long enough to meet a rare disaster on its way, and again while another policy may be better."""
+    followed: dict[int, int] = {}
+    rng, last_step = np.random.default_rng(1), len(walk.record.entries) + _STEPS_ON_OPTIMA
     for _ in range(_CONFIRMATIONS):
         _try_the_untried(walk)
-        walk.allow(_EFFORT_ON_THE_OPTIMUM)
         seen = walk.record.experience()
-        if walk.is_spent or not (fitted := infer_model(seen, goal=None, max_steps=1)):
+        if walk.timer.is_up or len(seen.step) > last_step or not (fitted := infer_model(seen, None, 1)):
             return
-        grader, states = Grader(fitted.model, _GAMMA), seen.acting.tolist()
-        assert grader.solution
-        best = dict(zip(states, grader.solution.policy.tolist(), strict=True))
-        gap = grader.gap(np.array([policy.get(state, best[state]) for state in states]))
-        if policy and gap <= POOR_SHORTFALL * abs(grader.optimal_value):
-            return
-        policy = best
-        walk.follow(policy, episodes=EPISODES_FOR_RARE_EVENTS)
+        states = seen.acting.tolist()
+        best = solve(fitted.model, _GAMMA).policy
+        tried = np.array([followed.get(state, action) for state, action in zip(states, best, strict=True)])
+        policies = [best]
+        if followed and _shortfall(Grader(fitted.model, _GAMMA), tried) <= POOR_SHORTFALL:
+            others = [Grader(fitted.resampled(rng), _GAMMA) for _ in range(_RIVALS * fitted.is_estimate)]
+            rival = max(others, key=lambda other: _shortfall(other, best), default=None)
+            if not (rival and rival.solution and _shortfall(rival, best) > 2 * POOR_SHORTFALL):
+                return
+            policies.insert(0, rival.solution.policy)
+        for policy in policies:
+            followed = dict(zip(states, policy.tolist(), strict=True))
+            walk.allow(_EFFORT_ON_THE_OPTIMUM // len(policies))
+            walk.follow(followed, episodes=EPISODES_FOR_RARE_EVENTS)
+
+
+def _shortfall(grader: Grader, policy: Ints) -> float:
+    """As a share of the optimum, or of a typical reward where that is more."""
+    scale = max(abs(grader.optimal_value), float(np.median(np.abs(grader.model.reward))))
+    return grader.gap(policy) / (scale or 1)
 
 
 def _judge(record: Recorder, seen: Experience, found: Study) -> None:

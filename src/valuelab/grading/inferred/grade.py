@@ -52,8 +52,9 @@ def grade_on_trial(
         and not test.has_surprise
         and _is_surely_best(truth, choices, grade, optimum)
     ):
-        gap = grade.estimate("gap")
-        return dataclasses.replace(grade, optimal=True).with_estimates(gap=gap and gap._replace(mean=0.0))
+        return dataclasses.replace(grade, optimal=True, gap=0.0).with_estimates(
+            optimal_value=played.estimate("value")
+        )
     return grade
 
 

@@ -23,6 +23,7 @@ from valuelab.mdp.kernels.bellman import action_values, bellman_of
 from valuelab.mdp.model import Model
 
 _CUT_OFF = "The step limit hides some states, so the gap is unknown, and the verdict goes by the return."
+_SEED = 2**63  # No run or grade has this one, so the optimum's episodes are never a policy's.
 _RESAMPLINGS = 40
 _STAGES = 1000  # With more steps left than this, a plan does as it would with this many.
 _WELL_TRIED = 100
@@ -32,7 +33,7 @@ def estimated_optimum(truth: Truth, gamma: float) -> Optimum | None:
     """Worked out once for each γ, from a fixed seed, so that all grades share it."""
     truth = cast(InferredTruth, truth)
     if gamma not in truth.optima and not truth.failures:
-        truth.optima[gamma] = _estimate(truth, gamma, np.random.default_rng(0))
+        truth.optima[gamma] = _estimate(truth, gamma, np.random.default_rng(_SEED))
     return None if truth.failures else truth.optima[gamma]
 
 

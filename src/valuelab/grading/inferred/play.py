@@ -22,7 +22,7 @@ from valuelab.mdp.solve import evaluate
 Choose = Callable[[int, int, Reader], int]  # From a state, the steps taken and what is seen, to an action.
 
 _LEAST_EPISODES, _REPLAYS = 10, 30
-_EFFORT_WITH_CHANCE = 200_000
+_EFFORT_WITH_CHANCE = 150_000
 _STEPS_BETWEEN_POLLS = 16
 
 

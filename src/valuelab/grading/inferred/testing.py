@@ -5,12 +5,13 @@ import math
 import numpy as np
 import scipy  # Its parts load on first use.
 
-from valuelab.arrays import Floats, Ints
+from valuelab.arrays import Bools, Floats, Ints
 from valuelab.envs.python.exploring.experience import ROUNDING
 from valuelab.envs.python.inference.truth import InferredTruth
 from valuelab.grading.inferred.play import Played
 
 _FALSE_ALARMS = 1e-5
+_LARGE_SHIFT, _SHIFT_AN_EPISODE = 0.5, 0.02  # Of a chance.
 _LEAST_SAMPLES, _STANDARD_ERRORS = 10, 6.5
 
 
@@ -20,6 +21,7 @@ class Test:
         is_known = played.state < model.states
         self._truth, self._reward = truth, played.reward[is_known]
         state, action = played.state[is_known], played.action[is_known]
+        self._episodes = len(played.starts)
         self._pair, self._outcomes = state * model.actions + action, model.chance.shape[2]
         self._outcome = np.full(len(state), self._outcomes)  # The one after the last: any that is new.
         slack = 2 * ROUNDING * np.abs(model.reward).max()
@@ -48,7 +50,9 @@ class Test:
         now = np.zeros_like(before)
         np.add.at(now, (pair, self._outcome), 1)
         evidence = _log_likelihood(before) + _log_likelihood(now) - _log_likelihood(before + now)
-        return bool(evidence.max() > math.log(np.count_nonzero(before + now) / _FALSE_ALARMS))
+        is_sure = evidence > math.log(np.count_nonzero(before + now) / _FALSE_ALARMS)
+        tries, visits = before.sum(axis=1, keepdims=True).clip(1), now.sum(axis=1, keepdims=True)
+        return bool((is_sure & self._matters(abs(now / visits - before / tries), visits)).any())
 
     def _rewards_differ(self) -> bool:
         """The larger variance serves for both samples, since either may have missed a rare reward."""
@@ -61,7 +65,12 @@ class Test:
         shift = np.bincount(cell, shifts) / now
         variance = np.maximum(explored, np.bincount(cell, (shifts - shift[cell]) ** 2) / now)
         is_far = abs(shift) > _STANDARD_ERRORS * np.sqrt(variance * (1 / before + 1 / now))
-        return bool((is_far & (explored > 0) & (np.minimum(before, now) >= _LEAST_SAMPLES)).any())
+        is_sure = is_far & (explored > 0) & (np.minimum(before, now) >= _LEAST_SAMPLES)
+        return bool(self._matters(abs(shift[is_sure]) / (2 * np.sqrt(variance[is_sure])), now[is_sure]).any())
+
+    def _matters(self, shift: Floats, visits: Ints) -> Bools:
+        """Hidden state with a slight and rare effect, as of Blackjack's naturals, is not worth the model."""
+        return (shift > _LARGE_SHIFT) | (shift * visits > _SHIFT_AN_EPISODE * self._episodes)
 
 
 def _log_likelihood(counts: Ints) -> Floats:

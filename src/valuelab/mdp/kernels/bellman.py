@@ -14,6 +14,7 @@ from valuelab.jit import compiled, hot_kernel
 from valuelab.mdp.model import Model
 
 TOLERANCE = 1e-8  # The error allowed to each stage of solving, in a model's `unit`.
+ROUNDING = 2.0**-48  # Of a value, in one backup.
 WORK_PER_CALL = 50_000_000  # Inner steps after which a kernel returns, since Ctrl-C has to wait for it.
 
 
@@ -90,7 +91,7 @@ def typical(figures: Floats) -> float:
 
 def rounding(values: Floats | float) -> float:
     """A generous bound on what rounding adds to one backup of values this large."""
-    return float(16 * np.finfo(float).eps * np.max(np.abs(values)))
+    return float(ROUNDING * np.max(np.abs(values)))
 
 
 @hot_kernel
