@@ -39,14 +39,11 @@ def test_a_cliff_walk():
     assert vl.grade("CliffWalking-v1", walk).mean_return == -13
 
 
-def test_taxis_mask_rules_out_values_but_only_advises_on_actions():
+def test_taxis_mask_is_only_a_hint():
     dropping_off = np.tile([0.5, 0, 0, 0, 0, 1], (500, 1))
-    assert vl.grade("Taxi-v4", dropping_off).mean_return == pytest.approx(-200)
-    unmasked = vl.grade("Taxi-v4", lambda seen: 5)
-    assert unmasked.mean_return == pytest.approx(-2000)
-    assert unmasked.optimal_return == pytest.approx(7.93)
-    assert "mask" in unmasked.note
-    assert vl.grade("Taxi-v4", lambda seen, action_masks: action_masks.argmax()).note is None
+    for policy in dropping_off, lambda seen: 5:
+        grade = vl.grade("Taxi-v4", policy)
+        assert (grade.mean_return, grade.optimal_return) == pytest.approx((-2000, 7.93))
     with pytest.raises(vl.ValuelabError, match="has no grid"):
         vl.grade("Taxi-v4", LAKE)
 

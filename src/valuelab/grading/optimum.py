@@ -73,7 +73,7 @@ def withdrawn(grades: Sequence[Grade]) -> list[Grade]:
 
 
 def optimum_of(truth: Truth, gamma: float) -> Optimum | None:
-    """None for an inferred model that has failed a test."""
+    """None for an inferred model that has failed a test. Call this within `task.hosting()`."""
     if not truth.model.exact:
         from valuelab.grading.inferred.optimum import estimated_optimum  # A maze needs none of this.
 

@@ -63,7 +63,9 @@ def solve(
     solved = solver.solve(truth.model, gamma)
     figures = Grade(optimal_value=solved.optimal_value, optimal_return=solved.optimal_return)
     if not truth.model.exact:
-        if (optimum := optimum_of(truth, solved.gamma)) is None:
+        with task.hosting():
+            optimum = optimum_of(truth, solved.gamma)
+        if optimum is None:
             raise ValuelabError(
                 f"There is no model of {task.name} to solve: the one that was inferred did not predict its "
                 "steps. Its observation may hide part of its state. Try valuelab check."

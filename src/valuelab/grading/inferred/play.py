@@ -78,7 +78,7 @@ def play(
     truth: InferredTruth, choose: Choose, gamma: float, rng: np.random.Generator, is_proven: bool
 ) -> Played:
     """A route that `is_proven`, having been walked thousands of times while exploring, is only replayed."""
-    with truth.source.hosting(truth.source.should_stop), silenced():
+    with silenced():
         player = _Player(truth, choose, gamma, int(rng.integers(SEEDS)))
         if is_proven:
             episodes = np.array([player.play() for _ in range(_REPLAYS)], float).T

@@ -17,18 +17,18 @@ _LEAST_SAMPLES, _STANDARD_ERRORS = 10, 6.5
 
 class Test:
     def __init__(self, truth: InferredTruth, played: Played) -> None:
-        model = truth.model
+        model = self._model = truth.model
+        self._counts, self._means, self._variances = _by_next_state(truth)
         is_known = played.state < model.states
-        self._truth, self._reward = truth, played.reward[is_known]
-        state, action = played.state[is_known], played.action[is_known]
-        self._episodes = len(played.starts)
-        self._pair, self._outcomes = state * model.actions + action, model.chance.shape[2]
+        state, action, self._reward = played.state[is_known], played.action[is_known], played.reward[is_known]
+        self._episodes, self._outcomes = len(played.starts), model.chance.shape[2]
+        self._pair = state * model.actions + action
         self._outcome = np.full(len(state), self._outcomes)  # The one after the last: any that is new.
-        slack = 2 * ROUNDING * np.abs(model.reward).max()
+        slack, next_state = 2 * ROUNDING * np.abs(model.reward).max(), played.next_state[is_known]
         for outcome in range(self._outcomes):
             at = state, action, outcome
-            pays_alike = (truth.reward_variance[at] > 0) | (abs(model.reward[at] - self._reward) <= slack)
-            leads_alike = (truth.counts[at] > 0) & (model.next_state[at] == played.next_state[is_known])
+            pays_alike = (self._variances[at] > 0) | (abs(self._means[at] - self._reward) <= slack)
+            leads_alike = (self._counts[at] > 0) & (model.next_state[at] == next_state)
             self._outcome[leads_alike & pays_alike] = outcome
         has_new_start = played.starts.max() >= model.states or not truth.start_counts[played.starts].all()
         self.has_surprise = bool(has_new_start or (self._outcome == self._outcomes).any())
@@ -39,14 +39,14 @@ class Test:
 
     def missed_a_disaster(self) -> bool:
         """Whether the model knows of a far larger reward or cost, on these very moves, than any that came."""
-        model = self._truth.model
+        model = self._model
         known = np.abs(model.reward * (model.chance > 0)).reshape(-1, self._outcomes)[np.unique(self._pair)]
         return bool(known.max(initial=0) > 2 * np.abs(self._reward).max(initial=0))
 
     def _chances_differ(self) -> bool:
         """The likelihood ratio, for each outcome, of one chance in exploring and another in play."""
         pairs, pair = np.unique(self._pair, return_inverse=True)
-        before = np.pad(self._truth.counts.reshape(-1, self._outcomes)[pairs], ((0, 0), (0, 1)))
+        before = np.pad(self._counts.reshape(-1, self._outcomes)[pairs], ((0, 0), (0, 1)))
         now = np.zeros_like(before)
         np.add.at(now, (pair, self._outcome), 1)
         evidence = _log_likelihood(before) + _log_likelihood(now) - _log_likelihood(before + now)
@@ -56,12 +56,12 @@ class Test:
 
     def _rewards_differ(self) -> bool:
         """The larger variance serves for both samples, since either may have missed a rare reward."""
-        truth, is_known = self._truth, self._outcome < self._outcomes
+        is_known = self._outcome < self._outcomes
         cells, cell, now = np.unique(
             (self._pair * self._outcomes + self._outcome)[is_known], return_inverse=True, return_counts=True
         )
-        before, explored = truth.counts.flat[cells], truth.reward_variance.flat[cells]
-        shifts = self._reward[is_known] - truth.model.reward.flat[cells][cell]
+        before, explored = self._counts.flat[cells], self._variances.flat[cells]
+        shifts = self._reward[is_known] - self._means.flat[cells][cell]
         shift = np.bincount(cell, shifts) / now
         variance = np.maximum(explored, np.bincount(cell, (shifts - shift[cell]) ** 2) / now)
         is_far = abs(shift) > _STANDARD_ERRORS * np.sqrt(variance * (1 / before + 1 / now))
@@ -71,6 +71,22 @@ class Test:
     def _matters(self, shift: Floats, visits: Ints) -> Bools:
         """Hidden state with a slight and rare effect, as of Blackjack's naturals, is not worth the model."""
         return (shift > _LARGE_SHIFT) | (shift * visits > _SHIFT_AN_EPISODE * self._episodes)
+
+
+def _by_next_state(truth: InferredTruth) -> tuple[Ints, Floats, Floats]:
+    """Each outcome's count, and its reward's mean and variance. Play does not tell like endings apart."""
+    model = truth.model
+    counts, means, variances = truth.counts.copy(), model.reward.copy(), truth.reward_variance.copy()
+    for ending in model.won, model.ended:
+        ends = np.where(model.next_state == ending, truth.counts, 0)
+        is_first = (ends > 0) & (ends.cumsum(axis=2) == ends)
+        total = ends.sum(axis=2, keepdims=True)
+        share = ends / total.clip(1)
+        mean = (share * model.reward).sum(axis=2, keepdims=True)
+        variance = (share * (truth.reward_variance + (model.reward - mean) ** 2)).sum(axis=2, keepdims=True)
+        counts = np.where(ends > 0, total * is_first, counts)
+        means, variances = np.where(is_first, mean, means), np.where(is_first, variance, variances)
+    return counts, means, variances * (variances > (ROUNDING * np.abs(means).max()) ** 2)
 
 
 def _log_likelihood(counts: Ints) -> Floats:
