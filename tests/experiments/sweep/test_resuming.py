@@ -160,3 +160,36 @@ def test_killed_within_a_long_run_it_goes_on_from_the_checkpoint(tmp_path):
     assert any(Path(folder, "checkpoints/1").glob("*.safetensors"))
     assert_same(vl.resume(folder, plots=False), whole)
     assert not (folder / "checkpoints").exists()
+
+
+CORRIDOR = """
+import gymnasium as gym
+
+class Corridor(gym.Env):
+    observation_space, action_space = gym.spaces.Discrete(4), gym.spaces.Discrete(2)
+
+    def reset(self, *, seed=None, options=None):
+        self.cell = 0
+        return 0, {}
+
+    def step(self, action):
+        self.cell = max(0, self.cell + 2 * int(action) - 1)
+        return self.cell, 5.0 if self.cell == 3 else -0.1, self.cell == 3, False, {}
+"""
+
+
+def test_a_sweep_on_your_own_environment_owns_up_to_its_guess_and_refuses_a_changed_one(tmp_path):
+    file, folder = tmp_path / "corridor.py", tmp_path / "out"
+    file.write_text(CORRIDOR)
+    (tmp_path / "plan.toml").write_text(
+        'env = "corridor.py"\nseeds = 1\nfresh_seeds = 1\n[grid]\nsteps = [9, 500]'
+    )
+    done = vl.sweep(tmp_path / "plan.toml", out=folder, jobs=1, plots=False)
+    for findings in (done.findings(), done.winner.findings()):
+        assert any(sentence.startswith("Success is a guess") for sentence in findings)
+    (folder / "results.csv").write_bytes(b"".join((folder / "results.csv").read_bytes().splitlines(True)[:2]))
+    file.write_text(CORRIDOR.replace("5.0", "50.0"))
+    with pytest.raises(vl.ValuelabError, match="changed"):
+        vl.resume(folder, env=str(file), jobs=1)
+    file.write_text(CORRIDOR)
+    assert vl.resume(folder, env=str(file), jobs=1).best == done.best

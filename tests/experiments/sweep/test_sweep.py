@@ -84,7 +84,8 @@ def test_the_score_is_from_fresh_seeds_and_the_command_gives_it_again(tmp_path, 
 
 
 def test_a_short_sighted_gamma_does_not_win_by_making_its_gap_small(tmp_path):
-    text = 'env = "B.S...G"\nseeds = 1\nfresh_seeds = 1\nagent = "value-iteration"\n[grid]\ngamma = [0, 0.99]'
+    text = 'env = "B.S...G"\nseeds = 1\nfresh_seeds = 1\nagent = "value-iteration"\n'
+    text += "[fixed]\nbadge_reward = 20\n[grid]\ngamma = [0, 0.99]"
     done = vl.sweep(text, out=tmp_path, plots=False)
     assert gaps(table(tmp_path)) == [0, 0]
     assert (done.measure.name, done.best) == ("return", {"gamma": 0.99})

@@ -7,7 +7,6 @@ the bad end, so it ranks below every other and no number has to be invented for 
 import itertools
 import math
 from collections.abc import Iterable, Sequence
-from statistics import NormalDist
 from typing import NamedTuple
 
 import numpy as np
@@ -86,6 +85,8 @@ def p_value(ours: Sequence[Floats], theirs: Sequence[Floats], seed: int = 0) -> 
 
 def seeds_to_decide(ours: Sequence[Floats], theirs: Sequence[Floats], level: float) -> int:
     """About how many seeds each would bring `p_value` under `level`, if the lead were to hold."""
+    from statistics import NormalDist
+
     strata = [(_leads(*pair), len(pair[0])) for pair in zip(ours, theirs, strict=True)]
     seeds, lead = min(map(len, [*ours, *theirs])), abs(chance_of_beating(ours, theirs) - 0.5)
     if math.isclose(lead, 0.5):  # Luck sorts every run to its own side in only two of all the shuffles.

@@ -55,7 +55,7 @@ def sweep(
     if progress:
         say(*remarks)
     with pool_for(plan, options.jobs, scheduler) as pool:  # First, so that a wrong address leaves no folder.
-        folder = new_folder(Path(out), path.stem).absolute()  # An environment runs in its own folder.
+        folder = new_folder(Path(out), path.stem)
         with exclusive(folder), explaining_full_disk(folder):
             save_plan(plan, shape, folder, options.plots)
             finished = Runner(plan, ResultsTable(folder, shape), pool, options).complete(progress)
@@ -72,7 +72,6 @@ def resume_sweep(
     show_progress: bool,
 ) -> Sweep:
     """A folder cannot choose code to import, so the user names their own `env` and agents again."""
-    folder = folder.absolute()
     saved, tell = read_plan(folder), say if show_progress else lambda *_: None
     plots = options.plots and saved.plots
     with exclusive(folder), explaining_full_disk(folder):
@@ -82,9 +81,8 @@ def resume_sweep(
             return _illustrated(finished, plots and not (folder / REPORT_FILE).exists())
         classes = _classes(saved.file, functools.partial(_named_again, own_classes=list(own_classes)))
         with reading(folder) if env is None else contextlib.nullcontext():
-            task = reopen_task(
-                saved.environment, folder, env, {**saved.file.sections["env_args"], **env_args}
-            )
+            arguments = {**saved.file.sections["env_args"], **env_args}
+            task = reopen_task(saved.environment, folder, env, arguments, is_mended=table.failed > 0)
         plan = Plan(saved.file, task, classes, keeps_repeats=not saved.shape.lacking)
         shape = plan.rehearse()[0]._replace(title=saved.shape.title, has_one_gamma=saved.shape.has_one_gamma)
         if shape != saved.shape or not task.spaces.matches(saved.spaces):

@@ -12,6 +12,7 @@ from valuelab.experiments.summary.wording import (
     SETTLED,
     UNKNOWN,
     at_most,
+    goals,
     interval,
     listed,
     optimal_of,
@@ -71,6 +72,7 @@ def findings(sweep: "Sweep") -> list[str]:
     found = [*_winner(sweep), *_rivals(sweep), _edges(sweep), _failures(sweep)]
     found.append(f"Scores are by {sweep.measure.name}: {sweep.measure.meaning}.")
     found += [result.grade.note for result in sweep.winner.standings.results if not result.failure]
+    found += goals(sweep.winner.standings)
     return [sentence for sentence in dict.fromkeys(found) if sentence]
 
 
