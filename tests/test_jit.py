@@ -32,6 +32,10 @@ class Doubled(NamedTuple):
         return self.cells[row] * factor
 
 
+def doubled(number):
+    return 2 * number
+
+
 def first_of(owner, row):
     return owner.pick(row)[0]
 
@@ -76,6 +80,44 @@ def test_a_second_process_compiles_nothing_and_does_not_set_the_compiler_up(tmp_
     code = f"{FIND_A_ROW}import sys; print('numba.np.linalg' in sys.modules)"
     assert run_python(code, NUMBA_CACHE_DIR=str(tmp_path)).split() == ["compiling", "5", "True"]
     assert run_python(code, NUMBA_CACHE_DIR=str(tmp_path)).split() == ["5", "False"]
+
+
+NEWER = "import numba; numba.version_info = numba.version_info._replace(short=(9, 0))\n"
+STEP_COPIES = """
+import gymnasium, numpy as np
+from valuelab import jit
+envs = gymnasium.make_vec("valuelab:Maze-v0", 2, maze="SG")
+with jit.on_compile(lambda: print("compiling")):
+    envs.reset(seed=0)
+print(*envs.step(np.array([3, 2]))[1], "_nrt" in jit.HOT_OPTIONS)
+"""
+
+
+@pytest.mark.parametrize(
+    ("change", "is_fast"),
+    [
+        ("", True),
+        ("import sys; sys.modules['valuelab.numba_hooks'] = None", False),
+        ("import valuelab.numba_hooks as hooks; hooks._InferWithViews.run_pass = None", False),
+    ],
+    ids=["unchanged", "a part is gone", "a part works otherwise"],
+)
+def test_an_untried_numba_works_and_caches_whatever_became_of_its_private_parts(change, is_fast, tmp_path):
+    code, paid = f"{NEWER}{change}{STEP_COPIES}", ["49.95", "-0.05", str(is_fast)]
+    assert run_python(code, NUMBA_CACHE_DIR=str(tmp_path)).split() == ["compiling", *paid]
+    assert run_python(code, NUMBA_CACHE_DIR=str(tmp_path)).split() == paid
+
+
+def test_writers_that_miss_each_other_never_file_code_under_the_wrong_types(tmp_path, monkeypatch):
+    monkeypatch.setattr(jit, "cache_folder", lambda: tmp_path)
+    jit.kernel(doubled)(1)
+    [index] = tmp_path.rglob("*.nbi")
+    first = index.read_bytes()
+    index.unlink()  # The second writer finds no index yet, and the first one's lands last.
+    jit.kernel(doubled)(0.25)
+    index.write_bytes(first)
+    kernel = jit.kernel(doubled)
+    assert (repr(kernel(3)), repr(kernel(0.25))) == ("6", "0.5")
 
 
 def test_it_runs_with_nowhere_to_cache(tmp_path):

@@ -18,16 +18,26 @@ import platformdirs
 from numba.core import event
 from numba.extending import overload, register_jitable
 
-from valuelab.errors import ValuelabError
-from valuelab.numba_hooks import COMPILED_CLASSES, Cache, CalleeCompiler, expect_false
+from valuelab.errors import ValuelabError, say
+from valuelab.numba_extensions import COMPILED_CLASSES, expect_false
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 Class = TypeVar("Class", bound=type)
 
+IS_TRIED = (0, 61) <= numba.version_info.short <= (0, 68)  # With Numba's private parts, as in pyproject.toml.
+try:
+    from valuelab import numba_hooks
+    from valuelab.numba_hooks import CALLEE_OPTIONS, HOT_OPTIONS, KERNEL_OPTIONS
+
+    if not IS_TRIED:
+        numba_hooks.try_out()
+except Exception:  # Another release may have changed those parts in any way.
+    IS_TRIED, CALLEE_OPTIONS, HOT_OPTIONS, KERNEL_OPTIONS = False, {}, {}, {}
+    say(f"valuelab trains several times slower with Numba {numba.__version__}. For full speed, install 0.68.")
 
 # Division by zero gives infinity, as in NumPy: Python's check would keep loops from being vectorised.
-_OPTIONS = {"error_model": "numpy", "no_cfunc_wrapper": True}
-_CALLEE_OPTIONS = {**_OPTIONS, "pipeline_class": CalleeCompiler, "no_cpython_wrapper": True}
+_OPTIONS = {"error_model": "numpy", **KERNEL_OPTIONS}
+_CALLEE_OPTIONS = {**_OPTIONS, **CALLEE_OPTIONS}
 
 
 def kernel(function: Function) -> Function:
@@ -37,7 +47,7 @@ def kernel(function: Function) -> Function:
 
 def hot_kernel(function: Function) -> Function:
     """A kernel in which nothing allocates, so that it and all it calls can skip reference counting."""
-    return _cached(numba.njit(function, nogil=True, _nrt=False, **_OPTIONS))
+    return _cached(numba.njit(function, nogil=True, **_OPTIONS | HOT_OPTIONS))
 
 
 def bind(kernel: Any, *arguments: Any, owner: type) -> Callable[..., Any]:
@@ -147,7 +157,13 @@ def on_compile(announce: Callable[[], None]) -> Iterator[None]:
 def _cached(dispatcher: Any) -> Any:
     folder = None if numba.config.DISABLE_JIT else cache_folder()
     if folder:
-        dispatcher._cache = Cache(dispatcher.py_func, folder)
+        # Numba reads the folder here and now; other libraries' kernels keep their own.
+        theirs, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(folder)
+        if IS_TRIED:
+            numba_hooks.enable_caching(dispatcher)
+        else:
+            dispatcher.enable_caching()
+        numba.config.CACHE_DIR = theirs
     return dispatcher
 
 
@@ -157,13 +173,13 @@ def cache_folder() -> Path | None:
 
     None where it cannot be written: everything is then compiled afresh.
     """
-    digest = hashlib.sha256(f"{numba.__version__} {numba.config.BOUNDSCHECK}".encode())
+    digest = hashlib.sha256(f"{numba.__version__} {numba.config.BOUNDSCHECK} {list(HOT_OPTIONS)}".encode())
     for path in sorted(Path(__file__).parent.rglob("*.py")):
         source = path.read_bytes()
         if b"valuelab.jit" in source or b"NamedTuple" in source:
             digest.update(source)
     try:
-        root = Path(numba.config.CACHE_DIR or platformdirs.user_cache_dir("valuelab"))
+        root = Path(numba.config.CACHE_DIR or platformdirs.user_cache_dir("valuelab")).absolute()
         folder = root / digest.hexdigest()[:16]
         folder.mkdir(parents=True, exist_ok=True)
         tempfile.TemporaryFile(dir=folder).close()

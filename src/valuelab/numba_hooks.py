@@ -1,23 +1,17 @@
-"""What valuelab.jit changes in Numba. These are private parts of it, which is why its version is pinned."""
+"""Speed-ups for valuelab.jit that lean on private parts of Numba. It also works without them."""
 
 import contextlib
-import functools
-import inspect
+import os
 import pickle
 import types
 from collections.abc import Callable
-from pathlib import Path
 from typing import Any
 
 import numba
-from filelock import FileLock
-from llvmlite import ir
+import numpy as np
 from numba.core import caching, codegen, compiler, compiler_machinery, typed_passes
 from numba.core.runtime import rtsys
-from numba.core.typing import templates
-from numba.extending import intrinsic, lower_builtin
-
-COMPILED_CLASSES: set[type] = set()  # Named tuples whose methods compiled code may call.
+from numba.extending import register_jitable
 
 
 @compiler_machinery.register_pass(mutates_CFG=True, analysis_only=False)
@@ -51,7 +45,7 @@ class _LinkOnly(codegen.JITCodeLibrary):  # type: ignore[misc]
         self._finalized = True
 
 
-class CalleeCompiler(compiler.CompilerBase):  # type: ignore[misc]
+class _CalleeCompiler(compiler.CompilerBase):  # type: ignore[misc]
     """The pipeline for functions that only compiled code calls."""
 
     def define_pipelines(self) -> list[Any]:
@@ -66,61 +60,23 @@ class CalleeCompiler(compiler.CompilerBase):  # type: ignore[misc]
         return [pipeline]
 
 
-@templates.infer_getattr
-class _Methods(templates.AttributeTemplate):  # type: ignore[misc]
-    """Types `owner.name(…)` as a call of the function that the owner's own class defines."""
-
-    key = numba.types.BaseNamedTuple
-
-    def generic_resolve(self, owner: Any, name: str) -> Any:
-        method = vars(owner.instance_class).get(name)
-        if not (owner.instance_class in COMPILED_CLASSES and inspect.isfunction(method)):
-            return None
-
-        class Call(templates.AbstractTemplate):  # type: ignore[misc]
-            key = _bind(method)
-
-            def generic(self, arguments: Any, keywords: Any) -> Any:
-                function = self.context.resolve_value_type(method)
-                return function.get_call_type(self.context, (owner, *arguments), keywords).as_method()
-
-        return numba.types.BoundFunction(Call, owner)
+KERNEL_OPTIONS: dict[str, Any] = {"no_cfunc_wrapper": True}
+HOT_OPTIONS = {**KERNEL_OPTIONS, "_nrt": False}
+CALLEE_OPTIONS = {**KERNEL_OPTIONS, "no_cpython_wrapper": True, "pipeline_class": _CalleeCompiler}
 
 
-@functools.cache
-def _bind(method: Callable[..., Any]) -> Any:
-    key = ("bound", method)
-
-    @lower_builtin(key, numba.types.VarArg(numba.types.Any))
-    def call(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        function = context.typing_context.resolve_value_type(method)
-        resolved = function.get_call_type(context.typing_context, signature.args, {})
-        implementation = context.get_function(function, resolved)
-        context.add_linking_libs(getattr(implementation, "libs", ()))
-        return implementation(builder, arguments)
-
-    return key
+def try_out() -> None:
+    """Raises unless a hot kernel compiles with these options, and gets a view from its callee."""
+    row = register_jitable(forceinline=True, **CALLEE_OPTIONS)(lambda table: table[1])
+    if numba.njit(lambda table: row(table)[1], **HOT_OPTIONS)(np.eye(2)) != 1:
+        raise RuntimeError("A kernel gave the wrong answer.")
 
 
-@intrinsic
-def expect_false(_typing: Any, _condition: Any) -> Any:
-    def generate(_context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
-        flag = arguments[0].type
-        expect = builder.module.declare_intrinsic("llvm.expect", [flag], ir.FunctionType(flag, [flag, flag]))
-        return builder.call(expect, [arguments[0], flag(0)])
-
-    return numba.boolean(numba.boolean), generate
-
-
-class Cache(caching.FunctionCache):  # type: ignore[misc]
-    """A kernel's compiled code, kept in a folder of our choosing."""
-
-    def __init__(self, function: Callable[..., Any], folder: Path) -> None:
-        # Numba reads the folder here and now; other libraries' kernels keep their own.
-        theirs, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(folder)
+class _Cache(caching.FunctionCache):  # type: ignore[misc]
+    def __init__(self, function: Callable[..., Any]) -> None:
         super().__init__(function)
-        numba.config.CACHE_DIR = theirs
-        self._lock = FileLock(folder / "lock")
+        # Numba numbers its files, so two writers at once could file one signature's code as another's.
+        self._cache_file._data_name = lambda _number: f"{os.urandom(8).hex()}.nbc"
 
     def load_overload(self, signature: Any, context: Any) -> Any:
         """Numba would first set up its whole compiler, which takes a third of a short command's time."""
@@ -133,6 +89,9 @@ class Cache(caching.FunctionCache):  # type: ignore[misc]
             return None
 
     def save_overload(self, signature: Any, result: Any) -> None:
-        """Two unlocked writers can file one signature's code under another's name."""
-        with contextlib.suppress(OSError), self._lock:  # A full home folder should not stop the work.
+        with contextlib.suppress(OSError):  # A full home folder should not stop the work.
             super().save_overload(signature, result)
+
+
+def enable_caching(dispatcher: Any) -> None:
+    dispatcher._cache = _Cache(dispatcher.py_func)
