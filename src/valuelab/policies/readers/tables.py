@@ -23,7 +23,7 @@ _CHARACTERS_A_CELL, _SPARE_COLUMNS, _SPARE_CHARACTERS = 26, 4, 500_000
 
 def check_length(text: str, views: Sequence[Task], name: str) -> None:
     """Refuse a text that is far too long for the environment, before the slow work of reading its cells."""
-    layouts, actions = _layouts(views, name), views[0].spaces.actions
+    layouts, actions = _small(_layouts(views, name)), views[0].spaces.actions
     cells = max(layout.size * (len(layout.shape) + actions + _SPARE_COLUMNS) for layout in layouts)
     if len(text) > cells * _CHARACTERS_A_CELL + _SPARE_CHARACTERS:
         raise ValuelabError(
@@ -145,8 +145,12 @@ def _needs(layouts: Sequence[Layout]) -> str:
 
 
 def _usual_shapes(layouts: Sequence[Layout], with_values: bool) -> list[Shape]:
-    small = [layout for layout in layouts if layout.size <= MAX_TABLE] or layouts[:1]
-    return list(dict.fromkeys(usual for layout in small for usual in layout.shapes(with_values)[:2]))
+    return list(dict.fromkeys(usual for one in _small(layouts) for usual in one.shapes(with_values)[:2]))
+
+
+def _small(layouts: Sequence[Layout]) -> Sequence[Layout]:
+    """Those that a table could fill. With many badges, one that has their flags could not be."""
+    return [layout for layout in layouts if layout.size <= MAX_TABLE] or layouts[:1]
 
 
 def _described(layout: Layout, table: Floats) -> str:
