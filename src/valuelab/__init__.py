@@ -9,10 +9,13 @@ if TYPE_CHECKING:
     from valuelab._public import *  # noqa: F403
 
 gymnasium.register(
-    "Maze-v0",
+    "valuelab/Maze-v0",
     entry_point="valuelab.maze.env:MazeEnv",
     vector_entry_point="valuelab.maze.vector_env:MazeVectorEnv",
 )
+# `gym.make("valuelab:Maze-v0")` imports us and looks this key up. It is only an alias: a user's own Maze-v0
+# keeps or takes its place, and Gymnasium, which compares versions by their specs, sees no Maze of ours.
+gymnasium.registry.setdefault("Maze-v0", gymnasium.spec("valuelab/Maze-v0"))
 
 
 def __getattr__(name: str) -> Any:
