@@ -169,6 +169,8 @@ def test_headings_show_an_optimum_that_is_estimated_or_differs_by_seed():
     ends = {"optimal_value": (9.0, 11.0), "optimal_return": (29.0, 31.0)}
     estimated = result("a", Grade(9.0, 10.123456, 1.1, 20.0, 30.26789, intervals=ends))
     assert "value about 10.1, optimal return about 30.3" in wording.headings(Standings([estimated]))[0]
+    again = result("a", Grade(9.0, 10.6, 1.6, 20.0, 30.1, intervals=ends))
+    assert "by seed" not in wording.headings(Standings([estimated, again]))[0]
     drawn = exact("a", [0], optimum=2.0) + exact("a", [0], optimum=7.0) + sampled("a", [1.0])
     assert "value 2 to 7 by seed where known" in wording.headings(Standings(drawn))[0]
 

@@ -58,15 +58,17 @@ def headings(standings: Standings) -> list[str]:
 
 
 def optimum(grades: Sequence[Grade], field: str) -> str:
-    """Such as "47.6956", "about 3.1" or "2 to 7, by seed"."""
+    """Such as "47.6956", "about 3.1" or "2 to 7 by seed"."""
     known = [grade for grade in grades if getattr(grade, field) is not None]
     if not known:
         return UNKNOWN
     ordered = sorted(known, key=lambda grade: getattr(grade, field))
+    noise = max(_width(grade, field) for grade in known)
+    if getattr(ordered[-1], field) - getattr(ordered[0], field) <= 2 * noise:  # Estimates of one optimum.
+        ordered = [ordered[len(ordered) // 2]]
     least, most = (estimate(ordered[end], field, 6) for end in (0, -1))
-    about = "about " * any(_width(grade, field) > 0 for grade in known)
     span = least if least == most else f"{least} to {most} by seed"
-    return about + span + " where known" * (len(known) < len(grades))
+    return "about " * (noise > 0) + span + " where known" * (len(known) < len(grades))
 
 
 def legend(standings: Standings) -> list[str]:
