@@ -1,4 +1,5 @@
 import types
+from pathlib import Path
 
 import coursework
 import gymnasium as gym
@@ -8,6 +9,8 @@ from coursework import COURTYARD, Clean, Totalling
 
 import valuelab as vl
 from valuelab.envs.resolve import open_task
+
+FAULTS = Path(__file__).parents[3] / "cases" / "faults"
 
 
 def codes(env, **layout):
@@ -118,3 +121,20 @@ def test_a_step_counter_that_reset_forgets_is_blamed_on_reset():
             return *super().step(action)[:3], self.count >= 100, {}
 
     assert "Make reset() restore" in vl.check(Counting)[0].message
+
+
+class TotalsInMud(Clean):
+    """`+=` in the mud and at an ending, and `=` elsewhere."""
+
+    def reset(self, **options):
+        self.paid = 0.0
+        return super().reset(**options)
+
+    def pay(self):
+        self.paid = self.paid * (self.cell[0] in (2, 4)) + super().pay() - (self.cell[0] == 2)
+        return self.paid
+
+
+@pytest.mark.parametrize("env", [str(FAULTS / "total_with_resets.py"), TotalsInMud()])
+def test_a_total_that_some_moves_reset_is_no_hidden_state(env):
+    assert codes(env) - {"no-step-limit"} == {"cumulative-reward"}

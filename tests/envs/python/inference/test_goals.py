@@ -2,9 +2,10 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from coursework import Clean
+from coursework import Clean, Totalling
 
 import valuelab as vl
+from valuelab.envs.indexer import Indexer
 from valuelab.envs.resolve import open_task
 
 FAULTS = Path(__file__).parents[3] / "cases" / "faults"
@@ -79,3 +80,31 @@ def test_a_prize_in_an_environment_that_is_not_explored():
 
 def test_a_goal_that_is_known_is_no_guess():
     assert not any("guess" in note for note in open_task("MountainCar-v0").notes)
+
+
+class SetsAtAnEnding(Exits):
+    def reset(self, **options):
+        self.total = 0.0
+        return super().reset(**options)
+
+    def pay(self):
+        self.total = super().pay() + self.total * (self.cell not in self.pays)
+        return self.total
+
+
+@pytest.mark.parametrize("build", [lambda pays: Totalling(Exits(pays)), SetsAtAnEnding])
+@pytest.mark.parametrize(("actions", "is_success"), [([1] * 3 + [3] * 3, True), ([0] * 20 + [3], False)])
+def test_running_totals_hide_neither_the_goal_nor_the_pit(build, actions, is_success):
+    """Both totals are below 0, and the pit's is the last of a long fall."""
+    task = open_task(build({(0, 1): -5, (3, 3): 2}))
+    with task.hosting():
+        env = task.simulator(np.random.default_rng(0), Indexer.of(task.spaces), needs_numbers=False)
+        env.reset()
+        assert [env.step(action)[1] for action in actions][-1]
+        assert env.succeeded() == is_success
+
+
+def test_a_walk_into_the_pit_is_called_poor():
+    run = vl.train(str(FAULTS / "total_into_pit.py"), "q-learning", steps=30_000)
+    assert (run.grade.mean_return, run.grade.success_rate) == (-6, 0)
+    assert "reaches the goal in 0% of episodes" in " ".join(vl.diagnose(run))

@@ -37,11 +37,13 @@ def find_goal(env: Any, walk: RandomWalk, found: Study) -> tuple[Goal | None, tu
     seen = found.seen
     if walk.reports_success or (seen and seen.succeeds.any()):
         return REPORTED, ()
-    if found.running_total:  # Running totals say nothing of how an episode ended.
+    if found.running_total and not seen:  # Only exploring tells what each ending itself pays.
         return None, ()
     if goal := known_goal(env):
         return goal, ()
     goal, note = _from_exploring(seen) if seen else _from_random_steps(walk)
+    if goal and seen and found.running_total:
+        goal = Goal(goal.least_reward, of_totals=_endings_add_to_total(walk, seen))
     if seen and not (note or found.obstacle):  # Hidden state may hide the way to a goal.
         sketch = infer_model(seen, None, max_steps=1)
         if sketch and seems_to_have_goal(env, seen, sketch.grid is not None):
@@ -103,6 +105,14 @@ def _from_random_steps(walk: RandomWalk) -> Guess:
     return Goal(least), _guessed(
         f"an ending that pays at least {least:.4g}, half the best prize that was met"
     )
+
+
+def _endings_add_to_total(walk: RandomWalk, seen: Experience) -> bool:
+    """Otherwise they set it, and what is returned is their own reward."""
+    own, ends = np.unique(seen.reward[seen.ends]), np.flatnonzero(walk.terminated)
+    totals, changes = walk.reward[ends], walk.reward[ends] - walk.reward[ends - 1]
+    as_total, as_change = (abs(paid[:, None] - own).min(axis=1).sum() for paid in (totals, changes))
+    return bool(as_change <= as_total)
 
 
 def _places(seen: Experience) -> Ints:
