@@ -240,5 +240,6 @@ def test_a_kept_earlier_policy_is_mentioned():
 
 
 def test_a_guessed_goal_is_said_once_for_its_environment():
-    guessed = [run._replace(goal_note="Success is a guess.") for run in exact("a", [0, 0], env="mine")]
-    assert said(guessed + exact("a", [0, 0])).count("mine: Success is a guess.") == 1
+    grades = [Grade(mean_return=1.0, note=f"Success is a guess: it pays {n}. Name it.") for n in (1, 2)]
+    runs = [result("a", grade, env="mine") for grade in grades] + exact("a", [0, 0])
+    assert wording.notes(Standings(runs)) == ["mine: Success is a guess: it pays 1. Name it."]

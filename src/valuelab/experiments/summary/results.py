@@ -5,7 +5,6 @@ from collections.abc import Iterable
 from typing import Any, NamedTuple, Self
 
 from valuelab.agents.base import Agent
-from valuelab.envs.task import Task
 from valuelab.mdp.grade import POOR_SHORTFALL, Grade
 from valuelab.spreadsheet import csv_bytes
 from valuelab.training.curves import Settling, steps_to_settle
@@ -29,15 +28,15 @@ class Result(NamedTuple):
     settled: Settling
     path: str | None
     has_default_budget: bool = False
-    goal_note: str | None = None  # Where what counts as success was guessed.
 
     @classmethod
     def of(cls, run: Run, environment: str, agent: str) -> Self:
         path = str(run.path) if run.path else None
         settings = run.agent.gamma, run.agent.steps
         settled = steps_to_settle(run.curves, run.grade, run.outcome.kept_step)
-        remarks = _has_default_budget(run), _goal_note(run)
-        return cls(environment, agent, *settings, run.outcome, run.grade, settled, path, *remarks)
+        return cls(
+            environment, agent, *settings, run.outcome, run.grade, settled, path, _has_default_budget(run)
+        )
 
     @property
     def failure(self) -> str | None:
@@ -88,10 +87,3 @@ def _has_default_budget(run: Run) -> bool:
     rows = len(run.learned[TRIES])
     usual = run.agent.defaults(run.spaces, rows).get("steps") or Agent().suited_to(run.spaces, rows).steps
     return run.agent.steps == usual
-
-
-def _goal_note(run: Run) -> str | None:
-    """A loaded run's environment is not opened for this."""
-    if not isinstance(run.source, Task) or run.grade.success_rate is None:
-        return None
-    return next((note for note in run.source.notes if note.startswith("Success is a guess")), None)

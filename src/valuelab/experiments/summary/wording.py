@@ -2,6 +2,7 @@
 
 import dataclasses
 import math
+import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from typing import Any
@@ -85,7 +86,6 @@ def legend(standings: Standings) -> list[str]:
 
 def findings(standings: Standings) -> list[str]:
     """What the runs show, and what stands in the way of believing it."""
-    notes = [result.grade.note for result in standings.results if not result.outcome.problem]
     found: list[str | None] = [*_verdicts(standings), *_settling(standings), *_failures(standings)]
     found += [
         _why_return(standings),
@@ -93,17 +93,24 @@ def findings(standings: Standings) -> list[str]:
         _budgets(standings),
         _finished_early(standings),
         _stopped(standings),
-        *notes,
-        *goals(standings),
+        *notes(standings),
     ]
     return [sentence for sentence in dict.fromkeys(found) if sentence]
 
 
-def goals(standings: Standings) -> list[str]:
-    """What is doubtful about each environment's success rate."""
-    is_alone = len(standings.tables) == 1
-    notes = [(result.environment, result.goal_note) for result in standings.results if result.goal_note]
-    return list(dict.fromkeys(note if is_alone else f"{name}: {note}" for name, note in notes))
+def notes(standings: Standings) -> list[str]:
+    """What the grades say, such as that success is a guess. Of notes that begin alike, the first will do."""
+    said, places = set[tuple[str, str]](), dict[str, list[str]]()
+    for result in standings.results:
+        note, name = "" if result.outcome.problem else result.grade.note or "", result.environment
+        sentences = {(name, one.partition(":")[0]): one for one in re.split(r"(?<=\.) ", note) if one}
+        if new := [sentence for topic, sentence in sentences.items() if topic not in said]:
+            places.setdefault(" ".join(new), []).append(name)
+        said |= sentences.keys()
+    everywhere = len(standings.tables)
+    return [
+        note if len(names) == everywhere else f"{listed(names)}: {note}" for note, names in places.items()
+    ]
 
 
 def scores(standings: Standings) -> list[str]:

@@ -12,9 +12,9 @@ from valuelab.experiments.summary.wording import (
     SETTLED,
     UNKNOWN,
     at_most,
-    goals,
     interval,
     listed,
+    notes,
     optimal_of,
     score,
 )
@@ -71,8 +71,7 @@ def findings(sweep: "Sweep") -> list[str]:
         return [f"Every run failed, so there is no winner. {_WHY}"]
     found = [*_winner(sweep), *_rivals(sweep), _edges(sweep), _failures(sweep)]
     found.append(f"Scores are by {sweep.measure.name}: {sweep.measure.meaning}.")
-    found += [result.grade.note for result in sweep.winner.standings.results if not result.failure]
-    found += goals(sweep.winner.standings)
+    found += notes(sweep.winner.standings)
     return [sentence for sentence in dict.fromkeys(found) if sentence]
 
 
