@@ -9,7 +9,7 @@ from valuelab.arrays import Bools, Ints
 from valuelab.envs.python.exploring.experience import Experience
 
 _FALSE_ALARMS = 1e-9  # For each of some eighty tests.
-_LEAST_ODDS_RATIO = 2  # A smaller effect is not worth giving up the model.
+_LEAST_ODDS_RATIO = 1.5  # A smaller effect is not worth giving up the model.
 
 
 def pooled_evidence(seen: Experience) -> str | None:
@@ -35,14 +35,14 @@ def pooled_evidence(seen: Experience) -> str | None:
     facts = {"when the episode had already been where they lead": _was_at(seen, usual_arrival)}
     facts |= {f"at step {step} or later": seen.step >= step for step in 2 ** np.arange(1, 8)}
 
-    least, evidence = _FALSE_ALARMS, None
+    strongest, evidence = _LEAST_ODDS_RATIO, None
     for event, happened in events.items():
         for fact, holds in (*facts.items(), *_repeats(seen, happened)):
             one, other = happened[earlier[holds[earlier]]], happened[later[holds[earlier]]]
             fewer, more = sorted([np.sum(one & ~other), np.sum(other & ~one)])
             by_chance = 2 * scipy.special.bdtr(fewer, fewer + more, 0.5)
-            if more >= _LEAST_ODDS_RATIO * fewer and by_chance < least:
-                least = by_chance
+            if by_chance < _FALSE_ALARMS and more / (fewer + 1) > strongest:
+                strongest = more / (fewer + 1)
                 evidence = (
                     f"Actions {event} in {one.sum():,} of {len(one):,} tries {fact}, but in {other.sum():,} "
                     "of as many other tries from the same states. Chance does not explain that."
