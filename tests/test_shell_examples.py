@@ -65,12 +65,15 @@ def folder(tmp_path):
 
 
 def visit_and_stop(studio):
+    """Returns what it printed first."""
+    greeting = studio.stdout.readline()
     try:
-        address = re.search(r"http://127\.0\.0\.1:\d+/\S*", studio.stdout.readline())[0]
+        address = re.search(r"http://127\.0\.0\.1:\d+/\S*", greeting)[0]
         with urllib.request.build_opener(urllib.request.ProxyHandler({})).open(address, timeout=60) as page:
             assert b"<title>" in page.read()
     finally:
         studio.send_signal(signal.SIGINT)
+    return greeting
 
 
 @pytest.mark.parametrize("page", list(filter(commands, PAGES)), ids=lambda page: page.name)
@@ -85,11 +88,10 @@ def test_the_shell_examples_run(page, folder):
             stderr=subprocess.PIPE,
             encoding="utf-8",
         ) as process:
-            if words[0] == "studio":
-                visit_and_stop(process)
+            greeting = visit_and_stop(process) if words[0] == "studio" else ""
             printed, complaints = process.communicate()
         told = f"valuelab {shlex.join(words)}\n{printed}{complaints}"
         assert process.returncode == 0, told
-        assert printed, told
+        assert greeting or printed, told
         assert "Traceback" not in complaints, told
     assert {path.name for path in set((folder / "examples").iterdir()) - before} <= {"__pycache__"}
