@@ -35,7 +35,11 @@ def reopened_task(
             source = source.with_statistics(
                 {name: attributes[name] for name in saved["statistics"] if name in attributes}
             )
-    elif source.drawing.asked_the_system and source.draws_when_built:
+    elif (
+        source.drawing.asked_the_system
+        and source.draws_when_built
+        and source.varying([1]) != source.varying([0])
+    ):
         raise ValuelabError(
             f"{source.name} draws its layout at random, and the one that it was trained on was not saved. "
             "Train anew: runs now keep their layout."
@@ -60,7 +64,7 @@ def _checked(source: Source) -> Source:
         raise ValuelabError(
             f"This environment is built already. Give {DRAW_PER_SEED} with its class or factory."
         )
-    if source.draws_per_seed and (not source.draws_when_built or source.varying([source.draw])):
+    if source.draws_per_seed and (not source.drawing.used_any or source.varying([source.draw])):
         raise ValuelabError(
             f"{DRAW_PER_SEED} needs an environment that draws from random, np.random or an unseeded "
             f"generator while it is built, and in no other way. {source.name} does not, so leave it out."

@@ -25,6 +25,7 @@ from valuelab.envs.python.sourced import SourcedTask
 from valuelab.envs.python.study import TOO_RANDOM, Study, study
 from valuelab.envs.steps import Simulator
 from valuelab.envs.truth import Truth
+from valuelab.errors import ValuelabError
 from valuelab.mdp.findings import Finding
 
 _HURRIED_NOTE = "Exploring ran out of time, so grades may differ a little from one command to the next."
@@ -92,6 +93,11 @@ class HostedTask(SourcedTask):
     def with_state(self, state: EnvState) -> "HostedTask":
         if not (state.masks or state.statistics):
             return self
+        if unfit := set(map(layer_of, state.statistics)) - self._stateful_layers:
+            raise ValuelabError(
+                f"The run has the running statistics of {unfit.pop()}, and {self.name} keeps none there. "
+                "Use the environment as it was, with its wrappers."
+            )
         twin = object.__new__(type(self))
         vars(twin).update(vars(self), state=state, source=self.source.with_statistics(state.statistics))
         return twin

@@ -16,6 +16,10 @@ class Drawing:
     used_globals: bool = False
     asked_the_system: bool = False  # For a seed, as `np.random.default_rng()` does.
 
+    @property
+    def used_any(self) -> bool:
+        return self.used_globals or self.asked_the_system
+
 
 @contextlib.contextmanager
 def fixed_draws(draw: int) -> Iterator[Drawing]:

@@ -15,6 +15,7 @@ from typing import Any
 import numpy as np
 
 from valuelab.envs.python.hosting.inspection import attributes, is_routine, layers
+from valuelab.errors import ValuelabError
 
 Snapshot = Mapping[str, Any]
 
@@ -34,15 +35,10 @@ def snapshot(env: Any) -> dict[str, Any]:
 def put_back(env: Any, saved: Snapshot) -> None:
     """An attribute of something that this environment lacks is passed over."""
     for path, value in saved.items():
-        *above, name = path.split(".")
-        owner: Any = named_layers(env)
-        for step in above:
-            owner = _members(owner).get(step)
-        if isinstance(owner, list) and name in _members(owner):
-            owner[int(name)] = _decoded(value, owner[int(name)])
-        elif isinstance(owner, dict) or attributes(owner):
-            own = owner if isinstance(owner, dict) else attributes(owner)
-            own[name] = _decoded(value, own.get(name))
+        try:
+            _put(env, path, value)
+        except (TypeError, ValueError, LookupError, OverflowError, RecursionError):
+            raise ValuelabError(f"The saved {path} is damaged. Copy the run again, or train anew.") from None
 
 
 def differences(before: Snapshot, after: Snapshot) -> dict[str, Any]:
@@ -91,6 +87,18 @@ def holds_text(value: Any) -> bool:
 
 def is_library(module: str | None) -> bool:
     return (module or "builtins").partition(".")[0] in _LIBRARIES
+
+
+def _put(env: Any, path: str, value: Any) -> None:
+    *above, name = path.split(".")
+    owner: Any = named_layers(env)
+    for step in above:
+        owner = _members(owner).get(step)
+    if isinstance(owner, list) and name in _members(owner):
+        owner[int(name)] = _decoded(value, owner[int(name)])
+    elif isinstance(owner, dict) or attributes(owner):
+        own = owner if isinstance(owner, dict) else attributes(owner)
+        own[name] = _decoded(value, own.get(name))
 
 
 def _decoded(value: Any, like: Any = None) -> Any:

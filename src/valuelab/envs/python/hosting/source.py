@@ -74,6 +74,7 @@ class Source:
         self._origin, self._hosting = origin, _Hosting()
         self._instance_trains_next = self.is_instance
         self._moved: tuple[Path, Path] | None = None  # From where to where, if building it changes folder.
+        self._restored: Snapshot = {}
         self._own_arguments: Mapping[str, Any] = {}
         with self.hosting():
             built = origin if self.is_instance else self._build(draw, self.drawing)
@@ -171,7 +172,11 @@ class Source:
     def rebuilt(self, **optional: Any) -> Any:
         """Built anew, with those of the optional arguments that it takes, and with the same layout."""
         env = without_routine_wrappers(self._build(self.draw, Drawing(), **optional))
-        if other := differences(snapshot(env), self.built):  # Drawn from the clock, say, or restored.
+        put_back(env, self._restored)
+        now = snapshot(env)
+        other = _among(differences(now, self.built), now)  # Drawn from the clock, say.
+        # A flag or a word that differs may only echo the render mode.
+        if other and not (optional and all(isinstance(value, bool | str | None) for value in other.values())):
             put_back(env, _among(other, self._drawn))
         return env
 
@@ -182,12 +187,11 @@ class Source:
         """
         if self.is_instance or not (other := _among(differences(self.built, saved), self.built)):
             return
-        layout = _among(
-            other, self.varying([self.draw] * len(_OTHER_DRAWS)) if is_drawn_alike else self._drawn
-        )
-        self.built = {**self.built, **layout}
+        drawn = self.varying([self.draw] * len(_OTHER_DRAWS)) if is_drawn_alike else self._drawn
+        self._restored = _among(other, drawn)
+        self.built = {**self.built, **self._restored}
         for env in (self.env, self._template):
-            put_back(env, layout)
+            put_back(env, self._restored)
 
     def varying(self, draws: Iterable[int], seconds: float = 10.0) -> set[str]:
         """The attributes that differ between builds from these draws, even after the same seeded reset."""
@@ -210,8 +214,9 @@ class Source:
     @functools.cached_property
     def draws_when_built(self) -> bool:
         """Only one that used a generator is built again to see."""
-        used = self.drawing.used_globals or self.drawing.asked_the_system
-        return used and bool(self.varying([self.draw + 1]) or self.varying(_OTHER_DRAWS, seconds=0.2))
+        return self.drawing.used_any and bool(
+            self.varying([self.draw + 1]) or self.varying(_OTHER_DRAWS, seconds=0.2)
+        )
 
     @functools.cached_property
     def _drawn(self) -> set[str]:
