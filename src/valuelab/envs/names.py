@@ -32,7 +32,7 @@ def names_python(text: str) -> bool:
 def nearest_id(text: str, cutoff: float) -> str | None:
     """The registered id that is most like the text, in its latest version."""
     by_version = sorted(gym.registry.values(), key=lambda spec: spec.version or 0)
-    latest = {VERSION.sub("", spec.id).lower(): spec.id for spec in by_version if spec.id != "Maze-v0"}
+    latest = {VERSION.sub("", spec.id).lower(): spec.id for spec in by_version}
     nearest = difflib.get_close_matches(VERSION.sub("", text).lower(), latest, 1, cutoff)
     return latest[nearest[0]] if nearest else None
 

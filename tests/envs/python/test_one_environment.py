@@ -285,11 +285,30 @@ def test_statistics_come_back_from_a_worker_frozen():
         assert 500 <= env.get_wrapper_attr(name).count == here[1].make_env().get_wrapper_attr(name).count
 
 
-def test_the_instance_that_was_trained_on_can_be_named_again():
+@pytest.mark.parametrize("is_updating", [True, False])
+def test_the_instance_that_was_trained_on_can_be_named_again(is_updating):
     vl.train(env := normalised(), steps=300, out="run", **QUICK)
-    again = vl.load("run", env=env).make_env().get_wrapper_attr("obs_rms")
-    assert (again.count, again.mean) == (env.obs_rms.count, env.obs_rms.mean)
-    assert env.update_running_mean
+    env.update_running_mean, before = is_updating, random.getstate()
+    played(run := vl.load("run", env=env), again := run.make_env())
+    assert again.get_wrapper_attr("obs_rms").count == env.obs_rms.count
+    assert again.get_wrapper_attr("obs_rms").mean == env.obs_rms.mean
+    assert (env.update_running_mean, random.getstate()) == (is_updating, before)
+
+
+@pytest.mark.parametrize(
+    ("file", "text"),
+    [
+        ("statistics.json", '{"NormalizeObservation.obs_rms.mean": {"array": 1}}'),
+        ("statistics.json", "["),
+        ("environment.json", '{"goal": 1}'),
+        ("environment.json", None),
+    ],
+)
+def test_a_damaged_or_missing_file_about_the_environment_is_named(file, text):
+    vl.train(normalised, steps=20, out="run", **QUICK)
+    Path("run", file).write_text(text) if text else Path("run", file).unlink()
+    with pytest.raises(vl.ValuelabError, match="damaged"):
+        vl.load("run", env=normalised).make_env()
 
 
 # Goals

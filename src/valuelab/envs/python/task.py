@@ -37,7 +37,9 @@ class HostedTask(SourcedTask):
     def __init__(self, source: Source, exploring_seconds: float) -> None:
         self.source, self.name = source, source.name
         self._walk = walk = first_walk(source)
-        self._stateful_layers = set(map(layer_of, walk.statistics))
+        self._built = {**source.built, **source.statistics}
+        self._switches = [name for name, is_on in self._built.items() if name.endswith(_UPDATING) and is_on]
+        self._stateful_layers = set(map(layer_of, [*walk.statistics, *self._switches]))
         self._study = found = study(source, self._walk, exploring_seconds)
         limit = min(filter(None, (source.step_limit, found.own_limit)), default=None)
         self.spaces = infer_spaces(self._walk, found.seen, limit or DEFAULT_STEP_LIMIT)
@@ -46,7 +48,10 @@ class HostedTask(SourcedTask):
         self.has_goal = self._goal is not None
 
         if self.truth is None:
-            reason = found.obstacle or (_KEEPS_STATISTICS if walk.statistics else TOO_RANDOM)
+            reason = found.obstacle or TOO_RANDOM
+            reason = (
+                _KEEPS_STATISTICS if self._switches or (walk.statistics and not found.obstacle) else reason
+            )
             self.notes += (f"Grades come from sampled episodes: no model was inferred, as {reason}.",)
         elif found.ran_out_of_time and found.seen and found.seen.varying:
             self.notes += (_HURRIED_NOTE,)
@@ -59,12 +64,12 @@ class HostedTask(SourcedTask):
         mixture = np.sqrt(np.arange(2, 2 + self.spaces.width))  # One number stands for an observation.
         steps = np.c_[walk.step, np.abs(walk.numbers + np.e) @ mixture, walk.reward][: walk.repeatable]
         self._take_fingerprint(
-            source.built,
+            self._built,
             model=model_summary(self.truth) if self.truth and is_known else None,
             steps=steps.tolist(),
             settings=walk.settings,
             code=walk.code,
-            statistics=walk.statistics,
+            statistics=[*walk.statistics, *self._switches],
         )
 
     @property
@@ -86,8 +91,7 @@ class HostedTask(SourcedTask):
     def as_left_by(self, env: Simulator) -> "HostedTask":
         """Statistics that can be frozen are, so that every episode is played in the same environment."""
         state = self.state_of(env)
-        built = self.source.built if state.statistics else {}
-        frozen = {name: False for name in built if name.endswith(_UPDATING)}
+        frozen = dict.fromkeys(self._switches if state.statistics else (), False)
         return self.with_state(EnvState(state.masks, {**state.statistics, **frozen}))
 
     def with_state(self, state: EnvState) -> "HostedTask":
@@ -103,13 +107,13 @@ class HostedTask(SourcedTask):
         return twin
 
     def state_of(self, env: Simulator) -> EnvState:
-        hosted, statistics = hosted_by(env), {}
-        if hosted.env and self._stateful_layers:
-            changed = differences(self.source.built, snapshot(hosted.env.env))
-            statistics = {
-                name: one for name, one in changed.items() if layer_of(name) in self._stateful_layers
-            }
-        return EnvState(hosted.masks, {**hosted.source.statistics, **statistics})
+        hosted = hosted_by(env)
+        if not (hosted.env and self._stateful_layers):
+            return EnvState(hosted.masks, hosted.source.statistics)
+        now = snapshot(hosted.env.env)
+        names = {*differences(self._built, now), *hosted.source.statistics}
+        kept = {name: now[name] for name in now if name in names and layer_of(name) in self._stateful_layers}
+        return EnvState(hosted.masks, kept)
 
     def restore(self, env: Simulator, state: EnvState) -> None:
         hosted = hosted_by(env)
@@ -122,7 +126,9 @@ class HostedTask(SourcedTask):
         return self._walk.sample
 
     def findings(self, gamma: float, thorough: bool) -> list[Finding]:
-        return findings_of(self.source, self._walk, self._study, self._sketch, gamma, thorough)
+        found = findings_of(self.source, self._walk, self._study, self._sketch, gamma, thorough)
+        # A normalising wrapper's statistics look like hidden state, but are meant.
+        return [one for one in found if not (self._switches and one.code == "hidden-state")]
 
     def _masks_met(self) -> Masks:
         seen = self._study.seen

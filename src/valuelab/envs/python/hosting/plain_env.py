@@ -12,6 +12,7 @@ from valuelab.envs.python.hosting.adapter import SEEDS, Adapter
 from valuelab.envs.python.hosting.inspection import layers, unwrapped
 from valuelab.envs.python.hosting.process_state import borrowed_globals
 from valuelab.envs.python.hosting.source import Source
+from valuelab.errors import ValuelabError
 
 
 class PlainEnv(gym.Env[Any, Any]):
@@ -34,8 +35,10 @@ class PlainEnv(gym.Env[Any, Any]):
         return getattr(owner, name)
 
     def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> Any:
+        if options:
+            raise ValuelabError("This environment is reset as it was in training, so it takes no options.")
         with self._source.at_home():
-            observation, info = self._env.reset(None if seed is None else seed % SEEDS)
+            observation, info = self._reset(None if seed is None else int(seed) % SEEDS)
             return observation, self._with_mask(info, False)
 
     def step(self, action: Any) -> Any:
@@ -50,6 +53,13 @@ class PlainEnv(gym.Env[Any, Any]):
         with self._source.at_home(), borrowed_globals():
             self._env = self._source.open(cleanup=self._cleanup)
             self._env.seed_generators(random.SystemRandom().randrange(SEEDS))
+
+    def _reset(self, seed: int | None) -> tuple[Any, Mapping[str, Any]]:
+        """The global generators are the user's, so only the environment's own are seeded."""
+        if seed is not None:
+            with borrowed_globals():
+                self._env.seed_generators(seed)
+        return self._env.plain_reset(seed)
 
     def _with_mask(self, info: Mapping[str, Any], terminated: bool) -> dict[str, Any]:
         mask = self._env.mask(info, terminated)

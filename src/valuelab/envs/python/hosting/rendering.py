@@ -47,6 +47,9 @@ class RenderedEnv(PlainEnv):
         env = self._env.env
         self.metadata = {"render_fps": (getattr(env, "metadata", None) or {}).get("render_fps") or 8}
 
+    def _reset(self, seed: int | None) -> Any:
+        return self._env.reset(seed)
+
     def _draws_in(self, mode: str) -> bool:
         source, self._mode = self._source, mode
         env = source.fresh() if source.is_instance else source.rebuilt(render_mode=mode)
