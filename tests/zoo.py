@@ -36,6 +36,13 @@ class World:
         numbers = {view: number for number, view in enumerate(sorted(set(seen.values())))}
         return {state: numbers[view] for state, view in seen.items()}
 
+    @property
+    def is_random(self):
+        """Whether any step is. The start may be, either way."""
+        return self.noise > 0 or any(
+            len(outcomes) > 1 for row in self.table.values() for outcomes in row.values()
+        )
+
     def backup(self, values, gamma, policy):
         """One Bellman backup, of the best action or else of policy[observation]."""
 

@@ -58,9 +58,7 @@ def test_a_grade_describes_the_policy_in_the_users_own_environment(name):
     solved = functools.partial(world.value if grade.judged_on == "value" else world.mean_return)
     is_optimal = solved(policy) == pytest.approx(solved(), rel=1e-6, abs=0)
     assert grade.optimal in (None, is_optimal)
-    if not (
-        world.noise or any(len(outcomes) > 1 for row in world.table.values() for outcomes in row.values())
-    ):
+    if not world.is_random:
         assert grade.optimal == is_optimal
 
 
