@@ -5,9 +5,9 @@ from collections.abc import Callable
 import numpy as np
 
 from valuelab.arrays import Floats
-from valuelab.envs.python.exploring.timer import Timer
 from valuelab.mdp.estimate import EPISODES_FOR_RARE_EVENTS, Estimate
 from valuelab.mdp.grade import Grade
+from valuelab.timer import Timer
 
 Episode = tuple[float, float, bool, int]  # Its discounted return, plain return, success and length.
 

@@ -10,7 +10,6 @@ from valuelab.envs.python.exploring.experience import Experience
 from valuelab.envs.python.exploring.guided_walk import GuidedWalk
 from valuelab.envs.python.exploring.random_walk import DEFAULT_STEP_LIMIT, ENDLESS_STEPS, RandomWalk
 from valuelab.envs.python.exploring.recorder import Recorder, TooManyStates
-from valuelab.envs.python.exploring.timer import Timer
 from valuelab.envs.python.faults import hidden_state
 from valuelab.envs.python.faults.running_totals import running_total
 from valuelab.envs.python.hosting.source import Source
@@ -20,6 +19,7 @@ from valuelab.mdp.findings import Finding
 from valuelab.mdp.grade import POOR_SHORTFALL
 from valuelab.mdp.grader import Grader
 from valuelab.mdp.solve import solve
+from valuelab.timer import Timer
 
 TOO_RANDOM = "it has too many random outcomes to measure"
 _FAILED = "it failed while it was explored, which valuelab check will show"

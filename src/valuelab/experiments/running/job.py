@@ -7,6 +7,7 @@ from valuelab.agents.base import Agent
 from valuelab.envs.task import Halted, Task
 from valuelab.errors import ValuelabError
 from valuelab.experiments.running.progress import Progress
+from valuelab.grading.optimum import optimum_of
 from valuelab.training.checkpoint import Checkpoints, discard
 from valuelab.training.run import Run
 from valuelab.training.saving import save_into
@@ -27,6 +28,9 @@ class Job(NamedTuple):
 
     def rehearse(self) -> None:
         """Solve and compile what this job needs, and meet any error in its settings, before fanning out."""
+        if (truth := self.task.truth) and not truth.model.exact:
+            with self.task.hosting():
+                optimum_of(truth, self.agent.gamma)
         with self.task.hosting(should_stop=lambda: True):
             Trainer(self.task, self.agent, self.seed).finish("interrupted")
 

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from valuelab.envs.python.exploring.recorder import Pair, Recorder
 from valuelab.envs.python.exploring.routes import ENDED, Route, routes_from, safe_actions
-from valuelab.envs.python.exploring.timer import Timer
+from valuelab.timer import Timer
 
 _PATIENCE = 5000  # Steps without reaching anything wanted, after which the rest is given up.
 _FRUITLESS_RESETS = 30

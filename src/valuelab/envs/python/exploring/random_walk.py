@@ -13,7 +13,6 @@ from valuelab.arrays import Bools, Floats, Ints
 from valuelab.envs.crash import EnvCrashed, users_code
 from valuelab.envs.env_state import Masks
 from valuelab.envs.python.exploring.statistics import find_statistics
-from valuelab.envs.python.exploring.timer import Timer
 from valuelab.envs.python.hosting.adapter import Adapter
 from valuelab.envs.python.hosting.constants import Constants
 from valuelab.envs.python.hosting.reader import Reader
@@ -21,6 +20,7 @@ from valuelab.envs.python.hosting.snapshot import snapshot
 from valuelab.envs.python.hosting.source import Source
 from valuelab.envs.spaces import flatten
 from valuelab.errors import ValuelabError
+from valuelab.timer import Timer
 
 DEFAULT_STEP_LIMIT = 1000
 CUT_NOTE = f"The environment has no step limit, so episodes are cut at {DEFAULT_STEP_LIMIT:,} steps."

@@ -6,7 +6,7 @@ import types
 import gymnasium as gym
 import pytest
 
-from valuelab.envs.python.exploring import timer
+from valuelab import timer
 from valuelab.envs.resolve import open_task
 
 
