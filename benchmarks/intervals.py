@@ -25,8 +25,8 @@ def truths(world, policy):
 def main(rounds):
     held, verdicts = collections.defaultdict(list), collections.Counter()
     for salt in range(1, rounds + 1):
-        for name, make in zoo.WORLDS.items():
-            world = dataclasses.replace(make(), salt=salt)
+        for place, (name, make) in enumerate(zoo.WORLDS.items()):
+            world = dataclasses.replace(make(), salt=salt * len(zoo.WORLDS) + place)
             if world.shows or not world.is_random:
                 continue
             task, best, dice = open_task(zoo.made(world)), world.best_policy(), random.Random(salt)
@@ -50,9 +50,9 @@ def main(rounds):
                 )
                 is_best = true[scores[0]] >= true[scores[1]] - 1e-7 * abs(true[scores[1]])
                 verdicts["optimal" if is_best else "suboptimal", grade.optimal, grade.is_poor] += 1
-                verdicts["without an optimum", None, False] += grade.optimal_return is None
+                held["having an optimum"].append(grade.optimal_return is not None)
     for field, hits in held.items():
-        print(f"{field}: {sum(hits)} of {len(hits)} intervals hold the truth")
+        print(f"{field}: {sum(hits)} of {len(hits)}")
     for (truth, verdict, is_poor), count in sorted(verdicts.items(), key=str):
         print(f"{truth} policies with the verdict {verdict}{', called poor' * is_poor}: {count}")
 

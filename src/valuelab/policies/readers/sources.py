@@ -73,8 +73,8 @@ class PolicyReader:
 
     def _from_run(self, run: Run, name: str) -> Policy:
         for task in self.views:
-            theirs, ours = run.spaces.as_dict(), task.spaces.as_dict()
-            if all(theirs[key] == ours[key] for key in ("actions", "low", "high")):
+            if task.spaces.matches(run.spaces):
+                task = task.with_state(run.env_state)  # The statistics that its observations were scaled by.
                 return Policy(
                     name, task, lambda seen, _: run.q_function.values(np.ascontiguousarray(seen)), is_run=True
                 )
