@@ -5,8 +5,9 @@ import dataclasses
 import numpy as np
 
 from valuelab.envs.task import Task
+from valuelab.envs.truth import Truth
 from valuelab.grading.episodes import play_enough, sampled_grade
-from valuelab.grading.optimum import optimum_of
+from valuelab.grading.optimum import Best, Optimum
 from valuelab.grading.policy import Policy
 from valuelab.mdp.grade import Grade
 
@@ -17,6 +18,17 @@ _UNREPEATABLE = "The policy answers one observation in different ways, so it is 
 def grade(task: Task, policy: Policy, gamma: float, rng: np.random.Generator) -> Grade:
     """Call this within `task.hosting()`."""
     return _graded(task, policy, gamma, rng).noting(*(note for note in task.notes if note.startswith(GUESS)))
+
+
+def optimum_of(truth: Truth, gamma: float) -> Optimum | None:
+    """None for an inferred model that has failed a test. Call this within `task.hosting()`."""
+    if not truth.model.exact:
+        from valuelab.grading.inferred.optimum import estimated_optimum  # A maze needs none of this.
+
+        return estimated_optimum(truth, gamma)
+    grader = truth.grader(gamma)
+    value = Best.certain(grader.optimal_value) if grader.solution else None
+    return Optimum(value, Best.certain(grader.optimal_return), grader.measure, grader.note)
 
 
 def _graded(task: Task, policy: Policy, gamma: float, rng: np.random.Generator) -> Grade:

@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from valuelab.arrays import Bools
-from valuelab.envs.truth import Truth
 from valuelab.mdp.estimate import Estimate
 from valuelab.mdp.grade import Grade, Measure
 
@@ -70,14 +69,3 @@ def withdrawn(grades: Sequence[Grade]) -> list[Grade]:
     return [
         grade if grade.optimal_return is None else grade.without_optimum().noting(FAILED) for grade in grades
     ]
-
-
-def optimum_of(truth: Truth, gamma: float) -> Optimum | None:
-    """None for an inferred model that has failed a test. Call this within `task.hosting()`."""
-    if not truth.model.exact:
-        from valuelab.grading.inferred.optimum import estimated_optimum  # A maze needs none of this.
-
-        return estimated_optimum(truth, gamma)
-    grader = truth.grader(gamma)
-    value = Best.certain(grader.optimal_value) if grader.solution else None
-    return Optimum(value, Best.certain(grader.optimal_return), grader.measure, grader.note)

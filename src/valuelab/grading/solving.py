@@ -14,7 +14,7 @@ from valuelab.envs.resolve import EnvLike, open_task
 from valuelab.envs.spaces import Spaces
 from valuelab.envs.truth import Truth
 from valuelab.errors import ValuelabError
-from valuelab.grading.optimum import optimum_of
+from valuelab.grading.grade import optimum_of
 from valuelab.mdp import solve as solver
 from valuelab.mdp.grade import Grade
 
@@ -32,7 +32,7 @@ class Solution:
     intervals: dict[str, tuple[float, float]]
     note: str | None
     _by_state: solver.Solution = dataclasses.field(repr=False)
-    _table: "Table" = dataclasses.field(repr=False)
+    _table: "ObservationTable" = dataclasses.field(repr=False)
 
     @functools.cached_property
     def values(self) -> Floats:
@@ -83,11 +83,11 @@ def solve(
         intervals,
         figures.note if figures.optimal_value is None else None,
         solved,
-        Table(task.name, task.spaces, truth),
+        ObservationTable(task.name, task.spaces, truth),
     )
 
 
-class Table:
+class ObservationTable:
     """Where each of a model's states lies in a table over the observations."""
 
     def __init__(self, name: str, spaces: Spaces, truth: Truth) -> None:

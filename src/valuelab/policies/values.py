@@ -11,7 +11,7 @@ from valuelab.agents.base import Agent
 from valuelab.arrays import Floats
 from valuelab.envs.resolve import EnvLike, open_task
 from valuelab.errors import ValuelabError, unknown
-from valuelab.grading.solving import Table
+from valuelab.grading.solving import ObservationTable
 from valuelab.mdp import solve as solver
 from valuelab.mdp.kernels.bellman import Bellman, action_values, bellman_of
 from valuelab.mdp.model import Model
@@ -52,7 +52,7 @@ def evaluate(
     task = open_task(env, env_args).observed("full", tabular=False)
     if task.truth is None or task.truth.is_estimate:
         raise ValuelabError(f"There is no exact model of {task.name}. Use vl.grade, which samples episodes.")
-    model, table = task.truth.model, Table(task.name, task.spaces, task.truth)
+    model, table = task.truth.model, ObservationTable(task.name, task.spaces, task.truth)
     bellman, chances = bellman_of(model, gamma), _chances(policy, model, table)
     if sweeps is not None:
         v = _swept(bellman, chances, sweeps)
@@ -61,7 +61,7 @@ def evaluate(
     return Values(float(model.start @ v), table.of(v, np.nan), table.of(_look_ahead(bellman, v), np.nan))
 
 
-def _chances(policy: ArrayLike, model: Model, table: Table) -> Floats | None:
+def _chances(policy: ArrayLike, model: Model, table: ObservationTable) -> Floats | None:
     """[state, action], or None for the optimal policy."""
     if isinstance(policy, str):
         return model.allowed / model.allowed.sum(axis=1, keepdims=True) if policy == "random" else None

@@ -6,10 +6,10 @@ import numpy as np
 
 from valuelab.arrays import Ints
 from valuelab.envs.crash import EnvCrashed
-from valuelab.envs.python.exploring.experience import Experience
 from valuelab.envs.python.exploring.guided_walk import GuidedWalk
 from valuelab.envs.python.exploring.random_walk import DEFAULT_STEP_LIMIT, ENDLESS_STEPS, RandomWalk
 from valuelab.envs.python.exploring.recorder import Recorder, TooManyStates
+from valuelab.envs.python.exploring.transitions import Transitions
 from valuelab.envs.python.faults import hidden_state
 from valuelab.envs.python.faults.running_totals import running_total
 from valuelab.envs.python.hosting.source import Source
@@ -37,7 +37,7 @@ _GAMMA = 0.99  # Of the optima that are followed.
 
 @dataclasses.dataclass(eq=False)
 class Study:
-    seen: Experience | None = None  # With rewards put right, if they were running totals.
+    seen: Transitions | None = None  # With rewards put right, if they were running totals.
     obstacle: str | None = None  # Why no model can be trusted.
     own_limit: int | None = None  # The step at which the environment truncates.
     longest: int = 0  # The longest episode.
@@ -98,7 +98,7 @@ def _explore(source: Source, found: Study, timer: Timer) -> None:
         found.obstacle = "exploring it took too long"
         return None
     walk.sweep()
-    seen = record.experience()
+    seen = record.transitions()
     if not found.running_total and (total := running_total(seen.reward, seen.step, seen.move)):
         found.running_total = total
         return _explore(source, found, Timer(timer.seconds))
@@ -111,7 +111,7 @@ def _explore(source: Source, found: Study, timer: Timer) -> None:
     walk.reset()
     if not found.hidden_state:
         _measure_chances(walk)
-    found.seen, found.own_limit = record.experience(), record.own_limit
+    found.seen, found.own_limit = record.transitions(), record.own_limit
     found.hidden_state = found.hidden_state or hidden_state.by_statistics(found.seen)
     found.ran_out_of_time = timer.is_up
     return _judge(record, found.seen, found)
@@ -129,7 +129,7 @@ def _is_done_a_time_limit(record: Recorder) -> bool:
     """An old `step` has only `done` to report a time limit with."""
     if record.env.has_truncated or record.own_limit or record.env.quirks.done_at:
         return False
-    return bool(record.experience().timed_out.any())
+    return bool(record.transitions().timed_out.any())
 
 
 def _measure_chances(walk: GuidedWalk) -> None:
@@ -140,7 +140,7 @@ def _measure_chances(walk: GuidedWalk) -> None:
         for _ in range(100):
             walk.reset()
     _sweep_for(walk, _EFFORT_ON_RARE_EVENTS)
-    if record.experience().varying:
+    if record.transitions().varying:
         if len(record.pairs()) > _MAX_RANDOM_PAIRS:
             return _try_the_untried(walk)
         walk.allow(_EFFORT_ON_TOURS)
@@ -169,7 +169,7 @@ def _follow_possible_optima(walk: GuidedWalk) -> None:
     rng = np.random.default_rng(0)
     for _ in range(_POLICIES):
         walk.allow(_EFFORT_ON_A_POLICY)
-        seen = walk.record.experience()
+        seen = walk.record.transitions()
         if walk.is_spent or not (fitted := infer_model(seen, goal=None, max_steps=1)):
             return
         policy = solve(fitted.resampled(rng), _GAMMA).policy
@@ -182,7 +182,7 @@ def _follow_the_optimum(walk: GuidedWalk) -> None:
     rng, last_step = np.random.default_rng(1), len(walk.record.entries) + _STEPS_ON_OPTIMA
     for _ in range(_CONFIRMATIONS):
         _try_the_untried(walk)
-        seen = walk.record.experience()
+        seen = walk.record.transitions()
         if walk.timer.is_up or len(seen.step) > last_step or not (fitted := infer_model(seen, None, 1)):
             return
         states = seen.acting.tolist()
@@ -207,7 +207,7 @@ def _shortfall(grader: Grader, policy: Ints) -> float:
     return grader.gap(policy) / (scale or 1)
 
 
-def _judge(record: Recorder, seen: Experience, found: Study) -> None:
+def _judge(record: Recorder, seen: Transitions, found: Study) -> None:
     """Note whatever keeps the steps that were seen from standing as a model."""
     untried, pairs = record.untried(), len(record.pairs())
     at_limit = set(seen.arrival[seen.step >= record.last_step - 1].tolist())

@@ -7,7 +7,7 @@ from valuelab.agents.base import Agent
 from valuelab.envs.task import Halted, Task
 from valuelab.errors import ValuelabError
 from valuelab.experiments.running.progress import Progress
-from valuelab.grading.optimum import optimum_of
+from valuelab.grading.grade import optimum_of
 from valuelab.training.checkpoint import Checkpoints, discard
 from valuelab.training.run import Run
 from valuelab.training.saving import save_into

@@ -6,7 +6,7 @@ import numpy as np
 import scipy  # Its parts load on first use.
 
 from valuelab.arrays import Bools, Floats, Ints
-from valuelab.envs.python.exploring.experience import ROUNDING
+from valuelab.envs.python.exploring.transitions import ROUNDING
 from valuelab.envs.python.inference.truth import InferredTruth
 from valuelab.grading.inferred.play import Played
 

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 from valuelab.arrays import Bools, Floats
-from valuelab.envs.python.exploring.experience import Experience
 from valuelab.envs.python.exploring.routes import ENDED, Counts
+from valuelab.envs.python.exploring.transitions import Transitions
 from valuelab.envs.python.faults.running_totals import with_own_rewards
 from valuelab.envs.python.hosting.adapter import Adapter
 from valuelab.envs.python.hosting.reader import Reader
@@ -57,13 +57,13 @@ class Recorder:
     def untried(self) -> list[Pair]:
         return [(state, action) for state, action in self.pairs() if not self.counts[state][action]]
 
-    def experience(self) -> Experience:
+    def transitions(self) -> Transitions:
         columns = map(np.array, zip(*self.entries, strict=True))
         state, action, arrival, reward, step, terminated, truncated, succeeds = columns
         observations, allowed = map(np.array, zip(*self._states, strict=True))
         ends = terminated | (truncated & (step != self.own_limit))
         known = observations, allowed, np.array(self.starts), self.env.first_action
-        seen = Experience(*known, state, action, arrival, reward, step, ends, succeeds)
+        seen = Transitions(*known, state, action, arrival, reward, step, ends, succeeds)
         return with_own_rewards(seen) if self.undo_totals else seen
 
     def reset(self) -> None:

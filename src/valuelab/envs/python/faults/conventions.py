@@ -8,8 +8,8 @@ import gymnasium as gym
 import numpy as np
 
 from valuelab.arrays import Floats
-from valuelab.envs.python.exploring.experience import Experience
 from valuelab.envs.python.exploring.random_walk import RandomWalk
+from valuelab.envs.python.exploring.transitions import Transitions
 from valuelab.envs.python.hosting.adapter import Adapter
 from valuelab.envs.python.hosting.reader import Reader
 from valuelab.envs.python.hosting.source import Source
@@ -20,7 +20,7 @@ from valuelab.mdp.findings import Finding
 _STEPS = 300
 
 
-def broken_conventions(source: Source, walk: RandomWalk, seen: Experience | None) -> list[Finding]:
+def broken_conventions(source: Source, walk: RandomWalk, seen: Transitions | None) -> list[Finding]:
     numbers = np.concatenate([walk.numbers, seen.observations]) if seen else walk.numbers
     with source.exploring():
         messages = {

@@ -8,9 +8,9 @@ import numpy as np
 import scipy  # Its parts load on first use.
 
 from valuelab.arrays import Bools, Floats, Ints
-from valuelab.envs.python.exploring.experience import Experience
 from valuelab.envs.python.exploring.random_walk import RandomWalk
 from valuelab.envs.python.exploring.recorder import Recorder
+from valuelab.envs.python.exploring.transitions import Transitions
 from valuelab.envs.python.faults.pooled_evidence import pooled_evidence
 from valuelab.envs.python.hosting.adapter import Adapter
 from valuelab.envs.python.hosting.reader import Reader
@@ -41,7 +41,7 @@ def across_resets(walk: RandomWalk) -> Finding | None:
 
 def by_replays(record: Recorder, open_fresh: Callable[[], Adapter]) -> Finding | None:
     """Two histories that lead to one observation, after which one action always does different things."""
-    seen = record.experience()
+    seen = record.transitions()
 
     def always(entry: int, open_env: Callable[[], Adapter]) -> bool:
         return all(_replays(record, seen, entry, open_env(), seed) for seed in range(1, _REPLAYS + 1))
@@ -65,13 +65,13 @@ def by_replays(record: Recorder, open_fresh: Callable[[], Adapter]) -> Finding |
     return None
 
 
-def _shortest_two(seen: Experience, tries: Ints) -> tuple[int, int]:
+def _shortest_two(seen: Transitions, tries: Ints) -> tuple[int, int]:
     """The two different outcomes that take the fewest steps to replay."""
     in_order = tries[np.argsort(seen.step[tries], kind="stable")]
     return int(in_order[0]), int(in_order[np.argmax(seen.outcome[in_order] != seen.outcome[in_order[0]])])
 
 
-def _replays(record: Recorder, seen: Experience, entry: int, env: Adapter, seed: int) -> bool:
+def _replays(record: Recorder, seen: Transitions, entry: int, env: Adapter, seed: int) -> bool:
     """Whether the same actions, with other random numbers, come to the same state and outcome."""
     history = seen.history(entry)
     observation, info = env.reset(seed)
@@ -100,7 +100,7 @@ def _replays(record: Recorder, seen: Experience, entry: int, env: Adapter, seed:
     return bool(is_at(seen.arrival[entry]) and ends_alike and pays_alike)
 
 
-def _clue(seen: Experience, entry: int) -> str:
+def _clue(seen: Transitions, entry: int) -> str:
     """A fact about the past that tells this entry's outcome from the others without fail, if there is one."""
     tries, past = np.flatnonzero(seen.pair == seen.pair[entry]), _Past(seen)
     agrees = past.facts(tries) == (seen.outcome[tries] == seen.outcome[entry])[:, None]
@@ -110,14 +110,14 @@ def _clue(seen: Experience, entry: int) -> str:
     return ""
 
 
-def _after(seen: Experience, entry: int) -> str:
+def _after(seen: Transitions, entry: int) -> str:
     names = [seen.name(state) for state in seen.state[seen.history(entry)]]
     if len(names) == 1:
         return "as the first step"
     return f"as step {len(names)}, after {' → '.join(names if len(names) <= 6 else ['…', *names[-5:]])}"
 
 
-def by_statistics(seen: Experience) -> Finding | None:
+def by_statistics(seen: Transitions) -> Finding | None:
     """Outcomes that depend on the past more than chance explains: at one action, or over all together."""
     if found := _at_one_action(seen):
         return found
@@ -125,7 +125,7 @@ def by_statistics(seen: Experience) -> Finding | None:
     return _finding(evidence, fix) if (evidence := pooled_evidence(seen)) else None
 
 
-def _at_one_action(seen: Experience) -> Finding | None:
+def _at_one_action(seen: Transitions) -> Finding | None:
     """An action whose outcomes are predicted far better by some fact about the past than by any fixed odds.
 
     The evidence is a likelihood ratio that holds however the steps were chosen (Wasserman, Ramdas and
@@ -155,7 +155,7 @@ def _at_one_action(seen: Experience) -> Finding | None:
     return found
 
 
-def _kinds(seen: Experience, tries: Ints) -> Ints:
+def _kinds(seen: Transitions, tries: Ints) -> Ints:
     """The outcomes in a few classes. Rewards that take many values count only as high or low."""
     classes = seen.outcome[tries]
     if len(np.unique(classes)) > _MAX_KINDS:
@@ -174,7 +174,7 @@ def _log_chance(counts: Floats) -> Floats:
 class _Past:
     """Yes-or-no facts about what came before a step."""
 
-    def __init__(self, seen: Experience) -> None:
+    def __init__(self, seen: Transitions) -> None:
         self.seen = seen
         self.steps = np.unique([*2 ** np.arange(1, 11), seen.step.max()])
         self.actions = np.arange(min(seen.allowed.shape[1], 32))
@@ -204,7 +204,7 @@ class _Past:
         return np.hstack([visited, follows, step >= self.steps, step % 2 == 1, is_late])
 
 
-def _fix(seen: Experience, entry: int) -> str:
+def _fix(seen: Transitions, entry: int) -> str:
     if seen.timed_out[entry]:
         return f"If step {seen.step[entry]:,} is a time limit, report it as truncated, not as terminated."
     return (

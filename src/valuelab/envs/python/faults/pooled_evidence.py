@@ -6,13 +6,13 @@ import numpy as np
 import scipy  # Its parts load on first use.
 
 from valuelab.arrays import Bools, Ints
-from valuelab.envs.python.exploring.experience import Experience
+from valuelab.envs.python.exploring.transitions import Transitions
 
 _FALSE_ALARMS = 1e-9  # For each of some eighty tests.
 _LEAST_ODDS_RATIO = 1.5  # A smaller effect is not worth giving up the model.
 
 
-def pooled_evidence(seen: Experience) -> str | None:
+def pooled_evidence(seen: Transitions) -> str | None:
     """A fact about the episode so far that changes the odds of an event, over all random actions at once.
 
     Each try is matched with a later try of the same action in the same state. With chance alone, the event
@@ -50,7 +50,7 @@ def pooled_evidence(seen: Experience) -> str | None:
     return evidence
 
 
-def _was_at(seen: Experience, states: Ints) -> Bools:
+def _was_at(seen: Transitions, states: Ints) -> Bools:
     """[entry]: whether its episode had stood in that entry's one of `states` by then."""
     offset = seen.episode * len(seen.observations)
     visits, first = np.unique(offset + seen.state, return_index=True)
@@ -58,7 +58,7 @@ def _was_at(seen: Experience, states: Ints) -> Bools:
     return np.asarray((visits[at] == offset + states) & (first[at] <= np.arange(len(states))))
 
 
-def _repeats(seen: Experience, happened: Bools) -> Iterator[tuple[str, Bools]]:
+def _repeats(seen: Transitions, happened: Bools) -> Iterator[tuple[str, Bools]]:
     """What is drawn at a reset and kept, such as a wind, makes an event run in streaks."""
     yield "just after a step that had", np.roll(happened, 1) & (seen.step > 1)
     order = np.argsort(seen.pair, kind="stable")

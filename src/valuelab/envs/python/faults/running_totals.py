@@ -5,7 +5,7 @@ import dataclasses
 import numpy as np
 
 from valuelab.arrays import Floats, Ints
-from valuelab.envs.python.exploring.experience import Experience
+from valuelab.envs.python.exploring.transitions import Transitions
 from valuelab.mdp.findings import Finding
 
 _LEAST_STEPS, _LEAST_REPEATS = 20, 8
@@ -30,7 +30,7 @@ def running_total(reward: Floats, step: Ints, move: Ints | None) -> Finding | No
     )
 
 
-def with_own_rewards(seen: Experience) -> Experience:
+def with_own_rewards(seen: Transitions) -> Transitions:
     """From rewards recorded as changes in the total. Some moves may set the total rather than add to it."""
     sums = np.cumsum(seen.reward)
     totals = sums - (sums - seen.reward)[seen.step == 1][seen.episode]

@@ -7,8 +7,8 @@ import gymnasium as gym
 import numpy as np
 
 from valuelab.arrays import Floats, Ints
-from valuelab.envs.python.exploring.experience import Experience
 from valuelab.envs.python.exploring.random_walk import RandomWalk
+from valuelab.envs.python.exploring.transitions import Transitions
 from valuelab.envs.python.hosting.host import REPORTED, Goal
 from valuelab.envs.python.hosting.inspection import ROUTINE_WRAPPERS, attributes, layers, unwrapped
 from valuelab.envs.python.inference.model import infer_model
@@ -63,7 +63,7 @@ def known_goal(env: Any) -> Goal | None:
     return _KNOWN.get(type(inner).__name__) if is_gymnasiums and is_unchanged else None
 
 
-def _from_exploring(seen: Experience) -> Guess:
+def _from_exploring(seen: Transitions) -> Guess:
     """The endings with the best prize. Failing any, the best ending, provided that carrying on costs as much.
 
     There is none where a prize is no place to reach: it is the luck of a bet, or time merely ran out.
@@ -107,7 +107,7 @@ def _from_random_steps(walk: RandomWalk) -> Guess:
     )
 
 
-def _endings_add_to_total(walk: RandomWalk, seen: Experience) -> bool:
+def _endings_add_to_total(walk: RandomWalk, seen: Transitions) -> bool:
     """Otherwise they set it, and what is returned is their own reward."""
     own, ends = np.unique(seen.reward[seen.ends]), np.flatnonzero(walk.terminated)
     totals, changes = walk.reward[ends], walk.reward[ends] - walk.reward[ends - 1]
@@ -115,7 +115,7 @@ def _endings_add_to_total(walk: RandomWalk, seen: Experience) -> bool:
     return bool(as_change <= as_total)
 
 
-def _places(seen: Experience) -> Ints:
+def _places(seen: Transitions) -> Ints:
     """[entry]: a number for where it arrived. What only grows, such as items held, is no part of a place."""
     state, arrival = np.divmod(
         np.unique(seen.state * len(seen.observations) + seen.arrival), len(seen.observations)
@@ -142,11 +142,11 @@ def _amount(rewards: Floats) -> str:
     return low if low == high else f"{low} to {high}"
 
 
-def _usual_reward(seen: Experience) -> float:
+def _usual_reward(seen: Transitions) -> float:
     return float(np.median(seen.reward[~seen.ends])) if not seen.ends.all() else 0.0
 
 
-def seems_to_have_goal(env: Any, seen: Experience, is_grid: bool) -> bool:
+def seems_to_have_goal(env: Any, seen: Transitions, is_grid: bool) -> bool:
     """For an environment in which none was found: whether its author meant there to be one."""
     goals = [value for name, value in attributes(unwrapped(env)).items() if "goal" in name.lower()]
     if seen.reward.max() <= 0:

@@ -7,7 +7,7 @@ import numpy as np
 import scipy  # Its parts load on first use.
 
 from valuelab.arrays import Bools, Floats, Ints
-from valuelab.envs.python.exploring.experience import ROUNDING, Experience
+from valuelab.envs.python.exploring.transitions import ROUNDING, Transitions
 from valuelab.envs.python.hosting.host import Goal
 from valuelab.envs.python.inference.grids import find_grid
 from valuelab.envs.truth import Truth
@@ -43,7 +43,7 @@ class Fitted(Truth):
 
 
 def infer_model(
-    seen: Experience, goal: Goal | None, max_steps: int, is_x_first: bool = False
+    seen: Transitions, goal: Goal | None, max_steps: int, is_x_first: bool = False
 ) -> Fitted | None:
     """None where it would be too large. With `is_x_first`, an observation gives a column before a row."""
     acting = seen.acting

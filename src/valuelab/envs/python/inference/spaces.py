@@ -6,8 +6,8 @@ import gymnasium as gym
 import numpy as np
 
 from valuelab.arrays import Bools, Floats
-from valuelab.envs.python.exploring.experience import Experience
 from valuelab.envs.python.exploring.random_walk import RandomWalk
+from valuelab.envs.python.exploring.transitions import Transitions
 from valuelab.envs.spaces import Spaces
 
 _UNBOUNDED = 1e6  # A Box's bound beyond this stands for none.
@@ -15,7 +15,7 @@ _LOOSE, _VERY_LOOSE = 4, 25  # Declared ranges, as multiples of what was seen.
 _MARGIN = 0.25  # Of what was seen, at each end.
 
 
-def infer_spaces(walk: RandomWalk, seen: Experience | None, max_steps: int) -> Spaces:
+def infer_spaces(walk: RandomWalk, seen: Transitions | None, max_steps: int) -> Spaces:
     env, numbers, is_final = walk.env, walk.numbers, walk.terminated
     if seen:
         numbers = np.concatenate([numbers, seen.observations])

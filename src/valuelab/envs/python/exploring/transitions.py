@@ -13,7 +13,7 @@ _LEAST_TIMEOUTS = 3
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
-class Experience:
+class Transitions:
     """A state here is an observation together with its action mask. Episodes lie one after another."""
 
     observations: Floats  # [state, number]
