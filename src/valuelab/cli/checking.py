@@ -37,7 +37,7 @@ def _skipped(task: Task, found: set[str]) -> Iterator[tuple[str, list[str]]]:
     """Each reason for which checks could not be made, and their codes."""
     is_mended = task.sketch and "cumulative-reward" in found and "hidden-state" not in found
     if task.truth is None and not is_mended:
-        is_unexplored = task.spaces.in_python and task.sketch is None and "hidden-state" not in found
+        is_unexplored = task.spaces.estimated_bounds and task.sketch is None and "hidden-state" not in found
         why = next((note for note in task.notes if "sampled episodes" in note), "There is no model.")
         yield why, _OF_MODELS + ["hidden-state"] * is_unexplored
     elif not task.has_goal:

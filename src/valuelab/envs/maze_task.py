@@ -1,6 +1,7 @@
 """A maze as a task: it steps at compiled speed, and its model is known."""
 
 import functools
+import json
 import math
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -16,16 +17,17 @@ from valuelab.envs.task import Task
 from valuelab.envs.truth import Truth
 from valuelab.errors import ValuelabError
 from valuelab.jit import compiled, index, rarely
-from valuelab.maze.dynamics import Dynamics
-from valuelab.maze.files import to_toml
+from valuelab.maze.dynamics import Dynamics, observations_of
+from valuelab.maze.files import BUILT_IN, load_maze, to_toml
 from valuelab.maze.hidden_state import hidden_state
-from valuelab.maze.layout import ACTIONS, GOAL, Maze, Observe
+from valuelab.maze.layout import ACTIONS, BADGE, GOAL, HELL, Maze, Observe, Rules
 from valuelab.maze.model import build_model
 from valuelab.mdp.findings import Finding
 from valuelab.mdp.model import MAX_STATES
 from valuelab.uniforms import Uniforms
 
 MAZE_FILE = "maze.toml"
+_SPELT_CELLS = 1000  # A maze up to this size is written into a command, which then needs no file.
 _CELL, _HELD, _TURN = range(3)
 _ALL_ALLOWED: Any = (True,) * len(ACTIONS)
 
@@ -64,6 +66,10 @@ class MazeSimulator(NamedTuple):
     def succeeded(self) -> bool:
         return bool(self.is_goal[self.now[_CELL]])
 
+    def state(self) -> tuple[int, int]:
+        """The cell, and a memory that only `Dynamics` can read."""
+        return int(self.now[_CELL]), int(self.now[_HELD])
+
     def _arrive(self, cell: int, held: int) -> None:
         if len(self.shows_numbers):
             self.now[_TURN] ^= 1
@@ -72,15 +78,23 @@ class MazeSimulator(NamedTuple):
 
 
 class MazeTask(Task):
-    has_goal = True
+    has_goal, failure = True, "walks into hell"
 
     def __init__(self, maze: Maze, observe: Observe | None = None, notes: tuple[str, ...] = ()) -> None:
         """`observe` is what an agent sees unless it asks otherwise; by default, everything."""
         self.maze, self.name, self.observe, self.notes = maze, maze.name, observe, notes
+        self.rules = maze.rules
         sizes = np.array([*maze.shape] + [2] * maze.flags * (observe != "position"), float)
         self.spaces = Spaces(
             len(ACTIONS), 0 * sizes, sizes - 1, sizes > 0, sizes.shape, max_steps=maze.rules.max_steps
         )
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Its model is quicker built than sent."""
+        return MazeTask, (self.maze, self.observe, self.notes)
+
+    def with_rules(self, **changes: Any) -> "MazeTask":
+        return MazeTask(load_maze(self.maze, **changes), self.observe) if changes else self
 
     def observed(self, observe: Observe | None, tabular: bool) -> "MazeTask":
         observe, notes = observe or self.observe, tuple[str, ...]()
@@ -107,9 +121,9 @@ class MazeTask(Task):
         if self.observe == "position":
             cells, seen = np.unique(cells, return_inverse=True)
             held = 0 * cells
-        observations = np.empty((len(cells), self.spaces.width))
-        self.dynamics.show(cells, held, observations.T)  # type: ignore[arg-type]  # NumPy shows all at once.
-        return Truth(built.model, observations, seen, built.grid)
+        return Truth(
+            built.model, observations_of(self.dynamics, cells, held, self.spaces.width), seen, built.grid
+        )
 
     def simulator(self, rng: np.random.Generator, indexer: Indexer, needs_numbers: bool) -> MazeSimulator:
         numbers = np.zeros((2, self.spaces.width * needs_numbers))
@@ -140,7 +154,54 @@ class MazeTask(Task):
         return {"kind": "maze", "name": self.name, "observe": self.observe}, {MAZE_FILE: to_toml(self.maze)}
 
     def findings(self, gamma: float, thorough: bool) -> list[Finding]:
-        found = self.truth.findings(gamma, thorough) if self.truth else []
+        found = super().findings(gamma, thorough)
         if thorough and self.observe != "full":
             found += filter(None, [hidden_state(self.maze, _model_of(self.maze), gamma)])
         return found
+
+    def facts(self) -> dict[str, Any]:
+        nouns = {GOAL: "goal", BADGE: "badge", HELL: "hell cell"}
+        counts = {noun: len(self.maze.cells(letter)) for letter, noun in nouns.items()}
+        holds = [f"{count:,} {noun}{'s' * (count != 1)}" for noun, count in counts.items() if count]
+        size = "{} × {}".format(*self.maze.shape)
+        return {"maze": size, "holds": ", ".join(holds), **self.maze.rules.as_dict()}
+
+    def picture(self) -> bytes:
+        return self.maze._repr_png_()
+
+    def command_line(self, folder: Path | None) -> tuple[str, tuple[str, ...]]:
+        maze, usual = self.maze, Rules().as_dict()
+        rules = {name: value for name, value in maze.rules.as_dict().items() if value != usual[name]}
+        if maze.name in BUILT_IN and load_maze(maze.name).rows == maze.rows:
+            return maze.name, tuple(f"{name}={value}" for name, value in rules.items())
+        if folder and maze.grid.size > _SPELT_CELLS:
+            return str(folder / MAZE_FILE), ()
+        entries = {"name": maze.name, **rules}.items()
+        lines = [f"{key} = {json.dumps(value, ensure_ascii=False)}" for key, value in entries]
+        return "\n".join([*lines, 'layout = """', f'{maze}"""']), ()
+
+    def continuing(self, old: "MazeTask", env: MazeSimulator) -> MazeSimulator | None:
+        """The simulator of a maze before an edit, moved into this one in mid-episode.
+
+        None if its observations would no longer mean the same.
+        """
+        sees_memory = max(self.spaces.width, old.spaces.width) > 2
+        if self.maze.shape != old.maze.shape or (sees_memory and _places(self.maze) != _places(old.maze)):
+            return None
+        env.now[_HELD] = self.dynamics.badge_bit[env.dynamics.badge_bit & env.now[_HELD] > 0].sum()
+        return env._replace(dynamics=self.dynamics, is_goal=self.maze.grid.ravel() == GOAL)
+
+    def rows_before(self, old: "MazeTask", digits: list[int], old_digits: list[int]) -> Ints:
+        """[row of a table]: the row for the same state before an edit, or −1. `digits` are the table's axes.
+
+        A collectable that is gone counts as not collected.
+        """
+        row, col, *flags = np.unravel_index(np.arange(math.prod(digits)), digits)
+        flag_at = dict(zip(_places(self.maze), flags, strict=False))
+        old_flags = [flag_at.get(place, 0 * row) for place in _places(old.maze)[: len(old_digits) - 2]]
+        rows = np.ravel_multi_index([row, col, *old_flags], old_digits, mode="clip")
+        return np.where((row < old_digits[0]) & (col < old_digits[1]), rows, -1)
+
+
+def _places(maze: Maze) -> list[tuple[int, int]]:
+    return [divmod(cell, maze.shape[1]) for cell in maze.collectables]

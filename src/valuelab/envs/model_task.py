@@ -1,6 +1,5 @@
 """A known model as a task: it is sampled at compiled speed, and grades are exact."""
 
-from pathlib import Path
 from typing import Any, NamedTuple
 
 import gymnasium as gym
@@ -16,7 +15,6 @@ from valuelab.envs.task import Task
 from valuelab.envs.truth import Truth
 from valuelab.errors import ValuelabError
 from valuelab.jit import compiled, index, inline
-from valuelab.mdp.findings import Finding
 from valuelab.mdp.grid import Grid
 from valuelab.mdp.model import Model
 from valuelab.uniforms import Uniforms
@@ -122,14 +120,8 @@ class ModelTask(Task):
     def make_env(self) -> gym.Env[Any, Any]:
         return gym.wrappers.TimeLimit(_SimulatedEnv(self), self.spaces.max_steps)
 
-    def rendered(self, sprites: Path | None = None) -> gym.Env[Any, Any]:
-        raise ValuelabError(f"{self.name} draws no pictures of its own, so there is nothing to watch.")
-
     def record(self) -> tuple[dict[str, Any], dict[str, str]]:
         return {"kind": "model", "name": self.name}, {}
-
-    def findings(self, gamma: float, thorough: bool) -> list[Finding]:
-        return self.truth.findings(gamma, thorough)
 
 
 class _SimulatedEnv(gym.Env[Any, Any]):

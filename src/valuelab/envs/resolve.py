@@ -49,10 +49,14 @@ class EnvChanged(ValuelabError):
         super().__init__(f"{self.difference} Use the environment as it was, or train anew.")
 
 
+def is_self_contained(record: Mapping[str, Any]) -> bool:
+    """Whether the folder holds the whole environment, so that opening it costs next to nothing."""
+    return record["kind"] == "maze" or (record["kind"] == textbook.KIND and record["name"] in textbook.NAMES)
+
+
 def can_reopen(record: Mapping[str, Any]) -> bool:
     """Whether the folder is enough. No code that it chose is ever run."""
-    is_in_book = record["kind"] == textbook.KIND and record["name"] in textbook.NAMES
-    return record["kind"] == "maze" or is_in_book or is_safe_to_reopen(record)
+    return is_self_contained(record) or is_safe_to_reopen(record)
 
 
 def reopen_task(

@@ -24,35 +24,45 @@ class Spaces:
     counted: Bools  # [number]
     shape: tuple[int, ...]  # Before flattening, where the observation is one array.
     max_steps: int
-    in_python: bool = False  # Steps cost microseconds rather than nanoseconds, and may break the bounds.
+    estimated_bounds: bool = False  # `low` and `high` come from samples, and observations may break them.
     first_action: int = 0  # What the environment calls action 0.
+    slow_steps: bool = False  # A step costs microseconds rather than nanoseconds, so budgets are smaller.
+
+    @property
+    def in_python(self) -> bool:
+        """Going away: use `estimated_bounds`, `slow_steps`, or what the task can do."""
+        return self.slow_steps
 
     @property
     def width(self) -> int:
         return len(self.low)
 
     def checked(self, observation: Any) -> Floats:
-        """The numbers in an observation that a user gave. Only a Python environment may break its bounds."""
+        """The numbers in an observation that a user gave. It must keep to bounds that are exact."""
         try:
             numbers = flatten(observation)
         except (TypeError, ValueError, OverflowError):
             raise ValuelabError(f"An observation is made of numbers, unlike {observation!r:.80}.") from None
         if len(numbers) != self.width:
             hint = ' In a maze, observe="full" adds a flag a badge: train and act with the same choice.'
-            hint = "" if self.in_python else hint
+            hint = "" if self.estimated_bounds else hint
             raise ValuelabError(f"This run observes {self.width} numbers, not {len(numbers)}.{hint}")
         if not np.isfinite(numbers).all():
             raise ValuelabError(f"The observation {observation} is not finite.")
-        if not self.in_python and (numbers != np.clip(numbers.round(), self.low, self.high)).any():
+        if not self.estimated_bounds and (numbers != np.clip(numbers.round(), self.low, self.high)).any():
             bounds = f"from {describe(self.low)} to {describe(self.high)}"
             raise ValuelabError(f"The observation {observation} is not whole numbers {bounds}.")
         return numbers
 
     def as_dict(self) -> dict[str, Any]:
-        return {name: np.asarray(value).tolist() for name, value in vars(self).items()}
+        saved = {name: np.asarray(value).tolist() for name, value in vars(self).items()}
+        del saved["slow_steps"]  # Until format 2 has both facts.
+        return {"in_python" if name == "estimated_bounds" else name: value for name, value in saved.items()}
 
     @classmethod
     def from_dict(cls, saved: Mapping[str, Any]) -> Self:
+        if "in_python" in (saved := dict(saved)):  # Until format 2 has both facts.
+            saved["estimated_bounds"] = saved["slow_steps"] = saved.pop("in_python")
         low, high, counted = np.array([saved["low"], saved["high"], saved["counted"]], float)
         arrays = {"low": low, "high": high, "counted": counted > 0, "shape": tuple(saved["shape"])}
         spaces = cls(**{**saved, **arrays})
@@ -64,10 +74,10 @@ class Spaces:
         return spaces
 
     def matches(self, other: "Spaces") -> bool:
-        """Whether these may be of one environment. A Python environment's bounds are only estimates."""
+        """Whether these may be of one environment."""
         if (self.width, self.actions) != (other.width, other.actions):
             return False
-        is_estimated = self.in_python or other.in_python
+        is_estimated = self.estimated_bounds or other.estimated_bounds
         return is_estimated or np.array_equal([self.low, self.high], [other.low, other.high])
 
 

@@ -1,4 +1,7 @@
-"""An environment made ready to train on, grade against, save and watch."""
+"""An environment made ready to train on, grade against, save and watch.
+
+A task says what it can do, and nothing else asks which kind it is. A new kind supplies the first section.
+"""
 
 import abc
 import contextlib
@@ -14,7 +17,9 @@ from valuelab.envs.indexer import Indexer
 from valuelab.envs.spaces import Spaces
 from valuelab.envs.steps import Simulator
 from valuelab.envs.truth import Truth
+from valuelab.errors import ValuelabError
 from valuelab.mdp.findings import Finding
+from valuelab.settings import Settings
 
 
 class Halted(Exception):
@@ -26,7 +31,6 @@ class Task(abc.ABC):
     spaces: Spaces
     has_goal: bool
     notes: tuple[str, ...] = ()  # What was decided on the user's behalf.
-    state = EnvState()
 
     @property
     @abc.abstractmethod
@@ -42,20 +46,57 @@ class Task(abc.ABC):
         """A Gymnasium environment with this task's layout, statistics and step limit."""
 
     @abc.abstractmethod
-    def rendered(self, sprites: Path | None = None) -> gym.Env[Any, Any]:
-        """A Gymnasium environment that gives this task's observations and draws `rgb_array` frames."""
-
-    @abc.abstractmethod
     def record(self) -> tuple[dict[str, Any], dict[str, str]]:
         """How a run folder names this environment: an entry for its JSON, and any text files by name."""
 
-    @abc.abstractmethod
-    def findings(self, gamma: float, thorough: bool) -> list[Finding]:
-        """What is wrong with the environment; unless `thorough`, only what costs next to nothing to find."""
+    # Variants of it.
+
+    rules: Settings | None = None  # What a sweep can vary.
+    observe: Literal["position", "full"] | None = None  # What agents see, where there is a choice.
+
+    def with_rules(self, **changes: Any) -> "Task":
+        return self
+
+    def observed(self, observe: Literal["position", "full"] | None, tabular: bool) -> "Task":
+        """The task as one agent sees it."""
+        return self
+
+    def for_seed(self, seed: int) -> "Task":
+        """The task that one seed trains on."""
+        return self
+
+    # Running it.
+
+    needs_own_process = False  # Its steps hold the GIL, and use the process's folder and generators.
+    can_checkpoint = True  # Its simulator is all arrays. Otherwise a run resumes with a new episode.
+    state = EnvState()
 
     def hosting(self, should_stop: Callable[[], bool] = bool) -> contextlib.AbstractContextManager[None]:
         """Use simulators within this. A Python environment gets its own folder, generators and no window."""
         return contextlib.nullcontext()
+
+    def state_of(self, env: Simulator) -> EnvState:
+        """What a checkpoint needs of a simulator, besides its arrays."""
+        return EnvState()
+
+    def restore(self, env: Simulator, state: EnvState) -> None:  # noqa: B027
+        """Give that to a simulator that has not yet been reset."""
+
+    def as_left_by(self, env: Simulator) -> "Task":
+        """The task with whatever training in this simulator has changed, such as a wrapper's statistics."""
+        return self
+
+    def with_state(self, state: EnvState) -> "Task":
+        """The task as a run left it."""
+        return self
+
+    # Checking and showing it.
+
+    failure = "ends the episode without a goal"  # What a policy does when it loses.
+
+    def findings(self, gamma: float, thorough: bool) -> list[Finding]:
+        """What is wrong with the environment; unless `thorough`, only what costs next to nothing to find."""
+        return self.truth.findings(gamma, thorough) if self.truth else []
 
     @property
     def sketch(self) -> Truth | None:
@@ -66,25 +107,18 @@ class Task(abc.ABC):
         """An observation in the form in which the environment gives it."""
         return 0 if self.spaces.width == 1 else np.zeros(self.spaces.width, np.int64)
 
-    def for_seed(self, seed: int) -> "Task":
-        """The task that one seed trains on."""
-        return self
+    def facts(self) -> dict[str, Any]:
+        """What a report says of it, in place of its arguments and spaces."""
+        return {}
 
-    def as_left_by(self, env: Simulator) -> "Task":
-        """The task with whatever training in this simulator has changed, such as a wrapper's statistics."""
-        return self
+    def picture(self) -> bytes | None:
+        """How it looks before the first step, as a PNG."""
+        return None
 
-    def with_state(self, state: EnvState) -> "Task":
-        """The task as a run left it."""
-        return self
+    def command_line(self, folder: Path | None) -> tuple[str, tuple[str, ...]] | None:
+        """ENV and its `key=value` arguments, where its record is not enough. `folder` holds a run of it."""
+        return None
 
-    def state_of(self, env: Simulator) -> EnvState:
-        """What a checkpoint needs of a simulator, besides its arrays."""
-        return EnvState()
-
-    def restore(self, env: Simulator, state: EnvState) -> None:  # noqa: B027
-        """Give that to a simulator that has not yet been reset."""
-
-    def observed(self, observe: Literal["position", "full"] | None, tabular: bool) -> "Task":
-        """The task as one agent sees it. Only a maze has a choice."""
-        return self
+    def rendered(self, sprites: Path | None = None) -> gym.Env[Any, Any]:
+        """A Gymnasium environment that gives this task's observations and draws `rgb_array` frames."""
+        raise ValuelabError(f"{self.name} draws no pictures of its own, so there is nothing to watch.")

@@ -71,6 +71,18 @@ class Dynamics(NamedTuple):
             out[2 + badge] = held >> (self.flags - 1 - badge) & 1
 
 
+def observations_of(dynamics: Dynamics, cells: Ints, memories: Ints, width: int) -> Floats:
+    """[state, number]: what an agent sees in many states."""
+    observations = np.empty((len(cells), width))
+    dynamics.show(cells, memories, observations.T)  # type: ignore[arg-type]  # NumPy shows all at once.
+    return observations
+
+
+def memories_with(dynamics: Dynamics, collected: int) -> Ints:
+    """[cell]: the memory of an agent there. `collected` has a bit for each collectable, the first highest."""
+    return collected % (1 << dynamics.flags) | dynamics.badge_bit
+
+
 def _neighbours(maze: Maze) -> Ints:
     rows, cols = maze.shape
     cells = np.arange(rows * cols, dtype=np.int64).reshape(rows, cols)

@@ -83,6 +83,11 @@ class Maze:
         """How many badges the true state has to remember."""
         return len(self.cells(BADGE)) if self.rules.badges == "once" else 0
 
+    @property
+    def collectables(self) -> list[int]:
+        """The cells that the true state remembers having visited, in reading order."""
+        return [int(cell) for cell in self.cells(BADGE)[: self.flags]]
+
     def cells(self, letter: int) -> Ints:
         """The cells that hold this letter, each as row × cols + col, in reading order."""
         return np.flatnonzero(self.grid == letter)

@@ -19,6 +19,10 @@ class MazeModel(NamedTuple):
     grid: Grid
     held: Ints  # [state]: the badges collected, as in `Dynamics`.
 
+    @property
+    def memory(self) -> Ints:
+        return self.held
+
 
 def build_model(maze: Maze) -> MazeModel | None:
     """The maze's model, or None where it has more than MAX_STATES states."""

@@ -67,7 +67,7 @@ def test_absurd_memory_is_refused(settings, culprit):
 
 def test_the_default_replay_shrinks_to_fit_large_pictures():
     low = np.zeros(210 * 160 * 3)
-    spaces = Spaces(4, low, low + 255, low == 0, (210, 160, 3), 1000, in_python=True)
+    spaces = Spaces(4, low, low + 255, low == 0, (210, 160, 3), 1000, estimated_bounds=True, slow_steps=True)
     assert 8 * spaces.width * vl.DQN().suited_to(spaces, 1).replay_size <= 2**30
 
 

@@ -10,7 +10,9 @@ from valuelab.envs.steps import Observation, Step
 
 def box(high, counted=False, actions=2):
     high = np.array(high, float)
-    return Spaces(actions, 0 * high, high, np.broadcast_to(counted, high.shape), high.shape, 100, True)
+    return Spaces(
+        actions, 0 * high, high, np.broadcast_to(counted, high.shape), high.shape, 100, True, slow_steps=True
+    )
 
 
 def tiles(coder, *numbers):

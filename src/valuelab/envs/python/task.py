@@ -34,6 +34,8 @@ _UPDATING = "._update_running_mean"  # The switch of Gymnasium's normalising wra
 
 
 class HostedTask(SourcedTask):
+    needs_own_process, can_checkpoint = True, False
+
     def __init__(self, source: Source, exploring_seconds: float) -> None:
         self.source, self.name = source, source.name
         self._walk = walk = first_walk(source)

@@ -23,6 +23,9 @@ class _BookTask(ModelTask):
     def record(self) -> tuple[dict[str, Any], dict[str, str]]:
         return {"kind": KIND, "name": self.name}, {}
 
+    def command_line(self, folder: Path | None) -> tuple[str, tuple[str, ...]]:
+        return self.name, ()
+
 
 class WorldTask(_BookTask):
     def __init__(self, name: str) -> None:

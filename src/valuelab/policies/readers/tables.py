@@ -98,7 +98,7 @@ def _keyed_readings(sheet: Sheet, layout: Layout, name: str) -> list[_Reading]:
         if answers.shape[1] not in (1, spaces.actions):
             continue
         is_x_and_y = {heading.lower() for heading in sheet.header[:2]} == {"x", "y"}
-        if is_x_and_y and keys.shape[1] > 1 and not spaces.in_python:
+        if is_x_and_y and keys.shape[1] > 1 and not spaces.estimated_bounds:
             raise ValuelabError(
                 f"{name} has columns x and y, and either may be the row. Name them row and col."
             )
