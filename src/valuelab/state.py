@@ -2,7 +2,7 @@
 
 import string
 from collections.abc import Iterator
-from typing import Any
+from typing import Annotated, Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,6 +10,17 @@ from numpy.typing import NDArray
 from valuelab.errors import ValuelabError
 
 Arrays = dict[str, NDArray[Any]]
+T = TypeVar("T")
+
+Unsaved = Annotated[T, "unsaved"]  # The settings and the environment decide it, or each use writes it first.
+PerEpisode = Annotated[T, "per episode"]  # It starts afresh if the episode in progress cannot be saved.
+Filling = Annotated[T, "filling"]  # Only the first `part.size()` rows are in use.
+Counts = Annotated[NDArray[np.integer[Any]], "counts"]  # Never used as indices, so any values are safe.
+
+
+def in_range(values: Any, limit: Any = 2**60, least: int = 0) -> bool:
+    """For `is_sound`. By default, the values are counts that compiled code can add up."""
+    return bool(np.all(np.greater_equal(values, least) & np.less(values, limit)))
 
 
 def _leaves(state: Any, path: str = "") -> Iterator[tuple[str, Any]]:
