@@ -29,6 +29,7 @@ from valuelab.experiments.plan import (
     labelled_agents,
     named_tasks,
 )
+from valuelab.experiments.refutation import Refutations
 from valuelab.experiments.running import open_pool
 from valuelab.experiments.running.job import train_and_save
 from valuelab.experiments.running.progress import Progress
@@ -139,6 +140,13 @@ def _train(
     if not progress.stopped and all(run.outcome.status == "crashed" for run in runs.values()):
         raise _crash_of(list(runs.values())) from next(iter(causes), None)
 
+    for name, task in plan.tasks.items():
+        refutations, keys = Refutations(task), [key for key in runs if key[0] == name]
+        for key in keys:
+            refutations.note(runs[key].seed, runs[key].grade)
+        for key in keys:
+            if refutations.correct(runs[key]):
+                jobs[key].save(runs[key])
     records = {name: task.record()[0] for name, task in plan.tasks.items()}
     comparison = Comparison.of_runs(runs, records, folder)
     if folder and len(jobs) > 1:

@@ -1,5 +1,7 @@
 """One run as a job: trained, graded and saved, whatever goes wrong on the way."""
 
+import contextlib
+import os
 from pathlib import Path
 from typing import NamedTuple
 
@@ -28,16 +30,21 @@ class Job(NamedTuple):
 
     def rehearse(self) -> None:
         """Solve and compile what this job needs, and meet any error in its settings, before fanning out."""
-        if (truth := self.task.truth) and not truth.model.exact:
-            with self.task.hosting():
-                optimum_of(truth, self.agent.gamma)
-        with self.task.hosting(should_stop=lambda: True):
+        self._is_model_refuted()
+        with contextlib.chdir(os.curdir), self.task.hosting(should_stop=lambda: True):
             Trainer(self.task, self.agent, self.seed).finish("interrupted")
 
     def remarks(self) -> list[str]:
         """What the user should know of the environment before training."""
-        findings = self.task.findings(self.agent.gamma, thorough=False)
+        findings = [] if self._is_model_refuted() else self.task.findings(self.agent.gamma, thorough=False)
         return [*(f"{finding.code}: {finding.message}" for finding in findings), *self.task.notes]
+
+    def _is_model_refuted(self) -> bool:
+        """An inferred model is tested once, as its optimum is worked out, and workers get the result."""
+        if not (truth := self.task.truth) or truth.model.exact:
+            return False
+        with self.task.hosting():
+            return optimum_of(truth, self.agent.gamma) is None
 
     def save(self, run: Run) -> None:
         """Checkpoints are kept only for a run that may go on."""

@@ -13,6 +13,7 @@ from valuelab.envs.python.hosting.process_state import headless
 from valuelab.errors import ValuelabError
 from valuelab.experiments.comparison import Contest
 from valuelab.experiments.summary.standings import Standings
+from valuelab.grading.optimum import FAILED
 from valuelab.training.diagnosis import diagnose
 from valuelab.training.run import Run
 from valuelab.views import runs
@@ -64,7 +65,8 @@ def contents_of(contest: Contest, standings: Standings, formats: Sequence[Format
         drawn.insert(0, Picture.of("scores", plot_scores(standings, contest.name), formats))
     for label, run in typical.items():
         with _unless_refused(omissions):
-            found = run.task.findings(run.agent.gamma, thorough=False)
+            is_refuted = FAILED in (run.grade.note or "")
+            found = [] if is_refuted else run.task.findings(run.agent.gamma, thorough=False)
             faults += [*(finding.message for finding in found), *run.task.notes]
             diagnoses[label] = diagnose(run)
     animation = None
