@@ -10,6 +10,7 @@ from valuelab.agents.greedy import any_action, any_best_action, best_value, is_a
 from valuelab.arrays import Bools, Floats, Ints
 from valuelab.envs.steps import Observation, Step
 from valuelab.jit import compiled, inline, rarely
+from valuelab.state import Counts, PerEpisode, in_range
 from valuelab.uniforms import Uniforms
 
 _NO_ACTION = -1
@@ -121,8 +122,8 @@ class Curious(NamedTuple):
 
     rng: Uniforms
     appeal: Floats  # [row, action]
-    endings: Ints  # [row, action]: how often it has ended the episode.
-    on_expedition: Ints
+    endings: Counts  # [row, action]: how often it has ended the episode.
+    on_expedition: Counts
     dither: float
 
     def choose(self, learner: Learner, state: Observation, epsilon: float) -> int:
@@ -155,7 +156,7 @@ class Explorer(NamedTuple):
     strategy: EpsilonGreedy | Softmax | Curious
     schedule: Schedule
     tries: Ints  # [row, action]
-    promised: Ints
+    promised: PerEpisode[Ints]
 
     @classmethod
     def of(cls, agent: Agent, rows: int, actions: int, seeder: np.random.Generator) -> Self:
@@ -194,3 +195,6 @@ class Explorer(NamedTuple):
         self.tries[step.state.row, step.action] += 1
         self.strategy.notice(step, self.tries[step.state.row, step.action], self.schedule.epsilon[0])
         self.schedule.tick(step.terminated or step.truncated)
+
+    def is_sound(self, rows: int, actions: int) -> bool:
+        return in_range(self.promised, actions, least=_NO_ACTION) and in_range(self.tries)

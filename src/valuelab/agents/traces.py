@@ -7,6 +7,7 @@ import numpy as np
 from valuelab.arrays import Floats, Ints
 from valuelab.jit import compiled
 from valuelab.settings import setting
+from valuelab.state import PerEpisode, in_range
 
 _FAINTEST = 1e-3  # A trace that fades below this is dropped.
 
@@ -14,10 +15,10 @@ _FAINTEST = 1e-3  # A trace that fades below this is dropped.
 @compiled
 class Traces(NamedTuple):
     decay: float  # γλ
-    eligibility: Floats  # [row, action]
-    step_size: Floats  # [row, action]: its α when it was last marked.
-    live: Ints  # [trace]: the row and the action of each trace that is not 0.
-    length: Ints
+    eligibility: PerEpisode[Floats]  # [row, action]
+    step_size: PerEpisode[Floats]  # [row, action]: its α when it was last marked.
+    live: PerEpisode[Ints]  # [trace]: the row and the action of each trace that is not 0.
+    length: PerEpisode[Ints]
 
     @classmethod
     def of(cls, rows: int, actions: int, decay: float) -> Self:
@@ -44,6 +45,13 @@ class Traces(NamedTuple):
                 self.live[kept, 0], self.live[kept, 1] = row, action
                 kept += 1
         self.length[0] = kept
+
+    def is_sound(self, rows: int, actions: int) -> bool:
+        """Each trace is listed once."""
+        listed = self.live[: self.length[0]]
+        return in_range(self.length, len(self.live) + 1) and np.array_equal(
+            listed[np.lexsort(listed.T[::-1])], np.argwhere(self.eligibility)
+        )
 
 
 def trace_decay_setting(default: float) -> Any:

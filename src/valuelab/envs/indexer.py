@@ -8,6 +8,7 @@ import numpy as np
 from valuelab.arrays import Bools, Floats, Ints
 from valuelab.envs.spaces import Spaces
 from valuelab.jit import compiled
+from valuelab.state import Unsaved
 
 MAX_TABLE = 2**24  # Rows × actions.
 _BINNED_ROWS = 10_000  # Continuous numbers share about this many rows, unless `bins` is given.
@@ -23,10 +24,10 @@ class Indexer(NamedTuple):
     observations than it ever shows; such an observation takes a spare row on first sight.
     """
 
-    low: Floats
-    scale: Floats
-    digits: Ints  # [number]: how many values each digit takes.
-    counted: Bools
+    low: Unsaved[Floats]
+    scale: Unsaved[Floats]
+    digits: Unsaved[Ints]  # [number]: how many values each digit takes.
+    counted: Unsaved[Bools]
     spelt_rows: int
     spare_keys: Ints  # A hash table, 0 where free. One more row follows, shared by what did not fit.
     spare_used: Ints
@@ -38,7 +39,7 @@ class Indexer(NamedTuple):
         digits = np.where(counted, np.minimum(span + 1, 2**53), bins).astype(np.int64)
         scale = np.where(counted, 1.0, bins / np.where(span > 0, span, 1.0))
         fits = np.cumsum(np.log2(digits)) <= math.log2(MAX_TABLE / spaces.actions)
-        if spaces.in_python:
+        if spaces.estimated_bounds:
             spare = _FEW_SPARE_ROWS * int(counted.any()) if fits.all() else _MANY_SPARE_ROWS
         else:  # Only a network trains on more than fits. Rows then serve only to count visits.
             digits, spare = digits[fits], 0
@@ -51,6 +52,11 @@ class Indexer(NamedTuple):
 
     def is_full(self) -> bool:
         return bool(self.spare_used[0] > 0.75 * len(self.spare_keys))
+
+    def is_sound(self, rows: int, actions: int) -> bool:
+        """Without a free slot, the search for a new observation would never end."""
+        used = np.count_nonzero(self.spare_keys)
+        return bool(self.spare_used[0] == used < max(len(self.spare_keys), 1))
 
     def row_of(self, numbers: Floats, remember: bool) -> int:
         """The observation's row. Without `remember`, one never seen gets a row that nothing has touched."""

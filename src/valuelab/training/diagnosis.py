@@ -3,7 +3,6 @@
 import numpy as np
 
 from valuelab.arrays import Bools, Floats, Ints
-from valuelab.envs.maze_task import MazeTask
 from valuelab.envs.truth import Truth
 from valuelab.mdp.grade import falls_short
 from valuelab.mdp.policy_map import TOLERANCE
@@ -100,7 +99,7 @@ def _explore_more(run: Run) -> str:
 
 def _hidden_badges(run: Run, truth: Truth, best: Solution, usual: Bools) -> str | None:
     """Whether the optimal route passes a cell twice, with no action that is best both times."""
-    if not (isinstance(run.task, MazeTask) and run.task.observe == "position"):
+    if run.task.observe != "position":
         return None
     values, slack = best.action_values[usual], TOLERANCE * truth.model.unit
     suits_all = np.ones((len(truth.observations), truth.model.actions), bool)
@@ -193,7 +192,7 @@ def _lost_from_start(run: Run, truth: Truth) -> str | None:
         return None
     if reached[model.ended]:
         is_certain = (model.chance.max(axis=2) == 1).all() and np.count_nonzero(model.start) == 1
-        fate = "walks into hell" if isinstance(run.task, MazeTask) else "ends the episode without a goal"
+        fate = run.task.failure
         fate += "" if is_certain else " or loops"
     else:
         fate = f"loops within {reached.sum():,} states" if reached.sum() > 1 else "stays where it is"

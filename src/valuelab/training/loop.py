@@ -12,6 +12,7 @@ from valuelab.arrays import Floats, Ints
 from valuelab.envs.indexer import Indexer
 from valuelab.envs.steps import Observation, Simulator, Step
 from valuelab.jit import compiled, hot_kernel, index
+from valuelab.state import in_range
 
 NO_LIMIT = 2**62
 
@@ -58,6 +59,9 @@ class Tally(NamedTuple):
 
     def has_diverged(self) -> bool:
         return not math.isfinite(self.losses[0])
+
+    def is_sound(self, rows: int, actions: int) -> bool:
+        return in_range([self.steps, self.episodes, self.successes, self.updates, self.episode_steps])
 
 
 @hot_kernel

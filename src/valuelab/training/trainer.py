@@ -65,7 +65,7 @@ class Setup:
                 + self.agent.divergence_advice()
             )
         indexer = self.q_function.indexer
-        if self.agent.tabular and self.task.spaces.in_python and indexer.is_full():
+        if self.agent.tabular and self.task.spaces.estimated_bounds and indexer.is_full():
             raise ValuelabError(
                 f"The environment has shown {indexer.spare_used[0]:,} different observations, "
                 "more than a table can hold. Use fewer bins, or train dqn."

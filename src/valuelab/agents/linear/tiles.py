@@ -8,6 +8,7 @@ import numpy as np
 from valuelab.arrays import Floats, Ints
 from valuelab.envs.spaces import Spaces
 from valuelab.jit import compiled
+from valuelab.state import Unsaved
 
 MAX_WEIGHTS = 2**22  # Tiles × actions. Beyond this, tiles share weights.
 
@@ -19,10 +20,10 @@ class TileCoder(NamedTuple):
     A counted number, such as a maze's row, may be a name rather than an amount: each value has its own tiles.
     """
 
-    low: Floats  # [number]
-    scale: Floats  # [number]: tiles for each unit.
-    across: Ints  # [number]: tiles from one end to the other.
-    shift: Floats  # [tiling, number], in tiles.
+    low: Unsaved[Floats]  # [number]
+    scale: Unsaved[Floats]  # [number]: tiles for each unit.
+    across: Unsaved[Ints]  # [number]: tiles from one end to the other.
+    shift: Unsaved[Floats]  # [tiling, number], in tiles.
     size: int
 
     @classmethod

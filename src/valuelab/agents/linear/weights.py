@@ -11,7 +11,7 @@ from valuelab.envs.spaces import Spaces
 from valuelab.envs.steps import Observation
 from valuelab.jit import compiled
 from valuelab.settings import setting
-from valuelab.state import Arrays
+from valuelab.state import Arrays, Unsaved
 
 
 @compiled
@@ -20,7 +20,7 @@ class Weights(NamedTuple):
 
     coder: TileCoder
     table: Table  # [tile, action]
-    active: Ints  # [tiling]: the tiles of the last observation valued.
+    active: Unsaved[Ints]  # [tiling]: the tiles of the last observation valued.
     sums: Floats  # [action]
 
     def values(self, observation: Observation) -> Floats:

@@ -11,6 +11,7 @@ from valuelab.envs.spaces import Spaces
 from valuelab.envs.steps import Step
 from valuelab.jit import compiled, index, rarely
 from valuelab.settings import setting
+from valuelab.state import Filling, Unsaved, in_range
 
 NONE = -1  # Ends a list; as a next row, it ends the episode.
 _MAX_OUTCOMES = 2**22
@@ -23,15 +24,15 @@ class Experience(NamedTuple):
     allowed: Bools  # [row, action]
     first_from: Ints  # [row, action]
     first_into: Ints  # [row]
-    row: Ints  # [outcome], as are the rest.
-    action: Ints
-    next_row: Ints
-    times: Ints
-    mean_reward: Floats
-    next_from: Ints
-    next_into: Ints
+    row: Filling[Ints]  # [outcome], as are the rest.
+    action: Filling[Ints]
+    next_row: Filling[Ints]
+    times: Filling[Ints]
+    mean_reward: Filling[Floats]
+    next_from: Filling[Ints]
+    next_into: Filling[Ints]
     outcomes: Ints
-    best: Floats  # [row]: max Q(row, ·), or NaN where that has yet to be worked out.
+    best: Unsaved[Floats]  # [row]: max Q(row, ·), or NaN where that has yet to be worked out.
 
     @classmethod
     def of(cls, rows: int, actions: int) -> Self:
@@ -81,6 +82,28 @@ class Experience(NamedTuple):
         if rarely(np.isnan(self.best[row])):
             self.best[row] = best_value(q[row], self.allowed[row])
         return self.best[row]
+
+    def size(self) -> int:
+        return int(self.outcomes[0])
+
+    def is_sound(self, rows: int, actions: int) -> bool:
+        """Each link leads to an earlier outcome. Those that end the episode are on no list into a row."""
+        count = self.size()
+        if not 0 <= count <= min(map(len, (self.next_row, self.next_from, self.next_into))):
+            return False
+        earlier, goes_on = np.arange(count), self.next_row[:count] != NONE
+        next_into = self.next_into[:count][goes_on]
+        into = np.concatenate([self.first_into, next_into])
+        return (
+            in_range(self.row, rows)
+            and in_range(self.action, actions)
+            and in_range(self.next_row, rows, least=NONE)
+            and in_range(self.first_from, count, least=NONE)
+            and in_range(self.first_into, count, least=NONE)
+            and in_range(self.next_from[:count], earlier, least=NONE)
+            and in_range(next_into, earlier[goes_on], least=NONE)
+            and bool(goes_on[into[into != NONE]].all())
+        )
 
     def _add(self, row: int, action: int, next_row: int) -> int:
         outcome = self.outcomes[0]

@@ -10,10 +10,11 @@ import numpy as np
 from valuelab.agents.exploration import Explorer
 from valuelab.agents.tabular.table import OnPolicyAgent, Table
 from valuelab.agents.tabular.trail import Trail
-from valuelab.arrays import Floats, Ints
+from valuelab.arrays import Floats
 from valuelab.envs.spaces import Spaces
 from valuelab.envs.steps import Observation, Step
 from valuelab.jit import compiled
+from valuelab.state import Counts
 
 _LONGEST_WAIT = 2**20  # An episode longer than this is learned from in pieces.
 
@@ -23,7 +24,7 @@ class MonteCarloLearner(NamedTuple):
     table: Table
     gamma: float
     trail: Trail
-    visits: Ints  # [row, action], within the trail.
+    visits: Counts  # [row, action], within the trail.
 
     def values(self, observation: Observation) -> Floats:
         return self.table.q[observation.row]

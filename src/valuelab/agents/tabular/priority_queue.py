@@ -6,6 +6,7 @@ import numpy as np
 
 from valuelab.arrays import Floats, Ints
 from valuelab.jit import compiled
+from valuelab.state import in_range
 
 
 @compiled
@@ -46,6 +47,15 @@ class PriorityQueue(NamedTuple):
         self._put(last, place)
         self.place[top], self.priority[top] = 0, 0.0
         return top
+
+    def is_sound(self, rows: int, actions: int) -> bool:
+        """`heap` and `place` agree."""
+        length = self.length[0]
+        return (
+            in_range(self.heap, len(self.place))
+            and np.count_nonzero(self.place) == length
+            and np.array_equal(self.place[self.heap[1 : length + 1]], np.arange(1, length + 1))
+        )
 
     def _put(self, item: int, place: int) -> None:
         self.heap[place], self.place[item] = item, place

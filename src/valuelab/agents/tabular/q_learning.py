@@ -47,7 +47,7 @@ class QLearning(TabularAgent):
 
     def defaults(self, spaces: Spaces, rows: int) -> dict[str, Any]:
         """The full budget soon covers a small table. The rest is best spent close to the greedy path."""
-        is_ample = not (self.steps or self.episodes or spaces.in_python) and rows * spaces.actions <= 2**13
+        is_ample = not (self.steps or self.episodes or spaces.slow_steps) and rows * spaces.actions <= 2**13
         return super().defaults(spaces, rows) | ({"epsilon_span": 0.2, "dither": 0.25} if is_ample else {})
 
     def build(self, spaces: Spaces, rows: int, rng: np.random.Generator) -> QLearner:

@@ -6,11 +6,11 @@ from typing import Any, ClassVar, NamedTuple, Self
 import numpy as np
 
 from valuelab.agents.base import Agent
-from valuelab.arrays import Floats, Ints
+from valuelab.arrays import Floats
 from valuelab.envs.spaces import Spaces
 from valuelab.jit import compiled
 from valuelab.settings import setting
-from valuelab.state import Arrays
+from valuelab.state import Arrays, Counts
 
 
 @compiled
@@ -18,7 +18,7 @@ class Table(NamedTuple):
     q: Floats  # [row, action]
     learning_rate: float
     patience: float  # 0 keeps the learning rate constant.
-    reversals: Ints  # [row, action]: how often the error has changed sign; odd while it is negative.
+    reversals: Counts  # [row, action]: how often the error has changed sign; odd while it is negative.
 
     @classmethod
     def of(
@@ -59,7 +59,7 @@ class TabularAgent(Agent):
         entries = rows * spaces.actions
         compiled_steps = np.clip(100 * entries, 10_000_000, 200_000_000) / self.cost
         return {
-            "steps": 300_000 if spaces.in_python else int(compiled_steps),
+            "steps": 300_000 if spaces.slow_steps else int(compiled_steps),
             "exploration": "curious",
             "dither": 0.1,
             "learning_rate": 1.0,

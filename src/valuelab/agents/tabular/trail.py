@@ -7,17 +7,18 @@ import numpy as np
 from valuelab.arrays import Floats, Ints
 from valuelab.envs.steps import Step
 from valuelab.jit import compiled, index
+from valuelab.state import PerEpisode, in_range
 
 
 @compiled
 class Trail(NamedTuple):
     """A queue of (row, action, reward), in a ring."""
 
-    rows: Ints
-    actions: Ints
-    rewards: Floats
-    oldest: Ints
-    length: Ints
+    rows: PerEpisode[Ints]
+    actions: PerEpisode[Ints]
+    rewards: PerEpisode[Floats]
+    oldest: PerEpisode[Ints]
+    length: PerEpisode[Ints]
 
     @classmethod
     def of(cls, capacity: int) -> Self:
@@ -47,6 +48,10 @@ class Trail(NamedTuple):
         for position in range(self.length[0] - 1, -1, -1):
             future = self.rewards[self._place(position)] + gamma * future
         return future
+
+    def is_sound(self, rows: int, actions: int) -> bool:
+        fits = in_range(self.length, len(self.rows) + 1)
+        return fits and in_range(self.rows, rows) and in_range(self.actions, actions)
 
     def _place(self, position: int) -> int:
         return index((self.oldest[0] + position) & (len(self.rows) - 1))
