@@ -7,6 +7,11 @@ from valuelab.envs.names import INFO_MASKS
 
 FORMAT = 2
 
+# A format-1 checkpoint's arrays and generators, or whole parts, that have other names today.
+RENAMED_ARRAYS: dict[str, str] = {}
+NEW_SETTINGS: dict[str, tuple[str, ...]] = {}  # By agent: those that format 1 did not have.
+DROPPED_SETTINGS: dict[str, tuple[str, ...]] = {}  # By agent: those that only format 1 had.
+
 
 def upgraded_run(saved: Mapping[str, Any]) -> dict[str, Any]:
     """The contents of run.json."""
