@@ -51,6 +51,8 @@ def main(rounds):
                 is_best = true[scores[0]] >= true[scores[1]] - 1e-7 * abs(true[scores[1]])
                 verdicts["optimal" if is_best else "suboptimal", grade.optimal, grade.is_poor] += 1
                 held["having an optimum"].append(grade.optimal_return is not None)
+                if grade.optimal_return is None:
+                    print(f"{name}, round {salt}: no optimum.", *task.notes[-1:], grade.note)
     for field, hits in held.items():
         print(f"{field}: {sum(hits)} of {len(hits)}")
     for (truth, verdict, is_poor), count in sorted(verdicts.items(), key=str):
