@@ -34,7 +34,8 @@ UP, DOWN, LEFT, RIGHT = range(4)
     ],
 )
 def test_moves_worked_by_hand(name, cell, action, outcome):
-    assert WORLDS[name].move(cell, action) == outcome
+    (found,) = WORLDS[name].outcomes(cell, action)
+    assert (found.state, found.reward) == outcome
 
 
 def test_the_cliff_is_gymnasiums():

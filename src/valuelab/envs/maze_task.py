@@ -17,18 +17,20 @@ from valuelab.envs.task import Task
 from valuelab.envs.truth import Truth
 from valuelab.errors import ValuelabError
 from valuelab.jit import compiled, index, rarely
+from valuelab.maze.cells import CELLS
 from valuelab.maze.dynamics import Dynamics, observations_of
 from valuelab.maze.files import BUILT_IN, load_maze, to_toml
 from valuelab.maze.hidden_state import hidden_state
-from valuelab.maze.layout import ACTIONS, BADGE, GOAL, HELL, Maze, Observe, Rules
+from valuelab.maze.layout import ACTIONS, Maze, Observe, Rules
 from valuelab.maze.model import build_model
 from valuelab.mdp.findings import Finding
 from valuelab.mdp.model import MAX_STATES
+from valuelab.state import Unsaved, in_range
 from valuelab.uniforms import Uniforms
 
 MAZE_FILE = "maze.toml"
 _SPELT_CELLS = 1000  # A maze up to this size is written into a command, which then needs no file.
-_CELL, _HELD, _TURN = range(3)
+_CELL, _MEMORY, _TURN = range(3)
 _ALL_ALLOWED: Any = (True,) * len(ACTIONS)
 
 # Agents that see one maze in different ways share its model.
@@ -37,8 +39,8 @@ _model_of = functools.lru_cache(maxsize=2)(build_model)
 
 @compiled
 class MazeSimulator(NamedTuple):
-    dynamics: Dynamics
-    is_goal: Bools
+    dynamics: Unsaved[Dynamics]
+    is_goal: Unsaved[Bools]
     rng: Uniforms
     now: Ints
     numbers: Floats  # [turn, number]: this observation and the last take turns.
@@ -49,7 +51,7 @@ class MazeSimulator(NamedTuple):
         self._arrive(self.dynamics.start_cell(self.rng.random()), 0)
 
     def observe(self) -> Observation:
-        flags = self.now[_HELD] >> (self.dynamics.flags - self.row_flags)
+        flags = self.now[_MEMORY] >> (self.dynamics.flags - self.row_flags)
         row = index(self.now[_CELL] << self.row_flags | flags)
         return Observation(row, self.numbers[self.now[_TURN]], _ALL_ALLOWED)
 
@@ -57,10 +59,10 @@ class MazeSimulator(NamedTuple):
         direction = (
             self.dynamics.direction(action, self.rng.random()) if rarely(self.dynamics.slip > 0) else action
         )
-        cell, held, reward, terminated = self.dynamics.move(
-            index(self.now[_CELL]), self.now[_HELD], index(direction)
+        cell, memory, reward, terminated = self.dynamics.move(
+            index(self.now[_CELL]), self.now[_MEMORY], index(direction)
         )
-        self._arrive(cell, held)
+        self._arrive(cell, memory)
         return reward, terminated, False
 
     def succeeded(self) -> bool:
@@ -68,13 +70,17 @@ class MazeSimulator(NamedTuple):
 
     def state(self) -> tuple[int, int]:
         """The cell, and a memory that only `Dynamics` can read."""
-        return int(self.now[_CELL]), int(self.now[_HELD])
+        return int(self.now[_CELL]), int(self.now[_MEMORY])
 
-    def _arrive(self, cell: int, held: int) -> None:
+    def is_sound(self, rows: int, actions: int) -> bool:
+        limits = len(self.is_goal), 1 << self.dynamics.flags, len(self.numbers)
+        return in_range(self.now, limits) and in_range(self.numbers, len(self.is_goal))
+
+    def _arrive(self, cell: int, memory: int) -> None:
         if len(self.shows_numbers):
             self.now[_TURN] ^= 1
-            self.dynamics.show(cell, held, self.numbers[self.now[_TURN]])
-        self.now[_CELL], self.now[_HELD] = cell, held
+            self.dynamics.show(cell, memory, self.numbers[self.now[_TURN]])
+        self.now[_CELL], self.now[_MEMORY] = cell, memory
 
 
 class MazeTask(Task):
@@ -117,17 +123,17 @@ class MazeTask(Task):
         if built is None:
             self.notes += (f"The maze has over {MAX_STATES:,} states, so grades come from sampled episodes.",)
             return None
-        cells, held, seen = built.grid.cell, built.held, np.arange(built.model.states)
+        cells, memory, seen = built.grid.cell, built.memory, np.arange(built.model.states)
         if self.observe == "position":
             cells, seen = np.unique(cells, return_inverse=True)
-            held = 0 * cells
+            memory = 0 * cells
         return Truth(
-            built.model, observations_of(self.dynamics, cells, held, self.spaces.width), seen, built.grid
+            built.model, observations_of(self.dynamics, cells, memory, self.spaces.width), seen, built.grid
         )
 
     def simulator(self, rng: np.random.Generator, indexer: Indexer, needs_numbers: bool) -> MazeSimulator:
         numbers = np.zeros((2, self.spaces.width * needs_numbers))
-        is_goal = self.maze.grid.ravel() == GOAL
+        is_goal = self.maze.where("wins")
         return MazeSimulator(
             self.dynamics,
             is_goal,
@@ -160,8 +166,13 @@ class MazeTask(Task):
         return found
 
     def facts(self) -> dict[str, Any]:
-        nouns = {GOAL: "goal", BADGE: "badge", HELL: "hell cell"}
-        counts = {noun: len(self.maze.cells(letter)) for letter, noun in nouns.items()}
+        paying = sorted(
+            (kind for kind in CELLS if kind.reward is not None), key=lambda kind: kind.effect != "wins"
+        )
+        counts = {
+            kind.name + " cell" * (kind.phrase == kind.name): len(self.maze.cells(kind.code))
+            for kind in paying
+        }
         holds = [f"{count:,} {noun}{'s' * (count != 1)}" for noun, count in counts.items() if count]
         size = "{} × {}".format(*self.maze.shape)
         return {"maze": size, "holds": ", ".join(holds), **self.maze.rules.as_dict()}
@@ -188,8 +199,8 @@ class MazeTask(Task):
         sees_memory = max(self.spaces.width, old.spaces.width) > 2
         if self.maze.shape != old.maze.shape or (sees_memory and _places(self.maze) != _places(old.maze)):
             return None
-        env.now[_HELD] = self.dynamics.badge_bit[env.dynamics.badge_bit & env.now[_HELD] > 0].sum()
-        return env._replace(dynamics=self.dynamics, is_goal=self.maze.grid.ravel() == GOAL)
+        env.now[_MEMORY] = self.dynamics.badge_bit[env.dynamics.badge_bit & env.now[_MEMORY] > 0].sum()
+        return env._replace(dynamics=self.dynamics, is_goal=self.maze.where("wins"))
 
     def rows_before(self, old: "MazeTask", digits: list[int], old_digits: list[int]) -> Ints:
         """[row of a table]: the row for the same state before an edit, or −1. `digits` are the table's axes.

@@ -17,6 +17,7 @@ from valuelab.errors import ValuelabError
 from valuelab.jit import compiled, index, inline
 from valuelab.mdp.grid import Grid
 from valuelab.mdp.model import Model
+from valuelab.state import Unsaved, in_range
 from valuelab.uniforms import Uniforms
 
 
@@ -38,8 +39,8 @@ class ModelSimulator(NamedTuple):
     starts: Ints
     start_thresholds: Floats
     rows: Ints
-    numbers: Floats
-    allowed: Bools | None
+    numbers: Unsaved[Floats]
+    allowed: Unsaved[Bools | None]
     won: int
     rng: Uniforms
     now: Ints
@@ -67,6 +68,9 @@ class ModelSimulator(NamedTuple):
 
     def succeeded(self) -> bool:
         return bool(self.now[0] == self.won)
+
+    def is_sound(self, rows: int, actions: int) -> bool:
+        return in_range(self.now, self.won)
 
 
 class ModelTask(Task):

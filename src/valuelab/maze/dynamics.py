@@ -1,7 +1,7 @@
 """What a move does. The Gymnasium environments, the model and the training loop all step through here.
 
-The true state is (cell, held): cell is row × cols + col, and held has a bit for each badge
-collected, the first badge in reading order highest.
+The true state is (cell, memory). The cell is row × cols + col. Outside this package the memory is only
+passed along: it has a bit for each collectable that has been taken, the first in reading order highest.
 """
 
 from typing import NamedTuple, Self
@@ -10,7 +10,8 @@ import numpy as np
 
 from valuelab.arrays import Bools, Floats, Ints
 from valuelab.jit import compiled, index, inline
-from valuelab.maze.layout import BADGE, GOAL, HELL, MOVES, START, WALL, Maze
+from valuelab.maze.cells import CELLS
+from valuelab.maze.layout import MOVES, START, Maze
 
 
 @inline
@@ -35,12 +36,12 @@ class Dynamics(NamedTuple):
     def of(cls, maze: Maze) -> Self:
         rules, letters = maze.rules, maze.grid.ravel()
         prize = np.zeros(letters.size)
-        prize[letters == BADGE] = rules.badge_reward
-        prize[letters == HELL] = rules.hell_reward
-        prize[letters == GOAL] = rules.goal_reward
+        for kind in CELLS:
+            if kind.reward is not None:
+                prize[letters == kind.code] = getattr(rules, kind.rule)
         badge_bit = np.zeros(letters.size, np.int64)
-        badge_bit[maze.cells(BADGE)[: maze.flags]] = 1 << np.arange(maze.flags)[::-1]
-        ends = (letters == HELL) | (letters == GOAL)
+        badge_bit[maze.collectables] = 1 << np.arange(maze.flags)[::-1]
+        ends = maze.where("loses", "wins")
         neighbour = _neighbours(maze)
         has_moved = neighbour != np.arange(letters.size).repeat(4)
         return cls(
@@ -56,19 +57,19 @@ class Dynamics(NamedTuple):
         """The way that an action really goes, given a uniform draw from [0, 1)."""
         return sideways(action, int(draw < self.slip / 2)) if draw < self.slip else action
 
-    def move(self, cell: int, held: int, direction: int) -> tuple[int, int, float, bool]:
-        """The next cell, the badges then held, the reward, and whether the episode ends."""
+    def move(self, cell: int, memory: int, direction: int) -> tuple[int, int, float, bool]:
+        """The next cell, the memory then, the reward, and whether the episode ends."""
         way = 4 * cell + direction
         target = index(self.neighbour[way])
         bit = self.badge_bit[target]
-        reward = self.step_reward if held & bit else self.reward[way]
-        return target, held | bit, reward, self.ends[target]
+        reward = self.step_reward if memory & bit else self.reward[way]
+        return target, memory | bit, reward, self.ends[target]
 
-    def show(self, cell: int, held: int, out: Ints | Floats) -> None:
+    def show(self, cell: int, memory: int, out: Ints | Floats) -> None:
         """Write an observation: row, col and, where `out` has room, 1 for each badge collected."""
         out[0], out[1] = cell // self.cols, cell % self.cols
         for badge in range(len(out) - 2):
-            out[2 + badge] = held >> (self.flags - 1 - badge) & 1
+            out[2 + badge] = memory >> (self.flags - 1 - badge) & 1
 
 
 def observations_of(dynamics: Dynamics, cells: Ints, memories: Ints, width: int) -> Floats:
@@ -86,7 +87,7 @@ def memories_with(dynamics: Dynamics, collected: int) -> Ints:
 def _neighbours(maze: Maze) -> Ints:
     rows, cols = maze.shape
     cells = np.arange(rows * cols, dtype=np.int64).reshape(rows, cols)
-    walls = np.pad(maze.grid == WALL, 1, constant_values=True)
+    walls = np.pad(maze.where("blocks").reshape(rows, cols), 1, constant_values=True)
     blocked = [walls[1 + down : 1 + down + rows, 1 + right : 1 + right + cols] for down, right in MOVES]
     targets = [
         cells + ~wall * (down * cols + right) for wall, (down, right) in zip(blocked, MOVES, strict=True)

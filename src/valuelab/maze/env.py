@@ -11,7 +11,7 @@ import numpy as np
 from valuelab.arrays import Ints
 from valuelab.maze import keywords
 from valuelab.maze.dynamics import Dynamics
-from valuelab.maze.layout import ACTIONS, GOAL, Maze, Observe
+from valuelab.maze.layout import ACTIONS, Maze, Observe
 from valuelab.maze.view.renderer import FPS, Renderer
 from valuelab.maze.view.scene import Scene
 
@@ -41,7 +41,7 @@ class MazeEnv(gymnasium.Env[Ints, SupportsIndex]):
         self.render_mode = render_mode
         self._renderer = Renderer(self.maze, render_mode, self.metadata["render_modes"], sprites)
         self._observation_size = len(space.nvec)
-        self._max_steps = self.maze.rules.max_steps
+        self._max_steps, self._is_goal = self.maze.rules.max_steps, self.maze.where("wins")
         self._build_tables()
         self._begin(self._dynamics.start_cell(0.0))
 
@@ -52,15 +52,15 @@ class MazeEnv(gymnasium.Env[Ints, SupportsIndex]):
         size = self._observation_size
 
         @functools.lru_cache(maxsize=2**14)
-        def observation(cell: int, held: int) -> Ints:
+        def observation(cell: int, memory: int) -> Ints:
             out = np.empty(size, np.int64)
-            dynamics.show(cell, held, out)
+            dynamics.show(cell, memory, out)
             return out
 
         self._observation = observation
 
     def _begin(self, cell: int) -> None:
-        self._cell, self._held, self._terminated = cell, 0, False
+        self._cell, self._memory, self._terminated = cell, 0, False
         self._steps, self._action, self._total = 0, 0, 0.0
         self._draws: list[float] = []
 
@@ -74,7 +74,7 @@ class MazeEnv(gymnasium.Env[Ints, SupportsIndex]):
 
     @property
     def scene(self) -> Scene:
-        return Scene(self._cell, self._held, self._steps, self._action, self._total)
+        return Scene(self._cell, self._memory, self._steps, self._action, self._total)
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
@@ -98,16 +98,14 @@ class MazeEnv(gymnasium.Env[Ints, SupportsIndex]):
                 direction = dynamics.direction(
                     number, self._draws.pop() if self._draws else self._draw_ahead()
                 )
-            self._cell, self._held, reward, self._terminated = dynamics.move(
-                self._cell, self._held, direction
+            self._cell, self._memory, reward, self._terminated = dynamics.move(
+                self._cell, self._memory, direction
             )
             self._steps += 1
             self._action = number
             self._total += reward
         truncated = self._steps >= self._max_steps
-        info = (
-            {"is_success": self.maze.grid.item(self._cell) == GOAL} if self._terminated or truncated else {}
-        )
+        info = {"is_success": self._is_goal.item(self._cell)} if self._terminated or truncated else {}
         return self._show(), reward, self._terminated, truncated, info
 
     def render(self) -> Any:
@@ -124,4 +122,4 @@ class MazeEnv(gymnasium.Env[Ints, SupportsIndex]):
     def _show(self) -> Ints:
         if self.render_mode == "human":
             self.render()
-        return self._observation(self._cell, self._held).copy()
+        return self._observation(self._cell, self._memory).copy()

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from valuelab.errors import ValuelabError, unknown
+from valuelab.maze.cells import CELLS
 from valuelab.maze.grid_text import Alphabet, check_length, is_title, read_grid
 from valuelab.maze.layout import LETTERS, MAX_CELLS, Maze, Rules
 from valuelab.text_files import read_text
@@ -17,10 +18,11 @@ SUFFIXES = (".txt", ".csv", ".tsv", ".toml")
 
 _TITLE_CHARACTERS = 10_000
 
+_LEGEND = [f"{kind.letter.replace('.', '. or F')} for {kind.phrase}" for kind in CELLS]
 _ALPHABET = Alphabet(
     letters={letter: letter for letter in LETTERS.decode()} | {"F": "."},
     blank=".",
-    legend="S for a start, . or F for floor, # for a wall, B for a badge, H for hell and G for a goal",
+    legend=f"{', '.join(_LEGEND[:-1])} and {_LEGEND[-1]}",
 )
 
 

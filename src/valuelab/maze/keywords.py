@@ -10,22 +10,11 @@ import numpy as np
 from gymnasium import spaces
 
 from valuelab.errors import ValuelabError, unknown
+from valuelab.maze.cells import CELLS
 from valuelab.maze.files import load_maze
-from valuelab.maze.layout import (
-    ACTIONS,
-    BADGE,
-    FLOOR,
-    GOAL,
-    HELL,
-    START,
-    WALL,
-    Maze,
-    Observe,
-    Rules,
-    check_size,
-)
+from valuelab.maze.layout import ACTIONS, FLOOR, GOAL, START, Maze, Observe, Rules, check_size
 
-_CELL_LISTS = {"hell_states": HELL, "badge_states": BADGE, "wall_states": WALL}
+_CELL_LISTS = {f"{kind.name}_states": kind.code for kind in CELLS if kind.code not in (START, FLOOR, GOAL)}
 _KEYWORDS = ("maze", "grid_size", *_CELL_LISTS, "observe", "render_mode", "sprites", *Rules.declared())
 
 

@@ -2,16 +2,18 @@
 
 import dataclasses
 import functools
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
 
-from valuelab.arrays import Ints
+from valuelab.arrays import Bools, Ints
 from valuelab.errors import ValuelabError
+from valuelab.maze.cells import CELLS, Effect
 from valuelab.settings import Settings, setting
 
-START, FLOOR, WALL, BADGE, HELL, GOAL = LETTERS = b"S.#BHG"
+START, FLOOR, WALL, BADGE, HELL, GOAL = b"S.#BHG"
+LETTERS = bytes(kind.code for kind in CELLS)
 ACTIONS = ("up", "down", "left", "right")
 MOVES = ((-1, 0), (1, 0), (0, -1), (0, 1))
 
@@ -22,17 +24,20 @@ MAX_REWARD = 1e9
 Observe = Literal["position", "full"]
 
 
-def _reward(default: float, help: str) -> float:
-    return setting(default, help, low=-MAX_REWARD, high=MAX_REWARD)
+def _reward_rules() -> Any:
+    """A base class with a rule for each reward: `step_reward`, `badge_reward` and so on."""
+    rewards = {"step_reward": (-0.05, "Paid on every step, the last one too.")}
+    for kind in CELLS:
+        if kind.reward is not None:
+            ending = ", which ends the episode" * (kind.effect in ("loses", "wins"))
+            rewards[kind.rule] = kind.reward, f"Paid on entering {kind.phrase}{ending}."
+    rules = {name: setting(*said, low=-MAX_REWARD, high=MAX_REWARD) for name, said in rewards.items()}
+    return type("Rewards", (Settings,), {**rules, "__annotations__": dict.fromkeys(rules, float)})
 
 
-class Rules(Settings):
+class Rules(_reward_rules(), Settings):  # type: ignore[misc]
     _kind = "rule"
 
-    step_reward: float = _reward(-0.05, "Paid on every step, the last one too.")
-    badge_reward: float = _reward(2.0, "Paid on entering a badge.")
-    hell_reward: float = _reward(-5.0, "Paid on entering hell, which ends the episode.")
-    goal_reward: float = _reward(50.0, "Paid on entering a goal, which ends the episode.")
     badges: Literal["once", "respawn"] = setting("once", "A badge pays once an episode, or at each entry.")
     slip: float = setting(0.0, "The chance that a move goes sideways, half to each side.", low=0, high=1)
     max_steps: int = setting(1000, "An episode is cut short after this many steps.", low=1, high=1_000_000)
@@ -40,7 +45,7 @@ class Rules(Settings):
 
 @dataclasses.dataclass(frozen=True)
 class Maze:
-    """A valid maze. `rows` holds one clean string of `S.#BHG` a row; `files` reads what people write."""
+    """A valid maze. `rows` holds one clean string of `LETTERS` a row; `files` reads what people write."""
 
     rows: tuple[str, ...]
     rules: Rules = dataclasses.field(default_factory=Rules)
@@ -50,7 +55,8 @@ class Maze:
         check_size(len(self.rows), len(self.rows[0]) if self.rows else 0)
         letters = "".join(self.rows)
         if len({len(row) for row in self.rows}) > 1 or set(letters) - set(LETTERS.decode()):
-            raise ValuelabError("A maze's rows must be equally long, and made of the letters S . # B H G.")
+            known = " ".join(LETTERS.decode())
+            raise ValuelabError(f"A maze's rows must be equally long, and made of the letters {known}.")
         for letter, role in (("S", "start"), ("G", "goal")):
             if letter not in letters:
                 raise ValuelabError(f"The maze has no {role}. Mark at least one cell with {letter}.")
@@ -79,14 +85,21 @@ class Maze:
         return len(self.rows), len(self.rows[0])
 
     @functools.cached_property
-    def flags(self) -> int:
-        """How many badges the true state has to remember."""
-        return len(self.cells(BADGE)) if self.rules.badges == "once" else 0
-
-    @property
     def collectables(self) -> list[int]:
         """The cells that the true state remembers having visited, in reading order."""
-        return [int(cell) for cell in self.cells(BADGE)[: self.flags]]
+        return np.flatnonzero(self.where("collected")).tolist() if self.rules.badges == "once" else []
+
+    @property
+    def flags(self) -> int:
+        return len(self.collectables)
+
+    def where(self, *effects: Effect) -> Bools:
+        """[cell]: whether entering it has one of these effects."""
+        found = np.zeros(self.grid.size, bool)
+        for kind in CELLS:
+            if kind.effect in effects:
+                found |= self.grid.ravel() == kind.code
+        return found
 
     def cells(self, letter: int) -> Ints:
         """The cells that hold this letter, each as row × cols + col, in reading order."""

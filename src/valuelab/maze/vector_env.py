@@ -13,7 +13,7 @@ from valuelab.errors import ValuelabError
 from valuelab.jit import hot_kernel
 from valuelab.maze import keywords
 from valuelab.maze.dynamics import Dynamics
-from valuelab.maze.layout import ACTIONS, GOAL, Maze, Observe
+from valuelab.maze.layout import ACTIONS, Maze, Observe
 from valuelab.maze.view.renderer import FPS, Renderer
 from valuelab.maze.view.scene import Scene
 
@@ -60,7 +60,7 @@ class MazeVectorEnv(VectorEnv[Ints, Ints, Any]):
         self.render_mode = render_mode
         self._renderer = Renderer(self.maze, render_mode, self.metadata["render_modes"], sprites)
         self._dynamics = Dynamics.of(self.maze)
-        self._is_goal = self.maze.grid.ravel() == GOAL
+        self._is_goal = self.maze.where("wins")
         self._observation_size = len(space.nvec)
         self._episodes = np.zeros(self.num_envs, _EPISODE)
         self._episodes["over"] = True
@@ -115,12 +115,12 @@ def _advance(
     for copy in range(len(episodes)):
         now = episodes[copy]
         if now["over"]:
-            now["cell"], now["held"] = dynamics.start_cell(draws[copy]), 0
+            now["cell"], now["memory"] = dynamics.start_cell(draws[copy]), 0
             now["steps"], now["total"] = 0, 0.0
         else:
             direction = dynamics.direction(actions[copy], draws[copy])
-            now["cell"], now["held"], rewards[copy], terminated[copy] = dynamics.move(
-                now["cell"], now["held"], direction
+            now["cell"], now["memory"], rewards[copy], terminated[copy] = dynamics.move(
+                now["cell"], now["memory"], direction
             )
             now["steps"] += 1
             now["action"] = actions[copy]
@@ -128,5 +128,5 @@ def _advance(
             truncated[copy] = now["steps"] >= max_steps
         now["over"] = terminated[copy] | truncated[copy]
         any_over |= now["over"]
-        dynamics.show(now["cell"], now["held"], observations[copy])
+        dynamics.show(now["cell"], now["memory"], observations[copy])
     return any_over

@@ -12,8 +12,8 @@ from valuelab.maze.view.scene import Scene
 PINK = (255, 0, 255)
 
 
-def scene(cell=0, held=0):
-    return Scene(cell, held, steps=1, action=0, total=0.0)
+def scene(cell=0, memory=0):
+    return Scene(cell, memory, steps=1, action=0, total=0.0)
 
 
 def tile_at(painter, frame, row, col):
@@ -35,8 +35,8 @@ def test_each_kind_of_cell_has_a_look_of_its_own(width):
 
 def test_a_collected_badge_vanishes():
     with_badges, without = Painter(load_maze("SBBG")), Painter(load_maze("S.BG"))
-    assert (with_badges.frame(scene(held=0b10)) == without.frame(scene())).all()
-    assert (with_badges.frame(scene(held=0b00)) != without.frame(scene())).any()
+    assert (with_badges.frame(scene(memory=0b10)) == without.frame(scene())).all()
+    assert (with_badges.frame(scene(memory=0b00)) != without.frame(scene())).any()
 
 
 @pytest.mark.parametrize("change", [{"steps": 2}, {"action": 1}, {"total": 1.0}])

@@ -1,6 +1,8 @@
 """Gymnasium's toy-text environments, whose table `P` is their true model unless something overrides it."""
 
 import dataclasses
+import functools
+import itertools
 import random
 from typing import Any
 
@@ -14,9 +16,11 @@ from valuelab.envs.python.exploring.random_walk import CUT_NOTE, DEFAULT_STEP_LI
 from valuelab.envs.python.faults.endings import endless
 from valuelab.envs.python.hosting.adapter import Quirks
 from valuelab.envs.python.hosting.inspection import mask_method
+from valuelab.envs.python.hosting.named_goal import NamedGoal
 from valuelab.envs.python.hosting.source import Source
 from valuelab.envs.python.inference.grids import grid_of
 from valuelab.envs.python.sourced import SourcedTask
+from valuelab.mdp.enumeration import Outcome, State, enumerate_model
 from valuelab.mdp.findings import Finding
 from valuelab.mdp.grid import Grid
 from valuelab.mdp.model import Model
@@ -26,9 +30,9 @@ _TESTED_STEPS = 200
 
 class ToyTextTask(SourcedTask, ModelTask):
     def __init__(self, source: Source, exploring_seconds: float) -> None:
-        env, states = source.env, _reachable(source.env)
-        model, arrivals = _model(env, states, source.step_limit or DEFAULT_STEP_LIMIT, source.quirks)
-        ModelTask.__init__(self, source.name, model, _grid(env, model, states, arrivals), states, len(env.P))
+        env = source.env
+        model, grid, states = _modelled(env, source.step_limit or DEFAULT_STEP_LIMIT, source.quirks)
+        ModelTask.__init__(self, source.name, model, grid, states, len(env.P))
         if source.step_limit is None:
             self.notes += (CUT_NOTE,)
         SourcedTask.__init__(self, source, exploring_seconds)
@@ -68,53 +72,55 @@ def _outcomes(env: Any, state: int, action: int) -> list[Any]:
     return [outcome for outcome in env.P[state][action] if outcome[0] > 0]
 
 
-def _reachable(env: Any) -> Ints:
-    """The states in which an agent can come to act. Only an outcome's own flag says that it ends."""
-    states = np.flatnonzero(env.initial_state_distrib).tolist()
-    found = set(states)
-    for state in states:
-        for action in env.P[state]:
-            for _, arrival, _, ends in _outcomes(env, state, action):
-                if not ends and arrival not in found:
-                    found.add(arrival)
-                    states.append(arrival)
-    return np.sort(states)
+class _ToyWorld:
+    """A state is (its number, 0). Only an outcome's own flag says that it ends an episode."""
+
+    def __init__(self, env: Any, goal: NamedGoal | None) -> None:
+        self._env, self._goal = env, goal
+        self._letters = np.ravel(env.desc) if isinstance(env, FrozenLakeEnv) else None
+        self.actions = int(env.action_space.n)
+        self.width = max(len(_outcomes(env, state, action)) for state in env.P for action in env.P[state])
+        self.outcomes = functools.cache(self._padded_outcomes)
+
+    def _padded_outcomes(self, state: State, action: int) -> tuple[Outcome, ...]:
+        listed = _outcomes(self._env, state[0], action)
+        listed += [(0, *listed[0][1:])] * (self.width - len(listed))
+        return tuple(
+            Outcome(probability, (int(arrival), 0), reward, ends, ends and self._is_success(arrival, reward))
+            for probability, arrival, reward, ends in listed
+        )
+
+    def _is_success(self, arrival: int, reward: float) -> bool:
+        if self._goal:
+            return self._goal.is_met(arrival, reward)
+        return self._letters is None or bool(self._letters[arrival] == b"G")
 
 
-def _model(env: Any, states: Ints, max_steps: int, quirks: Quirks) -> tuple[Model, Ints]:
-    """The model, and the environment's own number for where each outcome lands."""
-    lists = [_outcomes(env, state, action) for state in states for action in range(env.action_space.n)]
-    most = max(map(len, lists))
-    padded = [outcomes + [(0, *outcomes[0][1:])] * (most - len(outcomes)) for outcomes in lists]
-    chance, arrival, reward, ends = (
-        np.array(padded, float).reshape(len(states), -1, most, 4).transpose(3, 0, 1, 2)
-    )
-    arrivals = arrival.astype(int)
-    is_lost = np.ravel(env.desc)[arrivals] != b"G" if isinstance(env, FrozenLakeEnv) else False
-    if quirks.goal:
-        is_lost = ~np.vectorize(quirks.goal.is_met)(arrivals, reward)
-    is_masked = isinstance(env, TaxiEnv) and quirks.masks_from_info_only
-    masks = [env.action_mask(state) for state in states] if is_masked else None
-    model = Model(
-        next_state=np.where(ends > 0, len(states) + is_lost, np.searchsorted(states, arrivals)),
-        chance=chance,
-        reward=reward,
-        allowed=np.ones(chance.shape[:2], bool) if masks is None else np.array(masks, bool),
-        start=env.initial_state_distrib[states],
-        max_steps=max_steps,
-        has_goal=True,
-    )
-    return model, arrivals
+def _modelled(env: Any, max_steps: int, quirks: Quirks) -> tuple[Model, Grid | None, Ints]:
+    """The model, its grid, and the environment's own number for each state."""
+    world, starts = _ToyWorld(env, quirks.goal), np.flatnonzero(env.initial_state_distrib)
+    shape, probabilities = (len(env.P), world.actions, world.width), env.initial_state_distrib[starts]
+    built = enumerate_model(world, np.c_[starts, 0 * starts], probabilities, shape, max_steps, sort=True)
+    assert built, "There is room for every state of the table."
+    model, states = built[0], built[1][:, 0]
+    if not isinstance(env, TaxiEnv):
+        return model, _grid(env, world, model, states), states
+    if quirks.masks_from_info_only:
+        model = dataclasses.replace(
+            model, allowed=np.array([env.action_mask(state) for state in states], bool)
+        )
+    return model, None, states
 
 
-def _grid(env: Any, model: Model, states: Ints, arrivals: Ints) -> Grid | None:
-    if isinstance(env, TaxiEnv):
-        return None
+def _grid(env: Any, world: _ToyWorld, model: Model, states: Ints) -> Grid | None:
     if isinstance(env, FrozenLakeEnv):
         letters = np.where(np.asarray(env.desc) == b"F", b".", env.desc).view(np.uint8)
     else:
         letters = np.where(env._cliff, ord("H"), ord(".")).astype(np.uint8)
         letters.flat[env.start_state_index], letters[-1, -1] = ord("S"), ord("G")
+    pairs = itertools.product(states.tolist(), range(world.actions))
+    landings = [outcome.state[0] for state, action in pairs for outcome in world.outcomes((state, 0), action)]
+    arrivals = np.reshape(landings, model.next_state.shape)
     here, there = (np.stack(divmod(cells, letters.shape[1]), axis=-1) for cells in (states, arrivals))
     grid = grid_of(model, here, there)
     return dataclasses.replace(grid, letters=letters, cell=states) if grid else None

@@ -37,9 +37,8 @@ class WorldEnv(gym.Env[Ints, Any]):
         return np.array(self._cell), {}
 
     def step(self, action: int) -> tuple[Ints, float, bool, bool, dict[str, Any]]:
-        self._cell, reward = self._world.move(self._cell, action)
+        ((_, self._cell, reward, has_won, _),) = self._world.outcomes(self._cell, action)
         self._steps, self._action, self._total = self._steps + 1, action, self._total + reward
-        has_won = self._world.letter(self._cell) == "G"
         return np.array(self._cell), reward, has_won, self._steps >= self._world.max_steps, {}
 
     def render(self) -> Any:

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from valuelab.maze.layout import ACTIONS, MOVES
+from valuelab.mdp.enumeration import Outcome, enumerate_model
 from valuelab.mdp.grid import Grid
 from valuelab.mdp.model import Model
 
@@ -42,33 +43,17 @@ class World:
         col = max(0, min(cell[1] + right, len(self.rows[0]) - 1))
         return cell if self.letter((row, col)) == "#" else (row, col)
 
-    def move(self, cell: Cell, action: int) -> tuple[Cell, float]:
-        return self.rule(self, cell, MOVES[action])
+    def outcomes(self, state: Cell, action: int) -> tuple[Outcome]:
+        cell, reward = self.rule(self, state, MOVES[action])
+        has_won = self.letter(cell) == "G"
+        return (Outcome(1.0, cell, reward, has_won, has_won),)
 
     def modelled(self) -> tuple[Model, Grid]:
-        cells, starts = self._reachable(), self.starts()
-        state = {cell: number for number, cell in enumerate(cells)}
-        moves = [[self.move(cell, action) for action in range(len(MOVES))] for cell in cells]
-        next_state = np.array([[[state.get(there, len(cells))] for there, _ in row] for row in moves])
-        model = Model(
-            next_state=next_state,
-            chance=np.ones(next_state.shape),
-            reward=np.array([[[reward] for _, reward in row] for row in moves]),
-            allowed=np.ones(next_state.shape[:2], bool),
-            start=np.array([cell in starts for cell in cells]) / len(starts),
-            max_steps=self.max_steps,
-            has_goal="G" in "".join(self.rows),
-        )
-        return model, Grid(self.letters, np.array(cells) @ (len(self.rows[0]), 1), np.array(MOVES), ACTIONS)
-
-    def _reachable(self) -> list[Cell]:
-        cells = self.starts()
-        for cell in cells:
-            for action in range(len(MOVES)):
-                there, _ = self.move(cell, action)
-                if there not in cells and self.letter(there) != "G":
-                    cells.append(there)
-        return sorted(cells)
+        starts, letters = self.starts(), self.letters
+        shape, has_goal = (letters.size, len(MOVES), 1), "G" in "".join(self.rows)
+        built = enumerate_model(self, starts, 1 / len(starts), shape, self.max_steps, has_goal, sort=True)
+        assert built, "There is room for every cell."
+        return built[0], Grid(letters, built[1] @ (letters.shape[1], 1), np.array(MOVES), ACTIONS)
 
 
 def _jumping(world: World, cell: Cell, move: Cell) -> tuple[Cell, float]:

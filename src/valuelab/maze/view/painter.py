@@ -10,8 +10,10 @@ import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
 from valuelab.arrays import Ints
-from valuelab.maze.layout import BADGE, GOAL, HELL, MOVES, START, WALL, Maze
+from valuelab.maze.cells import CELLS
+from valuelab.maze.layout import MOVES, START, WALL, Maze
 from valuelab.maze.view import artwork
+from valuelab.maze.view.canvas import Canvas
 from valuelab.maze.view.scene import Scene
 from valuelab.maze.view.sprites import load_sprites
 
@@ -45,7 +47,7 @@ class Painter:
             self._paint_floor(image, corner, *divmod(int(cell), self.maze.shape[1]))
         if self.tile < _HALO_BELOW:
             self._paint_halo(image, self._place(corner, row, col))
-        agent = self._picture(artwork.agent, scene.action if scene.steps else None)
+        agent = self._picture("agent", artwork.agent, *MOVES[scene.action] if scene.steps else (0, 0))
         image.paste(agent, self._place(corner, row, col), agent)
         self._paint_status(image, scene)
         if notice:
@@ -55,22 +57,24 @@ class Painter:
     def _place(self, corner: tuple[int, int], row: int, col: int) -> tuple[int, int]:
         return self._left + (col - corner[1]) * self.tile, _MARGIN + (row - corner[0]) * self.tile
 
-    def _picture(self, draw: Callable[..., Image.Image], *details: Any) -> Image.Image:
-        return self._sprites.get(draw.__name__) or _drawn(draw, self.tile, *details)
+    def _picture(self, name: str, draw: Callable[..., None], *details: Any) -> Image.Image:
+        return self._sprites.get(name) or _drawn(draw, self.tile, *details)
 
     def _paint_backdrop(self, corner: tuple[int, int]) -> Image.Image:
         """Everything in view as it stands when an episode begins, but for the agent."""
         image = Image.new("RGB", self.size, artwork.NAVY)
-        objects = {START: artwork.start, BADGE: artwork.badge, HELL: artwork.hell, GOAL: artwork.goal}
+        kinds = {kind.code: kind for kind in CELLS}
         for row in range(corner[0], corner[0] + self.view[0]):
             for col in range(corner[1], corner[1] + self.view[1]):
                 self._paint_floor(image, corner, row, col)
-                letter = self.maze.grid.item(row, col)
-                if letter == WALL:
+                kind = kinds[self.maze.grid.item(row, col)]
+                if kind.code == WALL:
                     joins = tuple(self._is_wall(row + down, col + right) for down, right in MOVES)
-                    picture = self._picture(artwork.wall, joins)
-                elif letter in objects:
-                    picture = self._picture(objects[letter])
+                    picture = self._picture(kind.name, artwork.wall, joins)
+                elif kind.draw:
+                    picture = self._picture(kind.name, kind.draw)
+                elif kind.colour:
+                    picture = self._picture(kind.name, artwork.plain, kind.colour)
                 else:
                     continue
                 image.paste(picture, self._place(corner, row, col), picture)
@@ -84,7 +88,8 @@ class Painter:
         if 0 <= row - corner[0] < self.view[0] and 0 <= col - corner[1] < self.view[1]:
             variant = (row + col) % 2 + 2 * ((row * 7 + col * col * 3) % 5)
             # Ours goes first, to show through any clear parts of the user's.
-            for picture in (_drawn(artwork.floor, self.tile, variant), self._picture(artwork.floor, variant)):
+            ours = _drawn(artwork.floor, self.tile, variant)
+            for picture in (ours, self._sprites.get("floor", ours)):
                 image.paste(picture, self._place(corner, row, col), picture)
 
     def _paint_halo(self, image: Image.Image, place: tuple[int, int]) -> None:
@@ -115,7 +120,7 @@ class Painter:
 
 def still_png(maze: Maze) -> bytes:
     """A maze as one picture, before the first step."""
-    frame = Painter(maze).frame(Scene(int(maze.cells(START)[0]), held=0, steps=0, action=0, total=0.0))
+    frame = Painter(maze).frame(Scene(int(maze.cells(START)[0]), memory=0, steps=0, action=0, total=0.0))
     Image.fromarray(frame).save(file := io.BytesIO(), "png")
     return file.getvalue()
 
@@ -127,8 +132,9 @@ def _view_start(position: int, length: int) -> int:
 
 
 @functools.lru_cache(maxsize=256)
-def _drawn(draw: Callable[..., Image.Image], tile: int, *details: Any) -> Image.Image:
-    return draw(tile, *details)
+def _drawn(draw: Callable[..., None], tile: int, *details: Any) -> Image.Image:
+    draw(canvas := Canvas(tile), *details)
+    return canvas.done()
 
 
 @functools.cache

@@ -2,13 +2,13 @@
 
 from typing import NamedTuple
 
-from valuelab.arrays import Ints
-from valuelab.maze.layout import ACTIONS, BADGE, FLOOR, GOAL, HELL, Maze
+from valuelab.maze.cells import CELLS
+from valuelab.maze.layout import ACTIONS, FLOOR, Maze
 
 
 class Scene(NamedTuple):
     cell: int
-    held: int
+    memory: int
     steps: int
     action: int  # The last one taken. It means nothing before the first step.
     total: float  # The return so far.
@@ -17,16 +17,15 @@ class Scene(NamedTuple):
         action = ACTIONS[self.action] if self.steps else "-"
         return {"Step": f"{self.steps:,}", "Action": action, "Return": format_return(self.total)}
 
-    def collected(self, maze: Maze) -> Ints:
-        """The cells whose badges are gone."""
-        taken = [badge for badge in range(maze.flags) if self.held >> (maze.flags - 1 - badge) & 1]
-        return maze.cells(BADGE)[taken]
+    def collected(self, maze: Maze) -> list[int]:
+        """The cells whose prizes are gone."""
+        return [cell for bit, cell in enumerate(reversed(maze.collectables)) if self.memory >> bit & 1]
 
     def ending(self, maze: Maze) -> str | None:
         """How the episode ended, if it has."""
-        endings = {GOAL: "Goal reached", HELL: "Fell into hell"}
-        out_of_steps = "Out of steps" if self.steps >= maze.rules.max_steps else None
-        return endings.get(int(maze.grid.flat[self.cell]), out_of_steps)
+        kind = next(kind for kind in CELLS if kind.code == maze.grid.flat[self.cell])
+        endings = {"wins": f"{kind.name.capitalize()} reached", "loses": f"Fell into {kind.phrase}"}
+        return endings.get(kind.effect, "Out of steps" if self.steps >= maze.rules.max_steps else None)
 
     def as_text(self, maze: Maze) -> str:
         """The grid, with A for the agent, above the status line."""

@@ -7,8 +7,9 @@ from pathlib import Path
 from PIL import Image, ImageOps
 
 from valuelab.errors import ValuelabError
+from valuelab.maze.cells import CELLS
 
-NAMES = ("agent", "goal", "badge", "hell", "wall", "floor", "start")
+NAMES = ("agent", *(kind.name for kind in reversed(CELLS)))
 SUFFIXES = (".png", ".jpg", ".jpeg", ".gif", ".bmp", ".webp")
 _FILL_THE_TILE = ("wall", "floor")
 
