@@ -42,7 +42,8 @@ def test_the_cliff_is_gymnasiums():
     for state, actions in gym.make("CliffWalking-v1").unwrapped.P.items():
         for ours, theirs in enumerate([0, 2, 3, 1]):
             ((_, there, reward, _),) = actions[theirs]
-            assert WORLDS["cliff-walking"].move(divmod(state, 12), ours) == (divmod(there, 12), reward)
+            (found,) = WORLDS["cliff-walking"].outcomes(divmod(state, 12), ours)
+            assert (found.state, found.reward) == (divmod(there, 12), reward)
 
 
 @pytest.mark.parametrize(
