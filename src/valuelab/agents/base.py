@@ -5,6 +5,8 @@ from typing import Any, ClassVar, Literal, Protocol, Self
 
 import numpy as np
 
+from valuelab.agents.one_class import learner_of
+from valuelab.agents.update import Equation, Update
 from valuelab.arrays import Floats
 from valuelab.envs.spaces import Spaces
 from valuelab.envs.steps import Observation, Step
@@ -32,8 +34,8 @@ class Learner(Protocol):
     def values(self, observation: Observation) -> Floats:
         """The value of each action. The array may be reused by the next call."""
 
-    def learn(self, step: Step, explorer: Any) -> float | None:
-        """Learn from one sampled step, and return the loss if there was an update."""
+    def learn(self, step: Step, explorer: Any) -> Update | float | None:
+        """Learn from one sampled step, and return the update, or just its loss, if there was one."""
 
 
 class Agent(Settings):
@@ -41,6 +43,7 @@ class Agent(Settings):
 
     name: ClassVar[str] = "agent"
     tabular: ClassVar[bool] = False  # It reads only an observation's row, never its numbers.
+    equation: ClassVar[Equation] = Equation()
     presets: ClassVar[Mapping[str, Mapping[str, Any]]] = {}
 
     gamma: float = setting(0.99, "The discount γ.", low=0, high=1)
@@ -127,8 +130,6 @@ class Agent(Settings):
 
     def build(self, spaces: Spaces, rows: int, rng: np.random.Generator) -> Learner:
         """A learner that knows nothing yet. By default, the agent's own `setup`, `values` and `learn`."""
-        from valuelab.agents.own.one_class import learner_of
-
         learner: Learner = learner_of(self, spaces, rows, rng)
         return learner
 

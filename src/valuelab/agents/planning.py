@@ -8,8 +8,7 @@ from typing import Any, Self
 import numpy as np
 
 from valuelab.agents.base import Agent
-from valuelab.agents.tabular.q_learning import QLearner
-from valuelab.agents.tabular.table import Table
+from valuelab.agents.tabular.q_learning import QLearning
 from valuelab.arrays import Floats
 from valuelab.envs.spaces import Spaces
 from valuelab.mdp import solve
@@ -44,8 +43,8 @@ class PlanningAgent(Agent):
         }
         return super().suited_to(spaces, rows).replace(**unused)
 
-    def build(self, spaces: Spaces, rows: int, rng: np.random.Generator) -> QLearner:
-        return QLearner(Table.of(rows, spaces.actions), self.gamma)
+    def build(self, spaces: Spaces, rows: int, rng: np.random.Generator) -> Any:
+        return QLearning().build(spaces, rows, rng)
 
     def learned(self, learner: Any) -> Arrays:
         return {"q": learner.table.q}

@@ -9,6 +9,7 @@ from valuelab.jit import compiled
 from valuelab.settings import setting
 from valuelab.state import PerEpisode, in_range
 
+TRACES_REMARK = "Earlier steps share the error, as far as their traces reach."
 _FAINTEST = 1e-3  # A trace that fades below this is dropped.
 
 

@@ -3,7 +3,10 @@
 import math
 from typing import NamedTuple
 
-from valuelab.jit import compiled
+from numba import types
+from numba.extending import overload
+
+from valuelab.jit import compiled, inline
 
 
 @compiled
@@ -25,9 +28,35 @@ class Update(NamedTuple):
         return Update(loss, row, action, old, target, step_size, new, next_value, updates)
 
 
+NO_UPDATE = Update(0.0)
+
+
 class Equation(NamedTuple):
     """The words for an `Update`'s numbers."""
 
     next_value: str = ""  # Its symbol, such as "max Q(s′, ·)", if the target is r + γ × next_value.
     meaning: str = ""  # That symbol in words.
     remark: str = ""  # What the numbers leave out.
+
+
+@inline
+def update_of(
+    row: int, action: int, old: float, target: float, step_size: float, next_value: float
+) -> Update:
+    """A step towards the target. Its loss is the squared error."""
+    error = target - old
+    return Update(error * error, row, action, old, target, step_size, old + step_size * error, next_value, 1)
+
+
+def loss_of(update: Update | float) -> float:
+    """A rule may return just its loss."""
+    return update.loss if isinstance(update, Update) else update
+
+
+@overload(loss_of, inline="always")
+def _compile_loss_of(update):  # type: ignore[no-untyped-def]
+    """Numba chooses by the argument's type, which is still optional after a test for None."""
+    kind = update.type if isinstance(update, types.Optional) else update
+    if isinstance(kind, types.BaseNamedTuple):
+        return lambda update: update.loss
+    return (lambda update: 0.0) if kind is types.none else (lambda update: update + 0.0)

@@ -8,6 +8,7 @@ import numpy as np
 from valuelab.agents.base import Learner
 from valuelab.agents.exploration import Explorer
 from valuelab.agents.greedy import best_action
+from valuelab.agents.update import loss_of
 from valuelab.arrays import Floats, Ints
 from valuelab.envs.indexer import Indexer
 from valuelab.envs.steps import Observation, Simulator, Step
@@ -79,10 +80,10 @@ def train_until(
             reward, terminated, truncated = env.step(action)
             steps, rewards = steps + 1, rewards + reward
             step = Step(state, action, reward, env.observe(), terminated, truncated or steps >= until_cut)
-            loss = learner.learn(step, explorer)
+            update = learner.learn(step, explorer)
             explorer.notice(step)
-            if loss is not None:
-                updates, losses = updates + 1, losses + loss
+            if update is not None:
+                updates, losses = updates + 1, losses + loss_of(update)
             state, is_over = step.next, step.terminated or step.truncated
         tally.add(steps, updates, rewards, losses)
         if is_over:

@@ -8,7 +8,7 @@ from valuelab.envs.names import INFO_MASKS
 FORMAT = 2
 
 # A format-1 checkpoint's arrays and generators, or whole parts, that have other names today.
-RENAMED_ARRAYS: dict[str, str] = {}
+RENAMED_ARRAYS: dict[str, str] = {"learner.visits": "learner.visits.counts"}
 NEW_SETTINGS: dict[str, tuple[str, ...]] = {}  # By agent: those that format 1 did not have.
 DROPPED_SETTINGS: dict[str, tuple[str, ...]] = {}  # By agent: those that only format 1 had.
 

@@ -7,8 +7,8 @@ import numpy as np
 
 from valuelab import jit
 from valuelab.agents.base import Agent
+from valuelab.agents.one_class import refuse_unused_methods, require_methods
 from valuelab.agents.own import guard, memory
-from valuelab.agents.own.one_class import refuse_unused_methods, require_methods
 from valuelab.agents.own.stand_in import stand_in
 from valuelab.arrays import Floats
 from valuelab.envs.spaces import Spaces
@@ -40,7 +40,7 @@ class OwnQFunction(QFunction):
         self.spaces, self.indexer, self.agent = built.spaces, built.indexer, built.agent
         self.own: Any = built.learner
         self._rng, self._blame = rng, (self.agent.name, self.spaces.actions)
-        require_methods(type(self.own), "values", "learn")
+        require_methods(type(self.own))
         self._plain = guard.PlainGuard(self.own, self.spaces.actions)
         self._values_at(Observation(0, self.spaces.low.copy(), None))  # Python explains mistakes best.
         is_compiled = jit.is_compiled(type(self.own))

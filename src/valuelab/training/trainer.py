@@ -5,11 +5,14 @@ import contextlib
 import math
 import time
 from collections.abc import Callable, Iterator
-from typing import Any
+from typing import Any, NamedTuple
 
+import numpy as np
+
+from valuelab import jit
 from valuelab.agents.base import Agent
 from valuelab.agents.exploration import Explorer
-from valuelab.envs.steps import Simulator
+from valuelab.envs.steps import Simulator, Step
 from valuelab.envs.task import Task
 from valuelab.errors import ValuelabError
 from valuelab.mdp.grade import Grade
@@ -31,6 +34,18 @@ _SMALL_MODEL = 200_000  # Outcomes. A model some times as large is read so many 
 
 class Diverged(ValuelabError):
     """The values became NaN or infinite."""
+
+
+class _Watched(NamedTuple):
+    learner: Any
+    seen: list[tuple[Step, Any]]
+
+    def values(self, observation: Any) -> Any:
+        return self.learner.values(observation)
+
+    def learn(self, step: Step, explorer: Explorer) -> Any:
+        self.seen.append((step, self.learner.learn(step, explorer)))
+        return self.seen[-1][1]
 
 
 class Setup:
@@ -158,6 +173,17 @@ class Trainer(Setup):
             yield
         finally:
             self._train_until = usual
+
+    @contextlib.contextmanager
+    def watching(self) -> Iterator[list[tuple[Step, Any]]]:
+        """Train as plain Python, and list each step with its update. A table gets the same bits that way."""
+        watched = _Watched(self.q_function.learner, [])
+        plain_loop = jit.bind(train_until, owner=object)
+        with (
+            self.using_loop(lambda env, _, *rest: plain_loop(env, watched, *rest)),
+            np.errstate(all="ignore"),
+        ):
+            yield watched.seen
 
     def exact_gap(self) -> float:
         """That of the greedy policy now; NaN where there is no model, or only an estimate."""

@@ -251,7 +251,7 @@ def test_a_question_copies_only_what_it_reads():
     assert vl.train(MAZE, Replaying).grade == vl.train(MAZE, Plain).grade
 
 
-@pytest.mark.parametrize("base", [vl.QLearning, vl.DQN, vl.ValueIteration])
+@pytest.mark.parametrize("base", [vl.DQN, vl.ValueIteration])
 @pytest.mark.parametrize("method", ["learn", "values", "setup"])
 def test_a_method_that_would_never_be_called_is_refused(base, method):
     parent = type("Parent", (base,), {method: getattr(Plain, method), "__module__": __name__})

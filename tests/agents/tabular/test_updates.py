@@ -38,7 +38,11 @@ def bench_for(cls, **settings):
 )
 def test_an_episode_of_one_step(cls, ending, target):
     bench = bench_for(cls)
-    assert bench.step(0, 0, 3, **ending) == (target - 1) ** 2
+    update = bench.step(0, 0, 3, **ending)
+    assert update[:7] == ((target - 1) ** 2, 0, 0, 1, target, 0.5, (1 + target) / 2)
+    assert update.updates == 1
+    if cls.equation.next_value:
+        assert update.next_value == (target - 3) / 0.5
     assert bench.q == [[(1 + target) / 2, 2], *Q[1:]]
 
 
@@ -80,7 +84,9 @@ def test_n_step_sarsa_waits_for_n_rewards_and_catches_up_at_the_end():
     assert bench.q == Q
     bench.step(1, 1, 2, 2)
     assert bench.q[0][0] == (1 + 1 + 2 / 2 + 32 / 4) / 2
-    bench.step(2, 1, 4, END)
+    update = bench.step(2, 1, 4, END)
+    assert (update.row, update.action, update.target, update.updates) == (1, 1, 4, 2)
+    assert update.loss == ((8 - 4) ** 2 + (32 - 4) ** 2) / 2
     assert bench.q[1:3] == [[4, (8 + 2 + 4 / 2) / 2], [16, (32 + 4) / 2]]
     assert bench.step(0, 1, 1, 1) is None
 

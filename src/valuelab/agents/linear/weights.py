@@ -37,13 +37,24 @@ class Weights(NamedTuple):
         return self.table.step_size(tile, action, error) / len(self.active)
 
 
+@compiled
 class LinearAgent(TabularAgent):
-    """Its learner keeps the values in a field called `weights`."""
+    """Weights over tiles. A subclass adds the rule, `learn`."""
 
     tabular = False
 
     tilings: int | None = setting(None, "How many shifted grids cover the observations.", low=1, high=256)
     tiles: int | None = setting(None, "Tiles along each continuous number, in each grid.", low=1, high=10_000)
+
+    def setup(self, spaces: Spaces, rows: int, rng: np.random.Generator) -> None:
+        tilings = self.tilings or 1
+        coder = TileCoder.of(spaces, tilings, self.tiles or 1)
+        table = self.new_table(spaces, coder.size)
+        table.q[...] /= tilings
+        self.weights = Weights(coder, table, np.zeros(tilings, int), np.zeros(spaces.actions))
+
+    def values(self, observation: Observation) -> Floats:
+        return self.weights.values(observation)
 
     def defaults(self, spaces: Spaces, rows: int) -> dict[str, Any]:
         continuous = int(np.count_nonzero(~spaces.counted))
@@ -59,13 +70,6 @@ class LinearAgent(TabularAgent):
             "epsilon_end": 0.0,
             "trials": 20,  # With shared weights a good policy can be unlearned.
         }
-
-    def new_weights(self, spaces: Spaces) -> Weights:
-        tilings = self.tilings or 1
-        coder = TileCoder.of(spaces, tilings, self.tiles or 1)
-        table = self.new_table(spaces, coder.size)
-        table.q[...] /= tilings
-        return Weights(coder, table, np.zeros(tilings, int), np.zeros(spaces.actions))
 
     def learned(self, learner: Any) -> Arrays:
         return {"weights": learner.weights.table.q}

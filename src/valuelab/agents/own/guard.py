@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from valuelab.agents.exploration import Explorer, Schedule
+from valuelab.agents.update import Update, loss_of
 from valuelab.arrays import Floats, Ints
 from valuelab.envs.crash import is_plumbing, users_traceback
 from valuelab.envs.steps import Observation, Step
@@ -32,14 +33,6 @@ def _checked(values: Floats, actions: int) -> Floats:
     return values
 
 
-@inline
-def _as_float(loss: float | None) -> float:
-    """A function of its own, since Numba drops a branch for None only where that is an argument."""
-    if loss is None:
-        return 0.0
-    return loss
-
-
 @compiled
 class CompiledGuard(NamedTuple):
     learner: Any
@@ -50,7 +43,7 @@ class CompiledGuard(NamedTuple):
 
     def learn(self, step: Step, explorer: Explorer) -> float | None:
         loss = self.learner.learn(step, GuardedExplorer(explorer, explorer.tries, explorer.schedule))
-        return None if loss is None else _as_float(loss)
+        return None if loss is None else loss_of(loss)
 
 
 @compiled
@@ -82,7 +75,7 @@ class PlainGuard:
     def learn(self, step: Step, explorer: Explorer) -> Any:
         self.last_seen = step.state
         loss = self.learner.learn(step, GuardedExplorer(explorer, explorer.tries, explorer.schedule))
-        if not (loss is None or isinstance(loss, numbers.Real)):
+        if not (loss is None or isinstance(loss, numbers.Real | Update)):
             raise TypeError(f"learn() must return its loss as one number, or nothing, not {loss!r}")
         return loss
 

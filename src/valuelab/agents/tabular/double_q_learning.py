@@ -3,13 +3,15 @@
 A(s, a) ← A(s, a) + α [r + γ B(s′, argmax A(s′, ·)) − A(s, a)]
 """
 
-from typing import NamedTuple
+from typing import Any
 
 import numpy as np
 
 from valuelab.agents.exploration import Explorer
 from valuelab.agents.greedy import any_best_action
 from valuelab.agents.tabular.table import Table, TabularAgent
+from valuelab.agents.targets import td_target
+from valuelab.agents.update import Equation, Update
 from valuelab.arrays import Floats
 from valuelab.envs.spaces import Spaces
 from valuelab.envs.steps import Observation, Step
@@ -19,41 +21,35 @@ from valuelab.uniforms import Uniforms
 
 
 @compiled
-class DoubleQLearner(NamedTuple):
-    first: Table
-    second: Table
-    gamma: float
-    rng: Uniforms
-    mean: Floats  # [action]
-
-    def values(self, observation: Observation) -> Floats:
-        for action in range(len(self.mean)):
-            self.mean[action] = (
-                self.first.q[observation.row, action] + self.second.q[observation.row, action]
-            ) / 2
-        return self.mean
-
-    def learn(self, step: Step, explorer: Explorer) -> float:
-        if self.rng.random() < 0.5:
-            return self._update(self.first, self.second, step)
-        return self._update(self.second, self.first, step)
-
-    def _update(self, chooser: Table, judge: Table, step: Step) -> float:
-        future = 0.0
-        if not step.terminated:
-            best = any_best_action(chooser.q[step.next.row], step.next.allowed, self.rng)
-            future = judge.q[step.next.row, best]
-        return chooser.move_towards(step.state.row, step.action, step.reward + self.gamma * future)
-
-
 class DoubleQLearning(TabularAgent):
     """One table picks the best action and the other values it, so that luck is not taken for worth."""
 
     name = "double-q-learning"
+    equation = Equation("B(s′, argmax A)", "other table's value")
 
-    def build(self, spaces: Spaces, rows: int, rng: np.random.Generator) -> DoubleQLearner:
-        first, second = self.new_table(spaces, rows), self.new_table(spaces, rows)
-        return DoubleQLearner(first, second, self.gamma, Uniforms.of(rng), np.zeros(spaces.actions))
+    def setup(self, spaces: Spaces, rows: int, rng: np.random.Generator) -> None:
+        self.first, self.second = self.new_table(spaces, rows), self.new_table(spaces, rows)
+        self.rng = Uniforms.of(rng)
+        self.mean = np.zeros(spaces.actions)
 
-    def learned(self, learner: DoubleQLearner) -> Arrays:
+    def values(self, observation: Observation) -> Floats:
+        row = observation.row
+        for action in range(len(self.mean)):
+            self.mean[action] = (self.first.q[row, action] + self.second.q[row, action]) / 2
+        return self.mean
+
+    def learn(self, step: Step, explorer: Explorer) -> Update:
+        if self.rng.random() < 0.5:
+            return self._update(self.first, self.second, step)
+        return self._update(self.second, self.first, step)
+
+    def _update(self, a: Table, b: Table, step: Step) -> Update:
+        next_value = 0.0
+        if not step.terminated:
+            best = any_best_action(a.q[step.next.row], step.next.allowed, self.rng)
+            next_value = b.q[step.next.row, best]
+        target = td_target(step.reward, self.gamma, next_value)
+        return a.move_towards(step.state.row, step.action, target, next_value)
+
+    def learned(self, learner: Any) -> Arrays:
         return {"q_first": learner.first.q, "q_second": learner.second.q}

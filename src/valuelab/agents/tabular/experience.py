@@ -6,6 +6,7 @@ import numpy as np
 
 from valuelab.agents.greedy import best_value, is_allowed
 from valuelab.agents.tabular.table import Table, TabularAgent
+from valuelab.agents.update import Equation, Update
 from valuelab.arrays import Bools, Floats, Ints
 from valuelab.envs.spaces import Spaces
 from valuelab.envs.steps import Step
@@ -60,11 +61,11 @@ class Experience(NamedTuple):
                 self.allowed[next_row, choice] = is_allowed(step.next.allowed, choice)
             self.best[next_row] = np.nan
 
-    def update(self, table: Table, gamma: float, row: int, action: int) -> float:
-        """Move a value towards its target. Returns the squared error."""
-        loss = table.move_towards(row, action, self.target(table.q, gamma, row, action))
+    def update(self, table: Table, gamma: float, row: int, action: int) -> Update:
+        """Move a value towards its target."""
+        update = table.move_towards(row, action, self.target(table.q, gamma, row, action))
         self.best[row] = best_value(table.q[row], self.allowed[row])
-        return loss
+        return update
 
     def target(self, q: Floats, gamma: float, row: int, action: int) -> float:
         """Σ p(s′ | s, a) [r + γ max Q(s′, ·)], with each chance as it has been observed."""
@@ -118,7 +119,13 @@ class Experience(NamedTuple):
 class ModelBasedAgent(TabularAgent):
     """Its model does the averaging, so its α has no need to fall."""
 
+    equation = Equation(remark="The target averages all that has followed this action so far.")
+
     planning_steps: int = setting(5, "Updates from the learned model for each real step.", low=0, high=10_000)
+
+    def setup(self, spaces: Spaces, rows: int, rng: np.random.Generator) -> None:
+        super().setup(spaces, rows, rng)
+        self.model = Experience.of(rows, spaces.actions)
 
     def defaults(self, spaces: Spaces, rows: int) -> dict[str, Any]:
         return super().defaults(spaces, rows) | {"patience": 0.0}

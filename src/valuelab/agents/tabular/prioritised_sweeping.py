@@ -3,45 +3,41 @@
 Update the value that the learned model says is furthest out, then queue the actions that lead to it.
 """
 
-from typing import NamedTuple
-
 import numpy as np
 
 from valuelab.agents.exploration import Explorer
-from valuelab.agents.tabular.experience import NONE, Experience, ModelBasedAgent
+from valuelab.agents.tabular.experience import NONE, ModelBasedAgent
 from valuelab.agents.tabular.priority_queue import PriorityQueue
-from valuelab.agents.tabular.table import Table
-from valuelab.arrays import Floats
+from valuelab.agents.update import Update
 from valuelab.envs.spaces import Spaces
-from valuelab.envs.steps import Observation, Step
+from valuelab.envs.steps import Step
 from valuelab.jit import compiled, index
 
 
 @compiled
-class SweepingLearner(NamedTuple):
-    table: Table
-    gamma: float
-    planning_steps: int
-    model: Experience
-    queue: PriorityQueue  # Of row × actions + action.
+class PrioritisedSweeping(ModelBasedAgent):
+    """Dyna-Q that works backwards from each surprise."""
 
-    def values(self, observation: Observation) -> Floats:
-        return self.table.q[observation.row]
+    name = "prioritised-sweeping"
+    cost = 8
 
-    def learn(self, step: Step, explorer: Explorer) -> float:
+    def setup(self, spaces: Spaces, rows: int, rng: np.random.Generator) -> None:
+        super().setup(spaces, rows, rng)
+        self.queue = PriorityQueue.of(rows * spaces.actions)  # Of row × actions + action.
+
+    def learn(self, step: Step, explorer: Explorer) -> Update:
         self.model.record(step)
-        loss = self._update(step.state.row, step.action)
-        for _ in range(self.planning_steps):
-            if self.queue.length[0] == 0:
-                break
+        update, planned = self._update(step.state.row, step.action), 0
+        while planned < self.planning_steps and self.queue.length[0]:
             row, action = divmod(self.queue.pop(), self.table.q.shape[1])
             self._update(index(row), index(action))
-        return loss
+            planned += 1
+        return update.first_of(1 + planned, update.loss)
 
-    def _update(self, row: int, action: int) -> float:
+    def _update(self, row: int, action: int) -> Update:
         q, model = self.table.q, self.model
         before = model.value(q, row)
-        loss = model.update(self.table, self.gamma, row, action)
+        update = model.update(self.table, self.gamma, row, action)
         if model.value(q, row) != before:
             outcome = model.first_into[row]
             while outcome != NONE:
@@ -49,15 +45,4 @@ class SweepingLearner(NamedTuple):
                 error = model.target(q, self.gamma, source, move) - q[source, move]
                 self.queue.offer(index(source * q.shape[1] + move), abs(error))
                 outcome = model.next_into[index(outcome)]
-        return loss
-
-
-class PrioritisedSweeping(ModelBasedAgent):
-    """Dyna-Q that works backwards from each surprise."""
-
-    name = "prioritised-sweeping"
-    cost = 8
-
-    def build(self, spaces: Spaces, rows: int, rng: np.random.Generator) -> SweepingLearner:
-        model, queue = Experience.of(rows, spaces.actions), PriorityQueue.of(rows * spaces.actions)
-        return SweepingLearner(self.new_table(spaces, rows), self.gamma, self.planning_steps, model, queue)
+        return update

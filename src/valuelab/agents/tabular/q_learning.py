@@ -1,35 +1,34 @@
 """Q-learning (Watkins, 1989): Q(s, a) ← Q(s, a) + α [r + γ max Q(s′, ·) − Q(s, a)]."""
 
-from typing import Any, ClassVar, NamedTuple
-
-import numpy as np
+from typing import Any, ClassVar
 
 from valuelab.agents.exploration import Explorer
 from valuelab.agents.greedy import best_value
-from valuelab.agents.tabular.table import Table, TabularAgent
-from valuelab.arrays import Floats
+from valuelab.agents.tabular.table import TabularAgent
+from valuelab.agents.targets import td_target
+from valuelab.agents.update import Equation, Update
 from valuelab.envs.spaces import Spaces
-from valuelab.envs.steps import Observation, Step
+from valuelab.envs.steps import Step
 from valuelab.jit import compiled
 
 
 @compiled
-class QLearner(NamedTuple):
-    table: Table
-    gamma: float
-
-    def values(self, observation: Observation) -> Floats:
-        return self.table.q[observation.row]
-
-    def learn(self, step: Step, explorer: Explorer) -> float:
-        future = 0.0 if step.terminated else best_value(self.values(step.next), step.next.allowed)
-        return self.table.move_towards(step.state.row, step.action, step.reward + self.gamma * future)
-
-
 class QLearning(TabularAgent):
     """Learns the greedy policy's values, whatever it does meanwhile."""
 
     name = "q-learning"
+    equation = Equation("max Q(s′, ·)", "best next value")
+
+    def learn(self, step: Step, explorer: Explorer) -> Update:
+        next_value = 0.0 if step.terminated else best_value(self.values(step.next), step.next.allowed)
+        target = td_target(step.reward, self.gamma, next_value)
+        return self.table.move_towards(step.state.row, step.action, target, next_value)
+
+    def defaults(self, spaces: Spaces, rows: int) -> dict[str, Any]:
+        """The full budget soon covers a small table. The rest is best spent close to the greedy path."""
+        is_ample = not (self.steps or self.episodes or spaces.slow_steps) and rows * spaces.actions <= 2**13
+        return super().defaults(spaces, rows) | ({"epsilon_span": 0.2, "dither": 0.25} if is_ample else {})
+
     presets: ClassVar[dict[str, dict[str, Any]]] = {
         "classic": {
             "gamma": 0.9,
@@ -44,11 +43,3 @@ class QLearning(TabularAgent):
             "epsilon_per": "episode",
         }
     }
-
-    def defaults(self, spaces: Spaces, rows: int) -> dict[str, Any]:
-        """The full budget soon covers a small table. The rest is best spent close to the greedy path."""
-        is_ample = not (self.steps or self.episodes or spaces.slow_steps) and rows * spaces.actions <= 2**13
-        return super().defaults(spaces, rows) | ({"epsilon_span": 0.2, "dither": 0.25} if is_ample else {})
-
-    def build(self, spaces: Spaces, rows: int, rng: np.random.Generator) -> QLearner:
-        return QLearner(self.new_table(spaces, rows), self.gamma)

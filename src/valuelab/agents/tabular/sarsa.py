@@ -1,34 +1,21 @@
 """SARSA (Rummery and Niranjan, 1994): Q(s, a) ← Q(s, a) + α [r + γ Q(s′, a′) − Q(s, a)]."""
 
-from typing import NamedTuple
-
-import numpy as np
-
 from valuelab.agents.exploration import Explorer
-from valuelab.agents.tabular.table import OnPolicyAgent, Table
-from valuelab.arrays import Floats
-from valuelab.envs.spaces import Spaces
-from valuelab.envs.steps import Observation, Step
+from valuelab.agents.tabular.table import OnPolicyAgent
+from valuelab.agents.targets import td_target
+from valuelab.agents.update import Equation, Update
+from valuelab.envs.steps import Step
 from valuelab.jit import compiled
 
 
 @compiled
-class SarsaLearner(NamedTuple):
-    table: Table
-    gamma: float
-
-    def values(self, observation: Observation) -> Floats:
-        return self.table.q[observation.row]
-
-    def learn(self, step: Step, explorer: Explorer) -> float:
-        future = 0.0 if step.terminated else self.values(step.next)[explorer.next_action(self, step)]
-        return self.table.move_towards(step.state.row, step.action, step.reward + self.gamma * future)
-
-
 class Sarsa(OnPolicyAgent):
     """Learns the values of the policy that it follows, exploration and all."""
 
     name = "sarsa"
+    equation = Equation("Q(s′, a′)", "next action's value")
 
-    def build(self, spaces: Spaces, rows: int, rng: np.random.Generator) -> SarsaLearner:
-        return SarsaLearner(self.new_table(spaces, rows), self.gamma)
+    def learn(self, step: Step, explorer: Explorer) -> Update:
+        next_value = 0.0 if step.terminated else self.values(step.next)[explorer.next_action(self, step)]
+        target = td_target(step.reward, self.gamma, next_value)
+        return self.table.move_towards(step.state.row, step.action, target, next_value)

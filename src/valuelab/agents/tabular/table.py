@@ -6,8 +6,10 @@ from typing import Any, ClassVar, NamedTuple, Self
 import numpy as np
 
 from valuelab.agents.base import Agent
+from valuelab.agents.update import Update, update_of
 from valuelab.arrays import Floats
 from valuelab.envs.spaces import Spaces
+from valuelab.envs.steps import Observation
 from valuelab.jit import compiled
 from valuelab.settings import setting
 from valuelab.state import Arrays, Counts
@@ -27,11 +29,16 @@ class Table(NamedTuple):
         q = np.full((rows, actions), float(start))
         return cls(q, float(learning_rate), float(patience), np.zeros(q.shape, int))
 
-    def move_towards(self, row: int, action: int, target: float) -> float:
-        """Q ← Q + α (target − Q). Returns the squared error."""
-        error = target - self.q[row, action]
-        self.q[row, action] += self.step_size(row, action, error) * error
-        return error * error
+    def move_towards(self, row: int, action: int, target: float, next_value: float = math.nan) -> Update:
+        """Q ← Q + α (target − Q)."""
+        update = self.update_towards(row, action, target, next_value)
+        self.q[row, action] = update.new
+        return update
+
+    def update_towards(self, row: int, action: int, target: float, next_value: float) -> Update:
+        """The same, for a rule that changes Q itself."""
+        old = self.q[row, action]
+        return update_of(row, action, old, target, self.step_size(row, action, target - old), next_value)
 
     def step_size(self, row: int, action: int, error: float) -> float:
         """α falls only as the error changes sign (Kesten, 1958): it stays high where nothing is random."""
@@ -43,8 +50,9 @@ class Table(NamedTuple):
         return self.learning_rate * self.patience / (self.patience + max(reversals - 2, 0))
 
 
+@compiled
 class TabularAgent(Agent):
-    """Its learner keeps the values in a field called `table`."""
+    """A table of action values. A subclass adds the rule, `learn`."""
 
     tabular = True
     cost: ClassVar[float] = 1  # The time that a step takes, beside Q-learning's.
@@ -54,6 +62,12 @@ class TabularAgent(Agent):
         None, "A value's α has halved once its error has changed sign this often; 0 keeps α constant.", low=0
     )
     initial_value: float = setting(0.0, "What the table starts at; a high value is optimism.")
+
+    def setup(self, spaces: Spaces, rows: int, rng: np.random.Generator) -> None:
+        self.table = self.new_table(spaces, rows)
+
+    def values(self, observation: Observation) -> Floats:
+        return self.table.q[observation.row]
 
     def defaults(self, spaces: Spaces, rows: int) -> dict[str, Any]:
         entries = rows * spaces.actions

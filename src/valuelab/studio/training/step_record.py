@@ -104,8 +104,8 @@ class _WatchedTable(Table):
         self.updates.append(Update(int(row), int(action), self.q[row, action], error, size))
         return size
 
-    def move_towards(self, row: int, action: int, target: float) -> float:
-        loss = super().move_towards(row, action, target)
+    def move_towards(self, row: int, action: int, target: float, next_value: float = np.nan) -> Any:
+        loss = super().move_towards(row, action, target, next_value)
         self.updates[-1].target, self.updates[-1].new = target, self.q[row, action]
         return loss
 

@@ -1,0 +1,142 @@
+"""From an agent that is one class, with `setup` and its rule beside its settings, to one run's learner.
+
+Compiled code cannot hold an ordinary object, so a `@compiled` agent's attributes and methods are moved
+to a NamedTuple.
+"""
+
+import functools
+import importlib
+import inspect
+import numbers
+from collections.abc import Iterable
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from valuelab import jit
+from valuelab.envs.spaces import Spaces
+from valuelab.errors import ValuelabError
+
+_SETUP = {"setup": "spaces, rows, rng"}
+_METHODS = {"values": "observation", "learn": "step, explorer"}
+_COMPILABLE = (numbers.Number, np.generic, np.ndarray, np.random.Generator, tuple, str, type(None))
+
+
+def learner_of(agent: Any, spaces: Spaces, rows: int, rng: np.random.Generator) -> Any:
+    """Settings are frozen and shared between runs, so each run sets up a copy that it may change."""
+    cls: Any = type(agent)
+    require_methods(cls, _SETUP | _METHODS)
+    learner: Any = object.__new__(_thawed(cls))
+    vars(learner).update(vars(agent))
+    learner.setup(spaces, rows, rng)
+    if not _replaced_methods(cls) and _methods(ours := _built_in_base(cls)):
+        # A setting's type may vary from run to run, and each mix of types would be compiled afresh.
+        cls, fields = ours, vars(learner).keys() - (vars(agent).keys() - _names_read(ours))
+    elif jit.is_compiled(cls):
+        fields = _users_fields(learner)
+    else:
+        return learner
+    return _tuple_class(cls, *sorted(fields))(**{name: getattr(learner, name) for name in fields})
+
+
+def require_methods(cls: type, methods: dict[str, str] = _METHODS) -> None:
+    for name, parameters in methods.items():
+        if not _takes(getattr(cls, name, None), 1 + len(parameters.split())):
+            raise ValuelabError(f"{cls.__name__} needs a method {name}(self, {parameters}).")
+
+
+def refuse_unused_methods(cls: type) -> None:
+    """For a user's agent whose learner is one of ours, which would pass for theirs."""
+    if unused := [f"{name}()" for name in _replaced_methods(cls)]:
+        raise ValuelabError(
+            f"{cls.__name__} defines {' and '.join(unused)}, which would never be called: a subclass of "
+            f"{_built_in_base(cls).__name__} can change only its settings. For a rule of your own, "
+            "subclass vl.Agent and write setup(), values() and learn(), as in docs/your-own-agent.md."
+        )
+
+
+@functools.cache
+def _takes(method: Any, arguments: int) -> bool:
+    try:
+        inspect.signature(method).bind(*range(arguments))
+    except TypeError:
+        return False
+    return True
+
+
+@functools.cache
+def _thawed(cls: type) -> type:
+    thawed: Any = type(cls.__name__, (cls,), {"__module__": cls.__module__})
+    thawed.__setattr__ = object.__setattr__
+    return thawed
+
+
+def _users_fields(learner: Any) -> set[str]:
+    names = _users_members(type(learner)).keys() | vars(learner).keys()
+    fields = {name for name in names if name[0] != "_" and isinstance(getattr(learner, name), _COMPILABLE)}
+    for name, value in vars(learner).items():
+        if name not in fields:
+            raise ValuelabError(
+                f"{type(learner).__name__}.{name}, a {type(value).__name__}, cannot be compiled. Keep "
+                "arrays, numbers and the rng, under names with no leading underscore. Or remove @compiled."
+            )
+    return fields
+
+
+@functools.cache
+def _tuple_class(cls: type, *fields: str) -> Any:
+    learner: Any = NamedTuple(cls.__name__, [(name, Any) for name in fields])  # type: ignore[misc]
+    if jit.is_users(cls):
+        learner.__module__ = cls.__module__
+    else:  # Numba's cache finds it again by this name.
+        learner.__qualname__ = " ".join([cls.__module__.replace(".", "/"), cls.__name__, *fields])
+    for name, member in _users_members(cls).items():
+        if inspect.isfunction(member):
+            setattr(learner, name, member)
+    jit.compiled(learner)  # Before our methods are added, which must not get a user's bounds checks.
+    for name, method in _methods(_built_in_base(cls)).items():
+        if name not in vars(learner):
+            setattr(learner, name, method)
+    return learner
+
+
+def __getattr__(name: str) -> Any:
+    if " " not in name:
+        raise AttributeError(name)
+    module, cls, *fields = name.split()
+    return _tuple_class(getattr(importlib.import_module(module.replace("/", ".")), cls), *fields)
+
+
+def _built_in_base(cls: type) -> type:
+    return next(base for base in cls.__mro__ if not jit.is_users(base))
+
+
+def _users_members(cls: type) -> dict[str, Any]:
+    return _members(base for base in cls.__mro__[:-1] if jit.is_users(base))
+
+
+def _methods(built_in: type) -> dict[str, Any]:
+    members = _members(filter(jit.is_compiled, built_in.__mro__))
+    return {name: member for name, member in members.items() if inspect.isfunction(member)}
+
+
+def _members(bases: Iterable[type]) -> dict[str, Any]:
+    """The first base wins."""
+    return {name: one for base in [*bases][::-1] for name, one in vars(base).items() if name[:2] != "__"}
+
+
+@functools.cache
+def _names_read(built_in: type) -> set[str]:
+    """The attributes that the rule mentions, in its own methods and those that they call."""
+    methods, names = _methods(built_in), list(_METHODS)
+    for name in names:
+        if name in methods:
+            names += set(methods[name].__code__.co_names).difference(names)
+    return set(names)
+
+
+def _replaced_methods(cls: type) -> list[str]:
+    """Those of the rule that a user wrote."""
+    built_in = _built_in_base(cls)
+    ours = _SETUP.keys() | _METHODS.keys() | (_names_read(built_in) & _methods(built_in).keys())
+    return [name for name in _users_members(cls) if name in ours]
