@@ -3,9 +3,9 @@
 from typing import NamedTuple, Self
 
 import numpy as np
-from numpy.typing import NDArray
 
 from valuelab.jit import compiled
+from valuelab.state import Counts
 
 _word = np.uint64
 
@@ -17,7 +17,7 @@ class Uniforms(NamedTuple):
     A NumPy generator costs a call for each number, and 10 µs each time that it enters a kernel.
     """
 
-    state: NDArray[np.uint64]
+    state: Counts
 
     @classmethod
     def of(cls, rng: np.random.Generator) -> Self:

@@ -19,7 +19,7 @@ from valuelab.agents.catalogue import AGENTS
 from valuelab.agents.planning import PlanningAgent
 from valuelab.envs.resolve import open_task
 from valuelab.training import checkpoint
-from valuelab.training.checkpoint import LATEST, PREVIOUS, Checkpoints, state
+from valuelab.training.checkpoint import LATEST, PREVIOUS, Checkpoints
 from valuelab.training.grading import greedy_policy
 from valuelab.training.q_function import QFunction
 from valuelab.training.trainer import Trainer
@@ -175,16 +175,21 @@ WITH_INDICES = {
 }
 
 
+def contents(trainer):
+    """The arrays and the record of its checkpoint."""
+    return checkpoint._contents(trainer, Checkpoints(trainer, None, None)._flatten())
+
+
 def halfway(agent, task):
     trainer = Trainer(task, agent, 3, moments=2)
     trainer.step_cap = 10
     next(_ for _ in trainer.chunks(seconds=np.inf) if trainer.spent > 110)
-    return trainer, state.take(trainer)
+    return trainer, contents(trainer)
 
 
 def carry_on_from(forged, trainer, folder):
     """With a right checksum. The loop runs as Python here, where a wild index raises an IndexError."""
-    Checkpoints(trainer, folder, None)._write(forged)
+    Checkpoints(trainer, folder, None)._write(*forged)
     heir = Trainer(trainer.task, trainer.agent, 3, moments=2)
     Checkpoints(heir, folder, None).restore()
     is_used = heir.spent > 0
@@ -196,11 +201,11 @@ def carry_on_from(forged, trainer, folder):
 @pytest.mark.parametrize("case", WITH_INDICES)
 def test_no_forged_index_reaches_the_loop(case, tmp_path):
     trainer, (arrays, numbers) = halfway(*WITH_INDICES[case])
-    assert carry_on_from(state.State(arrays, numbers), trainer, tmp_path)
+    assert carry_on_from((arrays, numbers), trainer, tmp_path)
     for name, array in arrays.items():
         if array.dtype.kind == "i" or name.endswith("inputs"):
             for wild in (10**6, -(10**6)):
-                carry_on_from(state.State(arrays | {name: 0 * array + wild}, numbers), trainer, tmp_path)
+                carry_on_from((arrays | {name: 0 * array + wild}, numbers), trainer, tmp_path)
 
 
 @pytest.mark.parametrize(
@@ -215,7 +220,7 @@ def test_no_forged_index_reaches_the_loop(case, tmp_path):
 )
 def test_what_would_loop_or_overflow_is_refused(case, name, forge, tmp_path):
     trainer, (arrays, numbers) = halfway(*WITH_INDICES[case])
-    assert not carry_on_from(state.State(arrays | {name: forge(arrays[name])}, numbers), trainer, tmp_path)
+    assert not carry_on_from((arrays | {name: forge(arrays[name])}, numbers), trainer, tmp_path)
 
 
 @pytest.mark.parametrize("case", WITH_INDICES)
@@ -227,9 +232,9 @@ def test_any_damage_is_passed_over_or_harmless(case, tmp_path):
     @given(st.data(), st.booleans())
     def resume(data, in_arrays):
         if in_arrays:
-            forged = state.State(data.draw(damaged_arrays(arrays)), numbers)
+            forged = (data.draw(damaged_arrays(arrays)), numbers)
         else:
-            forged = state.State(arrays, data.draw(damaged_json(numbers)))
+            forged = (arrays, data.draw(damaged_json(numbers)))
         carry_on_from(forged, trainer, tmp_path)
 
     resume()
@@ -267,13 +272,13 @@ def test_a_python_environment_continues_from_the_start_of_an_episode(tmp_path):
 
 def test_an_empty_replay_takes_no_room(tmp_path):
     trainer = advanced(vl.DQN(steps=100_000, **TINY | {"replay_size": 100_000}), tmp_path, 3)
-    assert len(state.take(trainer).arrays["learner.replay.inputs"]) == trainer.spent
+    assert len(contents(trainer)[0]["learner.replay.inputs"]) == trainer.spent
 
 
 @pytest.mark.parametrize(("seconds", "rate", "first"), [(None, 1e9, 3), (None, 1e3, 100), (7, 1e3, 7)])
 def test_the_default_interval_stretches_for_a_large_state(seconds, rate, first, tmp_path, monkeypatch):
     now, trainer = 0, advanced(vl.QLearning(steps=300), tmp_path / "begun", 9)
-    size = sum(array.nbytes for array in state.take(trainer).arrays.values())
+    size = sum(array.nbytes for array in contents(trainer)[0].values())
     monkeypatch.setattr(checkpoint, "time", types.SimpleNamespace(monotonic=lambda: now))
     monkeypatch.setattr(checkpoint, "_BYTES_PER_SECOND", rate * size / 2500)
     checkpoints = Checkpoints(trainer, tmp_path, seconds)

@@ -80,7 +80,7 @@ def test_a_damaged_folder_gets_a_message(name, harm, tmp_path):
         (lambda saved: saved["spaces"].update(first_action=3), "not the environment"),
         (lambda saved: saved["agent"]["settings"].update(hidden=[8192] * 3), "0.bias must have shape"),
         (lambda saved: saved["agent"]["settings"].update(reward_scale=2), "'reward_scale'"),
-        (lambda saved: saved["outcome"].update(steps="many"), "outcome.steps cannot be 'many'"),
+        (lambda saved: saved["outcome"].update(steps="many"), "run.json: outcome.steps: Expected int"),
         (lambda saved: saved["grade"].update(gap=np.nan), "damaged .run.json"),
         (lambda saved: saved["grade"].pop("value"), "grade.value is missing"),
         (lambda saved: saved["environment"].update(observe="all"), "environment.observe"),

@@ -2,14 +2,15 @@
 
 import contextlib
 import csv
+import dataclasses
 import functools
 import json
 import os
-import typing
 from collections.abc import Iterator, Mapping
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any, Literal, TypedDict
 
+import msgspec
 import numpy as np
 import safetensors.numpy
 
@@ -18,19 +19,18 @@ from valuelab.agents.catalogue import agent_class, named_by_user
 from valuelab.agents.own.absent import absent_agent
 from valuelab.envs.env_state import EnvState, Masks
 from valuelab.envs.indexer import Indexer
-from valuelab.envs.resolve import EnvChanged, EnvLike, can_reopen, reopen_task
+from valuelab.envs.resolve import EnvChanged, EnvLike, reopen_task
 from valuelab.envs.spaces import Spaces
 from valuelab.envs.task import Task
 from valuelab.errors import ValuelabError, say
-from valuelab.mdp.grade import Grade, Measure
+from valuelab.mdp.grade import Grade
+from valuelab.records import Amount, Count, convert
 from valuelab.state import Arrays
-from valuelab.training import schema
+from valuelab.training import migrations
 from valuelab.training.curves import Curves
-from valuelab.training.migrations import FORMAT, upgraded_run
 from valuelab.training.q_function import TRIES
 from valuelab.training.run import LARGEST, Outcome, Run, Status
 from valuelab.training.saving import CURVES_FILE, LEARNED_FILE, MASKS_FILE, RUN_FILE, STATISTICS_FILE
-from valuelab.training.schema import amount, count, dict_of, flag, list_of, number, optional, text
 
 # What reading a damaged file can raise.
 DAMAGE = (
@@ -45,38 +45,44 @@ DAMAGE = (
     csv.Error,
     safetensors.SafetensorError,
 )
-_FIGURES = ("value", "optimal_value", "gap", "mean_return", "optimal_return", "success_rate")
-_RUN_SCHEMA: schema.Schema = {
-    "agent": {"name": text, "settings": {"gamma": number}},
-    "environment": {"kind": text, "name": text},
-    "spaces": {
-        "actions": count,
-        "low": list_of(number),
-        "high": list_of(number),
-        "counted": list_of(flag),
-        "shape": list_of(count),
-        "in_python": flag,
-        "first_action": number,
-    },
-    "outcome": {
-        "seed": lambda seed: type(seed) is int and 0 <= seed < 2**63,
-        "status": lambda status: status in typing.get_args(Status),
-        "problem": optional(text),
-        "steps": count,
-        "episodes": count,
-        "successes": count,
-        "train_seconds": amount,
-        "kept_step": optional(count),
-    },
-    "grade": {
-        **dict.fromkeys(_FIGURES, optional(number)),
-        "exact": flag,
-        "intervals": dict_of(list_of(number, 2)),
-        "note": optional(text),
-        "optimal": optional(flag),
-        "judged_on": lambda measure: measure in typing.get_args(Measure),
-    },
-}
+
+
+class _Versioned(msgspec.Struct):
+    format: Count
+
+
+class _SavedAgent(msgspec.Struct):
+    name: str
+    settings: dict[str, Any]
+    own: bool = False
+
+
+class _SavedEnvironment(msgspec.Struct):
+    kind: str
+    name: str
+    observe: Literal["position", "full"] | None = None
+
+
+class _SavedOutcome(TypedDict):
+    seed: Annotated[int, msgspec.Meta(ge=0, le=2**63 - 1)]
+    status: Status
+    problem: str | None
+    steps: Count
+    episodes: Count
+    successes: Count
+    train_seconds: Amount
+    kept_step: Count | None
+
+
+class _SavedRun(_Versioned):
+    """What is read of run.json. Settings, spaces and the rest of an environment check themselves."""
+
+    agent: _SavedAgent
+    environment: _SavedEnvironment
+    spaces: dict[str, Any]
+    outcome: _SavedOutcome
+    grade: Grade
+    files: list[str]
 
 
 def load(
@@ -103,28 +109,31 @@ def load(
         raise ValuelabError(f"{folder} is not a run folder: there is no {RUN_FILE} in it. {advice}")
     own_agent = named_by_user(agent) if isinstance(agent, str) else agent
     with reading(folder, RUN_FILE):
-        saved = _read_description(folder / RUN_FILE)
-        settings, spaces = read_agent(saved["agent"], own_agent), Spaces.from_dict(saved["spaces"])
-        outcome, grade = Outcome(**saved["outcome"]), Grade.from_dict(saved["grade"])
+        saved, record = _read_description(folder / RUN_FILE)
+        settings, spaces = read_agent(record["agent"], own_agent), Spaces.from_dict(saved.spaces)
+        outcome, grade = Outcome(**saved.outcome), dataclasses.replace(saved.grade)  # Its fields in order.
         with np.errstate(over="raise", invalid="raise"):
             rows = Indexer.of(spaces, settings.bins).rows
     with reading(folder, LEARNED_FILE):
         learned = safetensors.numpy.load((folder / LEARNED_FILE).read_bytes())
         _check_tries(learned, (rows, spaces.actions))
-        if not saved["agent"].get("own"):
+        if not saved.agent.own:
             _check_values(learned, settings, outcome.status)
     with reading(folder, CURVES_FILE):
-        curves = Curves.from_csv((folder / CURVES_FILE).read_text("utf-8-sig"))
+        text = (folder / CURVES_FILE).read_text("utf-8-sig")
+        curves = Curves.from_csv(migrations.upgraded_curves(text, saved.format))
         if (np.abs([curves.mean_return, curves.gap, curves.greedy_return]) >= LARGEST).any():
             raise ValueError("a return or a gap is not finite")
     if network is not None:
         if getattr(settings, "network", None) is None:
             raise ValuelabError(f"The run in {folder} has no PyTorch network to replace. Leave network out.")
         settings = settings.replace(network=network)
-    left = _read_env_state(folder, saved, spaces, is_env_named=env is not None)
-    record, has_crashed = saved["environment"], outcome.status == "crashed"
+    environment, has_crashed = record["environment"], outcome.status == "crashed"
+    with reading(folder, RUN_FILE):
+        asks_env = migrations.must_ask_for_masks(environment, saved.format, is_env_named=env is not None)
+    left = None if asks_env else _read_env_state(folder, saved.files, spaces)
     task = functools.partial(
-        _reopen, folder, Path.cwd(), record, settings, spaces, env, env_args, has_crashed
+        _reopen, folder, Path.cwd(), environment, settings, spaces, env, env_args, has_crashed
     )
     return Run(settings, spaces, outcome, grade, curves, learned, task, folder, left)
 
@@ -148,9 +157,9 @@ def reading(folder: Path, file: str = "") -> Iterator[None]:
 
 
 def check_format(saved: Mapping[str, Any]) -> None:
-    if saved["format"] not in range(1, FORMAT + 1):
+    if convert(saved, _Versioned).format not in range(1, migrations.FORMAT + 1):
         raise ValuelabError(
-            f"It has format {saved['format']}, and this valuelab reads {FORMAT}. Upgrade valuelab."
+            f"It has format {saved['format']}, and this valuelab reads {migrations.FORMAT}. Upgrade valuelab."
         )
 
 
@@ -174,29 +183,21 @@ def read_agent(saved: Mapping[str, Any], cls: type[Agent] | None) -> Agent:
     return agent
 
 
-def _read_description(file: Path) -> Any:
+def _read_description(file: Path) -> tuple[_SavedRun, dict[str, Any]]:
     # Writing it out again refuses NaN and infinity, and mends text that could not be printed.
     content = json.dumps(json.loads(file.read_bytes()), ensure_ascii=False, allow_nan=False)
-    saved = json.loads(content.encode(errors="replace"))
-    schema.check(saved, {"format": count})
-    check_format(saved)
-    saved = upgraded_run(saved)
-    schema.check(saved, _RUN_SCHEMA)
-    if saved["environment"]["kind"] == "maze":
-        schema.check(saved, {"environment": {"observe": lambda view: view in (None, "position", "full")}})
-    return saved
+    record = json.loads(content.encode(errors="replace"))
+    check_format(record)
+    saved = convert(record := migrations.upgraded_run(record), _SavedRun)
+    if missing := sorted(Grade.__dataclass_fields__.keys() - record["grade"].keys()):
+        raise ValueError(f"grade.{missing[0]} is missing")
+    if type(saved.agent.settings.get("gamma")) not in (int, float):
+        raise ValueError("agent.settings.gamma must be a number")
+    return saved, record
 
 
-def _read_env_state(
-    folder: Path, saved: Mapping[str, Any], spaces: Spaces, is_env_named: bool
-) -> EnvState | None:
-    """None where format 1 has masks that only the environment can give."""
-    record = saved["environment"]
+def _read_env_state(folder: Path, files: list[str], spaces: Spaces) -> EnvState:
     with reading(folder, RUN_FILE):
-        if saved["format"] == 1:
-            has_masks = (record["kind"] == "textbook" or "Taxi" in record["name"]) and can_reopen(record)
-            return None if has_masks or is_env_named else EnvState()
-        files = set(saved.get("files", ()))
         if lost := [name for name in files if not (folder / name).is_file()]:
             raise ValueError(f"{lost[0]} is missing")
     with reading(folder, MASKS_FILE):
@@ -208,7 +209,6 @@ def _read_env_state(
 
 
 def _check_tries(learned: Arrays, shape: tuple[int, int]) -> None:
-    """A table of this shape is in the file, so edited spaces cannot ask for a huge one."""
     tries = learned.get(TRIES)
     if tries is None or tries.shape != shape or tries.dtype != np.int64 or tries.min() < 0:
         raise ValueError(f"{TRIES} must be counts of shape {shape}, going by {RUN_FILE}")

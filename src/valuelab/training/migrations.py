@@ -1,9 +1,15 @@
-"""Bringing what earlier releases saved up to today's format."""
+"""Bringing what earlier releases saved up to today's format. Nothing else knows how format 1 differs."""
 
-from collections.abc import Mapping
+import json
+import math
+from collections.abc import Container, Mapping
 from typing import Any
 
+from valuelab.agents.base import Agent
 from valuelab.envs.names import INFO_MASKS
+from valuelab.envs.resolve import can_reopen
+from valuelab.envs.spaces import Spaces
+from valuelab.state import Arrays, State, digest, prefixed, within
 
 FORMAT = 2
 
@@ -12,26 +18,56 @@ RENAMED_ARRAYS: dict[str, str] = {"learner.visits": "learner.visits.counts"}
 NEW_SETTINGS: dict[str, tuple[str, ...]] = {}  # By agent: those that format 1 did not have.
 DROPPED_SETTINGS: dict[str, tuple[str, ...]] = {}  # By agent: those that only format 1 had.
 
+# The fields of its simulators that a format-1 checksum covers: a maze's, and then a model's.
+_CONSTANTS = {
+    *("neighbour", "reward", "badge_bit", "ends", "starts", "step_reward", "slip", "cols", "flags"),
+    *("is_goal", "0", "row_flags"),
+    *("next_state", "thresholds", "start_thresholds", "rows", "numbers", "allowed", "won"),
+}
 
-def upgraded_run(saved: Mapping[str, Any]) -> dict[str, Any]:
+Saved = Mapping[str, Any]
+
+
+# Runs, and what manifests share with them.
+
+
+def upgraded_run(saved: Saved) -> dict[str, Any]:
     """The contents of run.json."""
-    if saved["format"] == FORMAT:
+    if (format := saved["format"]) == FORMAT:
         return dict(saved)
     return {
         **saved,
-        "environment": upgraded_environment(saved["environment"], saved["format"]),
+        "agent": upgraded_agent(saved["agent"], format),
+        "environment": upgraded_environment(saved["environment"], format),
+        "spaces": upgraded_spaces(saved["spaces"], format),
         "outcome": {"kept_step": None, **saved["outcome"]},
         "grade": upgraded_grade(saved["grade"]),
+        "files": [],
     }
 
 
-def upgraded_environment(record: Mapping[str, Any], format: int) -> dict[str, Any]:
+def upgraded_agent(record: Saved, format: int) -> dict[str, Any]:
+    dropped = DROPPED_SETTINGS.get(record["name"], ()) if format == 1 and not record.get("own") else ()
+    return {
+        **record,
+        "settings": {name: one for name, one in record["settings"].items() if name not in dropped},
+    }
+
+
+def upgraded_environment(record: Saved, format: int) -> dict[str, Any]:
     """Format 1 obeyed Taxi's hints and knew no action_masks(). Its runs act, and carry on, as they began."""
     is_old = format == 1 and record["kind"] in ("gymnasium", "python")
     return {**record, INFO_MASKS: True} if is_old else dict(record)
 
 
-def upgraded_grade(saved: Mapping[str, Any]) -> dict[str, Any]:
+def upgraded_spaces(saved: Saved, format: int) -> dict[str, Any]:
+    spaces = dict(saved)
+    if format == 1:
+        spaces["estimated_bounds"] = spaces["slow_steps"] = spaces.pop("in_python")
+    return spaces
+
+
+def upgraded_grade(saved: Saved) -> dict[str, Any]:
     """Format 1 has no verdict. Its figures give one only where they are exact, and the gap is not blind."""
     gap, mean_return, best = saved.get("gap"), saved.get("mean_return"), saved.get("optimal_return")
     is_short = mean_return is not None and best is not None and mean_return < best
@@ -40,10 +76,74 @@ def upgraded_grade(saved: Mapping[str, Any]) -> dict[str, Any]:
     return {"optimal": optimal, "judged_on": "return" if gap is None or may_be_blind else "value", **saved}
 
 
-def upgraded_sweep(saved: Mapping[str, Any]) -> dict[str, Any]:
+def upgraded_curves(text: str, format: int) -> str:
+    """The contents of curves.csv. Format 1 has no greedy returns."""
+    if format == FORMAT:
+        return text
+    header, *rows = text.strip().splitlines()
+    return "\n".join([f"{header},greedy_return", *(f"{row}," for row in rows)])
+
+
+def must_ask_for_masks(environment: Saved, format: int, is_env_named: bool) -> bool:
+    """Format 1 saved none. An environment is opened for them only if it is at hand and may have some."""
+    has_masks = environment["kind"] == "textbook" or "Taxi" in environment["name"]
+    return format == 1 and (is_env_named or (has_masks and can_reopen(environment)))
+
+
+def upgraded_sweep(saved: Saved) -> dict[str, Any]:
     """The contents of sweep.json. A sweep that was begun by return goes on by return."""
     if saved["format"] == FORMAT:
         return dict(saved)
     shape = dict(saved["shape"])
     shape["has_one_gamma"] = shape.pop("measure") in ("gap", "value shortfall")
-    return {**saved, "shape": shape, "plots": True}
+    return {**saved, "shape": shape, "spaces": upgraded_spaces(saved["spaces"], 1), "plots": True}
+
+
+# Checkpoints.
+
+
+def check_format_1_checksum(
+    arrays: Arrays, header: Saved, seed: int, agent: Agent, spaces: Spaces, constants: Arrays
+) -> None:
+    """One sum covers the contents and the run, so the run has to be described as format 1 described it."""
+    new = NEW_SETTINGS.get(agent.name, ())
+    settings = {name: value for name, value in agent.as_dict().items() if name not in new}
+    bounds = {name: getattr(spaces, name).tolist() for name in ("low", "high", "counted")}
+    described = {"actions": spaces.actions, **bounds, "shape": spaces.shape, "max_steps": spaces.max_steps}
+    described |= {"in_python": spaces.estimated_bounds, "first_action": spaces.first_action}
+    old_names = {now: then for then, now in RENAMED_ARRAYS.items()}
+    constants = {
+        name: array
+        for name, array in _renamed(constants, old_names).items()
+        if name.split(".")[-1] in _CONSTANTS
+    }
+    run = digest(constants, json.dumps([1, "0.1.0", seed, agent.name, settings, described], default=int))
+    if header["sha256"] != digest(arrays, run + header["numbers"]):
+        raise ValueError("it is not as this run wrote it")
+
+
+def upgraded_checkpoint(arrays: Arrays, numbers: Saved, wanted: State) -> tuple[Arrays, dict[str, Any]]:
+    """Its arrays and its record. Of the parts' arrays, only those that are still `wanted` are kept."""
+    own, kept = within("own.", arrays), prefixed("kept.", within("kept.", arrays))
+    types: dict[str, Any] = {name: "scalar" if name in numbers["own"]["scalars"] else "array" for name in own}
+    types |= {name: {"value": value} for name, value in numbers["own"]["plain"].items()}
+    parts = _renamed(arrays, RENAMED_ARRAYS, unless=wanted.arrays)
+    arrays = {name: array for name, array in parts.items() if name in wanted.arrays}
+    generators = _renamed(numbers["generators"], RENAMED_ARRAYS, unless=wanted.notes)
+    return arrays | prefixed("learner.", own) | kept, {
+        "notes": generators | prefixed("learner.", types),
+        "evaluation": {"kept_step": None, "latest_return": math.nan, **numbers["keeper"]},
+        "points": [[*point, math.nan] for point in numbers["points"]],
+        "seconds": numbers["seconds"],
+        "statistics": {},
+    }
+
+
+def _renamed(named: Saved, names: Mapping[str, str], unless: Container[str] = ()) -> dict[str, Any]:
+    """A part's new name goes for all that is within it. The longest match wins."""
+
+    def rename(name: str) -> str:
+        old = max((old for old in names if f"{name}.".startswith(f"{old}.")), key=len, default=None)
+        return name if old is None or name in unless else names[old] + name.removeprefix(old)
+
+    return {rename(name): value for name, value in named.items()}
