@@ -55,6 +55,7 @@ def test_each_run_opens_and_acts_as_it_did(name, tmp_path):
 @pytest.mark.parametrize("name", FOLDERS)
 def test_each_run_resumes_from_its_checkpoint_to_the_same_end(name, tmp_path, capsys):
     expected, code = unpacked(name, tmp_path)
+    assert list(tmp_path.rglob("checkpoint.safetensors"))
     agents = list(OWN.values()) if name == "own" else None
     runs = vl.resume(tmp_path, agent=agents, jobs=1, plots=False, **code).runs
     assert "damaged" not in capsys.readouterr().err
