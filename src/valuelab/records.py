@@ -7,7 +7,7 @@ import msgspec
 T = TypeVar("T")
 
 Count = Annotated[int, msgspec.Meta(ge=0, lt=2**60)]  # Small enough that compiled code can add a few up.
-Size = Annotated[int, msgspec.Meta(gt=0, lt=2**63)]
+Size = Annotated[int, msgspec.Meta(gt=0, le=2**63 - 1)]
 Amount = Annotated[float, msgspec.Meta(ge=0)]
 
 
