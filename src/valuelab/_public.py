@@ -18,13 +18,14 @@ from valuelab.agents.tabular.sarsa_lambda import SarsaLambda
 from valuelab.envs.analysis import check
 from valuelab.envs.crash import EnvCrashed
 from valuelab.errors import ValuelabError
-from valuelab.experiments.compare import Interrupted, compare, train
+from valuelab.experiments.compare import compare, train
 from valuelab.experiments.comparison import Comparison
 from valuelab.experiments.episodes import Episodes, record_episodes
 from valuelab.experiments.gather import gather
 from valuelab.experiments.resume import resume
-from valuelab.experiments.sweep import sweep
+from valuelab.experiments.runner import Interrupted
 from valuelab.experiments.sweep.outcome import Sweep
+from valuelab.experiments.sweep.runner import sweep
 from valuelab.grading.solving import solve
 from valuelab.jit import compiled
 from valuelab.maze.files import load_maze

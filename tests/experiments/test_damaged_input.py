@@ -144,7 +144,7 @@ def test_a_sweep_file_is_planned_or_refused(content):
         raise Planned
 
     with tempfile.TemporaryDirectory() as scratch, pytest.MonkeyPatch.context() as patch:
-        patch.setattr("valuelab.experiments.sweep.pool_for", stop)
+        patch.setattr("valuelab.experiments.sweep.runner.pool_for", stop)
         (file := Path(scratch, "plan.toml")).write_bytes(content)
         with pytest.raises((Planned, vl.ValuelabError)) as outcome:
             vl.sweep(file, out=scratch)
@@ -154,11 +154,23 @@ def test_a_sweep_file_is_planned_or_refused(content):
 @quickly
 @given(data=st.data())
 def test_a_damaged_sweep_is_read_resumed_or_refused(swept, data):
-    names = ["sweep.json", "sweep.toml", "results.csv", "results.csv", "winner/labels.json"]
+    names = ["experiment.json", "sweep.toml", "log.jsonl", "log.jsonl", "results.csv", "winner/labels.json"]
     with damaged_copy(swept, names, data) as folder:
         sum_up(vl.Sweep.load, folder)
         if sum_up(vl.resume, folder, jobs=1, plots=False):
             assert {row["run"] for row in table(folder)} >= {row["run"] for row in table(swept)}
+        else:  # Only what the sweep was begun from, or a line that contradicts others, is cause to refuse.
+            causes = "experiment.json", "sweep.toml", "log.jsonl"
+            assert any((folder / name).read_bytes() != (swept / name).read_bytes() for name in causes)
+
+
+@quickly
+@given(data=st.data())
+def test_a_damaged_sweep_of_format_1_is_resumed_or_refused(data):
+    begun = Path(__file__).parents[1] / "cases/sweep-with-repeats"
+    with damaged_copy(begun, ["sweep.json", "results.csv", "results.csv"], data) as folder:
+        if sum_up(vl.resume, folder, jobs=1, plots=False):
+            assert [row["run"] for row in table(folder)] == list(map(str, range(16)))
 
 
 @quickly

@@ -35,6 +35,9 @@ class Idle(vl.Agent):
 def test_a_seed_takes_the_steps_that_train_takes():
     agent = vl.QLearning(episodes=40, exploration="epsilon-greedy", trials=0, max_episode_steps=150)
     log = vl.record_episodes("cliff-walking", agent, seed=3, seeds=2)
+    np.testing.assert_equal(
+        vars(vl.record_episodes("cliff-walking", agent, seed=3, seeds=2, jobs=2)), vars(log)
+    )
     run = vl.train("cliff-walking", agent, seed=4)
     assert log.lengths.shape == (2, 40)
     assert log.lengths.max() == 150

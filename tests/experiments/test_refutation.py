@@ -42,10 +42,21 @@ def test_an_earlier_seed_loses_its_optimum_here_and_on_disk(fickle, tmp_path):
     assert [row["optimal_return"] for row in table(tmp_path)] == ["", ""]
 
 
+@pytest.mark.parametrize("seeds", [1, 2], ids=["by a fresh seed", "by one of its own"])
+def test_a_refuted_sweep_is_ranked_by_return(fickle, seeds, tmp_path):
+    text = f"seeds = {seeds}\nfresh_seeds = 1\n[grid]\nsteps = [200]"
+    done = vl.sweep(text, env=fickle, jobs=1, out=tmp_path, plots=False)
+    assert done.measure.name == vl.Sweep.load(tmp_path).measure.name == "return"
+    rows = table(tmp_path) + table(tmp_path / "winner")
+    assert [(row["gap"], row["optimal"], row["steps_to_near_optimal"]) for row in rows] == [("", "", "")] * (
+        seeds + 1
+    )
+    assert float(rows[0]["mean_return"]) == 2
+
+
 def test_a_refuted_model_gives_no_findings(fickle, monkeypatch):
     task = open_task(fickle)
     monkeypatch.setattr(type(task), "findings", lambda *_, **__: pytest.fail("The model was read."))
-    fickle.bonus[0] = 5
     task.truth.failures.append(FAILED)
     assert Job(task, vl.QLearning(), 0).remarks() == list(task.notes)
 

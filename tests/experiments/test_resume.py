@@ -1,6 +1,7 @@
 import errno
 import json
 import os
+import shutil
 import subprocess
 import sys
 import time
@@ -68,7 +69,7 @@ def contents(folder):
         if path.name == "run.json":
             content = json.loads(content)
             del content["outcome"]["train_seconds"]
-        files[path.relative_to(folder)] = None if path.name == "results.csv" else content
+        files[path.relative_to(folder)] = None if path.name in ("results.csv", "log.jsonl") else content
     return files
 
 
@@ -126,6 +127,43 @@ def test_ctrl_c_leaves_a_checkpoint_and_finished_runs_are_not_trained_again(monk
     resumed = vl.resume(checkpoint.parent)
     assert starts == [stopped.steps, 0, 0]
     assert (figures(resumed), contents("stopped")) == (figures(alone), contents("alone"))
+
+
+def test_a_comparison_of_format_1_carries_on_from_its_checkpoint(capsys):
+    shutil.copytree(Path(__file__).parents[1] / "cases/format-1/comparison-stopped", "old")
+    runs = vl.resume("old").runs
+    assert "damaged" not in capsys.readouterr().err
+    assert [(run.steps, run.episodes) for run in runs[:2]] == [
+        (3000, 14),
+        (3000, 34),
+    ]  # As it would have ended.
+    logged = [json.loads(line) for line in Path("old/log.jsonl").read_text().splitlines()]
+    assert [(line["agent"], line["seed"]) for line in logged] == [
+        ("bold", 0),
+        ("bold", 1),
+        ("timid", 0),
+        ("timid", 1),
+    ]
+    assert figures(vl.resume("old")) == figures(vl.gather("old"))
+
+
+@pytest.mark.parametrize("jobs", [1, 2])
+def test_an_agent_that_changes_directory_moves_no_file(jobs, tmp_path):
+    (tmp_path / "away").mkdir()
+    away = f"        import os; os.chdir({str(tmp_path / 'away')!r})\n        self.q = "
+    Path("own.py").write_text(OWN_CODE.replace("        self.q = ", away))
+    Path("plan.toml").write_text(
+        'env = "SG"\nagent = "own.py:Mine"\nseeds = 1\nfresh_seeds = 1\n[grid]\nsteps = [9, 99]'
+    )
+    options = {"jobs": jobs, "checkpoint_seconds": 0}
+    comparison = vl.compare(
+        "SG", "own.py:Mine", seeds=2, steps=99, out="run", report=False, plots=jobs == 1, **options
+    )
+    swept = vl.sweep("plan.toml", out="swept", plots=False, **options)
+    assert (Path.cwd(), list(Path("away").iterdir())) == (tmp_path, [])
+    assert [run.path for run in comparison.runs] == [Path("run/Mine-seed0"), Path("run/Mine-seed1")]
+    assert len(vl.gather("run").runs) == 2
+    assert vl.Sweep.load("swept").best == swept.best
 
 
 def test_a_budget_that_was_left_open_stays_open():
@@ -275,7 +313,7 @@ def written_at(file):
 
 def test_training_without_plots_loads_nothing_that_it_does_not_use():
     heavy = {"matplotlib", "scipy.sparse", "scipy.stats", "statistics", "joblib", "valuelab.views"}
-    heavy |= {"valuelab.experiments.running.parallel", "valuelab.experiments.sweep"}
+    heavy |= {"valuelab.experiments.running.processes", "valuelab.experiments.sweep"}
     command = ["train", "q-learning", "--preset", "classic", "--no-plots"]
     script = f"import sys, valuelab.cli; valuelab.cli.main({command}); print({heavy} & sys.modules.keys())"
     assert subprocess.check_output([sys.executable, "-c", script]).splitlines()[-1] == b"set()"

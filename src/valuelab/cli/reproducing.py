@@ -15,7 +15,7 @@ from valuelab.cli.working import working
 from valuelab.errors import ValuelabError
 from valuelab.textbook import catalogue
 from valuelab.textbook.catalogue import EXPERIMENTS
-from valuelab.textbook.result import Claim, Result
+from valuelab.textbook.result import Claim, Replication
 
 
 def reproduce(
@@ -56,7 +56,7 @@ def _list(as_json: bool) -> None:
     print("\nRun one with `valuelab reproduce NAME`, or all seven with `valuelab reproduce all`.")
 
 
-def _save_picture(name: str, result: Result, folder: Path) -> Path:
+def _save_picture(name: str, result: Replication, folder: Path) -> Path:
     from valuelab.textbook.drawing import draw
     from valuelab.views.drawing.formats import png
 
@@ -65,7 +65,7 @@ def _save_picture(name: str, result: Result, folder: Path) -> Path:
     return path
 
 
-def _entry(name: str, result: Result, picture: Path | None) -> dict[str, Any]:
+def _entry(name: str, result: Replication, picture: Path | None) -> dict[str, Any]:
     return {
         "name": name,
         "title": EXPERIMENTS[name].TITLE,
@@ -76,7 +76,7 @@ def _entry(name: str, result: Result, picture: Path | None) -> dict[str, Any]:
     }
 
 
-def _report(console: Console, entry: dict[str, Any], result: Result) -> None:
+def _report(console: Console, entry: dict[str, Any], result: Replication) -> None:
     numbers = (Column(heading, justify="right") for heading in ("ours", "published", "agrees"))
     table = Table(Column("", min_width=42), *numbers, box=None)
     for one in result.claims:

@@ -22,6 +22,7 @@ from valuelab.experiments import compare as experiment
 from valuelab.experiments.comparison import Comparison
 from valuelab.experiments.folder import REPORT_FILE, resume_command
 from valuelab.experiments.gather import gather
+from valuelab.experiments.runner import Interrupted
 from valuelab.training.diagnosis import diagnose
 from valuelab.training.run import Run
 from valuelab.training.unlearned import learned_nothing
@@ -35,7 +36,7 @@ OwnSettings = Annotated[str, Parameter(show=False)]  # Those of a user's own age
 
 @Parameter(name="*")
 @dataclasses.dataclass(kw_only=True)
-class Options(Running):
+class TrainingFlags(Running):
     preset: Annotated[str | None, Parameter(help="Start from a fixed recipe: classic.")] = None
     seed: Annotated[int, Parameter(help="The first seed.")] = 0
     env_args: EnvArgs = None
@@ -52,12 +53,12 @@ def compare(
         Parameter(help=f"Any of {AGENT_NAMES}.", consume_multiple=True, show_default=" ".join),
     ] = experiment.DEFAULT_AGENTS,
     seeds: SeedCount = 10,
-    options: Options | None = None,
+    options: TrainingFlags | None = None,
     settings: SettingFlags = None,
     **own: OwnSettings,
 ) -> None:
     names = " ".join(agents).replace(",", " ").split() if any("," in name for name in agents) else agents
-    _run(envs or ["forest"], names, seeds, options or Options(), _changes(settings, own))
+    _run(envs or ["forest"], names, seeds, options or TrainingFlags(), _changes(settings, own))
 
 
 def train(
@@ -66,11 +67,11 @@ def train(
     /,
     *,
     seeds: SeedCount = 1,
-    options: Options | None = None,
+    options: TrainingFlags | None = None,
     settings: SettingFlags = None,
     **own: OwnSettings,
 ) -> None:
-    _run([env], [agent], seeds, options or Options(), _changes(settings, own) | {"report": False})
+    _run([env], [agent], seeds, options or TrainingFlags(), _changes(settings, own) | {"report": False})
 
 
 def _changes(settings: Any, own: dict[str, str]) -> dict[str, Any]:
@@ -83,7 +84,7 @@ def _changes(settings: Any, own: dict[str, str]) -> dict[str, Any]:
 
 
 def _run(
-    envs: Sequence[str], agents: Sequence[str], seeds: int, options: Options, changes: dict[str, Any]
+    envs: Sequence[str], agents: Sequence[str], seeds: int, options: TrainingFlags, changes: dict[str, Any]
 ) -> None:
     work = functools.partial(
         experiment.compare,
@@ -106,7 +107,7 @@ def conclude(work: Callable[[], Comparison], as_json: bool) -> None:
     try:
         with working():
             comparison = work()
-    except experiment.Interrupted as interruption:
+    except Interrupted as interruption:
         again = resume_command(interruption.comparison.path or Path())
         say(f"Stopped. What had been learned is kept. To carry on: {again}")
         _report(interruption.comparison, as_json)

@@ -1,5 +1,6 @@
 """Many runs at once.
 
-A comparison is planned in `plan`, run in `running`, saved as `folder` lays out, and summed up in `summary`.
-`compare`, `resume` and `gather` each give a `Comparison`. A `sweep` is made of the same parts.
+`compare`, `train`, `sweep` and `record_episodes` each make a list of jobs, which a pool from `running`
+works through. A `folder` has one manifest of what was asked for and one `log` of the runs that have ended,
+and `resume` does the rest. `summary` turns results into statistics and sentences.
 """

@@ -9,13 +9,13 @@ from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 import numpy as np
 
-from valuelab.envs.maze_task import MazeTask
+from valuelab.envs.resolve import is_self_contained
+from valuelab.envs.task import Task
 from valuelab.errors import ValuelabError, unknown
 from valuelab.experiments.plan import Key
 from valuelab.experiments.summary import terminal, wording
 from valuelab.experiments.summary.results import Result
 from valuelab.experiments.summary.standings import Standings, scores_of
-from valuelab.maze.layout import Maze
 from valuelab.mdp.grade import common_measure
 from valuelab.training.run import Run
 
@@ -37,9 +37,9 @@ class Contest(NamedTuple):
         return next(iter(self.groups.values()))[0]
 
     @property
-    def maze(self) -> Maze | None:
-        task = self.first.task if self.record["kind"] == "maze" else None
-        return task.maze if isinstance(task, MazeTask) else None
+    def task(self) -> Task | None:
+        """None where opening it would take the user's code, or an inferred model."""
+        return self.first.task if is_self_contained(self.record) else None
 
     def typical(self) -> dict[str, Run]:
         """Each agent's middling run: the worse of two, so that no picture flatters."""

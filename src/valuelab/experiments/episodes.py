@@ -1,7 +1,7 @@
 """Every training episode of many seeds. Nothing is graded, kept or drawn, so a short run costs little."""
 
 import dataclasses
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,6 +11,9 @@ from valuelab.envs.resolve import EnvLike, open_task
 from valuelab.envs.steps import Observation, Simulator
 from valuelab.errors import ValuelabError
 from valuelab.experiments.plan import AgentLike, Seeds, labelled_agents
+from valuelab.experiments.running import open_pool
+from valuelab.experiments.running.job import Job
+from valuelab.experiments.running.progress import Progress
 from valuelab.jit import compiled
 from valuelab.training.loop import Limits, train_until
 from valuelab.training.trainer import Diverged, Setup
@@ -67,14 +70,16 @@ def record_episodes(
     *,
     seed: int = 0,
     seeds: int = 100,
+    jobs: int | None = 1,
     env_args: Mapping[str, Any] | None = None,
     **settings: Any,
 ) -> Episodes:
     """Train on each seed for a budget in `episodes`, and keep what happened in every one of them.
 
     Any other keyword changes a setting. A seed takes the same steps as in `train` with `trials=0`.
+    More `jobs` pay only where runs are long.
     """
-    plan = Seeds(seed=seed, seeds=seeds)
+    plan = Seeds(seed=seed, seeds=seeds, jobs=jobs)
     (chosen,) = labelled_agents([agent], None, settings).values()
     if not chosen.episodes:
         raise ValuelabError("record_episodes needs a budget in episodes, such as episodes=500.")
@@ -84,21 +89,41 @@ def record_episodes(
             "Record fewer seeds at a time."
         )
     task = open_task(env, env_args).observed(chosen.observe, chosen.tabular)
-    log = Episodes(*(np.zeros((plan.seeds, chosen.episodes), kind) for kind in (float, int, int, bool)))
-    loop = None  # Bound once for all seeds, since that costs more than a short run does.
-    for number in range(plan.seeds):
-        with task.hosting():
-            setup = Setup(task, chosen, plan.seed + number)
-            returns, lengths, first_actions, successes = (column[number] for column in vars(log).values())
+    columns = _columns((plan.seeds, chosen.episodes))
+    left = enumerate(Job(task, chosen, number) for number in plan.each_seed)
+    with open_pool(Progress(plan.seeds), [task], plan.jobs) as pool:
+        for row, recorded in pool.results(_Recording(), left):
+            for column, figures in zip(columns, recorded, strict=True):
+                column[row] = figures
+    if pool.progress.stopped:
+        raise KeyboardInterrupt
+    episodes = Episodes(*columns)
+    episodes.first_actions[:] += task.spaces.first_action
+    return episodes
+
+
+class _Recording:
+    """The work of one seed. The loop is bound once for all, since that costs more than a short run does."""
+
+    _loop: Callable[..., None] | None = None
+
+    def __call__(self, job: Job, row: int, progress: Progress) -> list[Any]:
+        episodes = job.agent.episodes or 0
+        returns, lengths, first_actions, successes = columns = _columns(episodes)
+        with job.task.hosting():
+            setup = Setup(job.task, job.agent, job.seed)
             recorder = _Recorder(setup.env, returns, lengths, first_actions, successes, np.array([-1]))
             parts = setup.parts(recorder)
-            loop = loop or setup.q_function.bind(train_until, *parts, Limits())
+            self._loop = loop = self._loop or setup.q_function.bind(train_until, *parts, Limits())
             recorder.reset()
-            while setup.tally.episodes[0] < chosen.episodes:
-                loop(*parts, Limits(int(setup.tally.steps[0]) + _CHUNK_STEPS, chosen.episodes))
+            while setup.tally.episodes[0] < episodes and not progress.stopped:
+                loop(*parts, Limits(int(setup.tally.steps[0]) + _CHUNK_STEPS, episodes))
                 try:
                     setup.check_health()
                 except Diverged as error:
-                    raise Diverged(f"On seed {setup.seed}, {error}") from None
-    log.first_actions[:] += task.spaces.first_action
-    return log
+                    raise Diverged(f"On seed {job.seed}, {error}") from None
+        return columns
+
+
+def _columns(shape: int | tuple[int, int]) -> list[Any]:
+    return [np.zeros(shape, kind) for kind in (float, int, int, bool)]

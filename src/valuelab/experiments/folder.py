@@ -1,4 +1,4 @@
-"""A comparison's folder: where each run goes, and the files that describe the whole."""
+"""The folder of a run, a comparison or a sweep: its manifest, and where each run goes."""
 
 import contextlib
 import errno
@@ -8,21 +8,20 @@ import re
 import shlex
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
 from valuelab.agents.base import Agent
-from valuelab.atomic import slug, write_atomically
+from valuelab.atomic import exclusive, slug, write_atomically
 from valuelab.envs.spaces import Spaces
+from valuelab.envs.task import Task
 from valuelab.errors import ValuelabError, say
-from valuelab.experiments.plan import Key, Options, Plan, numbered
-from valuelab.experiments.summary.results import Result, results_csv
+from valuelab.experiments.plan import Key, Options, numbered
 from valuelab.training.loading import DAMAGE, check_format, load, read_agent, reading
-from valuelab.training.migrations import FORMAT, upgraded_environment
+from valuelab.training.migrations import FORMAT, OLD_SWEEP_MANIFEST, upgraded_manifest
 from valuelab.training.run import Run
 from valuelab.training.saving import RUN_FILE, agent_record
 
-MANIFEST_FILE, LABELS_FILE = "experiment.json", "labels.json"
-RESULTS_FILE, REPORT_FILE = "results.csv", "report.html"
+MANIFEST_FILE, LABELS_FILE, REPORT_FILE = "experiment.json", "labels.json", "report.html"
 
 _NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
@@ -45,80 +44,94 @@ def run_folders(
     }
 
 
-def finished_run(folder: Path, seed: int, cls: type[Agent] | None) -> Run | None:
-    """The run in this folder, unless it needs training: it is missing, damaged, or was stopped."""
-    if not (folder / RUN_FILE).is_file():
-        return None
-    with contextlib.suppress(ValuelabError):
-        if (run := load(folder, agent=cls)).seed == seed:
-            return None if run.outcome.status == "interrupted" else run
-    say(f"The run in {folder} is damaged, so it is trained again.")
-    return None
+def finished_runs(
+    folder: Path, names: Collection[str], classes: Mapping[str, type[Agent] | None], seeds: range
+) -> dict[Key, Run]:
+    """Those that need no more training. `classes` is by label, and may have None for a built-in agent."""
+    runs = {}
+    for (name, label, seed), place in run_folders(folder, names, classes, seeds).items():
+        if not (place / RUN_FILE).is_file():
+            continue
+        run = None
+        with contextlib.suppress(ValuelabError):
+            run = load(place, agent=classes[label])
+        if run is None or run.seed != seed:
+            say(f"The run in {place} is damaged, so it is trained again.")
+        elif run.outcome.status != "interrupted":
+            runs[name, label, seed] = run
+    return runs
 
 
-def save_manifest(folder: Path, plan: Plan) -> None:
-    """Agents are saved as they were given: one with no budget of its own may stop early."""
-    save_environments(folder, plan)
-    environments = {
+def manifest_file(folder: Path) -> Path | None:
+    return next(filter(Path.is_file, (folder / MANIFEST_FILE, folder / OLD_SWEEP_MANIFEST)), None)
+
+
+def save_manifest(
+    folder: Path,
+    tasks: Mapping[str, Task],
+    agents: Mapping[str, Agent],
+    options: Options,
+    sweep: Mapping[str, Any] | None = None,
+) -> None:
+    """It comes last, so a folder that has it can be resumed. Settings that were left open stay so."""
+    save_environments(folder, tasks)
+    manifest = {"format": FORMAT, "finished": False, **options.as_dict()}
+    manifest["environments"] = {
         name: {"environment": task.record()[0], "spaces": task.spaces.as_dict()}
-        for name, task in plan.tasks.items()
+        for name, task in tasks.items()
     }
-    agents = {label: agent_record(agent) for label, agent in plan.agents.items()}
-    head = {"format": FORMAT, "finished": False, **plan.options.as_dict()}
-    _write_json(folder / MANIFEST_FILE, head | {"environments": environments, "agents": agents})
+    manifest["agents"] = {label: agent_record(agent) for label, agent in agents.items()}
+    _write_json(folder / MANIFEST_FILE, manifest | ({"sweep": sweep} if sweep else {}))
 
 
-def save_environments(folder: Path, plan: Plan) -> None:
-    for name, home in env_folders(folder, plan.tasks).items():
+def save_environments(folder: Path, tasks: Mapping[str, Task]) -> None:
+    for name, home in env_folders(folder, tasks).items():
         home.mkdir(exist_ok=True)
-        for file, text in plan.tasks[name].record()[1].items():
+        for file, text in tasks[name].record()[1].items():
             write_atomically(home / file, text)
 
 
 def mark_finished(folder: Path) -> None:
-    file = folder / MANIFEST_FILE
-    _write_json(file, json.loads(file.read_bytes()) | {"finished": True})
+    if file := manifest_file(folder):
+        _write_json(file, json.loads(file.read_bytes()) | {"finished": True})
 
 
 class Manifest:
-    """A plan as its folder describes it. Reading it imports nothing that it names."""
+    """What was asked for when a folder was begun. Reading it imports nothing that it names."""
 
     def __init__(self, folder: Path, own_classes: Sequence[type[Agent]] = ()) -> None:
         self.folder, by_name = folder, {cls.name: cls for cls in own_classes}
-        with reading(folder, MANIFEST_FILE):
-            saved = json.loads((folder / MANIFEST_FILE).read_bytes())
+        self.file = manifest_file(folder) or folder / MANIFEST_FILE
+        with reading(folder, self.file.name):
+            saved = json.loads(self.file.read_bytes())
             check_format(saved)
+            saved = upgraded_manifest(saved)
+            self.format, self.sweep = saved["format"], dict(saved.get("sweep", {}))
             self.is_finished = saved["finished"] is True
             self.options = Options(**{name: saved[name] for name in Options.declared()})
             environments, agents = saved["environments"], saved["agents"]
-            self.records = {name: env_record(saved | one) for name, one in environments.items()}
+            self.records = {name: checked_record(one["environment"]) for name, one in environments.items()}
             self.spaces = {name: Spaces.from_dict(one["spaces"]) for name, one in environments.items()}
             # The user's own agents, by label: None for a class that was not named again.
             self.own = {label: by_name.get(one["name"]) for label, one in agents.items() if one["own"]}
             self.agents = {label: read_agent(one, self.own.get(label)) for label, one in agents.items()}
             self.runs = len(self.records) * len(self.agents) * self.options.seeds
-            if not self.runs:
+            if not (self.runs or self.sweep):  # A sweep's agents are in its own file.
                 raise LookupError("it names no run")
 
 
-def env_record(saved: Mapping[str, Any]) -> dict[str, Any]:
+def checked_record(record: dict[str, Any]) -> dict[str, Any]:
     """How a saved file names its environment, checked for what summaries and reports read of it."""
-    record = dict(saved["environment"])
     is_named = isinstance(record["kind"], str) and isinstance(record["name"], str)
     if not (is_named and isinstance(record.get("arguments"), dict | None)):
         raise TypeError("its environment is not described")
-    return upgraded_environment(record, saved["format"])
+    return record
 
 
-def save_results(folder: Path, results: Sequence[Result]) -> None:
-    """Write the table, and the names that the run folders themselves do not hold."""
-    labels = {
-        Path(result.path).relative_to(folder).as_posix(): (result.environment, result.agent)
-        for result in results
-        if result.path
-    }
+def save_labels(folder: Path, places: Mapping[Key, Path]) -> None:
+    """The names that the run folders themselves do not hold."""
+    labels = {place.relative_to(folder).as_posix(): key[:2] for key, place in places.items()}
     _write_json(folder / LABELS_FILE, labels)
-    write_atomically(folder / RESULTS_FILE, results_csv(results))
 
 
 def read_labels(file: Path) -> dict[Path, tuple[str, str]]:
@@ -138,18 +151,12 @@ def resume_command(folder: Path) -> str:
     return f"valuelab resume {name}" if re.fullmatch(r"[\w./\\:-]+", name) else f'valuelab resume "{name}"'
 
 
-def name_again(what: str, keyword: Literal["env", "agent", "network"]) -> ValuelabError:
-    flag = "" if keyword == "network" else f"--{keyword} file.py:Name, or "
-    return ValuelabError(
-        f"Resuming needs {what}, and a folder cannot choose code to import. "
-        f"Name it again: {flag}vl.resume(path, {keyword}=…)."
-    )
-
-
 @contextlib.contextmanager
-def explaining_full_disk(folder: Path) -> Iterator[None]:
+def working_in(folder: Path) -> Iterator[None]:
+    """Keep other processes out meanwhile, and explain a full disk."""
     try:
-        yield
+        with exclusive(folder):
+            yield
     except OSError as error:
         if error.errno not in _NO_ROOM:
             raise

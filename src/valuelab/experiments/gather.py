@@ -17,13 +17,14 @@ from valuelab.experiments.folder import (
     LABELS_FILE,
     MANIFEST_FILE,
     Manifest,
-    env_record,
+    checked_record,
     read_labels,
     resume_command,
 )
 from valuelab.experiments.plan import numbered
 from valuelab.experiments.summary.command import was_edited
 from valuelab.training.loading import load, no_folder, reading
+from valuelab.training.migrations import upgraded_run
 from valuelab.training.run import Run
 from valuelab.training.saving import RUN_FILE, agent_record
 
@@ -103,7 +104,7 @@ def _say_if_unfinished(folder: Path) -> None:
 def _read(path: Path, names: Names | None) -> _Found:
     run = load(path)
     with reading(path, RUN_FILE):
-        record = env_record(json.loads((path / RUN_FILE).read_bytes()))
+        record = checked_record(upgraded_run(json.loads((path / RUN_FILE).read_bytes()))["environment"])
         maze = (path / MAZE_FILE).read_text("utf-8", "replace") if (path / MAZE_FILE).is_file() else None
         # The runs of one comparison share the fingerprint above them, as resuming has checked.
         is_alone = "-seed" not in path.name or (path / MANIFEST_FILE).is_file()

@@ -1,5 +1,7 @@
 """What a comparison is to train: its environments, its labelled agents and its seeds."""
 
+import dataclasses
+import itertools
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -12,6 +14,7 @@ from valuelab.envs.task import Task
 from valuelab.errors import ValuelabError, unknown
 from valuelab.experiments.running.job import Job
 from valuelab.settings import Settings, setting
+from valuelab.training.run import Run
 
 AgentLike = str | Agent | type[Agent]
 Agents = AgentLike | Sequence[AgentLike] | Mapping[str, AgentLike]
@@ -30,7 +33,7 @@ class Seeds(Settings):
 
 
 class Options(Seeds):
-    """How the runs are carried out. A comparison's folder keeps these, so that resuming ends the same way."""
+    """How the runs are carried out. A folder's manifest keeps these, so that resuming ends the same way."""
 
     checkpoint_seconds: float | None = setting(None, "Seconds from one checkpoint to the next.", low=0)
     plots: bool = True
@@ -42,6 +45,7 @@ class Plan:
     def __init__(self, tasks: dict[str, Task], agents: dict[str, Agent], options: Options) -> None:
         """The tasks are by name, and the agents by label."""
         self.tasks, self.agents, self.options = tasks, agents, options
+        self.keys: list[Key] = list(itertools.product(tasks, agents, options.each_seed))
         self.first_jobs = {
             (name, label): Job(task.observed(agent.observe, agent.tabular), agent, options.seed)
             for name, task in tasks.items()
@@ -56,14 +60,20 @@ class Plan:
             remarks += [f"{name}: {remark}" if len(self.tasks) > 1 else remark for remark in job.remarks()]
         return list(dict.fromkeys(remarks))
 
-    def jobs(self, folders: Mapping[Key, Path]) -> dict[Key, Job]:
-        """Every run, by environment, then agent, then seed. One that is given no folder is not saved."""
-        seconds = self.options.checkpoint_seconds
-        return {
-            (name, label, seed): Job(first.task, first.agent, seed, folders.get((name, label, seed)), seconds)
-            for (name, label), first in self.first_jobs.items()
-            for seed in self.options.each_seed
-        }
+    def job(self, key: Key, folder: Path | None) -> Job:
+        """One that is given no folder is not saved."""
+        first, place = self.first_jobs[key[:2]], folder and folder.absolute()
+        return Job(first.task, first.agent, key[2], place, self.options.checkpoint_seconds)
+
+    def attached(self, runs: Mapping[Key, Run]) -> dict[Key, Run]:
+        """Loaded runs, with the environments and networks that are now at hand."""
+        attached = {}
+        for key, run in runs.items():
+            job = self.first_jobs[key[:2]]
+            network = getattr(job.agent, "network", None)
+            agent = run.agent if network is None else run.agent.replace(network=network)
+            attached[key] = dataclasses.replace(run, agent=agent, source=job.task)
+        return attached
 
 
 def named_tasks(envs: Envs, env_args: Mapping[str, Any] | None) -> dict[str, Task]:

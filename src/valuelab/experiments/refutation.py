@@ -9,6 +9,10 @@ from valuelab.mdp.grade import Grade
 from valuelab.training.run import Run
 
 
+def refutes(grade: Grade) -> bool:
+    return FAILED in (grade.note or "")
+
+
 class Refutations:
     """Those of one environment. Note every run's grade first, and then correct each."""
 
@@ -19,7 +23,7 @@ class Refutations:
         return bool(self._by_seed)
 
     def note(self, seed: int, grade: Grade) -> None:
-        if FAILED in (grade.note or ""):
+        if refutes(grade):
             self._by_seed[seed] = grade
 
     def corrected(self, seed: int, grade: Grade) -> Grade:

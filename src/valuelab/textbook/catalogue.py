@@ -13,7 +13,7 @@ from valuelab.textbook import (
     random_values,
     windy_gridworld,
 )
-from valuelab.textbook.result import Result
+from valuelab.textbook.result import Replication
 
 EXPERIMENTS: dict[str, ModuleType] = {
     "figure-3.2": random_values,
@@ -40,9 +40,9 @@ def named(name: str) -> list[str]:
     return list(EXPERIMENTS) if name == "all" else [name]
 
 
-def run(name: str, sampling: Sampling) -> Result:
+def run(name: str, sampling: Sampling) -> Replication:
     """An experiment with no SEEDS is exact, and samples nothing."""
     experiment = EXPERIMENTS[name]
     seeds = (sampling.seed, sampling.seeds or experiment.SEEDS) if hasattr(experiment, "SEEDS") else ()
-    result: Result = experiment.run(*seeds)
+    result: Replication = experiment.run(*seeds)
     return result

@@ -11,7 +11,7 @@ from matplotlib.ticker import MaxNLocator
 from valuelab.arrays import Floats
 from valuelab.envs.textbook.worlds import WORLDS
 from valuelab.maze.layout import MOVES
-from valuelab.textbook.result import Board, Chart, Result
+from valuelab.textbook.result import Board, Chart, Replication
 from valuelab.views.drawing.board import GUTTER, Scale, add_board, draw_landmarks, ground
 from valuelab.views.drawing.page import Page
 from valuelab.views.drawing.shapes import arrow, centres, lettering, stamp
@@ -23,7 +23,7 @@ _CAPTION, _KEY, _GAP, _LEAST_WIDTH = 0.3, 0.3, 0.25, 6.2
 _BOARDS_WIDTH, _LARGEST_CELL = 10, 0.7
 
 
-def draw(result: Result, title: str) -> Figure:
+def draw(result: Replication, title: str) -> Figure:
     panels = [panel for row in result.rows for panel in row]
     values = [panel.values for panel in panels if isinstance(panel, Board) and panel.values is not None]
     shades = Normalize(float(np.nanmin(values)), float(np.nanmax(values))) if values else Normalize()

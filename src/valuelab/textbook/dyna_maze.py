@@ -2,14 +2,14 @@ import numpy as np
 
 import valuelab as vl
 from valuelab.arrays import Ints
-from valuelab.textbook.result import AS_IN_THE_BOOK, Board, Chart, Claim, Result
+from valuelab.textbook.result import AS_IN_THE_BOOK, Board, Chart, Claim, Replication
 
 TITLE = "Figure 8.2: planning speeds up learning in the Dyna maze"
 ENV = "dyna-maze"
 SEEDS = 500
 
 
-def run(seed: int = 0, seeds: int = SEEDS) -> Result:
+def run(seed: int = 0, seeds: int = SEEDS) -> Replication:
     optimum = vl.review(ENV, vl.evaluate(ENV, "optimal", gamma=0.95).q, gamma=0.95).policy_map
     assert optimum
     (route,) = optimum.routes
@@ -31,4 +31,4 @@ def run(seed: int = 0, seeds: int = SEEDS) -> Result:
 
     chart = Chart("Steps an episode", "episodes", np.arange(2, 51), lines, limits=(0, 800))
     board = Board("The maze", ENV, routes={"optimal": route.cells})
-    return Result(f"ε and α are 0.1 and γ is 0.95, over {seeds:,} seeds.", claims, [[chart, board]])
+    return Replication(f"ε and α are 0.1 and γ is 0.95, over {seeds:,} seeds.", claims, [[chart, board]])

@@ -1,14 +1,14 @@
 import numpy as np
 
 import valuelab as vl
-from valuelab.textbook.result import AS_IN_THE_BOOK, Chart, Claim, Result
+from valuelab.textbook.result import AS_IN_THE_BOOK, Chart, Claim, Replication
 
 TITLE = "Figure 6.5: maximisation bias, and its cure"
 SEEDS = 10_000
 LEFT = 0
 
 
-def run(seed: int = 0, seeds: int = SEEDS) -> Result:
+def run(seed: int = 0, seeds: int = SEEDS) -> Replication:
     left, claims = {}, []
     for name, method, published in (
         ("Q-learning", vl.QLearning, 13),
@@ -21,7 +21,7 @@ def run(seed: int = 0, seeds: int = SEEDS) -> Result:
 
     level = "best at this ε", 5
     chart = Chart("% of seeds that go left", "episodes", np.arange(1, 301), left, (0, 100), level)
-    return Result(
+    return Replication(
         f"Left leads to ten actions that each pay N(−0.1, 1), and right pays 0. ε and α are 0.1 and γ is 1, "
         f"over {seeds:,} seeds.",
         claims,

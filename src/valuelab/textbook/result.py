@@ -77,7 +77,7 @@ class Chart:
 
 
 @dataclasses.dataclass(frozen=True)
-class Result:
+class Replication:
     setting: str
     claims: Sequence[Claim]
     rows: Sequence[Sequence[Board | Chart]]

@@ -1,14 +1,14 @@
 import numpy as np
 
 import valuelab as vl
-from valuelab.textbook.result import AS_IN_THE_BOOK, Board, Chart, Claim, Result
+from valuelab.textbook.result import AS_IN_THE_BOOK, Board, Chart, Claim, Replication
 
 TITLE = "Example 6.5: SARSA on the windy gridworld"
 ENV = "windy-gridworld"
 SEEDS = 200
 
 
-def run(seed: int = 0, seeds: int = SEEDS) -> Result:
+def run(seed: int = 0, seeds: int = SEEDS) -> Replication:
     # So many episodes take at least 8,000 steps, however well they go.
     sarsa = vl.Sarsa(gamma=1, learning_rate=0.5, episodes=540, **AS_IN_THE_BOOK)
     lengths = vl.record_episodes(ENV, sarsa, seed=seed, seeds=seeds).lengths
@@ -25,7 +25,7 @@ def run(seed: int = 0, seeds: int = SEEDS) -> Result:
         routes={"optimal": route.cells},
         under_columns="0001112210",
     )
-    return Result(
+    return Replication(
         f"ε is 0.1, α is 0.5 and γ is 1, over {seeds:,} seeds.",
         [
             Claim("steps on the optimal route", len(route.actions), published=15),

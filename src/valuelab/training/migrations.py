@@ -1,14 +1,18 @@
 """Bringing what earlier releases saved up to today's format. Nothing else knows how format 1 differs."""
 
+import csv
 import json
 import math
-from collections.abc import Container, Mapping
+from codecs import BOM_UTF8
+from collections.abc import Container, Mapping, Sequence
+from pathlib import Path
 from typing import Any
 
 from valuelab.agents.base import Agent
 from valuelab.envs.names import INFO_MASKS
 from valuelab.envs.resolve import can_reopen
 from valuelab.envs.spaces import Spaces
+from valuelab.errors import ValuelabError
 from valuelab.state import Arrays, State, digest, prefixed, within
 
 FORMAT = 2
@@ -90,13 +94,18 @@ def must_ask_for_masks(environment: Saved, format: int, is_env_named: bool) -> b
     return format == 1 and (is_env_named or (has_masks and can_reopen(environment)))
 
 
-def upgraded_sweep(saved: Saved) -> dict[str, Any]:
-    """The contents of sweep.json. A sweep that was begun by return goes on by return."""
-    if saved["format"] == FORMAT:
-        return dict(saved)
-    shape = dict(saved["shape"])
-    shape["has_one_gamma"] = shape.pop("measure") in ("gap", "value shortfall")
-    return {**saved, "shape": shape, "spaces": upgraded_spaces(saved["spaces"], 1), "plots": True}
+def upgraded_manifest(saved: Saved) -> dict[str, Any]:
+    """The contents of experiment.json, or of sweep.json."""
+    saved, format = _sweep_manifest(saved) if "shape" in saved else saved, saved["format"]
+    environments = {
+        name: {
+            "environment": upgraded_environment(one["environment"], format),
+            "spaces": upgraded_spaces(one["spaces"], format),
+        }
+        for name, one in saved["environments"].items()
+    }
+    agents = {label: upgraded_agent(one, format) for label, one in saved["agents"].items()}
+    return {**saved, "environments": environments, "agents": agents}
 
 
 # Checkpoints.
@@ -147,3 +156,63 @@ def _renamed(named: Saved, names: Mapping[str, str], unless: Container[str] = ()
         return name if old is None or name in unless else names[old] + name.removeprefix(old)
 
     return {rename(name): value for name, value in named.items()}
+
+
+# Sweeps. In format 1 they had a manifest of their own, and results.csv was their log.
+
+OLD_SWEEP_MANIFEST = "sweep.json"
+_FIGURES = ("value", "optimal_value", "gap", "mean_return", "optimal_return", "success_rate", "exact")
+_SPENT = ("steps_taken", "episodes_taken", "steps_to_near_optimal", "train_seconds")
+_WORDS = {"": None, "true": True, "false": False, "TRUE": True, "FALSE": False}  # Spreadsheets use capitals.
+
+
+def _sweep_manifest(saved: Saved) -> dict[str, Any]:
+    """A sweep that was begun by return goes on by return."""
+    shape, environment = dict(saved["shape"]), {name: saved[name] for name in ("environment", "spaces")}
+    shape["has_one_gamma"] = shape.pop("measure") in ("gap", "value shortfall")
+    return {
+        "format": 1,
+        "finished": saved.get("finished"),
+        **{"seed": 0, "seeds": shape["seeds"], "jobs": None, "checkpoint_seconds": None},
+        **{"plots": True, "report": True, "tensorboard": False},
+        "environments": {saved["environment"]["name"]: environment},
+        "agents": {},
+        "sweep": {"sha256": saved["sha256"], "shape": shape},
+    }
+
+
+def sweep_log(table: Path, varied: Sequence[str]) -> bytes:
+    """From results.csv, perhaps saved again by a spreadsheet, to log.jsonl. A damaged row is passed on."""
+    header, *rows = (table.read_bytes() if table.exists() else b"").splitlines(keepends=True) or [b""]
+    columns = ["run", "combination", "environment", "agent", *varied, "seed", "status", "failed", *_FIGURES]
+    columns = list(dict.fromkeys([*columns, *_SPENT, "problem"]))
+    if header and header.removeprefix(BOM_UTF8).replace(b'"', b"").strip() != ",".join(columns).encode():
+        raise ValuelabError(
+            f"{table} no longer has this sweep's columns. Put it back as it was, or delete it and resume to "
+            "run everything again."
+        )
+    return b"".join(_log_line(row, columns, varied) for row in rows)
+
+
+def _log_line(row: bytes, columns: Sequence[str], varied: Sequence[str]) -> bytes:
+    try:
+        cells = dict(zip(columns, next(csv.reader([row.decode()])), strict=True))
+        line = {name: _cell_value(cell) for name, cell in cells.items()}
+        texts = {name: cells[name].removeprefix("'") for name in ("environment", "agent", "problem")}
+        line |= texts | {
+            "varied": {name: line[name] for name in varied},
+            "failure": {True: texts["problem"] or "failed", False: None}[line["failed"]],
+            "steps": line["steps_taken"],
+            "episodes": line["episodes_taken"],
+            "grade": upgraded_grade({name: line[name] for name in _FIGURES}),
+        }
+    except (ValueError, TypeError, LookupError, csv.Error):
+        return row
+    return f"{json.dumps(line)}\n".encode() if row.endswith(b"\n") else row
+
+
+def _cell_value(cell: str) -> Any:
+    try:
+        return _WORDS[cell] if cell in _WORDS else json.loads(cell)
+    except (ValueError, RecursionError):
+        return cell.removeprefix("'")

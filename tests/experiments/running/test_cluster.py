@@ -108,7 +108,7 @@ def test_an_environment_travels_with_the_modules_beside_it(cluster, tmp_path):
     (home / "lengths.py").write_text("LENGTH = 5")
     job = Job(open_task(str(home / "corridor.py"), seconds=0), vl.QLearning(steps=300), seed=3)
     local = train_job(job, 0, Progress(1))
-    with open_pool(Progress(1), True, None, cluster.address) as pool:
+    with open_pool(Progress(1), [job.task], None, cluster.address) as pool:
         list(pool.results(lambda *_: "packed", [(0, job)]))
         shutil.rmtree(home)
         ((_, remote),) = pool.results(train_job, [(0, job)])

@@ -39,8 +39,10 @@ def hold(*_, file=sys.argv[1]):
         os.write(2, b"holding\\n")
         time.sleep(300)
 
-with open_pool(Progress(2), in_python=True, workers=2) as pool:
-    list(pool.results(hold, [(0, Job(open_task("SG"), vl.QLearning(), 0))]))
+task = open_task("SG")
+task.needs_own_process = True
+with open_pool(Progress(2), [task], workers=2) as pool:
+    list(pool.results(hold, [(0, Job(task, vl.QLearning(), 0))]))
 """
 
 
@@ -74,7 +76,7 @@ def test_stopping_keeps_what_the_processes_had_learned_however_slowly_they_hand_
 
     task = open_task(COURTYARD, seconds=0)
     jobs = [Job(task, vl.QLearning(steps=10**9), seed) for seed in range(3)]
-    with open_pool(Progress(3), in_python=True, workers=2) as pool:
+    with open_pool(Progress(3), [task], workers=2) as pool:
         runs = dict(pool.results(stop_on_the_way, enumerate(jobs)))
     assert {run.outcome.status for run in runs.values()} == {"interrupted"}
     assert max(run.steps for run in runs.values()) > 0

@@ -8,10 +8,11 @@ import pytest
 from made_up_runs import exact, result, sampled
 
 import valuelab as vl
+from valuelab.experiments.log import results_csv
 from valuelab.experiments.summary import wording
-from valuelab.experiments.summary.results import results_csv, shortfall
+from valuelab.experiments.summary.results import shortfall
 from valuelab.experiments.summary.standings import Standings
-from valuelab.experiments.summary.statistics import Estimate
+from valuelab.experiments.summary.statistics import Aggregate
 from valuelab.mdp.grade import Grade
 
 
@@ -112,7 +113,7 @@ def test_counts(steps, text):
     ],
 )
 def test_intervals(ends, text):
-    assert wording.interval(Estimate(ends[0], *ends), "%") == text
+    assert wording.interval(Aggregate(ends[0], *ends), "%") == text
 
 
 def test_in_the_csv_names_stay_text_and_numbers_stay_numbers():

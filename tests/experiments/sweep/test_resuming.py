@@ -1,6 +1,7 @@
 import csv
 import errno
 import json
+import re
 import shutil
 import signal
 import subprocess
@@ -15,6 +16,8 @@ import valuelab as vl
 from valuelab.atomic import exclusive
 from valuelab.cli import main
 from valuelab.experiments.sweep.table import ResultsTable
+
+CASES = Path(__file__).parents[2] / "cases"
 
 
 @pytest.fixture(scope="module", params=[GRID, SEARCH], ids=["grid", "search"])
@@ -34,9 +37,9 @@ def assert_same(resumed, whole):
 
 
 @pytest.mark.parametrize("kept", [0, 0.2, 0.55, 0.9999, 1])
-def test_a_table_cut_anywhere_resumes_to_the_same(whole, copy, kept):
-    content = (copy / "results.csv").read_bytes()
-    (copy / "results.csv").write_bytes(content[: int(kept * len(content))])
+def test_a_log_cut_anywhere_resumes_to_the_same(whole, copy, kept):
+    content = (copy / "log.jsonl").read_bytes()
+    (copy / "log.jsonl").write_bytes(content[: int(kept * len(content))])
     (copy / "winner/results.csv").unlink()
     next((copy / "winner").glob("*/run.json")).unlink()
     with pytest.raises(vl.ValuelabError, match="not finished"):
@@ -49,8 +52,8 @@ def test_a_full_disk_is_explained_and_loses_nothing(whole, tmp_path, monkeypatch
 
     def add_until_full(results, *arguments):
         if results.done == 5:
-            with results.path.open("ab") as file:
-                file.write(b"7,1,ma")
+            with results.path.with_name("log.jsonl").open("ab") as file:
+                file.write(b'{"run": 7, "var')
             raise OSError(errno.ENOSPC, "No space left on device")
         add(results, *arguments)
 
@@ -74,45 +77,66 @@ def test_a_saved_winner_with_other_settings_is_trained_again(whole, copy):
     saved = json.loads(file.read_text())
     saved["agent"]["settings"]["learning_rate"], saved["grade"]["gap"] = 0.123, 99.0
     file.write_text(json.dumps(saved))
-    (copy / "results.csv").unlink()
+    (copy / "log.jsonl").unlink()
     assert_same(vl.resume(copy, plots=False), whole)
 
 
-def test_a_table_saved_again_by_a_spreadsheet_reads_the_same(whole, copy):
-    file = copy / "results.csv"
-    rows = csv.reader(file.read_text("utf-8-sig").replace("false", "FALSE").splitlines())
-    with file.open("w", newline="") as again:
-        csv.writer(again, quoting=csv.QUOTE_ALL).writerows(rows)
+def test_results_csv_is_only_output(whole, copy):
+    (copy / "results.csv").write_text("my,own\nnotes,here\n")
     assert repr(vl.Sweep.load(copy)) == repr(whole)
+    assert_same(vl.resume(copy), whole)
 
 
 @pytest.mark.parametrize("cell", [b"NaN", b"1e999", b'"[[1]]"', b"[" * 5000, b"\xff"], ids=range(5))
-def test_a_row_with_an_unreadable_score_is_owned_up_to_and_trained_again(whole, copy, cell):
-    header, first, *rest = (copy / "results.csv").read_bytes().split(b"\n")
-    cells = first.split(b",")
-    cells[header.split(b",").index(b"gap")] = cell
-    (copy / "results.csv").write_bytes(b"\n".join([header, b",".join(cells), *rest]))
-    with pytest.raises(vl.ValuelabError, match=r"unreadable lines in results\.csv: 1"):
+def test_a_line_with_an_unreadable_score_is_owned_up_to_and_trained_again(whole, copy, cell):
+    file = copy / "log.jsonl"
+    file.write_bytes(re.sub(rb'(?<="gap": )[^,]*', lambda _: cell, file.read_bytes(), count=1))
+    with pytest.raises(vl.ValuelabError, match=r"unreadable lines in log\.jsonl: 1"):
         vl.Sweep.load(copy)
     assert_same(vl.resume(copy, plots=False), whole)
 
 
-def test_a_row_that_contradicts_the_others_is_refused(whole, copy):
-    file, rate = copy / "results.csv", f",{whole.table.settings[0]['learning_rate']},"
-    file.write_bytes(file.read_bytes().replace(rate.encode(), b",0.777,", 1))
+def test_a_line_that_contradicts_the_others_is_refused(whole, copy):
+    lines = [json.loads(line) for line in (copy / "log.jsonl").read_text().splitlines()]
+    min(lines, key=lambda line: line["run"])["varied"]["learning_rate"] = 0.777
+    (copy / "log.jsonl").write_text("\n".join(map(json.dumps, lines)))
     with pytest.raises(vl.ValuelabError, match="run 1 does not fit"):
         vl.Sweep.load(copy)
 
 
+def test_a_table_of_format_1_saved_again_by_a_spreadsheet_reads_the_same(tmp_path):
+    folder = shutil.copytree(CASES / "sweep-format-1", tmp_path / "copy")
+    file, before = folder / "results.csv", repr(vl.Sweep.load(folder))
+    rows = csv.reader(file.read_text("utf-8-sig").replace("false", "FALSE").splitlines())
+    with file.open("w", newline="") as again:
+        csv.writer(again, quoting=csv.QUOTE_ALL).writerows(rows)
+    assert repr(vl.Sweep.load(folder)) == before
+    file.write_bytes(file.read_bytes().replace(b'"FALSE"', b"\xff", 1))
+    with pytest.raises(vl.ValuelabError, match=r"unreadable lines in results\.csv: 1"):
+        vl.Sweep.load(folder)
+
+
+def test_a_sweep_of_format_1_stopped_within_a_run_ends_as_it_would_have(tmp_path, capsys):
+    folder = shutil.copytree(CASES / "format-1/sweep-stopped", tmp_path / "copy")
+    resumed = vl.resume(folder, plots=False)
+    assert "damaged" not in capsys.readouterr().err
+    shutil.copy(CASES / "format-1/sweep-ending.csv", tmp_path / "results.csv")
+    rows = table(folder)
+    assert [row["run"] for row in rows] == list("01234567")
+    for old, new in zip(table(tmp_path)[:4], rows, strict=False):  # Those that it had begun.
+        assert (new["gap"], new["episodes_taken"]) == (old["gap"], old["episodes_taken"])
+    assert repr(vl.Sweep.load(folder)) == repr(resumed)
+
+
 def test_a_saved_sweep_that_runs_an_agent_over_settings_that_it_lacks_is_finished_as_it_began(tmp_path):
-    folder = shutil.copytree(Path(__file__).parents[2] / "cases/sweep-with-repeats", tmp_path / "copy")
+    folder = shutil.copytree(CASES / "sweep-with-repeats", tmp_path / "copy")
     begun = table(folder)
     assert vl.resume(folder, plots=False).shape.runs == len(table(folder)) == 16
     assert all(old.items() <= new.items() for old, new in zip(begun, table(folder), strict=False))
 
 
 def test_a_finished_sweep_of_format_1_opens_with_its_verdicts(tmp_path):
-    folder = shutil.copytree(Path(__file__).parents[2] / "cases/sweep-format-1", tmp_path / "copy")
+    folder = shutil.copytree(CASES / "sweep-format-1", tmp_path / "copy")
     saved, opened = table(folder), vl.Sweep.load(folder)
     assert (opened.best, opened.measure.name) == ({"steps": 3000}, "value shortfall")
     assert "optimal in 2 of 2 runs" in " ".join(opened.findings())
@@ -120,7 +144,7 @@ def test_a_finished_sweep_of_format_1_opens_with_its_verdicts(tmp_path):
 
 
 def test_a_search_of_format_1_keeps_its_trials_and_runs_the_rest(tmp_path):
-    folder = shutil.copytree(Path(__file__).parents[2] / "cases/search-format-1", tmp_path / "copy")
+    folder = shutil.copytree(CASES / "search-format-1", tmp_path / "copy")
     begun, rows = table(folder), table(vl.resume(folder, plots=False).path)
     assert len(begun) < len(rows) == 28
     for old, new in zip(begun, rows, strict=False):
@@ -129,7 +153,7 @@ def test_a_search_of_format_1_keeps_its_trials_and_runs_the_rest(tmp_path):
 
 def test_a_sweep_begun_without_plots_resumes_without(copy):
     vl.resume(copy)
-    (copy / "winner/results.csv").unlink()
+    (copy / "winner/labels.json").unlink()
     vl.resume(copy)
     assert not [*copy.rglob("*.png"), *copy.rglob("*.html")]
 
@@ -187,7 +211,7 @@ def test_a_sweep_on_your_own_environment_owns_up_to_its_guess_and_refuses_a_chan
     done = vl.sweep(tmp_path / "plan.toml", out=folder, jobs=1, plots=False)
     for findings in (done.findings(), done.winner.findings()):
         assert any(sentence.startswith("Success is a guess") for sentence in findings)
-    (folder / "results.csv").write_bytes(b"".join((folder / "results.csv").read_bytes().splitlines(True)[:2]))
+    (folder / "log.jsonl").write_bytes((folder / "log.jsonl").read_bytes().splitlines(True)[0])
     file.write_text(CORRIDOR.replace("5.0", "50.0"))
     with pytest.raises(vl.ValuelabError, match="changed"):
         vl.resume(folder, env=str(file), jobs=1)

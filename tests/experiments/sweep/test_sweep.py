@@ -11,6 +11,7 @@ from sweep_files import GRID, SEARCH, TWO_AGENTS, table
 
 import valuelab as vl
 from valuelab.cli import main
+from valuelab.experiments.log import LogLine
 from valuelab.experiments.sweep import effects, wording
 from valuelab.experiments.sweep.table import ResultsTable, Shape
 
@@ -117,7 +118,7 @@ def test_runs_that_diverge_or_crash_are_failures_that_stop_nothing(tmp_path):
     assert (done.best, done.summary()["failed_runs"]) == ({"mood": "calm"}, 4)
     assert [row[2:4] for row in wording.table(done)[2:]] == [["failed", "–"]] * 2
 
-    (done.path / "results.csv").unlink()
+    (done.path / "log.jsonl").unlink()
     with pytest.raises(vl.ValuelabError, match="cannot choose code to import"):
         vl.resume(done.path)
     assert vl.resume(done.path, agent=str(tmp_path / "fragile.py"), plots=False).best == done.best
@@ -191,9 +192,9 @@ def test_a_search_is_drawn_on_fitting_scales_with_its_failures(tmp_path):
 def test_each_maze_is_scored_before_they_are_combined(tmp_path):
     """Pooled, the first would win, since its three bad runs would be trimmed."""
     results = ResultsTable(tmp_path, Shape("", ["steps"], ["slip"], 2, 2, 6, False, True))
-    results.tidy()
+    results.begin()
     for run, one in enumerate(exact("a", [0] * 6 + [1, 1, 1, 9, 9, 9] + [0] * 6 + [2] * 6)):
-        results.add(run, {"steps": run // 12, "slip": run // 6 % 2}, one)
+        results.add(LogLine.of(run, one, {"steps": run // 12, "slip": run // 6 % 2}))
     assert (results.ranking(), results.loss_of(0), results.loss_of(1)) == ([1, 0], 25, 10)
 
 

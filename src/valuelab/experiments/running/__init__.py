@@ -1,19 +1,20 @@
 """Training many runs side by side. Each depends on its seed alone, so where it runs changes nothing."""
 
 import contextlib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
-from valuelab.experiments.running.pool import Pool
+from valuelab.envs.task import Task
+from valuelab.experiments.running.pool import Pool, Threads
 from valuelab.experiments.running.progress import Progress
 from valuelab.extras import require
 
 
 @contextlib.contextmanager
 def open_pool(
-    progress: Progress, in_python: bool, workers: int | None, scheduler: str | None = None
+    progress: Progress, tasks: Iterable[Task], workers: int | None, scheduler: str | None = None
 ) -> Iterator[Pool]:
     """The pool that suits the runs which `progress` has yet to see. Meanwhile, Ctrl-C tells them to stop."""
-    pool = _suitable_pool(progress, in_python, workers, scheduler)
+    pool = _pool_for(progress, tasks, workers, scheduler)
     with progress.stopping_on_ctrl_c(), pool:
         try:
             yield pool
@@ -22,8 +23,8 @@ def open_pool(
             raise
 
 
-def _suitable_pool(progress: Progress, in_python: bool, workers: int | None, scheduler: str | None) -> Pool:
-    """Each kind is imported only when it is used, so that a single run starts quickly."""
+def _pool_for(progress: Progress, tasks: Iterable[Task], workers: int | None, scheduler: str | None) -> Pool:
+    """Processes and clusters are imported only when they are used, so that a single run starts quickly."""
     runs = progress.runs_left
     if scheduler is not None and runs:
         require("distributed", "A scheduler")
@@ -32,12 +33,10 @@ def _suitable_pool(progress: Progress, in_python: bool, workers: int | None, sch
         return Cluster(progress, scheduler, workers)
     if runs <= 1 or (count := min(runs, workers or _cores())) <= 1:
         return Pool(progress)
-    if in_python:
+    if any(task.needs_own_process for task in tasks):
         from valuelab.experiments.running.processes import Processes
 
         return Processes(progress, count)
-    from valuelab.experiments.running.parallel import Threads
-
     return Threads(progress, count)
 
 

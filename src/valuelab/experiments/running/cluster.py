@@ -14,9 +14,8 @@ import distributed
 
 from valuelab.errors import ValuelabError, say
 from valuelab.experiments.running.job import Job
-from valuelab.experiments.running.parallel import Died, ParallelPool
 from valuelab.experiments.running.pickling import CannotSend, JobPickler, PickledJob, with_task
-from valuelab.experiments.running.pool import T, Work
+from valuelab.experiments.running.pool import Died, Pool, T, Work
 from valuelab.experiments.running.progress import Progress
 from valuelab.training.run import Run
 
@@ -29,11 +28,11 @@ _NOISY = ("distributed.client", "tornado.application")  # They tell of a lost sc
 _ONE_AT_A_TIME = threading.Lock()  # Python environments share their process's folder and generators.
 
 
-class Cluster(ParallelPool):
+class Cluster(Pool):
     """Its runs report no progress until they are done, so Ctrl-C waits for none of them."""
 
     def __init__(self, progress: Progress, address: str, most: int | None) -> None:
-        super().__init__(progress, workers=1)
+        super().__init__(progress)
         self._address, self._most, self._pickler = address, most, JobPickler()
         self._client = _connect(address)
         for name in _NOISY:
@@ -42,18 +41,19 @@ class Cluster(ParallelPool):
             log.setLevel(logging.CRITICAL)
         self.callback(self._client.close)  # The scheduler then cancels whatever is left.
         self._executor = self._client.get_executor(pure=False)
-        self._counted = -math.inf
+        self._threads, self._counted = 1, -math.inf
 
-    def capacity(self) -> int:
+    def room(self, under_way: int) -> int:
         """Workers come and go, so their threads are counted again now and then."""
         if time.monotonic() > self._counted + _RECOUNT_SECONDS:
             self._check_connection()
             with contextlib.suppress(OSError):
-                before, self._workers = self._workers, sum(self._client.nthreads().values())
-                if before and not self._workers:
+                before, self._threads = self._threads, sum(self._client.nthreads().values())
+                if before and not self._threads:
                     say(f"Waiting for a worker to join {self._address}.")
             self._counted = time.monotonic()
-        return self._most or _JOBS_A_THREAD * max(1, self._workers)
+        self.capacity = self._most or _JOBS_A_THREAD * max(1, self._threads)
+        return super().room(under_way)
 
     def submit(self, work: Work[T], job: Job, row: int) -> Future[T | None]:
         self._check_connection()
@@ -125,7 +125,7 @@ def _on_a_worker(job: PickledJob, version: str) -> object:
     if version != _VERSION:
         raise CannotSend(f"It has valuelab {_VERSION}.")
     progress = _WorkerProgress()
-    with _ONE_AT_A_TIME if job.in_python else contextlib.nullcontext():
+    with _ONE_AT_A_TIME if job.needs_own_process else contextlib.nullcontext():
         result = job.run(0, progress)
     if progress.stopped:  # Dask can want a cancelled job after all, and must not be given half a run.
         raise distributed.Reschedule

@@ -20,18 +20,13 @@ class Job(NamedTuple):
     task: Task
     agent: Agent
     seed: int
-    folder: Path | None = None  # For its checkpoints, and then for the run.
+    folder: Path | None = None  # For its checkpoints, and then for the run. It is an absolute path.
     checkpoint_seconds: float | None = None
-    cwd: Path = Path()  # Where `folder` starts from.
-
-    def anchored(self) -> "Job":
-        """The job, whatever becomes of the working directory. A user's code runs in a folder of its own."""
-        return self._replace(cwd=self.cwd.absolute())
 
     def rehearse(self) -> None:
         """Solve and compile what this job needs, and meet any error in its settings, before fanning out."""
         self._is_model_refuted()
-        with contextlib.chdir(os.curdir), self.task.hosting(should_stop=lambda: True):
+        with keeping_cwd(), self.task.hosting(should_stop=lambda: True):
             Trainer(self.task, self.agent, self.seed).finish("interrupted")
 
     def remarks(self) -> list[str]:
@@ -49,17 +44,20 @@ class Job(NamedTuple):
     def save(self, run: Run) -> None:
         """Checkpoints are kept only for a run that may go on."""
         if self.folder:
-            (place := self.cwd / self.folder).mkdir(exist_ok=True)
-            save_into(run, place)
-            run.path = self.folder
+            self.folder.mkdir(exist_ok=True)
+            save_into(run, self.folder)
             if run.outcome.status in ("finished", "diverged"):
-                discard(place)
+                discard(self.folder)
+
+
+def keeping_cwd() -> contextlib.AbstractContextManager[None]:
+    """Go back to this working directory afterwards. A user's agent may call `os.chdir`."""
+    return contextlib.chdir(os.curdir)
 
 
 def train_and_save(
     job: Job, row: int, progress: Progress, causes: list[BaseException | None] | None = None
 ) -> Run | None:
-    job = job.anchored()
     if run := train_job(job, row, progress, causes):
         job.save(run)
     return run
@@ -76,10 +74,9 @@ def train_job(
     progress.mark_begun(row)  # First, so that whoever stops the runs knows to wait for this one.
     if progress.stopped:
         return None
-    folder = job.folder and job.anchored().cwd / job.folder
     with job.task.hosting(should_stop=lambda: progress.stopped):
         trainer = Trainer(job.task, job.agent, job.seed, moments)
-        checkpoints = Checkpoints(trainer, folder, job.checkpoint_seconds) if folder else None
+        checkpoints = Checkpoints(trainer, job.folder, job.checkpoint_seconds) if job.folder else None
         try:
             if checkpoints:
                 checkpoints.restore()

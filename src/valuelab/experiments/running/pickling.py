@@ -13,7 +13,6 @@ from typing import Any, NamedTuple, cast
 
 import cloudpickle
 
-from valuelab.envs.maze_task import MazeTask
 from valuelab.envs.task import Task
 from valuelab.envs.user_file import UserFile
 from valuelab.errors import ValuelabError
@@ -31,12 +30,12 @@ class CannotSend(ValuelabError):
 class PickledJob(NamedTuple):
     task: bytes
     work_and_job: bytes  # The job lacks its task.
-    in_python: bool
+    needs_own_process: bool
 
     def run(self, row: int, progress: Progress) -> object:
         try:
             # A compiled task is kept, with its solved model. A Python one starts afresh for each run.
-            task = pickle.loads(self.task) if self.in_python else _unpickled_once(self.task)
+            task = pickle.loads(self.task) if self.needs_own_process else _unpickled_once(self.task)
             work, job = pickle.loads(self.work_and_job)
         except Exception as error:  # Such as a class that only the parent can import.
             raise CannotSend(f"{type(error).__name__}: {error}") from None
@@ -57,7 +56,7 @@ class JobPickler:
             parts = self._task(job.task), cloudpickle.dumps((work, job._replace(task=no_task)))
         except Exception as error:  # Each kind of object refuses in its own way.
             raise CannotSend(f"{type(error).__name__}: {error}") from None
-        return PickledJob(*parts, job.task.spaces.in_python)
+        return PickledJob(*parts, job.task.needs_own_process)
 
 
 def with_task(result: T, task: Any) -> T:
@@ -77,8 +76,6 @@ def _pickled_task(task: Task) -> bytes:
 
 class _TaskPickler(cloudpickle.Pickler):  # type: ignore[misc]
     def reducer_override(self, thing: Any) -> Any:
-        if isinstance(thing, MazeTask):  # Its model is quicker built than sent.
-            return MazeTask, (thing.maze, thing.observe, thing.notes)
         if isinstance(thing, UserFile):
             with thing.at_home():
                 package = thing.module().__name__.partition(".")[0]

@@ -13,18 +13,18 @@ from typing import Any
 from joblib.externals import loky
 
 from valuelab.experiments.running.job import Job
-from valuelab.experiments.running.parallel import Died, ParallelPool
 from valuelab.experiments.running.pickling import CannotSend, JobPickler, PickledJob, with_task
-from valuelab.experiments.running.pool import T, Work
+from valuelab.experiments.running.pool import Died, Pool, T, Work
 from valuelab.experiments.running.progress import Progress, on_ctrl_c
 
 
-class Processes(ParallelPool):
+class Processes(Pool):
     """For Python environments, which hold the GIL. A job that cannot be sent runs in the parent."""
 
     def __init__(self, progress: Progress, workers: int) -> None:
-        super().__init__(progress, workers)
-        self._pickler = JobPickler()
+        super().__init__(progress)
+        self.capacity = 2 * workers
+        self._workers, self._pickler = workers, JobPickler()
         self._executor: loky.ProcessPoolExecutor | None = None
         self._uncollected = 0
         folder = Path(self.enter_context(tempfile.TemporaryDirectory(ignore_cleanup_errors=True)))
@@ -36,7 +36,7 @@ class Processes(ParallelPool):
     def submit(self, work: Work[T], job: Job, row: int) -> Future[T | None]:
         self._uncollected += 1
         try:
-            call = _on_a_worker, self._pickler.pickled(work, job.anchored()), row, self._progress_file
+            call = _on_a_worker, self._pickler.pickled(work, job), row, self._progress_file
         except CannotSend as reason:
             refused = Future[T | None]()
             refused.set_exception(reason)

@@ -1,26 +1,20 @@
 """The command that trains some runs again, worked out from the runs themselves."""
 
 import itertools
-import json
 import shlex
 from collections.abc import Iterator, Mapping, Sequence
-from pathlib import Path
 from typing import Any, NamedTuple
 
 from valuelab.agents.base import Agent
 from valuelab.agents.catalogue import AGENTS
 from valuelab.envs.indexer import Indexer
-from valuelab.envs.maze_task import MAZE_FILE, MazeTask
+from valuelab.envs.task import Task
 from valuelab.errors import ValuelabError
 from valuelab.experiments.comparison import Comparison, Contest
 from valuelab.experiments.plan import labelled_agents
-from valuelab.maze.files import BUILT_IN, load_maze
-from valuelab.maze.layout import Maze, Rules
 from valuelab.training.run import Run
 
 EDITED = "It was edited or extended in the studio as it trained, so no command reproduces it."
-
-_SPELT_CELLS = 1000  # A maze up to this size is written into the command, which then needs no file.
 
 
 class Reproduction(NamedTuple):
@@ -53,7 +47,7 @@ def reproduction(comparison: Comparison) -> Reproduction:
                 caveats.append(f"{label}: {EDITED}")
             else:
                 groups.append(runs)
-        by_contest.append([entry for runs in groups for entry in _entries(*env, runs, bool(contest.maze))])
+        by_contest.append([entry for runs in groups for entry in _entries(*env, runs, contest.task)])
     by_contest = list(filter(None, by_contest))
     commands = _shared(by_contest) or [
         command
@@ -88,8 +82,8 @@ def _is_nameable(agent: Agent) -> bool:
 
 def _environment(contest: Contest) -> tuple[str, tuple[str, ...]] | None:
     """ENV and its arguments, or None for an object that had no name."""
-    if contest.maze:
-        return _maze(contest.maze, contest.first.path)
+    if spelt := contest.task and contest.task.command_line(contest.first.path):
+        return spelt
     record = contest.record
     name, arguments = str(record["name"]), record.get("arguments")
     if arguments is None or not (record["kind"] == "gymnasium" or ":" in name or name.endswith(".py")):
@@ -97,22 +91,10 @@ def _environment(contest: Contest) -> tuple[str, tuple[str, ...]] | None:
     return name, tuple(f"{key}={literal}" for key, literal in arguments.items())
 
 
-def _maze(maze: Maze, folder: Path | None) -> tuple[str, tuple[str, ...]]:
-    usual = Rules().as_dict()
-    rules = {name: value for name, value in maze.rules.as_dict().items() if value != usual[name]}
-    if maze.name in BUILT_IN and load_maze(maze.name).rows == maze.rows:
-        return maze.name, tuple(f"{name}={value}" for name, value in rules.items())
-    if folder and maze.grid.size > _SPELT_CELLS:
-        return str(folder / MAZE_FILE), ()
-    entries = {"name": maze.name, **rules}.items()
-    lines = [f"{key} = {json.dumps(value, ensure_ascii=False)}" for key, value in entries]
-    return "\n".join([*lines, 'layout = """', f'{maze}"""']), ()
-
-
-def _entries(env: str, env_args: tuple[str, ...], runs: Sequence[Run], is_maze: bool) -> Iterator[_Entry]:
+def _entries(env: str, env_args: tuple[str, ...], runs: Sequence[Run], task: Task | None) -> Iterator[_Entry]:
     run, agent = runs[0], runs[0].agent
     # An environment object can choose what is observed. In a command, the agent has to.
-    if is_maze and isinstance(run.task, MazeTask) and run.task.observe == "position":
+    if task and run.task.observe == "position":
         agent = agent.replace(observe="position")
     for _, stretch in itertools.groupby(enumerate(runs), lambda entry: entry[1].seed - entry[0]):
         seeds = [one.seed for _, one in stretch]

@@ -1,21 +1,15 @@
 """What the statistics need of a run: one light row, without its values or curves."""
 
 import math
-from collections.abc import Iterable
-from typing import Any, NamedTuple, Self
+from typing import NamedTuple, Self
 
 from valuelab.agents.base import Agent
+from valuelab.envs.indexer import Indexer
 from valuelab.mdp.grade import POOR_SHORTFALL, Grade
-from valuelab.spreadsheet import csv_bytes
 from valuelab.training.curves import Settling, steps_to_settle
-from valuelab.training.q_function import TRIES
 from valuelab.training.run import LARGEST, Outcome, Run
 
 NEAR = POOR_SHORTFALL  # Near-optimal is the opposite of poor.
-
-FIGURES = ("value", "optimal_value", "gap", "mean_return", "optimal_return", "success_rate")
-VERDICT = ("optimal", "judged_on")
-GRADE = (*FIGURES, "exact", *VERDICT)
 
 
 class Result(NamedTuple):
@@ -53,28 +47,6 @@ class Result(NamedTuple):
             return "learned a policy with no finite value"
         return None
 
-    def row(self) -> dict[str, Any]:
-        """The run's line in a tidy table."""
-        outcome = self.outcome._asdict()
-        problem = outcome.pop("problem")
-        return {
-            "environment": self.environment,
-            "agent": self.agent,
-            **outcome,
-            "failed": self.failure is not None,
-            "gamma": self.gamma,
-            **{name: getattr(self.grade, name) for name in GRADE},
-            "steps_to_near_optimal": int(self.settled.steps) if math.isfinite(self.settled.steps) else None,
-            "near_optimal_at_first_point": self.settled.is_bound,
-            "path": self.path,
-            "problem": problem,
-        }
-
-
-def results_csv(results: Iterable[Result]) -> bytes:
-    rows = [result.row() for result in results]
-    return csv_bytes([*rows[:1], *(row.values() for row in rows)])
-
 
 def shortfall(score: float, best: float) -> float:
     """How far a score is below the best, as a share of the best or, where both are costs, of the score."""
@@ -84,6 +56,6 @@ def shortfall(score: float, best: float) -> float:
 
 
 def _has_default_budget(run: Run) -> bool:
-    rows = len(run.learned[TRIES])
+    rows = Indexer.of(run.spaces, run.agent.bins).rows
     usual = run.agent.defaults(run.spaces, rows).get("steps") or Agent().suited_to(run.spaces, rows).steps
     return run.agent.steps == usual

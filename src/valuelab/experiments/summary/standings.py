@@ -12,7 +12,7 @@ from valuelab.arrays import Floats
 from valuelab.experiments.summary.results import Result, shortfall
 from valuelab.experiments.summary.statistics import (
     LEVEL,
-    Estimate,
+    Aggregate,
     bootstrap,
     chance_of_beating,
     holm,
@@ -34,8 +34,8 @@ class Standing(NamedTuple):
     failed: int
     optimal: int | None  # None where there is no optimum to judge by.
     undecided: int  # Seeds that may or may not be optimal.
-    gap: Estimate
-    mean_return: Estimate
+    gap: Aggregate
+    mean_return: Aggregate
     success_rate: float
     steps_to_near_optimal: float  # The median; infinite unless more than half of the seeds got there.
     near_optimal_at_first_point: bool  # Then that median is only an upper bound.
@@ -50,7 +50,7 @@ class Overall(NamedTuple):
     seeds: int
     optimal: int | None
     undecided: int
-    shortfall: Estimate  # From the optimum, or from the best run where that is unknown.
+    shortfall: Aggregate  # From the optimum, or from the best run where that is unknown.
 
 
 class Duel(NamedTuple):
@@ -212,13 +212,13 @@ def _standing(results: Sequence[Result]) -> Standing:
     )
 
 
-def _estimate(results: Sequence[Result], field: str, failed: float) -> Estimate:
+def _estimate(results: Sequence[Result], field: str, failed: float) -> Aggregate:
     """Over seeds. A lone run has the interval of its own grade, if that was estimated."""
     figures = _figures(results, field, failed)
     if np.isnan(figures).any():
-        return Estimate(math.nan)
+        return Aggregate(math.nan)
     if len(results) == 1:
-        return Estimate(float(figures[0]), *results[0].grade.intervals.get(field, ()))
+        return Aggregate(float(figures[0]), *results[0].grade.intervals.get(field, ()))
     return bootstrap([figures])
 
 

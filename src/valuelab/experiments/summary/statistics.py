@@ -21,7 +21,7 @@ _LARGE = 500  # Runs. With more, the interval is so narrow that a tenth of the r
 _BATCH = 1_000_000  # Scores resampled at once.
 
 
-class Estimate(NamedTuple):
+class Aggregate(NamedTuple):
     """A figure and its 95% interval, whose ends are NaN where one seed is all there is."""
 
     value: float
@@ -45,11 +45,11 @@ def combined(strata: Iterable[Floats]) -> Floats:
     return np.asarray(np.mean([interquartile_mean(scores) for scores in strata], axis=0))
 
 
-def bootstrap(strata: Sequence[Floats], seed: int = 0) -> Estimate:
+def bootstrap(strata: Sequence[Floats], seed: int = 0) -> Aggregate:
     """The `combined` score, with a percentile interval from resampling each stratum apart."""
     value, runs, rng = float(combined(strata)), sum(map(len, strata)), np.random.default_rng(seed)
     if min(map(len, strata)) < 2:
-        return Estimate(value)
+        return Aggregate(value)
     resamples = _RESAMPLES if runs <= _LARGE else _RESAMPLES // 10
     batch, means = max(1, min(resamples, _BATCH // runs)), []
     for _ in range(math.ceil(resamples / batch)):
@@ -57,7 +57,7 @@ def bootstrap(strata: Sequence[Floats], seed: int = 0) -> Estimate:
         means.append(combined(resampled))
     # Interpolating between infinities would give NaN.
     low, high = np.quantile(np.concatenate(means), [LEVEL / 2, 1 - LEVEL / 2], method="nearest")
-    return Estimate(value, float(low), float(high))
+    return Aggregate(value, float(low), float(high))
 
 
 def chance_of_beating(ours: Sequence[Floats], theirs: Sequence[Floats]) -> float:

@@ -9,7 +9,7 @@ from typing import Any
 
 from valuelab.experiments.summary.results import NEAR, Result
 from valuelab.experiments.summary.standings import Duel, Overall, Standing, Standings
-from valuelab.experiments.summary.statistics import Estimate
+from valuelab.experiments.summary.statistics import Aggregate
 from valuelab.mdp.grade import Grade
 from valuelab.mdp.verdict import estimate, figure, percent, verdict
 
@@ -142,7 +142,7 @@ def score(number: float, digits: int = 4, unit: str = "") -> str:
     return figure(number + 0.0, digits - (abs(number) < 0.01)) + unit  # Zeros or an exponent take up room.
 
 
-def interval(estimate: Estimate, unit: str = "") -> str:
+def interval(estimate: Aggregate, unit: str = "") -> str:
     """There is none with one seed, or where failed runs reach both of its ends."""
     _, low, high = estimate
     if not (math.isfinite(low) or math.isfinite(high)):
@@ -189,7 +189,7 @@ def _as_sure_as(results: Sequence[Result], field: str, number: float) -> str:
     return estimate(dataclasses.replace(grade, **changes), field)
 
 
-def _ranked(row: Standing, standings: Standings) -> Estimate:
+def _ranked(row: Standing, standings: Standings) -> Aggregate:
     return row.gap if standings.measure == "gap" else row.mean_return
 
 
@@ -211,7 +211,7 @@ def _row(row: Standing, standings: Standings) -> Row:
 def _overall_row(row: Overall, standings: Standings) -> Row:
     """Under return, a shortfall has a minus sign: less is worse, as in the rest of the column."""
     value, low, high = (100 * share for share in row.shortfall)
-    shown = Estimate(value, low, high) if standings.measure == "gap" else Estimate(-value, -high, -low)
+    shown = Aggregate(value, low, high) if standings.measure == "gap" else Aggregate(-value, -high, -low)
     return {
         "agent": row.agent,
         "seeds optimal": _optimal(row),

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from valuelab.arrays import Floats, Ints
-from valuelab.experiments.summary.statistics import Estimate, bootstrap, combined
+from valuelab.experiments.summary.statistics import Aggregate, bootstrap, combined
 from valuelab.experiments.sweep.axes import is_numeric
 from valuelab.experiments.sweep.table import ResultsTable
 
@@ -40,7 +40,7 @@ class Slice(NamedTuple):
     def scores(self) -> Floats:
         return combined(self.losses.swapaxes(0, 1))
 
-    def best(self) -> tuple[int, Estimate]:
+    def best(self) -> tuple[int, Aggregate]:
         place = int(self.scores.argmin())
         return int(self.combinations[place]), bootstrap(list(self.losses[place]))
 

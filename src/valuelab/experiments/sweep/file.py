@@ -3,9 +3,10 @@
 import contextlib
 import re
 import tomllib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
+from valuelab.agents.base import Agent
 from valuelab.errors import ValuelabError, unknown
 from valuelab.settings import Settings, setting
 
@@ -65,6 +66,11 @@ class SweepFile:
             place = self._find(rf"""(\[*\s*|\w+\.)["']?{name}["']?\s*[=\].]""", start or 0)
             line = "" if place is None else ", line {}".format(self.text.count("\n", 0, place) + 1)
             raise ValuelabError(f"{self.source}{line}: {_shortened(error)}") from None
+
+    def classes(self, class_of: Callable[[str], type[Agent]]) -> dict[str, type[Agent]]:
+        """Each agent's class, under the name that the file gives it."""
+        with self.at(self.agent_section, "agent"):
+            return {name: class_of(name) for name in self.agents}
 
     def _find(self, pattern: str, start: int) -> int | None:
         found = re.compile(rf"^[ \t]*(?=\S){pattern}", re.MULTILINE).search(self.text, start)

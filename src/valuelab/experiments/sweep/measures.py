@@ -5,7 +5,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from valuelab.experiments.summary.results import shortfall
-from valuelab.experiments.summary.statistics import Estimate, rounded
+from valuelab.experiments.summary.statistics import Aggregate, rounded
 from valuelab.mdp.grade import Grade
 
 
@@ -21,9 +21,9 @@ class Measure(NamedTuple):
         loss = math.inf if grade is None else self.formula(grade)
         return math.nan if loss is None else rounded(loss)
 
-    def shown(self, loss: Estimate) -> Estimate:
+    def shown(self, loss: Aggregate) -> Aggregate:
         value, *ends = (self.sign * part + 0.0 for part in loss)
-        return Estimate(value, *ends[:: self.sign])
+        return Aggregate(value, *ends[:: self.sign])
 
     @property
     def caption(self) -> str:

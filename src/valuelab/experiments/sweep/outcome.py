@@ -1,51 +1,41 @@
-"""A finished sweep: its winner, the winner's score on fresh seeds, and what the rest of the runs show."""
+"""A finished sweep, as the user gets it: its standings as text, JSON, pictures and a report."""
 
 import functools
-import math
 import os
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple, Self
+from typing import TYPE_CHECKING, Any, Self
 
-import numpy as np
 from rich.table import Column, Table
 
-from valuelab.arrays import Floats
+from valuelab.errors import ValuelabError
 from valuelab.experiments.comparison import Comparison
+from valuelab.experiments.folder import Manifest, manifest_file
 from valuelab.experiments.summary import terminal
 from valuelab.experiments.summary.command import Reproduction, reproduction
 from valuelab.experiments.summary.standings import for_json
-from valuelab.experiments.summary.statistics import Estimate, bootstrap
 from valuelab.experiments.sweep import wording
-from valuelab.experiments.sweep.folder import read_plan, saved_winner
-from valuelab.experiments.sweep.measures import Measure
+from valuelab.experiments.sweep.file import SweepFile
+from valuelab.experiments.sweep.folder import read_sweep, saved_winner
+from valuelab.experiments.sweep.standings import SweepStandings
 from valuelab.experiments.sweep.table import ResultsTable
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-LEADERS = 10
 
-
-class Leader(NamedTuple):
-    combination: int
-    settings: dict[str, Any]
-    score: Estimate  # On the seeds that chose it.
-    failed: int
-
-
-class Sweep:
-    def __init__(self, path: Path, table: ResultsTable, winner: Comparison | None) -> None:
-        """`winner` holds the best combination's runs on fresh seeds. There is none if every run failed."""
-        self.path, self.table, self.winner = path, table, winner
-        self.shape, self.measure = table.shape, table.measure
+class Sweep(SweepStandings):
+    def __init__(self, path: Path, file: SweepFile, table: ResultsTable, winner: Comparison | None) -> None:
+        super().__init__(table, winner)
+        self.path, self.file = path, file
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> Self:
         """Open a finished sweep. Nothing that it names is imported."""
         folder = Path(path)
-        saved = read_plan(folder)
-        table = ResultsTable(folder, saved.shape)
-        return cls(folder, table, saved_winner(folder, saved, table))
+        if not (manifest_file(folder) and (manifest := Manifest(folder)).sweep):
+            raise ValuelabError(f"No sweep was begun in {folder}. Start one with valuelab sweep FILE.toml.")
+        file, table = read_sweep(manifest)
+        return cls(folder, file, table, saved_winner(folder, file, table))
 
     def __repr__(self) -> str:
         """The leaders, the findings and the command, as `valuelab sweep` prints them."""
@@ -58,38 +48,6 @@ class Sweep:
         commands, caveats = self.reproduction
         again = ["", "To reproduce the winner's score:", *commands] if commands else []
         return "\n".join([head, "", *terminal.wrapped(self.findings()), *again, *caveats])
-
-    @functools.cached_property
-    def leaders(self) -> list[Leader]:
-        """The best few combinations, the winner first. One that a search tried twice is here once."""
-        table, leaders = self.table, list[Leader]()
-        for combination in table.ranking():
-            settings, losses = table.settings[combination], table.losses[combination]
-            if len(leaders) == LEADERS:
-                break
-            if all(settings != other.settings for other in leaders):
-                score = self.measure.shown(bootstrap(list(losses)))
-                leaders.append(Leader(combination, settings, score, int(np.isinf(losses).sum())))
-        return leaders
-
-    @property
-    def best(self) -> dict[str, Any]:
-        """The winner's values of the settings that were varied."""
-        return self.leaders[0].settings if self.winner else {}
-
-    @functools.cached_property
-    def fresh_measure(self) -> Measure:
-        """The sweep's own, unless that cannot judge one of the winner's runs."""
-        return next(
-            one for one in self.table.measures if not np.isnan(np.hstack(self._fresh_losses(one))).any()
-        )
-
-    @functools.cached_property
-    def score(self) -> Estimate:
-        """The winner's score on fresh seeds, with its 95% interval."""
-        if self.winner is None:
-            return Estimate(math.nan)
-        return self.fresh_measure.shown(bootstrap(self._fresh_losses(self.fresh_measure)))
 
     @functools.cached_property
     def reproduction(self) -> Reproduction:
@@ -134,11 +92,3 @@ class Sweep:
         from valuelab.views.report.sweep import report
 
         return report(self, out, title)
-
-    def _fresh_losses(self, measure: Measure) -> list[Floats]:
-        """For each maze."""
-        return [
-            np.array([measure.loss(None if result.failure else result.grade) for result in results])
-            for table in (self.winner.standings.tables.values() if self.winner else ())
-            for results in table.values()
-        ]

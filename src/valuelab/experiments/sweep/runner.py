@@ -1,32 +1,40 @@
 """Training whatever a sweep's folder still lacks: its runs, and then the winner's."""
 
 import contextlib
-import dataclasses
 import itertools
 import math
+import os
 import shutil
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 
+import msgspec
 import numpy as np
 
-from valuelab.agents.base import Agent
-from valuelab.errors import ValuelabError
+from valuelab.agents.catalogue import named_by_user
+from valuelab.atomic import RUNS_FOLDER, new_folder
+from valuelab.envs.resolve import EnvLike, open_task
+from valuelab.errors import ValuelabError, say
 from valuelab.experiments.comparison import Comparison
-from valuelab.experiments.folder import finished_run, resume_command, run_folders, save_results
-from valuelab.experiments.plan import Key, Options
+from valuelab.experiments.folder import env_folders, finished_runs, mark_finished, resume_command, working_in
+from valuelab.experiments.log import LogLine
+from valuelab.experiments.plan import Options, Plan
+from valuelab.experiments.refutation import Refutations
+from valuelab.experiments.runner import train_runs
 from valuelab.experiments.running import open_pool
-from valuelab.experiments.running.job import Job, train_and_save, train_job
+from valuelab.experiments.running.job import Job, train_job
 from valuelab.experiments.running.pool import Pool, RowAndJob
 from valuelab.experiments.running.progress import Progress
 from valuelab.experiments.summary.results import Result
-from valuelab.experiments.sweep.folder import CHECKPOINTS_FOLDER, WINNER_FOLDER
+from valuelab.experiments.sweep.design import Design
+from valuelab.experiments.sweep.file import SweepFile
+from valuelab.experiments.sweep.folder import CHECKPOINTS_FOLDER, WINNER_FOLDER, save_sweep
 from valuelab.experiments.sweep.outcome import Sweep
-from valuelab.experiments.sweep.plan import Plan
 from valuelab.experiments.sweep.table import ResultsTable, Values
 from valuelab.mdp.grade import Grade
+from valuelab.text_files import read_text
 from valuelab.training.curves import Settling
-from valuelab.training.run import Outcome, Run
+from valuelab.training.run import Outcome
 
 _MOMENTS = 6  # Curves are not kept, so a run is graded on the way only to see when it settles.
 
@@ -37,55 +45,115 @@ class Stopped(KeyboardInterrupt):
     """Ctrl-C stopped a sweep. The message says how to carry on."""
 
 
+def sweep(
+    file: str | os.PathLike[str],
+    *,
+    env: EnvLike | None = None,
+    out: str | os.PathLike[str] = RUNS_FOLDER,
+    jobs: int | None = None,
+    scheduler: str | None = None,
+    checkpoint_seconds: float | None = None,
+    plots: bool = True,
+    progress: bool = False,
+) -> Sweep:
+    """Run the sweep in a TOML file, or in the text of one. `env` takes the place of the file's.
+
+    If `out` is in use, the sweep gets a new folder within it.
+    """
+    options = Options(jobs=jobs, checkpoint_seconds=checkpoint_seconds, plots=bool(plots))
+    if isinstance(file, str) and "\n" in file:
+        given, path = SweepFile(file, "The sweep's text"), Path("sweep")
+    else:
+        given, path = SweepFile(read_text(file), str(file)), Path(file)
+    classes = given.classes(lambda name: named_by_user(_beside(path, name)))
+    with given.at(None, "env"):
+        task = open_task(_beside(path, given.env) if env is None else env, given.sections["env_args"])
+    design = Design(given, task, classes)
+    options = options.replace(seed=given.counts.seed, seeds=given.counts.seeds)
+    shape, remarks = design.rehearse()
+    if progress:
+        say(*remarks)
+    with contextlib.ExitStack() as locked:
+        with pool_for(design, jobs, scheduler) as pool:  # First, so that a wrong address leaves no folder.
+            folder = new_folder(Path(out), path.stem)
+            locked.enter_context(working_in(folder))
+            save_sweep(folder, design, shape, options)
+            runner = SweepRunner(design, folder, ResultsTable(folder, shape), pool, options)
+            finished = runner.complete(progress)
+        return runner.conclude(finished, may_draw=True)
+
+
 def pool_for(
-    plan: Plan, workers: int | None, scheduler: str | None
+    design: Design, workers: int | None, scheduler: str | None
 ) -> contextlib.AbstractContextManager[Pool]:
     """Its progress has a row for each run of the table, and then one for each of the winner's."""
-    counts = plan.file.counts
-    progress = Progress(len(plan.mazes) * (plan.combinations * counts.seeds + counts.fresh_seeds))
-    return open_pool(progress, plan.task.spaces.in_python, workers, scheduler)
+    counts = design.file.counts
+    progress = Progress(len(design.mazes) * (design.combinations * counts.seeds + counts.fresh_seeds))
+    return open_pool(progress, [design.task], workers, scheduler)
 
 
-class Runner:
-    def __init__(self, plan: Plan, table: ResultsTable, pool: Pool, options: Options) -> None:
-        self._plan, self._table, self._pool, self._options = plan, table, pool, options
-        self._shape, self._counts, self._folder = table.shape, plan.file.counts, table.path.parent
-        self._checkpoints = self._folder / CHECKPOINTS_FOLDER
+def illustrate(finished: Sweep) -> None:
+    from valuelab.views.report.sweep import illustrate
+
+    illustrate(finished)
+
+
+class SweepRunner:
+    def __init__(
+        self, design: Design, folder: Path, table: ResultsTable, pool: Pool, options: Options
+    ) -> None:
+        self._design, self._folder, self._table = design, folder, table
+        self._pool, self._options = pool, options
+        self._shape, self._counts = table.shape, design.file.counts
+        self._checkpoints = folder.absolute() / CHECKPOINTS_FOLDER
+        self._refutations = Refutations(design.task)
 
     def complete(self, show_progress: bool) -> Sweep:
         table, progress, runs = self._table, self._pool.progress, self._shape.runs
         progress.mark_done(np.flatnonzero(~np.isnan(table.losses)).tolist())
-        table.tidy()
+        table.begin()
         with progress.bars({"sweep": slice(runs), "winner": slice(runs, None)}, show_progress):
             self._checkpoints.mkdir(exist_ok=True)
             for combinations in self._rounds():
                 self._train(combinations)
-            table.tidy()
+                if progress.stopped:
+                    break
+            self._correct_table()
+            table.write_table()
+            self._check_stop()
             shutil.rmtree(self._checkpoints)
-            return Sweep(self._folder, table, self._train_winner() if table.failed < runs else None)
+            winner = self._train_winner() if table.failed < runs else None
+            if self._correct_table():  # A fresh seed refuted the model, so the ranking is now by return.
+                table.write_table()
+                winner = self._train_winner()
+        return Sweep(self._folder, self._design.file, table, winner)
+
+    def conclude(self, finished: Sweep, may_draw: bool) -> Sweep:
+        """Call this once the pool is closed, so that Ctrl-C stops the drawing at once."""
+        if self._options.plots and may_draw:
+            illustrate(finished)
+        if may_draw or not self._options.plots:
+            mark_finished(self._folder)
+        return finished
 
     def _rounds(self) -> Iterable[Round]:
-        if not self._plan.is_search:
-            return [dict(enumerate(self._plan.grid()))]
+        if not self._design.is_search:
+            return [dict(enumerate(self._design.grid()))]
         from valuelab.experiments.sweep.search import rounds
 
-        return rounds(self._plan.settings, self._counts, self._table)
+        return rounds(self._design.settings, self._counts, self._table)
 
     def _train(self, combinations: Round) -> None:
-        table = self._table
-        for saved, planned in (
-            (table.settings, combinations),
-            (table.rules, dict(enumerate(self._plan.mazes))),
-        ):
+        table, mazes = self._table, dict(enumerate(self._design.mazes))
+        for saved, planned in ((table.settings, combinations), (table.rules, mazes)):
             if any(saved.get(number, values) != values for number, values in planned.items()):
                 raise table.edited()
         for run, result in self._pool.results(_result_of, self._missing_jobs(combinations), _died):
             self._record(run, combinations, result)
-        self._check_stop()
 
     def _record(self, run: int, combinations: Round, result: Result) -> None:
         combination, maze = self._shape.place_of(run)
-        self._table.add(run, combinations[combination] | self._plan.mazes[maze], result)
+        self._table.add(LogLine.of(run, result, combinations[combination] | self._design.mazes[maze]))
         self._pool.progress.update(
             run, 1, result.outcome.steps / (result.outcome.train_seconds or 1), math.nan
         )
@@ -93,50 +161,59 @@ class Runner:
 
     def _missing_jobs(self, combinations: Round) -> Iterator[RowAndJob]:
         """A maze at a time, so that each is modelled once. Settings that do not go together fail at once."""
-        plan, shape = self._plan, self._shape
+        design, shape, seconds = self._design, self._shape, self._options.checkpoint_seconds
         for maze, combination in itertools.product(range(shape.mazes), combinations):
             first = (combination * shape.mazes + maze) * shape.seeds
-            missing = np.flatnonzero(np.isnan(self._table.losses[combination, maze])).tolist()
-            seeds = {first + place: self._counts.seed + place for place in missing}
-            if not seeds:
+            if not (missing := np.flatnonzero(np.isnan(self._table.losses[combination, maze])).tolist()):
                 continue
             try:
-                agent = plan.agent(combinations[combination])
+                agent, problem = design.agent(combinations[combination]), None
             except ValuelabError as error:
-                refused = plan.job(plan.base_agent(combinations[combination]), plan.mazes[maze], 0)
-                for run, seed in seeds.items():
-                    self._record(run, combinations, _crashed(refused._replace(seed=seed), str(error)))
-            else:
-                for run, seed in seeds.items():
-                    yield run, self._job(agent, plan.mazes[maze], seed, self._checkpoints / str(run))
+                agent, problem = design.base_agent(combinations[combination]), str(error)
+            task = design.task_for(agent, design.mazes[maze])
+            for place in missing:
+                run = first + place
+                job = Job(task, agent, self._counts.seed + place, self._checkpoints / str(run), seconds)
+                if problem is None:
+                    yield run, job
+                else:
+                    self._record(run, combinations, _crashed(job, problem))
 
-    def _job(self, agent: Agent, maze: Values, seed: int, folder: Path) -> Job:
-        job = self._plan.job(agent, maze, seed)
-        return job._replace(folder=folder, checkpoint_seconds=self._options.checkpoint_seconds)
+    def _correct_table(self) -> bool:
+        """Take out the optimum of a model that some run has refuted. Returns whether any run quoted it."""
+        refutations, is_changed = self._refutations, False
+        for seed, grade in self._table.refuting.items():
+            refutations.note(seed, grade)
+        for line in self._table.lines() if refutations else ():
+            if (grade := refutations.corrected(line.seed, line.grade)) != line.grade:
+                self._table.add(msgspec.structs.replace(line, grade=grade, steps_to_near_optimal=None))
+                is_changed = True
+        return is_changed
 
     def _train_winner(self) -> Comparison:
-        """Train the best combination on seeds that had no part in choosing it, and keep these runs whole."""
-        plan, folder = self._plan, self._folder / WINNER_FOLDER
+        """A comparison of one agent: the best combination, on seeds that had no part in choosing it."""
+        design, folder = self._design, self._folder / WINNER_FOLDER
         best = self._table.settings[self._table.ranking()[0]]
-        agent, first_seed = plan.agent(best), self._counts.seed + self._counts.seeds
-        seeds = range(first_seed, first_seed + self._counts.fresh_seeds)
-        mazes = {
-            plan.task.name + "".join(f", {rule}={value}" for rule, value in maze.items()): maze
-            for maze in plan.mazes
-        }
-        jobs, done = dict[Key, Job](), dict[Key, Run]()
-        for (name, label, seed), place in run_folders(folder, mazes, [agent.name], seeds).items():
-            place.parent.mkdir(parents=True, exist_ok=True)
-            job = jobs[name, label, seed] = self._job(agent, mazes[name], seed, place)
-            run = finished_run(place, seed, type(agent))
-            # Where the table was filled again, another combination may have won before.
-            if run and all(getattr(run.agent, key) == best[key] for key in best.keys() & agent.declared()):
-                done[name, label, seed] = dataclasses.replace(run, source=job.task)
-        self._pool.progress.mark_done([row for row, key in enumerate(jobs, self._shape.runs) if key in done])
-        runs = self._pool.runs(train_and_save, jobs, done, first_row=self._shape.runs)
+        agent, tasks = design.agent(best), {}
+        for maze in design.mazes:
+            rules = "".join(f", {rule}={value}" for rule, value in maze.items())
+            tasks[design.task.name + rules] = design.task_for(agent, maze)
+        seeds = {"seed": self._counts.seed + self._counts.seeds, "seeds": self._counts.fresh_seeds}
+        plan = Plan(tasks, {agent.name: agent}, self._options.replace(**seeds))
+        done = finished_runs(folder, tasks, {agent.name: type(agent)}, plan.options.each_seed)
+        varied = best.keys() & agent.declared()
+        if any(getattr(run.agent, name) != best[name] for run in done.values() for name in varied):
+            done = {}  # Another combination had won before the table was filled again.
+        for home in env_folders(folder, tasks).values():
+            home.mkdir(parents=True, exist_ok=True)
+        self._pool.progress.mark_done(
+            [row for row, key in enumerate(plan.keys, self._shape.runs) if key in done]
+        )
+        refutations = dict.fromkeys(tasks, self._refutations)
+        winner = train_runs(
+            plan, folder, plan.attached(done), self._pool, first_row=self._shape.runs, refutations=refutations
+        )
         self._check_stop()
-        winner = Comparison.of_runs(runs, dict.fromkeys(mazes, plan.task.record()[0]), folder)
-        save_results(folder, winner.standings.results)
         return winner
 
     def _check_stop(self) -> None:
@@ -145,6 +222,13 @@ class Runner:
                 f"Stopped with {self._table.done:,} of {self._shape.runs:,} runs done. "
                 f"To carry on: {resume_command(self._folder)}"
             )
+
+
+def _beside(file: Path, name: str) -> str:
+    """A file that a sweep names is looked for beside it, and then where the user stands."""
+    named = name.rpartition(":")[0] if ".py:" in name else name
+    is_beside = os.path.isfile(file.parent / named)  # noqa: PTH113 (Path raises on a long name)
+    return str(file.parent / name) if is_beside else name
 
 
 def _result_of(job: Job, row: int, progress: Progress) -> Result | None:
@@ -163,14 +247,5 @@ def _died(job: Job) -> Result:
 
 
 def _crashed(job: Job, problem: str) -> Result:
-    outcome = Outcome(job.seed, "crashed", problem, 0, 0, 0, 0.0)
-    return Result(
-        job.task.name,
-        job.agent.name,
-        job.agent.gamma,
-        None,
-        outcome,
-        Grade(),
-        Settling(math.nan, False),
-        None,
-    )
+    outcome, agent = Outcome(job.seed, "crashed", problem, 0, 0, 0, 0.0), job.agent
+    return Result(job.task.name, agent.name, agent.gamma, None, outcome, Grade(), Settling(math.nan), None)

@@ -2,9 +2,9 @@
 
 import math
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from valuelab.experiments.folder import RESULTS_FILE
+from valuelab.experiments.log import RESULTS_FILE
 from valuelab.experiments.summary.standings import CLEAR_LEAD, optimal_runs
 from valuelab.experiments.summary.statistics import LEVEL, chance_of_beating, holm, p_value, seeds_to_decide
 from valuelab.experiments.summary.wording import (
@@ -19,10 +19,8 @@ from valuelab.experiments.summary.wording import (
     score,
 )
 from valuelab.experiments.sweep.axes import is_numeric
+from valuelab.experiments.sweep.standings import SweepStandings
 from valuelab.experiments.sweep.table import Shape
-
-if TYPE_CHECKING:
-    from valuelab.experiments.sweep.outcome import Sweep
 
 _WHY = f"The problem column of {RESULTS_FILE} says why."
 
@@ -47,7 +45,7 @@ def extent(shape: Shape) -> str:
     )
 
 
-def table(sweep: "Sweep", with_settling: bool = True) -> list[list[str]]:
+def table(sweep: SweepStandings, with_settling: bool = True) -> list[list[str]]:
     """The heading, and a row for each leader. A column with nothing to say is left out."""
     measure, steps, rows = sweep.measure, sweep.table.steps_to_settle(), list[dict[str, str]]()
     for rank, leader in enumerate(sweep.leaders, 1):
@@ -66,7 +64,7 @@ def table(sweep: "Sweep", with_settling: bool = True) -> list[list[str]]:
     return [names, *([row[name] for name in names] for row in rows)]
 
 
-def findings(sweep: "Sweep") -> list[str]:
+def findings(sweep: SweepStandings) -> list[str]:
     if sweep.winner is None:
         return [f"Every run failed, so there is no winner. {_WHY}"]
     found = [*_winner(sweep), *_rivals(sweep), _edges(sweep), _failures(sweep)]
@@ -75,7 +73,7 @@ def findings(sweep: "Sweep") -> list[str]:
     return [sentence for sentence in dict.fromkeys(found) if sentence]
 
 
-def _winner(sweep: "Sweep") -> list[str]:
+def _winner(sweep: SweepStandings) -> list[str]:
     measure, shape = sweep.fresh_measure, sweep.shape
     fresh = sweep.winner.standings.results if sweep.winner else []
     across = f", across {listed(shape.rules)}" if shape.mazes > 1 else ""
@@ -96,7 +94,7 @@ def _winner(sweep: "Sweep") -> list[str]:
     return [f"Winner: {_assignments(sweep.best)}.", f"{line}. On the seeds that chose it: {chosen}."]
 
 
-def _rivals(sweep: "Sweep") -> list[str]:
+def _rivals(sweep: SweepStandings) -> list[str]:
     """Of the runners-up that the winner does not clearly beat."""
     ours, *others = (list(-sweep.table.losses[leader.combination]) for leader in sweep.leaders)
     p_values = holm([p_value(ours, theirs) for theirs in others])
@@ -119,7 +117,7 @@ def _rivals(sweep: "Sweep") -> list[str]:
     return lines
 
 
-def _edges(sweep: "Sweep") -> str | None:
+def _edges(sweep: SweepStandings) -> str | None:
     """Only where a better score is to be had."""
     if sweep.measure.sign > 0 and sweep.leaders[0].score.value == 0:
         return None
@@ -131,7 +129,7 @@ def _edges(sweep: "Sweep") -> str | None:
     return f"The winner is at the edge of what was tried for {listed(edges)}." if edges else None
 
 
-def _failures(sweep: "Sweep") -> str | None:
+def _failures(sweep: SweepStandings) -> str | None:
     failed = sweep.table.failed
     line = f"{failed:,} of {sweep.shape.runs:,} runs failed, and rank below every other."
     return f"{line} {_WHY}" if failed else None

@@ -7,10 +7,10 @@ from pathlib import Path
 from valuelab.atomic import RUNS_FOLDER, new_folder, slug, write_atomically
 from valuelab.errors import ValuelabError
 from valuelab.experiments.comparison import Comparison
-from valuelab.experiments.folder import REPORT_FILE, RESULTS_FILE
+from valuelab.experiments.folder import REPORT_FILE
 from valuelab.experiments.gather import gather
+from valuelab.experiments.log import RESULTS_FILE, results_csv
 from valuelab.experiments.plan import numbered
-from valuelab.experiments.summary.results import results_csv
 from valuelab.training.run import Run
 from valuelab.views.drawing.formats import Format
 from valuelab.views.report.contents import EVERY_FORMAT, PNG_ONLY, Contents, contents_of, pictures

@@ -12,8 +12,9 @@ from valuelab.atomic import write_atomically
 from valuelab.envs.python.hosting.process_state import headless
 from valuelab.errors import ValuelabError
 from valuelab.experiments.comparison import Contest
+from valuelab.experiments.refutation import refutes
+from valuelab.experiments.running.job import keeping_cwd
 from valuelab.experiments.summary.standings import Standings
-from valuelab.grading.optimum import FAILED
 from valuelab.training.diagnosis import diagnose
 from valuelab.training.run import Run
 from valuelab.views import runs
@@ -64,15 +65,14 @@ def contents_of(contest: Contest, standings: Standings, formats: Sequence[Format
     if any(len(group) > 1 for group in contest.groups.values()):
         drawn.insert(0, Picture.of("scores", plot_scores(standings, contest.name), formats))
     for label, run in typical.items():
-        with _unless_refused(omissions):
-            is_refuted = FAILED in (run.grade.note or "")
-            found = [] if is_refuted else run.task.findings(run.agent.gamma, thorough=False)
+        with _using_users_code(omissions):
+            found = [] if refutes(run.grade) else run.task.findings(run.agent.gamma, thorough=False)
             faults += [*(finding.message for finding in found), *run.task.notes]
             diagnoses[label] = diagnose(run)
     animation = None
     for label in standings.ranking:
         if not animation and label in typical and not typical[label].outcome.problem:
-            with _unless_refused(omissions):
+            with _using_users_code(omissions):
                 animation = Animation(label, typical[label].seed, _episode_gif(typical[label]))
     faults, omissions = list(dict.fromkeys(faults)), list(dict.fromkeys(omissions))
     return Contents(contest, typical, drawn, animation, faults, diagnoses, omissions)
@@ -82,7 +82,7 @@ def pictures(contest: Contest, formats: Sequence[Format], omissions: list[str]) 
     """Drawing takes longer than training, so of many seeds only each agent's typical one gets maps."""
     drawn = [Picture.of("curves", runs.curves(contest.groups, contest.name), formats)]
     for label, run in contest.typical().items():
-        with _unless_refused(omissions):
+        with _using_users_code(omissions):
             drawn += (Picture.of(name, figure, formats, label) for name, figure in runs.maps(run, label))
     return drawn
 
@@ -93,8 +93,10 @@ def _episode_gif(run: Run) -> bytes:
 
 
 @contextlib.contextmanager
-def _unless_refused(omissions: list[str]) -> Iterator[None]:
+def _using_users_code(omissions: list[str]) -> Iterator[None]:
+    """A loaded run may lack its environment or its agent."""
     try:
-        yield
+        with keeping_cwd():
+            yield
     except ValuelabError as reason:
         omissions.append(re.split(" Name (?:it|the environment) again", str(reason))[0])

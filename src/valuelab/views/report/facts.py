@@ -6,7 +6,6 @@ from typing import Any, NamedTuple
 from valuelab.agents.base import Agent
 from valuelab.experiments.comparison import Contest
 from valuelab.experiments.summary.wording import optimum
-from valuelab.maze.layout import BADGE, GOAL, HELL, Maze
 from valuelab.mdp.grade import Grade
 from valuelab.training.run import Run
 
@@ -19,8 +18,8 @@ class Fact(NamedTuple):
 def environment_facts(contest: Contest) -> list[Fact]:
     runs = [run for group in contest.groups.values() for run in group]
     spaces = runs[0].spaces
-    if contest.maze:
-        facts = _maze_facts(contest.maze)
+    if own := contest.task and contest.task.facts():
+        facts = [Fact(name, _text(value)) for name, value in own.items()]
     else:
         arguments = contest.record.get("arguments") or {}
         facts = [
@@ -31,13 +30,6 @@ def environment_facts(contest: Contest) -> list[Fact]:
             Fact("step limit", _text(spaces.max_steps)),
         ]
     return [*facts, *_optima(runs)]
-
-
-def _maze_facts(maze: Maze) -> list[Fact]:
-    nouns = {GOAL: "goal", BADGE: "badge", HELL: "hell cell"}
-    holds = [_counted(len(maze.cells(letter)), noun) for letter, noun in nouns.items() if letter in maze.grid]
-    rules = [Fact(name, _text(value)) for name, value in maze.rules.as_dict().items()]
-    return [Fact("maze", "{} × {}".format(*maze.shape)), Fact("holds", ", ".join(holds)), *rules]
 
 
 def settings_facts(agent: Agent) -> list[Fact]:

@@ -12,7 +12,6 @@ from valuelab.experiments.comparison import Comparison
 from valuelab.experiments.summary import wording
 from valuelab.experiments.summary.command import reproduction
 from valuelab.experiments.summary.results import NEAR
-from valuelab.maze.view.painter import still_png
 from valuelab.mdp.verdict import figure, percent, verdict
 from valuelab.views.report import facts
 from valuelab.views.report.contents import ANIMATED_STEPS, Contents
@@ -63,9 +62,7 @@ def _templates() -> jinja2.Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    templates.filters.update(
-        data_url=_data_url, still_png=still_png, figure=figure, percent=percent, verdict=verdict
-    )
+    templates.filters.update(data_url=_data_url, figure=figure, percent=percent, verdict=verdict)
     templates.globals.update(facts=facts, wording=wording, animated_steps=ANIMATED_STEPS)
     templates.globals["version"] = importlib.metadata.version("valuelab")
     return templates

@@ -7,7 +7,6 @@ from pathlib import Path
 from valuelab.atomic import slug, write_atomically
 from valuelab.experiments.folder import REPORT_FILE
 from valuelab.experiments.sweep import wording
-from valuelab.experiments.sweep.folder import read_plan
 from valuelab.experiments.sweep.outcome import Sweep
 from valuelab.views import sweeps
 from valuelab.views.drawing.formats import Format
@@ -53,6 +52,6 @@ def _page(
         leaders=wording.table(sweep),
         pictures=own,
         contents=shown,
-        design=read_plan(sweep.path).file.text.strip(),
+        design=sweep.file.text.strip(),
     )
     return page.encode(errors="replace"), own, shown.pictures if shown else []

@@ -11,7 +11,6 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from valuelab.agents.base import Agent
-from valuelab.envs.maze_task import MazeTask
 from valuelab.envs.task import Task
 from valuelab.errors import ValuelabError, unknown
 from valuelab.experiments.running.job import Job
@@ -19,24 +18,23 @@ from valuelab.experiments.sweep.axes import Axis, axis_of
 from valuelab.experiments.sweep.file import MAX_RUNS, SweepFile
 from valuelab.experiments.sweep.table import RESERVED, Shape, Values
 from valuelab.extras import require
-from valuelab.maze.files import load_maze
 from valuelab.maze.layout import Observe, Rules
 
 MAX_MAZES = 100
 MAX_AXES = 12
 
 
-class Plan:
+class Design:
     def __init__(
         self, file: SweepFile, task: Task, classes: Mapping[str, type[Agent]], keeps_repeats: bool = False
     ) -> None:
         """`classes` holds each agent's, under the name that the file gives it.
 
-        With `keeps_repeats`, an agent is also run over the settings that it lacks, as in some saved sweeps.
+        With `keeps_repeats`, an agent is also run over the settings that it lacks, as in format 1.
         """
         self.file, self.task = file, task
         self._settings = {name: one for cls in classes.values() for name, one in cls.declared().items()}
-        self._rules = Rules.declared() if isinstance(task, MazeTask) else {}
+        self._rules = task.rules.declared() if task.rules else {}
         self._sections = {"agent": file.agent_section}  # Where each name was given.
         self._fixed: Values = {}
         self._task_for = functools.lru_cache(maxsize=8)(self._new_task)
@@ -62,7 +60,8 @@ class Plan:
         for agent, (name, value) in itertools.product(self._agents, [("", None), *changes]):
             values = first | {"agent": agent, name: value}
             with self.file.at(self._sections.get(name), name or "agent"):
-                job = self.job(self.agent(values), values, self.file.counts.seed)
+                chosen = self.agent(values)
+                job = Job(self.task_for(chosen, values), chosen, self.file.counts.seed)
                 job.rehearse()
             gammas.add(job.agent.gamma)
             remarks |= dict.fromkeys(job.task.notes if name else job.remarks())
@@ -98,9 +97,10 @@ class Plan:
             agent = agent.replace(**{name: changes[name] for name in changes.keys() & agent.declared()})
         return agent
 
-    def job(self, agent: Agent, maze: Values, seed: int) -> Job:
+    def task_for(self, agent: Agent, maze: Values) -> Task:
+        """A variation of the maze, as this agent sees it."""
         rules = tuple((name, value) for name, value in (self._fixed | maze).items() if name in self._rules)
-        return Job(self._task_for(rules, agent.observe, agent.tabular), agent, seed)
+        return self._task_for(rules, agent.observe, agent.tabular)
 
     def _axes_of(self, agent: str | None) -> list[Axis]:
         """The varied settings that this agent has."""
@@ -109,10 +109,7 @@ class Plan:
         ]
 
     def _new_task(self, rules: tuple[tuple[str, Any], ...], observe: Observe | None, tabular: bool) -> Task:
-        task = self.task
-        if rules and isinstance(task, MazeTask):
-            task = MazeTask(load_maze(task.maze, **dict(rules)), task.observe)
-        return task.observed(observe, tabular)
+        return self.task.with_rules(**dict(rules)).observed(observe, tabular)
 
     def _read_axes(self) -> Iterator[Axis]:
         for section in ("fixed", "grid", "search"):
