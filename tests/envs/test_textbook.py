@@ -8,9 +8,9 @@ from scipy.stats import kstest, norm
 
 import valuelab as vl
 from valuelab.cli import main
+from valuelab.envs.built_in import BUILT_IN
 from valuelab.envs.indexer import Indexer
 from valuelab.envs.resolve import open_task
-from valuelab.envs.textbook.tasks import NAMES
 from valuelab.envs.textbook.worlds import WORLDS
 
 UP, DOWN, LEFT, RIGHT = range(4)
@@ -52,7 +52,7 @@ def test_the_cliff_is_gymnasiums():
         ("windy-gridworld", 1, -15),
         ("cliff-walking", 1, -13),
         ("dyna-maze", 0.95, 0.95**13),
-        (NAMES[-1], 1, 0),
+        ("maximisation-bias", 1, 0),
     ],
 )
 def test_optimal_values(name, gamma, value):
@@ -73,7 +73,7 @@ def test_b_pays_normal_noise_and_is_graded_on_its_mean():
     assert vl.grade("maximisation-bias", np.array([0, 3]), gamma=1).gap == pytest.approx(0.1)
 
 
-@pytest.mark.parametrize("name", NAMES)
+@pytest.mark.parametrize("name", BUILT_IN)
 def test_a_saved_run_reopens_its_environment(name, tmp_path):
     run = vl.train(name, "q-learning", gamma=0.9, steps=100_000, out=tmp_path, plots=False)
     assert run.grade.exact

@@ -6,9 +6,7 @@ from cyclopts import Parameter
 
 from valuelab.cli.common import EnvArgs, Sprites, keywords
 from valuelab.cli.working import working
-from valuelab.envs.maze_task import MazeTask
 from valuelab.envs.resolve import open_task
-from valuelab.errors import ValuelabError
 from valuelab.grading import solving
 
 
@@ -20,13 +18,10 @@ def play(
     seed: Annotated[int | None, Parameter(help="Fixes the start and the slips.")] = None,
     env_args: EnvArgs = None,
 ) -> None:
-    from valuelab.maze.view.play import play as play_in_window
-
     with working():
         task = open_task(maze, keywords(env_args))
-        if not isinstance(task, MazeTask):
-            raise ValuelabError(f"Only a maze can be played. To see {task.name}, train on it and use watch.")
+        game = task.game()
         best = solving.solve(task, gamma=0).optimal_return if task.truth else None
-    score = play_in_window(task.maze, sprites, best, seed)
+    score = game(sprites, best, seed)
     yours = "You finished no episode" if score is None else f"Your return was {score:.6g}"
     print(f"{yours}." if best is None else f"{yours}; the optimum is {best:.6g}.")

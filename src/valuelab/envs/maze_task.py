@@ -1,8 +1,10 @@
 """A maze as a task: it steps at compiled speed, and its model is known."""
 
+import dataclasses
 import functools
 import json
 import math
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -21,7 +23,7 @@ from valuelab.maze.cells import CELLS
 from valuelab.maze.dynamics import Dynamics, observations_of
 from valuelab.maze.files import BUILT_IN, load_maze, to_toml
 from valuelab.maze.hidden_state import hidden_state
-from valuelab.maze.layout import ACTIONS, Maze, Observe, Rules
+from valuelab.maze.layout import ACTIONS, FLOOR, MOVES, START, Maze, Observe, Rules
 from valuelab.maze.model import build_model
 from valuelab.mdp.findings import Finding
 from valuelab.mdp.model import MAX_STATES
@@ -164,6 +166,36 @@ class MazeTask(Task):
         if thorough and self.observe != "full":
             found += filter(None, [hidden_state(self.maze, _model_of(self.maze), gamma)])
         return found
+
+    def whole_map(self) -> Truth | None:
+        if not (self.truth and self.truth.grid):
+            return None
+        sealed = self.maze.grid == FLOOR
+        sealed.flat[self.truth.grid.cell] = False
+        if not sealed.any():
+            return None
+        letters = np.where(sealed, START, self.maze.grid)  # A model is built outwards from the starts.
+        rows = tuple(row.tobytes().decode() for row in letters)
+        whole = MazeTask(Maze(rows, self.maze.rules), self.observe).truth
+        if not (whole and whole.grid):
+            return None
+        start = np.where(sealed.flat[whole.grid.cell], 0, whole.model.start)
+        model = dataclasses.replace(whole.model, start=start / start.sum())
+        return dataclasses.replace(
+            whole, model=model, grid=dataclasses.replace(whole.grid, letters=self.maze.grid)
+        )
+
+    def moves(self) -> list[tuple[int, int]]:
+        return list(MOVES)
+
+    def describe(self, observation: Floats) -> str:
+        row, col, *flags = [f"{number:.12g}" for number in observation[:12]] + ["…"] * (len(observation) > 12)
+        return f"cell ({row}, {col})" + f" with badge flags {' '.join(flags)}" * bool(flags)
+
+    def game(self) -> Callable[[Path | None, float | None, int | None], float | None]:
+        from valuelab.maze.view.play import play
+
+        return functools.partial(play, self.maze)
 
     def facts(self) -> dict[str, Any]:
         paying = sorted(

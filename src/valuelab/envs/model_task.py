@@ -1,5 +1,6 @@
 """A known model as a task: it is sampled at compiled speed, and grades are exact."""
 
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import gymnasium as gym
@@ -19,6 +20,8 @@ from valuelab.mdp.grid import Grid
 from valuelab.mdp.model import Model
 from valuelab.state import Unsaved, in_range
 from valuelab.uniforms import Uniforms
+
+BUILT_IN_KIND = "textbook"
 
 
 @inline
@@ -126,6 +129,16 @@ class ModelTask(Task):
 
     def record(self) -> tuple[dict[str, Any], dict[str, str]]:
         return {"kind": "model", "name": self.name}, {}
+
+
+class BuiltInTask(ModelTask):
+    """One that its name alone opens again."""
+
+    def record(self) -> tuple[dict[str, Any], dict[str, str]]:
+        return {"kind": BUILT_IN_KIND, "name": self.name}, {}
+
+    def command_line(self, folder: Path | None) -> tuple[str, tuple[str, ...]]:
+        return self.name, ()
 
 
 class _SimulatedEnv(gym.Env[Any, Any]):

@@ -10,11 +10,12 @@ from typing import Any
 
 import gymnasium as gym
 
+from valuelab.envs.built_in import BUILT_IN, built_in_task, refuse_near_miss
 from valuelab.envs.fingerprint import FINGERPRINT_FILE, changes, read_fingerprint
 from valuelab.envs.maze_task import MAZE_FILE, MazeTask
+from valuelab.envs.model_task import BUILT_IN_KIND
 from valuelab.envs.names import INFO_MASKS, RESERVED, is_safe_to_reopen, names_python, saved_arguments
 from valuelab.envs.task import Task
-from valuelab.envs.textbook import tasks as textbook
 from valuelab.errors import ValuelabError
 from valuelab.maze.files import load_maze
 from valuelab.maze.layout import Maze
@@ -51,7 +52,7 @@ class EnvChanged(ValuelabError):
 
 def is_self_contained(record: Mapping[str, Any]) -> bool:
     """Whether the folder holds the whole environment, so that opening it costs next to nothing."""
-    return record["kind"] == "maze" or (record["kind"] == textbook.KIND and record["name"] in textbook.NAMES)
+    return record["kind"] == "maze" or (record["kind"] == BUILT_IN_KIND and record["name"] in BUILT_IN)
 
 
 def can_reopen(record: Mapping[str, Any]) -> bool:
@@ -98,11 +99,11 @@ def _compiled_task(env: EnvLike, env_args: Mapping[str, Any] | None) -> Task | N
     env = _named(env)
     if isinstance(env, Task):
         return env
-    if isinstance(env, str) and env in textbook.NAMES:
-        return textbook.textbook_task(env, env_args)
+    if isinstance(env, str) and env in BUILT_IN:
+        return built_in_task(env, env_args)
     if isinstance(env, Maze | os.PathLike) or (isinstance(env, str) and not names_python(env)):
         if isinstance(env, str):
-            textbook.refuse_near_miss(env)
+            refuse_near_miss(env)
         return MazeTask(load_maze(env, **env_args or {}))
     return None
 

@@ -12,6 +12,7 @@ from typing import Any, Literal
 import gymnasium as gym
 import numpy as np
 
+from valuelab.arrays import Bools, Floats
 from valuelab.envs.env_state import EnvState
 from valuelab.envs.indexer import Indexer
 from valuelab.envs.spaces import Spaces
@@ -103,9 +104,31 @@ class Task(abc.ABC):
         """What maps are drawn on: the truth, or else a model that is too rough to grade on."""
         return self.truth
 
+    def whole_map(self) -> Truth | None:
+        """The truth with states for the cells that no play reaches. None if there are none to be had."""
+        return None
+
+    def moves(self) -> list[tuple[int, int]]:
+        """[action]: rows down and columns right. Empty where there is no grid."""
+        return list(map(tuple, self.sketch.grid.moves.tolist())) if self.sketch and self.sketch.grid else []
+
     def example_observation(self) -> Any:
         """An observation in the form in which the environment gives it."""
         return 0 if self.spaces.width == 1 else np.zeros(self.spaces.width, np.int64)
+
+    def describe(self, observation: Floats) -> str:
+        """An observation in the words of someone who is looking for it in their table."""
+        numbers = [f"{number:.12g}" for number in observation[:12]] + ["…"] * (len(observation) > 12)
+        if len(numbers) > 1:
+            return f"observation ({', '.join(numbers)})"
+        if (truth := self.truth) and truth.grid:
+            for state in np.flatnonzero(truth.observations[truth.seen, 0] == observation[0])[:1]:
+                return f"observation {numbers[0]}, cell {truth.describe(state)}"
+        return f"observation {numbers[0]}"
+
+    def hint(self, observation: Floats) -> Bools | None:
+        """An action mask that the environment offers there as advice, and that rules nothing out."""
+        return None
 
     def facts(self) -> dict[str, Any]:
         """What a report says of it, in place of its arguments and spaces."""
@@ -122,3 +145,7 @@ class Task(abc.ABC):
     def rendered(self, sprites: Path | None = None) -> gym.Env[Any, Any]:
         """A Gymnasium environment that gives this task's observations and draws `rgb_array` frames."""
         raise ValuelabError(f"{self.name} draws no pictures of its own, so there is nothing to watch.")
+
+    def game(self) -> Callable[[Path | None, float | None, int | None], float | None]:
+        """A function of sprites, optimal return and seed that lets a person play, and gives their return."""
+        raise ValuelabError(f"Only a maze can be played. To see {self.name}, train on it and use watch.")

@@ -6,7 +6,6 @@ from collections.abc import Sequence
 import numpy as np
 
 from valuelab.arrays import Ints
-from valuelab.envs.maze_task import MazeTask
 from valuelab.envs.task import Task
 from valuelab.errors import ValuelabError
 from valuelab.maze.layout import ACTIONS, MOVES
@@ -17,9 +16,7 @@ _DIRECTIONS = {name: way for way, names in _OTHER_NAMES.items() for name in [way
 
 def directions(task: Task) -> dict[str, int]:
     """The action that goes each way, judged by what it does. Empty where there is no grid."""
-    if isinstance(task, MazeTask):
-        return {way: action for action, way in enumerate(ACTIONS)}
-    moves = list(map(tuple, task.sketch.grid.moves.tolist())) if task.sketch and task.sketch.grid else []
+    moves = task.moves()
     return {way: moves.index(move) for way, move in zip(ACTIONS, MOVES, strict=True) if move in moves}
 
 

@@ -7,9 +7,8 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from valuelab.arrays import Bools, Floats, Ints
-from valuelab.envs.maze_task import MazeTask
 from valuelab.envs.task import Task
-from valuelab.policies.policy import Policy
+from valuelab.policies.imported import ImportedPolicy
 
 Shape = tuple[int, ...]
 
@@ -46,7 +45,7 @@ class Layout:
         rows[inside] = np.ravel_multi_index(tuple(digits[inside].astype(int).T), self.shape)
         return rows
 
-    def policy(self, table: Floats, name: str, order: Ints | None) -> Policy:
+    def policy(self, table: Floats, name: str, order: Ints | None) -> ImportedPolicy:
         """The policy that looks observations up in a table with a row for each place."""
 
         def look_up(observations: Floats, _allowed: Bools) -> Floats:
@@ -56,13 +55,13 @@ class Layout:
             found[rows < 0] = np.nan
             return found
 
-        return Policy(name, self.task, look_up, order)
+        return ImportedPolicy(name, self.task, look_up, order)
 
 
 def layouts_of(views: Sequence[Task]) -> list[Layout]:
     """By the numbers of an observation, where they are all counted, and by the cells of a grid."""
     layouts = [by_numbers(task) for task in views if task.spaces.counted.all()]
-    if not isinstance(views[0], MazeTask) and (cells := by_cells(views[0])):
+    if not views[0].observe and (cells := by_cells(views[0])):
         layouts.append(cells)
     return layouts
 
@@ -75,8 +74,8 @@ def by_numbers(task: Task) -> Layout:
 
 def by_cells(task: Task) -> Layout | None:
     """Rows by columns; None where the environment has no grid."""
-    if isinstance(task, MazeTask):
-        return by_numbers(task.observed("position", tabular=False))
+    if (positions := task.observed("position", tabular=False)).observe == "position":
+        return by_numbers(positions)
     sketch = task.sketch
     if sketch is None or sketch.grid is None:
         return None

@@ -20,7 +20,7 @@ from valuelab.mdp.grade import Grade
 from valuelab.mdp.policy_map import PolicyMap, map_policy
 from valuelab.mdp.verdict import verdict
 from valuelab.policies.actions import action_order
-from valuelab.policies.policy import Policy
+from valuelab.policies.imported import ImportedPolicy
 from valuelab.policies.readers.sources import PolicyReader
 from valuelab.policies.sealed_cells import Marking, with_sealed_cells
 
@@ -35,7 +35,7 @@ class Review:
     title: str
     grade: Grade
     gamma: float
-    policy: Policy
+    policy: ImportedPolicy
 
     def __repr__(self) -> str:
         return f"<Review of {self.title}: {verdict(self.grade)}>"
@@ -105,10 +105,10 @@ class Reviewer:
 
 def _views(task: Task, observe: Observe | None) -> list[Task]:
     """The task under each different way of observing it. Only a maze with badges has more than one."""
-    ways: list[Observe | None] = (
-        [observe] if observe else [getattr(task, "observe", None), "position", "full"]
-    )
+    ways: list[Observe | None] = [observe] if observe else [task.observe, "position", "full"]
     views = [task.observed(way, tabular=False) for way in ways if way]
+    if not views[0].observe:  # There is no choice, so a Python environment need not be explored yet.
+        return [task]
     return list({view.spaces.width: view for view in views}.values())
 
 

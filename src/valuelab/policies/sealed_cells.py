@@ -1,19 +1,16 @@
 """A maze's sealed-off cells. They count for nothing in a grade, but a policy's picture shows them too."""
 
-import dataclasses
 import functools
 from typing import NamedTuple
 
 import numpy as np
 
 from valuelab.arrays import Bools, Floats, Ints
-from valuelab.envs.maze_task import MazeTask
 from valuelab.envs.task import Task
 from valuelab.envs.truth import Truth
-from valuelab.maze.layout import FLOOR, START, Maze
 from valuelab.mdp.grader import grader_of
 from valuelab.mdp.model import Model
-from valuelab.policies.policy import Policy
+from valuelab.policies.imported import ImportedPolicy
 
 
 class Marking(NamedTuple):
@@ -24,7 +21,7 @@ class Marking(NamedTuple):
     optimal: Floats | None  # [state, action]; None where there is no finite optimum.
 
 
-def with_sealed_cells(marking: Marking, policy: Policy, gamma: float) -> Marking:
+def with_sealed_cells(marking: Marking, policy: ImportedPolicy, gamma: float) -> Marking:
     """Extended to the sealed-off cells, unless there are none or the policy lacks an action for one."""
     if (extension := _extension(policy.task)) is None:
         return marking
@@ -57,22 +54,8 @@ def _extension(task: Task) -> tuple[Truth, Bools, Model] | None:
 
     None where there is no such floor. The others keep their order, since these never lead to them.
     """
-    if not (isinstance(task, MazeTask) and task.truth and task.truth.grid):
+    whole, truth = task.whole_map(), task.truth
+    if not (whole and whole.grid and truth and truth.grid):
         return None
-    letters, maze = task.maze.grid.copy(), task.maze
-    sealed = letters == FLOOR
-    sealed.flat[task.truth.grid.cell] = False
-    if not sealed.any():
-        return None
-    letters[sealed] = START  # The model is built outwards from the starts.
-    whole = MazeTask(Maze(tuple(row.tobytes().decode() for row in letters), maze.rules), task.observe).truth
-    if whole is None or whole.grid is None:
-        return None
-    start = np.where(sealed.flat[whole.grid.cell], 0, whole.model.start)
-    is_added = ~np.isin(whole.grid.cell, task.truth.grid.cell)
-    whole = dataclasses.replace(
-        whole,
-        model=dataclasses.replace(whole.model, start=start / start.sum()),
-        grid=dataclasses.replace(whole.grid, letters=maze.grid),
-    )
+    is_added = ~np.isin(whole.grid.cell, truth.grid.cell)
     return whole, is_added, _closed_part(whole.model, is_added)

@@ -1,11 +1,12 @@
 """Example 6.7. From A, right ends the episode and left leads to B, whose ten actions each pay N(−0.1, 1)."""
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from valuelab.envs.model_task import ModelSimulator
+from valuelab.envs.indexer import Indexer
+from valuelab.envs.model_task import BuiltInTask, ModelSimulator
 from valuelab.envs.steps import Observation
 from valuelab.jit import compiled
 from valuelab.mdp.model import Model
@@ -16,7 +17,15 @@ _ACTIONS = 10
 _ENDED = 3
 
 
-def mean_model() -> Model:
+class BiasTask(BuiltInTask):
+    def __init__(self, name: str) -> None:
+        super().__init__(name, _mean_model())
+
+    def simulator(self, rng: np.random.Generator, indexer: Indexer, needs_numbers: bool) -> Any:
+        return NoisySimulator(super().simulator(rng, indexer, needs_numbers))
+
+
+def _mean_model() -> Model:
     """The model holds the rewards' means, which are all that a value depends on."""
     next_state, reward = np.full((2, _ACTIONS, 1), _ENDED), np.zeros((2, _ACTIONS, 1))
     next_state[A, LEFT], reward[B] = B, -0.1

@@ -2,10 +2,14 @@
 
 import dataclasses
 from collections.abc import Callable
+from pathlib import Path
+from typing import Any
 
+import gymnasium as gym
 import numpy as np
 from numpy.typing import NDArray
 
+from valuelab.envs.model_task import BuiltInTask
 from valuelab.maze.layout import ACTIONS, MOVES
 from valuelab.mdp.enumeration import Outcome, enumerate_model
 from valuelab.mdp.grid import Grid
@@ -54,6 +58,17 @@ class World:
         built = enumerate_model(self, starts, 1 / len(starts), shape, self.max_steps, has_goal, sort=True)
         assert built, "There is room for every cell."
         return built[0], Grid(letters, built[1] @ (letters.shape[1], 1), np.array(MOVES), ACTIONS)
+
+
+class WorldTask(BuiltInTask):
+    def __init__(self, name: str) -> None:
+        self.world = WORLDS[name]
+        super().__init__(name, *self.world.modelled())
+
+    def rendered(self, sprites: Path | None = None) -> gym.Env[Any, Any]:
+        from valuelab.envs.textbook.rendering import WorldEnv  # Only watching needs Pillow.
+
+        return WorldEnv(self.world, self.world.rows, self.world.starts(), self.spaces.max_steps, sprites)
 
 
 def _jumping(world: World, cell: Cell, move: Cell) -> tuple[Cell, float]:

@@ -8,8 +8,8 @@ from valuelab.envs.task import Task
 from valuelab.errors import ValuelabError
 from valuelab.maze.grid_text import Alphabet, is_title, read_grid
 from valuelab.policies.actions import directions
+from valuelab.policies.imported import ImportedPolicy
 from valuelab.policies.layouts import by_cells
-from valuelab.policies.policy import Policy
 
 _WAYS = {"U": "up", "D": "down", "L": "left", "R": "right"}
 _SPELLINGS = {"U": "U^↑⬆▲⇧", "D": "DV↓⬇▼⇩", "L": "L<←⬅◀◄⇦", "R": "R>→➡▶►⇨", ".": ".#HGBSFX·█■*"}
@@ -36,7 +36,7 @@ def is_arrows(text: str) -> bool:
     return of_arrows > 0 and of_arrows >= len(rows) - len(without_digits)
 
 
-def from_arrows(text: str, task: Task, name: str) -> Policy:
+def from_arrows(text: str, task: Task, name: str) -> ImportedPolicy:
     layout, ways = by_cells(task), directions(task)
     if layout is None:
         raise ValuelabError(

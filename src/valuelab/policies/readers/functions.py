@@ -11,29 +11,31 @@ from valuelab.arrays import Bools, Floats, Ints
 from valuelab.envs.spaces import flatten
 from valuelab.envs.task import Task
 from valuelab.errors import ValuelabError
-from valuelab.policies.policy import Policy, place
+from valuelab.policies.imported import ImportedPolicy
 
 _MASK_NAMES = ("action_mask", "action_masks")  # Gymnasium's name, and sb3-contrib's.
 
 
-def from_function(function: Callable[..., Any], task: Task, name: str, order: Ints | None) -> Policy:
+def from_function(function: Callable[..., Any], task: Task, name: str, order: Ints | None) -> ImportedPolicy:
     """It is also given `deterministic=True` and the action mask, if it has parameters for them."""
     parameters, example = _parameters(function), task.example_observation()
     fixed = {"deterministic": True} if "deterministic" in parameters else {}
     mask_names = [keyword for keyword in _MASK_NAMES if keyword in parameters]
 
     def ask(observation: Floats, allowed: Bools) -> Floats:
+        if mask_names and (hint := task.hint(observation)) is not None:
+            allowed = hint if order is None else hint[order]
         try:
             reply = function(
                 _unflatten(example, observation), **fixed, **dict.fromkeys(mask_names, allowed.copy())
             )
         except Exception as error:
-            error.add_note(f"{name} was asked about {place(observation, task)}.")
+            error.add_note(f"{name} was asked about {task.describe(observation)}.")
             raise
         answer = _numbers_in(reply)
         if answer is None or answer.shape not in ((), (task.spaces.actions,)):
             raise ValuelabError(
-                f"{name} returned {reply!r:.80} at {place(observation, task)}. "
+                f"{name} returned {reply!r:.80} at {task.describe(observation)}. "
                 f"Return an action's number, or {task.spaces.actions} action values."
             )
         return answer
@@ -44,7 +46,7 @@ def from_function(function: Callable[..., Any], task: Task, name: str, order: In
             raise ValuelabError(f"{name} returns both actions and action values. Keep to one of them.")
         return np.array(answers)
 
-    return Policy(name, task, answer, order, is_fixed=False)
+    return ImportedPolicy(name, task, answer, order, is_fixed=False)
 
 
 def _parameters(function: Callable[..., Any]) -> list[str]:

@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from valuelab.arrays import Floats, Ints
+from valuelab.envs.task import Task
 from valuelab.errors import ValuelabError
 from valuelab.policies.actions import direction_in
 
@@ -33,14 +34,14 @@ class Sheet:
     is_keyed: bool  # Whether the first columns certainly say which place each line is for.
 
 
-def read_sheet(text: str, source: str, actions: int) -> Sheet:
+def read_sheet(text: str, source: str, task: Task) -> Sheet:
     """Titles and comments are skipped. Messages call the text `source`."""
     reader = _Reader(text, source)
     header, body = reader.header_and_body()
     texts = reader.texts(body)
     places, columns = list[int](), _used_columns(texts, header)
     if len(header) == texts.shape[1]:
-        places, answers = _named_columns({at: header[at].lower() for at in columns}, actions)
+        places, answers = _named_columns({at: header[at].lower() for at in columns}, task.spaces.actions)
         columns = places + answers
         header = [header[at] for at in columns]
 
@@ -66,13 +67,11 @@ class _Reader:
 
     def row(self, at: int | np.integer) -> list[str]:
         line = _DECORATION.sub("", self.lines[at])
-        if self.delimiter is None or '"' not in line:
-            return [cell.strip(_PADDING) for cell in line.split(self.delimiter)] or [""]
         try:
-            [cells] = csv.reader([line], delimiter=self.delimiter, skipinitialspace=True)
+            cells = _cells_of(line, self.delimiter)
         except csv.Error:
-            raise self.error(at, ": a quoted cell is far too long. Check the quotation marks.") from None
-        return [cell.strip(_PADDING) for cell in cells]
+            raise self.error(at, ": a cell is far too long. Check the quotation marks.") from None
+        return [cell.strip(_PADDING) for cell in cells] or [""]
 
     def header_and_body(self) -> tuple[list[str], Ints]:
         """The body is the lines from the first that holds numbers to the last."""
@@ -123,6 +122,10 @@ class _Reader:
 
     def error(self, at: int | np.integer, problem: str) -> ValuelabError:
         return ValuelabError(f"{self.source}, line {at + 1}{problem}")
+
+
+def _cells_of(line: str, delimiter: str | None) -> list[str]:
+    return next(csv.reader([line], delimiter=delimiter, skipinitialspace=True)) if delimiter else line.split()
 
 
 def _delimiter(lines: Iterable[str]) -> str | None:

@@ -14,7 +14,7 @@ from valuelab.agents.base import Agent
 from valuelab.arrays import Ints
 from valuelab.envs.task import Task
 from valuelab.errors import ValuelabError
-from valuelab.policies.policy import Policy
+from valuelab.policies.imported import ImportedPolicy
 from valuelab.policies.readers.arrows import from_arrows, is_arrows
 from valuelab.policies.readers.functions import from_function
 from valuelab.policies.readers.sheets import read_sheet
@@ -30,10 +30,10 @@ _FILE_ADVICE = 'Save it as .npy with np.save. A small table can also be saved as
 @dataclasses.dataclass(frozen=True, eq=False)
 class PolicyReader:
     views: Sequence[Task]  # The environment under each way of observing it. A function gets the first.
-    order: Ints | None  # As in `Policy`.
+    order: Ints | None  # As in `ImportedPolicy`.
     own_agent: type[Agent] | None
 
-    def read(self, source: Any) -> Policy:
+    def read(self, source: Any) -> ImportedPolicy:
         if isinstance(source, Run):
             return self._from_run(source, f"The {source.agent.name} run")
         if isinstance(source, str) and "\n" in source:
@@ -45,7 +45,7 @@ class PolicyReader:
             return from_function(function, self.views[0], name, self.order)
         return self._from_array(_as_array(source), "The table")
 
-    def _from_path(self, path: Path) -> Policy:
+    def _from_path(self, path: Path) -> ImportedPolicy:
         if os.path.isdir(path):  # noqa: PTH112 (Path.is_dir raises on a name that is too long)
             run = load(path)
             if self.own_agent and run.agent.name == self.own_agent.name:  # Other runs may be graded with it.
@@ -55,7 +55,7 @@ class PolicyReader:
             return self._from_array(_mapped_array(path), str(path))
         return self._from_text(read_text(path, MAX_MEGABYTES, _FILE_ADVICE), str(path))
 
-    def _from_array(self, array: NDArray[Any], name: str) -> Policy:
+    def _from_array(self, array: NDArray[Any], name: str) -> ImportedPolicy:
         if array.dtype.kind in "US" and array.ndim in (1, 2):
             return self._from_text(_as_text(array, name), name)
         if array.dtype.kind not in "biuf":
@@ -64,18 +64,18 @@ class PolicyReader:
             )
         return from_array(np.atleast_1d(array), self.views, name, self.order)
 
-    def _from_text(self, text: str, name: str) -> Policy:
+    def _from_text(self, text: str, name: str) -> ImportedPolicy:
         task = self.views[0]
         if is_arrows(text):
             return from_arrows(text, task, name)
         check_length(text, self.views, name)
-        return from_sheet(read_sheet(text, name, task.spaces.actions), self.views, name, self.order)
+        return from_sheet(read_sheet(text, name, task), self.views, name, self.order)
 
-    def _from_run(self, run: Run, name: str) -> Policy:
+    def _from_run(self, run: Run, name: str) -> ImportedPolicy:
         for task in self.views:
             if task.spaces.matches(run.spaces):
                 task = task.with_state(run.env_state)  # The statistics that its observations were scaled by.
-                return Policy(
+                return ImportedPolicy(
                     name, task, lambda seen, _: run.q_function.values(np.ascontiguousarray(seen)), is_run=True
                 )
         raise ValuelabError(

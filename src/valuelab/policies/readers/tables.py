@@ -10,8 +10,8 @@ from valuelab.envs.indexer import MAX_TABLE
 from valuelab.envs.task import Task
 from valuelab.errors import ValuelabError
 from valuelab.policies.actions import order_in_header
+from valuelab.policies.imported import ImportedPolicy
 from valuelab.policies.layouts import Layout, Shape, layouts_of
-from valuelab.policies.policy import Policy
 from valuelab.policies.readers.sheets import Sheet, counts_up
 
 # One way to read a table: as actions, [place], or as action values, [place, action].
@@ -23,6 +23,8 @@ _CHARACTERS_A_CELL, _SPARE_COLUMNS, _SPARE_CHARACTERS = 26, 4, 500_000
 
 def check_length(text: str, views: Sequence[Task], name: str) -> None:
     """Refuse a text that is far too long for the environment, before the slow work of reading its cells."""
+    if len(text) <= _SPARE_CHARACTERS:  # Reading it may show a fault before the environment is explored.
+        return
     layouts, actions = _small(_layouts(views, name)), views[0].spaces.actions
     cells = max(layout.size * (len(layout.shape) + actions + _SPARE_COLUMNS) for layout in layouts)
     if len(text) > cells * _CHARACTERS_A_CELL + _SPARE_CHARACTERS:
@@ -32,14 +34,14 @@ def check_length(text: str, views: Sequence[Task], name: str) -> None:
         )
 
 
-def from_array(array: Floats, views: Sequence[Task], name: str, order: Ints | None) -> Policy:
+def from_array(array: Floats, views: Sequence[Task], name: str, order: Ints | None) -> ImportedPolicy:
     layouts = _layouts(views, name)
     found = _readings(array, layouts) or _refuse_shape(array.shape, layouts, name, "")
     layout, table = _only(found, array.shape, name)
     return layout.policy(table, name, order)
 
 
-def from_sheet(sheet: Sheet, views: Sequence[Task], name: str, order: Ints | None) -> Policy:
+def from_sheet(sheet: Sheet, views: Sequence[Task], name: str, order: Ints | None) -> ImportedPolicy:
     """Like `from_array`, where the first row may be a header and the first columns may say where."""
     layouts, shape = _layouts(views, name), sheet.cells.shape
     found = [reading for body in _possible_bodies(sheet) for reading in _readings(body, layouts)]

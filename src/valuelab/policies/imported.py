@@ -1,4 +1,4 @@
-"""A policy in any form, reduced to what it answers at each observation."""
+"""A policy made elsewhere, in any form, reduced to what it answers at each observation."""
 
 import dataclasses
 import functools
@@ -7,11 +7,10 @@ from collections.abc import Callable
 import numpy as np
 
 from valuelab.arrays import Bools, Floats, Ints
-from valuelab.envs.maze_task import MazeTask
 from valuelab.envs.task import Task
 from valuelab.envs.truth import Truth
 from valuelab.errors import ValuelabError
-from valuelab.grading import policy as base
+from valuelab.grading.policy import Policy
 from valuelab.mdp.grade import greedy
 from valuelab.mdp.reach import reachable, taken_by
 
@@ -21,7 +20,7 @@ _MASK_ADVICE = "Choose an allowed action there, or give action values, of which 
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
-class Policy(base.Policy):
+class ImportedPolicy(Policy):
     """`answer` takes observations and their masks, and gives an action or a row of values for each."""
 
     name: str
@@ -71,7 +70,7 @@ class Policy(base.Policy):
     def refuse(self, wrong: Bools, observations: Floats, fault: str, advice: str) -> None:
         """Raise an error that names the first wrong place, if there is one."""
         if count := int(np.count_nonzero(wrong)):
-            first = place(observations[wrong.argmax()], self.task)
+            first = self.task.describe(observations[wrong.argmax()])
             others = f" (and at {count - 1:,} more)" if count > 1 else ""
             raise ValuelabError(f"{self.name} {fault} at {first}, which play can reach{others}. {advice}")
 
@@ -109,16 +108,3 @@ class Policy(base.Policy):
                 advice += f" If these are values, give {count} for each place: one an action."
             self.refuse(wrong, observations, f"gives {answers[wrong][0]:g} as the action", advice)
         return np.asarray(answers - first, int)
-
-
-def place(observation: Floats, task: Task) -> str:
-    """An observation in the words of someone who is looking for it in their table."""
-    numbers = [f"{number:.12g}" for number in observation[:12]] + ["…"] * (len(observation) > 12)
-    if isinstance(task, MazeTask):
-        flags = f" with badge flags {' '.join(numbers[2:])}" if numbers[2:] else ""
-        return f"cell ({numbers[0]}, {numbers[1]}){flags}"
-    text = f"observation {numbers[0]}" if len(numbers) == 1 else f"observation ({', '.join(numbers)})"
-    if (truth := task.truth) and truth.grid and len(numbers) == 1:
-        for state in np.flatnonzero(truth.observations[truth.seen, 0] == observation[0])[:1]:
-            text += ", cell ({}, {})".format(*divmod(truth.grid.cell[state], truth.grid.letters.shape[1]))
-    return text
