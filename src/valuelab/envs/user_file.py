@@ -55,7 +55,7 @@ class UserFile:
         return parents[min(max(dots - 1, parents.index(self.above)), len(parents) - 1)]
 
     @contextlib.contextmanager
-    def at_home(self) -> Iterator[None]:
+    def in_own_folder(self) -> Iterator[None]:
         """Within this, the file's relative paths and sibling imports work."""
         folder, path, arguments, known = self.path.parent, list(sys.path), sys.argv, set(sys.modules)
         sys.path[:], sys.argv = [str(folder), str(self.above), *path, str(Path.cwd())], [str(self.path)]

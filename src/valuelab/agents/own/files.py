@@ -12,7 +12,7 @@ from valuelab.jit import is_users
 def agent_in(path: Path, name: str) -> type[Agent]:
     """With no name, the file's only agent."""
     file = UserFile.at(path)
-    with file.at_home():
+    with file.in_own_folder():
         try:
             members = vars(file.module())
         except EnvCrashed as crash:

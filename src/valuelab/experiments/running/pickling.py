@@ -77,7 +77,7 @@ def _pickled_task(task: Task) -> bytes:
 class _TaskPickler(cloudpickle.Pickler):  # type: ignore[misc]
     def reducer_override(self, thing: Any) -> Any:
         if isinstance(thing, UserFile):
-            with thing.at_home():
+            with thing.in_own_folder():
                 package = thing.module().__name__.partition(".")[0]
             return _received_file, (str(thing.path), package, *_sources(thing))
         return super().reducer_override(thing)

@@ -30,13 +30,13 @@ class RenderedEnv(PlainEnv):
         super().__init__(source)
 
     def render(self) -> Any:
-        with self._source.at_home():
+        with self._source.in_own_folder():
             return self._frame()
 
     def _open(self) -> None:
         source = self._source
         self._cleanup.enter_context(borrowed_globals())
-        with contextlib.ExitStack() as on_failure, source.at_home():
+        with contextlib.ExitStack() as on_failure, source.in_own_folder():
             on_failure.callback(self.close)
             if not any(self._draws_in(mode) for mode in _modes(source.env)):
                 raise ValuelabError(

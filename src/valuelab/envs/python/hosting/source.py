@@ -120,10 +120,10 @@ class Source:
         return twin
 
     @contextlib.contextmanager
-    def at_home(self) -> Iterator[None]:
+    def in_own_folder(self) -> Iterator[None]:
         """Within this the environment has its own working directory, wherever it takes that."""
         with (
-            self.file.at_home() if self.file else contextlib.nullcontext(),
+            self.file.in_own_folder() if self.file else contextlib.nullcontext(),
             contextlib.chdir(self._moved[1] if self._moved else os.curdir),
         ):
             yield
@@ -133,7 +133,7 @@ class Source:
         """The surroundings in which the environment runs. Whatever is opened within is closed after."""
         now = self._hosting
         outer, now.should_stop = (now.cleanup, now.should_stop), should_stop
-        with self.at_home(), borrowed_globals(), headless(), contextlib.ExitStack() as now.cleanup:
+        with self.in_own_folder(), borrowed_globals(), headless(), contextlib.ExitStack() as now.cleanup:
             try:
                 yield
             finally:
@@ -259,7 +259,7 @@ class Source:
 
         if self.is_shared:
             raise pickle.PicklingError(f"{self.name} cannot be copied.")
-        with self.at_home():
+        with self.in_own_folder():
             parts = cloudpickle.dumps((None if self.is_instance else self._origin, self._template))
         return vars(self) | {"env": None, "_origin": None, "_template": parts, "_hosting": _Hosting()}
 
