@@ -122,3 +122,10 @@ def test_a_snapshot_of_attributes_takes_their_present_types_and_keeps_views():
     restore(Attributes(agent), snapshot)
     assert (agent.recent, agent.pair, agent.count, q.tolist()) == ([1, 2], (3, 4), 5, [0, 1, 2, 3])
     assert agent.q is q is agent.tail.base
+
+
+def test_a_part_that_a_new_object_lacks_is_refused():
+    saved = State(flatten(Attributes(Plain(count=1, log=log(4)))).arrays)
+    with pytest.raises(vl.ValuelabError, match=r"log\.length"):
+        restore(Attributes(fresh := Plain(count=0)), saved, rows=5)
+    assert vars(fresh) == {"count": 0}

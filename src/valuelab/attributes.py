@@ -70,6 +70,11 @@ def assign(attributes: dict[str, Any], values: Mapping[str, Any], may_be_views: 
             attributes[name] = value
 
 
+def names_one(name: str) -> bool:
+    """Whether an array's name is that of an attribute, rather than of a field within one."""
+    return "." not in name.removesuffix(_KEYS)
+
+
 def is_numeric(value: Any) -> bool:
     return type(value) is np.ndarray and value.dtype.kind in "biuf"
 

@@ -84,25 +84,21 @@ def restore(part: Any, saved: State, rows: int = 0, actions: int = 0, mid_episod
         for name, value, marks, _ in members
         if _is_changing(value)
     }
-    draws = [(rng, notes.pop(name)) for name, rng in _of_type(np.random.Generator, members) if saved.notes]
-    for rng, state in draws:
-        type(rng.bit_generator)(0).state = state  # It raises what the real one would.
+    generators = [
+        (rng, notes.pop(name)) for name, rng in _of_type(np.random.Generator, members) if saved.notes
+    ]
+    for rng, state in generators:
+        type(rng.bit_generator)(0).state = state  # A spare one raises what the real one would.
+
     assignments = []
     for name, plain in _of_type(Attributes, members):
         prefix, now = _prefix(name), vars(plain.owner)
-        loose = {key: arrays.pop(key) for key in saved.arrays if key.startswith(prefix) and key not in places}
-        assignments.append((now, attributes.from_arrays(within(prefix, loose), within(prefix, notes), now)))
-        arrays = {key: place for key, place in places.items() if key.startswith(prefix)} | arrays
+        own = {key: arrays.pop(prefix + key) for key in within(prefix, arrays) if attributes.names_one(key)}
+        assignments.append((now, attributes.from_arrays(own, within(prefix, notes), now)))
+        arrays = prefixed(prefix, within(prefix, places)) | arrays  # Its parts may not all have been saved.
 
-    check_fit(places, arrays)
-    before = copied(places)
-    try:
-        _overwrite(places, arrays)
-        _check_soundness(members, places, rows, actions)
-    except Exception:
-        _overwrite(places, before)
-        raise
-    for rng, state in draws:
+    _fill_if_sound(members, places, arrays, rows, actions)
+    for rng, state in generators:
         rng.bit_generator.state = state
     for now, values in assignments:
         attributes.assign(now, values, may_be_views=not saved.notes)
@@ -169,11 +165,6 @@ def _describe(array: NDArray[Any] | None) -> str:
     return f"{array.dtype.name.rstrip(string.digits)}s of shape {array.shape}"
 
 
-def _overwrite(arrays: Arrays, saved: Arrays) -> None:
-    for name, array in arrays.items():
-        array[...] = saved[name]
-
-
 # The walk.
 
 
@@ -206,11 +197,24 @@ def _walk(member: _Member, skipped: set[str]) -> Iterator[_Member]:
             yield from _walk(within_it, skipped)
 
 
-def _check_soundness(members: list[_Member], filled: Arrays, rows: int, actions: int) -> None:
-    for name, value, marks, owner in members:
-        is_whole = "filling" not in marks or len(filled[name]) >= owner.size()
-        if not is_whole or (hasattr(value, "is_sound") and not value.is_sound(rows, actions)):
-            raise ValuelabError(f"The saved {name} is damaged. Copy the run again, or train anew.")
+def _fill_if_sound(members: list[_Member], places: Arrays, saved: Arrays, rows: int, actions: int) -> None:
+    """Each part judges itself as it would then stand, so fill first, and undo that if need be."""
+    check_fit(places, saved)
+    before = copied(places)
+    try:
+        _overwrite(places, saved)
+        for name, value, marks, owner in members:
+            is_whole = "filling" not in marks or len(places[name]) >= owner.size()
+            if not is_whole or (hasattr(value, "is_sound") and not value.is_sound(rows, actions)):
+                raise ValuelabError(f"The saved {name} is damaged. Copy the run again, or train anew.")
+    except Exception:
+        _overwrite(places, before)
+        raise
+
+
+def _overwrite(arrays: Arrays, saved: Arrays) -> None:
+    for name, array in arrays.items():
+        array[...] = saved[name]
 
 
 def _of_type(kind: Any, members: Iterable[_Member]) -> list[tuple[str, Any]]:

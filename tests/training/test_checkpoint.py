@@ -175,6 +175,15 @@ WITH_INDICES = {
 }
 
 
+INDICES = {
+    "n-step": {"rows", "actions", "length"},
+    "traces": {"live", "length"},
+    "sweeping": {"heap", "place", "row", "action", "next_row", "first_from", "next_from", "outcomes"},
+    "model": {"row", "action", "next_row", "first_into", "next_into"},
+    "dqn": {"action", "added", "inputs", "next_inputs"},
+}
+
+
 def contents(trainer):
     """The arrays and the record of its checkpoint."""
     return checkpoint._contents(trainer, Checkpoints(trainer, None, None)._flatten())
@@ -202,10 +211,14 @@ def carry_on_from(forged, trainer, folder):
 def test_no_forged_index_reaches_the_loop(case, tmp_path):
     trainer, (arrays, numbers) = halfway(*WITH_INDICES[case])
     assert carry_on_from((arrays, numbers), trainer, tmp_path)
-    for name, array in arrays.items():
-        if array.dtype.kind == "i" or name.endswith("inputs"):
-            for wild in (10**6, -(10**6)):
-                carry_on_from((arrays | {name: 0 * array + wild}, numbers), trainer, tmp_path)
+    forged = [name for name, array in arrays.items() if array.dtype.kind == "i" or name.endswith("inputs")]
+    refused = {
+        name.rpartition(".")[2]
+        for name in forged
+        for wild in (10**6, -(10**6))
+        if not carry_on_from((arrays | {name: 0 * arrays[name] + wild}, numbers), trainer, tmp_path)
+    }
+    assert refused >= {"now", "steps", "promised", *INDICES.get(case, ())}
 
 
 @pytest.mark.parametrize(
@@ -227,6 +240,8 @@ def test_what_would_loop_or_overflow_is_refused(case, name, forge, tmp_path):
 def test_any_damage_is_passed_over_or_harmless(case, tmp_path):
     trainer, (arrays, numbers) = halfway(*WITH_INDICES[case])
     numbers = json.loads(json.dumps(numbers, default=np.ndarray.tolist))
+    assert carry_on_from((arrays, numbers), trainer, tmp_path)
+    were_used = []
 
     @settings(max_examples=15, derandomize=True, deadline=None)
     @given(st.data(), st.booleans())
@@ -235,9 +250,10 @@ def test_any_damage_is_passed_over_or_harmless(case, tmp_path):
             forged = (data.draw(damaged_arrays(arrays)), numbers)
         else:
             forged = (arrays, data.draw(damaged_json(numbers)))
-        carry_on_from(forged, trainer, tmp_path)
+        were_used.append(carry_on_from(forged, trainer, tmp_path))
 
     resume()
+    assert not all(were_used)
 
 
 def test_a_model_that_is_mostly_empty_takes_little_room(tmp_path):

@@ -142,18 +142,23 @@ def test_any_damage_gets_a_message_or_leaves_a_run_that_works(name, tmp_path):
     }
     damages = [*changes.items(), *((file, damaged_bytes(content)) for file, content in files.items())]
 
+    worked = []
+
     @settings(max_examples=120, derandomize=True, deadline=None)
     @given(st.one_of(st.tuples(st.just(file), contents) for file, contents in damages))
     def use(damage):
         for file, content in [*files.items(), damage]:
             (folder / file).write_bytes(content)
+        worked.append(False)
         with contextlib.suppress(vl.ValuelabError):
             run = vl.load(folder)
             json.dumps([repr(run), run.summary(), vl.diagnose(run)], allow_nan=False)
             assert run.policy_map().action.max() < 4
             run.export(out=tmp_path / "policy.safetensors")
+            worked[-1] = True
 
     use()
+    assert set(worked) == {True, False}
 
 
 def test_a_maze_of_another_size_is_noticed(tmp_path):
