@@ -97,3 +97,53 @@ def test_a_solution_is_indexed_like_a_runs_table():
     assert (solution.policy[14], solution.policy[5], np.isnan(solution.values[5])) == (2, -1, True)
     assert solution.action_values[0] == pytest.approx(table[0])
     assert vl.solve("S.\n.G").values.shape == (2, 2)
+
+
+class Ledge:
+    """Three steps, each of which works 7 times in 10, within four."""
+
+    action_space, observation_space = gym.spaces.Discrete(2), gym.spaces.Discrete(4)
+
+    def __init__(self, is_old):
+        self.is_old = is_old
+
+    def reset(self):
+        self.at = self.steps = 0
+        return 0
+
+    def step(self, action):
+        self.at, self.steps = self.at + (action and random.random() < 0.7), self.steps + 1
+        is_home, is_late = self.at == 3, self.steps == 4
+        return self.at, float(is_home), *([is_home or is_late] if self.is_old else [is_home, is_late]), {}
+
+
+@pytest.mark.parametrize("is_old", [False, True])
+def test_a_goal_on_the_last_step_counts(is_old):
+    grade, chance = vl.grade(Ledge(is_old), lambda seen: 1), 0.7**3 * (1 + 3 * 0.3)
+    assert (grade.mean_return, grade.success_rate) == pytest.approx((chance, chance), abs=0.015)
+    if not is_old:
+        assert grade.value == pytest.approx((0.7 / (1 - 0.3 * 0.99)) ** 3 * 0.99**2, abs=0.001)
+        assert grade.optimal_return == pytest.approx(chance, abs=0.015)
+
+
+def test_success_may_be_reported_when_time_runs_out():
+    class Staying(zoo.Env):
+        def info(self):
+            return {"is_success": self.state == 1}
+
+    world = zoo.World({state: {to: [(1, to, to - 1)] for to in (0, 1)} for state in (0, 1)}, {0: 1}, limit=5)
+    assert vl.grade(Staying(world), lambda seen: 1).success_rate == 1
+
+
+def test_a_goal_too_far_to_show_through_the_noise_is_judged_by_the_return():
+    grade = vl.grade(zoo.made(zoo.grid("S" + "." * 24 + "G", noise=1, gamma=0.7)), lambda seen: 2, 0.7)
+    assert (grade.optimal, grade.is_poor, grade.judged_on) == (False, True, "return")
+
+
+def test_a_rare_prize_off_the_best_route_is_found():
+    world = zoo.grid("S..... ...... ...... ...... ...... H....G")
+    world.table[(4, 0), False][1] = world.table[(5, 1), False][2] = [
+        (0.998, zoo.END, 0),
+        (0.002, zoo.END, 1e5),
+    ]
+    assert vl.solve(zoo.made(world)).optimal_return > 100

@@ -11,22 +11,27 @@ from valuelab.timer import Timer
 
 Episode = tuple[float, float, bool, int]  # Its discounted return, plain return, success and length.
 
-EFFORT = 120_000  # In steps.
+_LEAST_EPISODES, _EFFORT = 100, 60_000  # Effort is counted in steps.
 _RESET_EFFORT = 8
-_SECONDS = 6.0
+_SECONDS = 20.0
 _PRECISION = 0.005  # Of the mean return.
-_FOR_RARE_EVENTS = 3  # Times the effort, where a few episodes decide the mean.
+_FOR_RARE_EVENTS = 4  # Times the effort, to meet one or to measure one that was met.
 
 
-def play_enough(play: Callable[[], Episode], least: int = 100, effort: int = EFFORT) -> Floats:
-    """[figure, episode]. Counts decide when to stop, so the result repeats, unless the steps are slow."""
+def play_enough(
+    play: Callable[[], Episode], max_steps: int, least: int = _LEAST_EPISODES, effort: int = _EFFORT
+) -> Floats:
+    """[figure, episode]. Counts decide when to stop, so the result repeats, unless steps are very slow."""
     episodes, spent, next_look, timer = list[Episode](), 0, effort, Timer(_SECONDS)
     while len(episodes) < least or not (spent >= _FOR_RARE_EVENTS * effort or timer.is_up):
         episodes.append(play())
         spent += episodes[-1][3] + _RESET_EFFORT
         if len(episodes) >= least and (spent >= next_look or len(episodes) == EPISODES_FOR_RARE_EVENTS):
-            returns = np.array([episode[1] for episode in episodes])
-            if _is_precise(returns) or (spent >= effort and not _rests_on_few(returns)):
+            _, returns, _, lengths = np.array(episodes, float).T
+            if _is_precise(returns):  # So it would seem, too, if a rare disaster had yet to come.
+                if len(episodes) >= EPISODES_FOR_RARE_EVENTS or lengths.min() == max_steps:
+                    break
+            elif spent >= effort and not _rests_on_few(returns):
                 break
             next_look = max(effort, spent + effort // 2)
     return np.array(episodes, float).T
@@ -40,6 +45,14 @@ def sampled_grade(episodes: Floats, has_goal: bool) -> Grade:
         mean_return=Estimate.of_mean(returns),
         success_rate=Estimate.of_share(successes) if has_goal else None,
     )
+
+
+def doubt(episodes: Floats) -> str | None:
+    """What an interval of no width leaves unsaid."""
+    count, returns = episodes.shape[1], episodes[1]
+    if count >= EPISODES_FOR_RARE_EVENTS or np.ptp(returns):
+        return None
+    return "Every episode played returned the same, but they were too few to rule out a rare event."
 
 
 def _is_precise(returns: Floats) -> bool:

@@ -6,7 +6,7 @@ import numpy as np
 
 from valuelab.envs.task import Task
 from valuelab.envs.truth import Truth
-from valuelab.grading.episodes import play_enough, sampled_grade
+from valuelab.grading.episodes import doubt, play_enough, sampled_grade
 from valuelab.grading.optimum import Best, Optimum
 from valuelab.grading.policy import Policy
 from valuelab.mdp.grade import Grade
@@ -40,8 +40,9 @@ def _graded(task: Task, policy: Policy, gamma: float, rng: np.random.Generator) 
 
         return grade_on_trial(truth, policy, choices, gamma, rng)
 
-    played = sampled_grade(play_enough(policy.player(task, gamma, rng)), task.has_goal)
+    episodes = play_enough(policy.player(task, gamma, rng), task.spaces.max_steps)
+    played = sampled_grade(episodes, task.has_goal)
     if truth and (optimum := optimum_of(truth, gamma)):
         # With no chain of states to go on with, its value stops at the step limit, unlike the optimum's.
         return dataclasses.replace(optimum, measure="return", value=None).judge(played).noting(_UNREPEATABLE)
-    return played
+    return played.noting(doubt(episodes))

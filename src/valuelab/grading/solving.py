@@ -59,7 +59,14 @@ def solve(
     """The optimal values and policy. Where the model is an estimate, the optima have intervals."""
     task = open_task(env, env_args).observed("full", tabular=False)
     if (truth := task.truth) is None:
-        raise ValuelabError(" ".join([f"There is no model of {task.name} to solve.", *task.notes]))
+        raise ValuelabError(
+            " ".join(
+                [
+                    f"There is no model of {task.name} to solve.",
+                    *(note for note in task.notes if not note.startswith("Success")),
+                ]
+            )
+        )
     solved = solver.solve(truth.model, gamma)
     figures = Grade(optimal_value=solved.optimal_value, optimal_return=solved.optimal_return)
     if not truth.model.exact:
@@ -72,7 +79,9 @@ def solve(
             )
         figures = optimum.judge(Grade())
     assert figures.optimal_return is not None
-    intervals = {name: (low, high) for name, (low, high) in figures.intervals.items() if low < high}
+    intervals = {
+        name: one.ends for name in figures.intervals if (one := figures.estimate(name)) and not one.is_certain
+    }
     return Solution(
         solved.gamma,
         figures.optimal_value,

@@ -29,7 +29,7 @@ class Estimate(NamedTuple):
         sample = np.asarray(samples, float)
         if sample.size < 2 or not np.isfinite(sample).all():
             return cls(float(sample[0]) if sample.size == 1 else math.nan, math.nan, math.nan)
-        if not (width := float(np.ptp(sample))):
+        if (width := float(np.ptp(sample))) <= 1e-12 * abs(sample[0]):
             return cls.certain(float(sample[0]))
         mean, count = float(sample.mean()), sample.size
         scaled = (sample - mean) / width  # Cubes of the largest rewards would overflow.
@@ -50,11 +50,16 @@ class Estimate(NamedTuple):
     def ends(self) -> tuple[float, float]:
         return self.low, self.high
 
+    @property
+    def is_certain(self) -> bool:
+        """Whether its interval is no wider than rounding."""
+        return self.high - self.low <= 1e-9 * abs(self.mean)
+
     def including(self, *figures: float) -> Self:
         return self._replace(low=min(self.low, *figures), high=max(self.high, *figures))
 
     def sure_lead_over(self, other: "Estimate") -> float:
         """How much higher this is than an independent estimate, less all that chance might explain."""
         doubt = _BEYOND_DOUBT * math.hypot(self.mean - self.low, other.high - other.mean)
-        rounding = 1e-9 * max(abs(self.mean), abs(other.mean))
+        rounding = 1e-7 * max(abs(self.mean), abs(other.mean))
         return max(self.mean - other.mean - doubt - rounding, 0.0)

@@ -20,9 +20,9 @@ from valuelab.mdp.solve import ENDLESS_POLICY, Solution, solve, under_policy
 
 FAINT = 1e-6  # A reward that is discounted, or unlikely, beyond this is lost among the solver's errors.
 
-_BY_RETURN = "so the verdict and the ranking go by the return within the step limit."
+BY_RETURN = "so the verdict and the ranking go by the return within the step limit."
 _HOPELESS = "No policy has any real chance of a goal within the step limit, so there is no verdict."
-_MISSES_GOAL = f"The gap does not show that this policy reaches a goal too seldom, {_BY_RETURN}"
+_MISSES_GOAL = f"The gap does not show that this policy reaches a goal too seldom, {BY_RETURN}"
 
 
 class Grader:
@@ -81,10 +81,10 @@ class Grader:
     def note(self) -> str | None:
         """Why the gap is not the measure, where it is not."""
         if self.blindness == "discount":
-            return f"At γ = {self.gamma} the reward is too far away to count in the gap, {_BY_RETURN}"
+            return f"At γ = {self.gamma} the reward is too far away to count in the gap, {BY_RETURN}"
         if self.blindness == "limit":
             limit = f"{self.model.max_steps:,} steps"
-            return f"The gap ignores the limit of {limit}, which cuts its optimum short, {_BY_RETURN}"
+            return f"The gap ignores the limit of {limit}, which cuts its optimum short, {BY_RETURN}"
         return self._why_unsolved
 
     @functools.cached_property
@@ -104,6 +104,12 @@ class Grader:
         sources = sources_of(bellman)
         chance = best_return(wins, bellman, sources)
         return chance if chance > FAINT else best_return(wins, bellman._replace(tolerance=0.0), sources)
+
+    @property
+    def prize_at_the_start(self) -> float:
+        """About what reaching the goal, or else the best reward, adds to a value, from the furthest start."""
+        stake = np.abs(self.model.reward).max() + abs(self.optimal_value)
+        return float(self.gamma ** self._steps_to_prize.max(initial=0) * stake)
 
     @functools.cached_property
     def _best(self) -> Prospects:

@@ -64,7 +64,8 @@ def _judgement(grade: Grade) -> str:
 
 
 def _is_uncertain(grade: Grade, name: str) -> bool:
-    return name in grade.intervals and grade.intervals[name][0] < grade.intervals[name][1]
+    figure = grade.estimate(name)
+    return figure is not None and not figure.is_certain
 
 
 def _to_precision(number: float | None, ends: tuple[float, float] | None, digits: int) -> str:

@@ -32,6 +32,7 @@ _EFFORT_ON_FINDING, _EFFORT_ON_STARTS = 1_000_000, 60_000
 _EFFORT_ON_TOURS, _EFFORT_ON_SWEEPS, _EFFORT_ON_A_POLICY = 25_000, 30_000, 10_000
 _EFFORT_ON_RARE_EVENTS, _EFFORT_ON_THE_OPTIMUM, _STEPS_ON_OPTIMA = 20_000, 100_000, 150_000
 _CONFIRMATIONS, _RIVALS = 6, 20
+_MOST_ENDINGS, _EFFORT_ON_ENDINGS = 8, 50_000  # With more endings, none would be reached often enough.
 _GAMMA = 0.99  # Of the optima that are followed.
 
 
@@ -42,6 +43,7 @@ class Study:
     own_limit: int | None = None  # The step at which the environment truncates.
     longest: int = 0  # The longest episode.
     is_cut_off: bool = False  # The step limit kept some states out of reach.
+    truncates_plainly: bool = False  # As in `Recorder`.
     ran_out_of_time: bool = False
     running_total: Finding | None = None
     hidden_state: Finding | None = None
@@ -113,7 +115,7 @@ def _explore(source: Source, found: Study, timer: Timer) -> None:
         _measure_chances(walk)
     found.seen, found.own_limit = record.transitions(), record.own_limit
     found.hidden_state = found.hidden_state or hidden_state.by_statistics(found.seen)
-    found.ran_out_of_time = timer.is_up
+    found.ran_out_of_time, found.truncates_plainly = timer.is_up, record.truncates_plainly
     return _judge(record, found.seen, found)
 
 
@@ -148,6 +150,8 @@ def _measure_chances(walk: GuidedWalk) -> None:
         _sweep_for(walk, _EFFORT_ON_SWEEPS)
         _follow_possible_optima(walk)
     _follow_the_optimum(walk)
+    if _finds_rare_endings(walk):
+        _follow_the_optimum(walk)
     return _try_the_untried(walk)
 
 
@@ -199,6 +203,20 @@ def _follow_the_optimum(walk: GuidedWalk) -> None:
             followed = dict(zip(states, policy.tolist(), strict=True))
             walk.allow(_EFFORT_ON_THE_OPTIMUM // len(policies))
             walk.follow(followed, episodes=EPISODES_FOR_RARE_EVENTS)
+
+
+def _finds_rare_endings(walk: GuidedWalk) -> bool:
+    """Reach each ending again and again, as one may hold a rare prize. True if anything new comes of it."""
+    before = walk.record.transitions()
+    _, first, tries = np.unique(before.arrival[before.ends], return_index=True, return_counts=True)
+    ways_in = np.flatnonzero(before.ends)[first[tries < EPISODES_FOR_RARE_EVENTS]]
+    pairs = list(zip(before.state[ways_in].tolist(), before.action[ways_in].tolist(), strict=True))
+    if not 0 < len(pairs) <= _MOST_ENDINGS:
+        return False
+    walk.allow(_EFFORT_ON_ENDINGS)
+    for _ in range(EPISODES_FOR_RARE_EVENTS // 100):
+        walk.visit(pairs * 100)
+    return len(walk.record.transitions().varying) > len(before.varying)
 
 
 def _shortfall(grader: Grader, policy: Ints) -> float:

@@ -8,6 +8,7 @@ import numpy as np
 from valuelab.envs.python.hosting.reader import Reader
 from valuelab.envs.python.inference.truth import InferredTruth
 from valuelab.envs.truth import Truth
+from valuelab.grading.episodes import doubt
 from valuelab.grading.inferred.optimum import estimated_optimum
 from valuelab.grading.inferred.play import is_proven, play
 from valuelab.grading.inferred.testing import Test
@@ -41,14 +42,20 @@ def grade_on_trial(
         return played.noting(FAILED)
 
     predicted = truth.grader(gamma).grade(choices)
-    if not (truth.is_estimate or test.has_surprise or optimum.was_surprised):
+    is_confirmed = not (truth.is_estimate or test.has_surprise or optimum.was_surprised)
+    if is_confirmed and _agree(played, predicted, "mean_return"):
+        if not _agree(played, predicted, "success_rate"):  # A model knows no success at the step limit.
+            predicted = predicted.with_estimates(success_rate=played.estimate("success_rate"))
         return _confirmed(predicted, played, optimum)
     if test.missed_a_disaster():
         played = _widened(played, predicted)
     grade = optimum.judge(played)
+    if grade.optimal is None:
+        grade = grade.noting(doubt(steps.episodes))
     if (
         grade.optimal is None
         and predicted.optimal
+        and not is_confirmed
         and not test.has_surprise
         and _is_surely_best(truth, choices, grade, optimum)
     ):
@@ -62,6 +69,11 @@ def _beats(played: Grade, optimum: Optimum) -> bool:
     """Whether the policy surely earns more than the model says that any can."""
     earned = played.estimate("mean_return")
     return bool(earned and earned.sure_lead_over(Estimate.certain(optimum.mean_return.estimate.high)))
+
+
+def _agree(played: Grade, predicted: Grade, name: str) -> bool:
+    real, modelled = played.estimate(name), predicted.estimate(name)
+    return not (real and modelled and (real.sure_lead_over(modelled) or modelled.sure_lead_over(real)))
 
 
 def _confirmed(predicted: Grade, played: Grade, optimum: Optimum) -> Grade:

@@ -18,11 +18,12 @@ from valuelab.grading.inferred.testing import Test
 from valuelab.grading.optimum import FAILED, Best, Optimum
 from valuelab.mdp.estimate import Estimate
 from valuelab.mdp.grade import Grade
-from valuelab.mdp.grader import FAINT, Grader
+from valuelab.mdp.grader import BY_RETURN, FAINT, Grader
 from valuelab.mdp.kernels.bellman import action_values, bellman_of
 from valuelab.mdp.model import Model
 
 _CUT_OFF = "The step limit hides some states, so the gap is unknown, and the verdict goes by the return."
+_MAY_BE_INFINITE = "At γ = 1 the samples leave it open whether the optimal value is finite. Use a γ below 1."
 _SEED = 2**63  # No run or grade has this one, so the optimum's episodes are never a policy's.
 _RESAMPLINGS = 40
 _STAGES = 1000  # With more steps left than this, a plan does as it would with this many.
@@ -60,17 +61,19 @@ def _estimate(truth: InferredTruth, gamma: float, rng: np.random.Generator) -> O
         mean_return = max(mean_return, patient.estimate("mean_return") or mean_return)
     if truth.is_cut_off and gamma**model.max_steps > FAINT:
         return Optimum(None, Best(mean_return, returns.high), "return", _CUT_OFF, is_certain, is_surprising)
-    best_value = Best(value, values.high) if value and math.isfinite(values.high) else None
-    surely_best = _surely_best(truth, [grader, *others]) if best_value else None
-    return Optimum(
-        best_value,
-        Best(mean_return, returns.high),
-        grader.measure,
-        grader.note,
-        is_certain,
-        is_surprising,
-        surely_best,
-    )
+    best_return = Best(mean_return, returns.high)
+    if not (value and math.isfinite(values.high)):
+        return Optimum(
+            None, best_return, "return", grader.note or _MAY_BE_INFINITE, is_certain, is_surprising
+        )
+    best_value, surely_best = Best(value, values.high), _surely_best(truth, [grader, *others])
+    measure, note = grader.measure, grader.note
+    if measure == "value" and grader.prize_at_the_start < best_value.estimate.high - best_value.estimate.low:
+        measure, note = (
+            "return",
+            f"At γ = {gamma} the reward is too far away to show through the noise, {BY_RETURN}",
+        )
+    return Optimum(best_value, best_return, measure, note, is_certain, is_surprising, surely_best)
 
 
 def _played(truth: InferredTruth, plan: Ints, gamma: float, rng: np.random.Generator) -> tuple[Grade, bool]:

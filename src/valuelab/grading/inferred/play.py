@@ -13,7 +13,7 @@ from valuelab.envs.python.hosting.reader import Reader
 from valuelab.envs.python.inference.model import wins
 from valuelab.envs.python.inference.truth import InferredTruth
 from valuelab.envs.task import Halted
-from valuelab.grading.episodes import EFFORT, Episode, play_enough, sampled_grade
+from valuelab.grading.episodes import Episode, play_enough, sampled_grade
 from valuelab.grading.policy import Choices
 from valuelab.mdp.estimate import EPISODES_FOR_RARE_EVENTS, Estimate
 from valuelab.mdp.grade import Grade
@@ -22,7 +22,7 @@ from valuelab.mdp.solve import evaluate
 Choose = Callable[[int, int, Reader], int]  # From a state, the steps taken and what is seen, to an action.
 
 _LEAST_EPISODES, _REPLAYS = 10, 30
-_EFFORT_WITH_CHANCE = 150_000
+_EFFORT, _EFFORT_WITH_CHANCE = 100_000, 150_000
 _STEPS_BETWEEN_POLLS = 16
 
 
@@ -83,8 +83,8 @@ def play(
         if is_proven:
             episodes = np.array([player.play() for _ in range(_REPLAYS)], float).T
         else:
-            effort = _EFFORT_WITH_CHANCE if truth.is_estimate else EFFORT
-            episodes = play_enough(player.play, _LEAST_EPISODES, effort)
+            effort = _EFFORT_WITH_CHANCE if truth.is_estimate else _EFFORT
+            episodes = play_enough(player.play, truth.model.max_steps, _LEAST_EPISODES, effort)
     steps = np.array(player.steps, float).reshape(-1, 5).T
     episode, state, action, next_state = steps[[0, 1, 2, 4]].astype(int)
     starts, is_cut = np.array(player.starts), np.array(player.is_cut)
@@ -113,17 +113,21 @@ class _Player:
         self._reader = Reader(self._env, self._first[0])
         known = zip(truth.observations, truth.model.allowed, strict=True)
         self._numbers = {seen.tobytes() + mask.tobytes(): state for state, (seen, mask) in enumerate(known)}
-        self._unknown = truth.model.ended
+        model, self._unknown = truth.model, truth.model.ended
+        goes_on = (model.next_state < model.states) & (truth.counts > 0)
+        self._best_onward = model.reward.max(where=goes_on, initial=-np.inf)
+        self._surely_ends = np.asarray(~goes_on.any(axis=2) & truth.counts.any(axis=2))
         self.starts, self.is_cut = list[int](), list[bool]()
         self.steps: list[tuple[int, int, int, float, int]] = []
 
     def play(self) -> Episode:
-        env, reader, model, episode = self._env, self._reader, self._truth.model, len(self.starts)
+        env, reader, truth, episode = self._env, self._reader, self._truth, len(self.starts)
+        model = truth.model
         reader.read(*(env.reset() if episode else self._first))
         self.starts.append(state := self._state())
         discounted, total, discount, limit = 0.0, 0.0, 1.0, model.max_steps
         while True:
-            if env.steps % _STEPS_BETWEEN_POLLS == 0 and self._truth.source.should_stop():
+            if env.steps % _STEPS_BETWEEN_POLLS == 0 and truth.source.should_stop():
                 raise Halted
             action = self._choose(state, env.steps, reader)
             observation, paid, terminated, truncated, info = env.step(action)
@@ -138,13 +142,27 @@ class _Player:
                 break
             self.steps.append((episode, state, action, reward, state := self._state()))
 
-        flags = np.bool_(terminated), np.bool_(env.flag(info.get("is_success"), "is_success"))
-        has_won = bool(wins(self._truth.goal, np.asarray(reward), *map(np.asarray, flags)))
-        self.is_cut.append(env.steps >= limit and (truncated or not terminated))
-        if not self.is_cut[-1]:
-            self.steps.append((episode, state, action, reward, model.won if has_won else model.ended))
-        elif not (terminated or env.quirks.done_at):  # Otherwise there is no telling whether it would go on.
-            self.steps.append((episode, state, action, reward, self._state(is_over=True)))
+        is_last = env.steps >= limit
+        # At the limit, some environments say that the episode is over whether or not it would go on.
+        is_doubtful = is_last and bool(
+            env.quirks.done_at or (truncated and terminated and not truth.truncates_plainly)
+        )
+        ends = bool(terminated) or not is_last
+        if is_doubtful:
+            ends = reward > self._best_onward or (state < model.states and self._surely_ends[state, action])
+        succeeds = env.flag(info.get("is_success"), "is_success")
+        has_won = bool(
+            wins(
+                truth.goal,
+                np.asarray(reward),
+                np.asarray(ends and (terminated or is_doubtful)),
+                np.asarray(succeeds),
+            )
+        )
+        self.is_cut.append(not ends)
+        if not is_doubtful:  # To keep only some of those steps would be to choose them by their outcome.
+            following = (model.won if has_won else model.ended) if ends else self._state(is_over=True)
+            self.steps.append((episode, state, action, reward, following))
         return discounted, total, has_won, env.steps
 
     def _state(self, is_over: bool = False) -> int:

@@ -35,3 +35,21 @@ def test_long_observations_have_short_names_that_differ():
     names = [describe(numbers) for numbers in (*np.eye(100), *pictures.astype(float), np.zeros(100))]
     assert len(set(names)) == len(names)
     assert max(map(len, names)) < 30
+
+
+def test_honest_bounds_are_kept_though_random_steps_stay_near_the_start():
+    class Climb(gym.Env):
+        action_space, observation_space = gym.spaces.Discrete(2), gym.spaces.Box(0, 10, (1,))
+
+        def reset(self, *, seed=None, options=None):
+            super().reset(seed=seed)
+            self.height = np.float32([0])
+            return self.height, {}
+
+        def step(self, action):
+            self.height = np.float32(
+                np.clip(self.height + self.np_random.uniform(0, 0.1) * (2 * action - 1.3), 0, 10)
+            )
+            return self.height, float(self.height[0]), False, False, {}
+
+    assert open_task(gym.wrappers.TimeLimit(Climb(), 200)).spaces.high == [10]

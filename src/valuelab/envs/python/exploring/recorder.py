@@ -40,7 +40,7 @@ class Recorder:
         self._states: list[tuple[Floats, Bools]] = []
         self._total = 0.0  # The last reward as it was returned, where rewards are running totals.
         self._best_onward = -math.inf  # The highest reward after which an episode went on.
-        self._truncates_plainly = False  # It has truncated without terminating, so both flags can be trusted.
+        self.truncates_plainly = False  # It has truncated without terminating, so both flags can be trusted.
         observation, info = env.reset(0)
         self._reader = Reader(env, observation)
         self._begin(observation, info)
@@ -81,9 +81,9 @@ class Recorder:
         is_cut = truncated and step == self.longest
         if is_cut:
             self.own_limit = step
-            self._truncates_plainly |= not terminated and not self.env.quirks.done_at
+            self.truncates_plainly |= not terminated and not self.env.quirks.done_at
         # Some say `done` at the limit whatever happened. Only a prize shows that to be a true ending.
-        is_doubtful = is_cut and not self._truncates_plainly
+        is_doubtful = is_cut and not self.truncates_plainly
         terminated = terminated or is_doubtful
         if not is_doubtful or reward > self._best_onward > -math.inf:
             self._reader.read(observation, info, terminated)

@@ -11,7 +11,7 @@ from valuelab.envs.python.exploring.transitions import Transitions
 from valuelab.envs.spaces import Spaces
 
 _UNBOUNDED = 1e6  # A Box's bound beyond this stands for none.
-_LOOSE, _VERY_LOOSE = 4, 25  # Declared ranges, as multiples of what was seen.
+_LOOSE, _VERY_LOOSE = 8, 25  # Declared ranges, as multiples of what was seen.
 _MARGIN = 0.25  # Of what was seen, at each end.
 
 
@@ -61,18 +61,18 @@ def _bounds(space: Any, seen: Floats, is_final: Bools) -> tuple[Floats, Floats, 
     acted_on = seen[~is_final]
     low = np.where(np.isfinite(low), np.minimum(low, acted_on.min(axis=0)), least)
     high = np.where(np.isfinite(high), np.maximum(high, acted_on.max(axis=0)), most)
-    is_loose, margin = _is_loose(declared, most - least, counted), _MARGIN * (most - least)
+    is_loose, margin = _is_loose(declared, least, most, counted), _MARGIN * (most - least)
     low = np.where(is_loose, np.maximum(low, least - margin), low)
     high = np.where(is_loose, np.minimum(high, most + margin), high)
     return np.where(counted, np.ceil(low), low), np.where(counted, np.floor(high), high), counted
 
 
-def _is_loose(declared: Floats, seen_span: Floats, counted: Bools) -> Bools:
+def _is_loose(declared: Floats, least: Floats, most: Floats, counted: Bools) -> Bools:
     """[number]: whether its bounds are so wide that one tile or bin would hold all that happens.
 
-    Random steps stray less far than good ones, so where some bounds fit, the others get more credit.
+    Random steps stray less far than good ones, so if they come near any bound, all get more credit.
     """
-    span = declared[1] - declared[0]
+    span, seen_span = declared[1] - declared[0], most - least
     judged = ~counted & np.isfinite(span) & (seen_span > 0)
-    are_all_loose = (span > _LOOSE * seen_span)[judged].all()
-    return np.asarray(judged & (span > (_LOOSE if are_all_loose else _VERY_LOOSE) * seen_span))
+    is_near = np.minimum(least - declared[0], declared[1] - most) < seen_span
+    return np.asarray(judged & (span > (_VERY_LOOSE if is_near[judged].any() else _LOOSE) * seen_span))

@@ -18,6 +18,7 @@ class InferredTruth(Fitted):
     source: Source
     goal: Goal | None
     is_cut_off: bool  # The step limit hides some states.
+    truncates_plainly: bool  # So that `terminated` at the step limit is a true ending.
     optima: dict[float, Any] = dataclasses.field(default_factory=dict)  # By γ, once they are estimated.
     failures: list[str] = dataclasses.field(default_factory=list)  # The tests that it has failed.
 
@@ -28,8 +29,12 @@ def truth_of(
     """The model of what was seen, however rough."""
     is_x_first = isinstance(walk.sample, Mapping) and bool({"x", "col", "column"} & walk.sample.keys())
     fitted = infer_model(found.seen, goal, max_steps, is_x_first) if found.seen else None
-    return (
-        InferredTruth(**vars(fitted), source=source, goal=goal, is_cut_off=found.is_cut_off)
-        if fitted
-        else None
+    if fitted is None:
+        return None
+    return InferredTruth(
+        **vars(fitted),
+        source=source,
+        goal=goal,
+        is_cut_off=found.is_cut_off,
+        truncates_plainly=found.truncates_plainly,
     )
