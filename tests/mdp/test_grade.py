@@ -1,4 +1,5 @@
 import dataclasses
+import itertools
 import json
 import math
 from concurrent.futures import ThreadPoolExecutor
@@ -197,3 +198,19 @@ def test_a_hopeless_goal_gives_no_verdict():
     assert grader.best_chance == pytest.approx(6e-9, rel=0.1)
     assert vl.grade(vl.load_maze(serpentine(65), max_steps=500), np.full((65, 65), 2)).optimal is None
     assert grader.grade(np.zeros(grader.model.states, int)).optimal is None
+
+
+def test_the_best_policy_without_a_clock_is_not_faulted():
+    """The optimal return tries for the far prize, and turns back to the near one when time runs short."""
+    cell = {-1: WON, 5: WON}
+    table = [
+        [[(0.7, cell.get(to, to), {-1: 3, 5: 20}.get(to, 0)), (0.3, at, 0)] for to in (at - 1, at + 1)]
+        for at in range(5)
+    ]
+    grader = Grader(dataclasses.replace(model_of(table), max_steps=5), 0.99)
+    grades = sorted(map(grader.grade, itertools.product((0, 1), repeat=5)), key=Grade.score)
+    assert grades[-1].mean_return < 0.98 * grader.optimal_return
+    assert [(grade.optimal, grade.is_poor) for grade in (grades[0], grades[-1])] == [
+        (False, True),
+        (None, False),
+    ]

@@ -9,6 +9,7 @@ from valuelab.envs.truth import Truth
 from valuelab.grading.episodes import doubt, play_enough, sampled_grade
 from valuelab.grading.optimum import Best, Optimum
 from valuelab.grading.policy import Policy
+from valuelab.mdp.estimate import Estimate
 from valuelab.mdp.grade import Grade
 
 GUESS = "Success is a guess"  # How a task's note of that begins.
@@ -28,7 +29,13 @@ def optimum_of(truth: Truth, gamma: float) -> Optimum | None:
         return estimated_optimum(truth, gamma)
     grader = truth.grader(gamma)
     value = Best.certain(grader.optimal_value) if grader.solution else None
-    return Optimum(value, Best.certain(grader.optimal_return), grader.measure, grader.note)
+    return Optimum(
+        value,
+        Best.certain(grader.optimal_return),
+        Estimate.certain(grader.return_without_a_clock),
+        grader.measure,
+        grader.note,
+    )
 
 
 def _graded(task: Task, policy: Policy, gamma: float, rng: np.random.Generator) -> Grade:

@@ -42,6 +42,7 @@ class Best(NamedTuple):
 class Optimum:
     value: Best | None  # None where it is not finite, or the step limit hides what it depends on.
     mean_return: Best
+    rival_return: Estimate  # The most that a policy is known to earn without counting its steps.
     measure: Measure
     note: str | None = None  # Why the measure is not the value.
     is_certain: bool = True
@@ -53,8 +54,11 @@ class Optimum:
         value, mean_return = played.estimate("value"), played.estimate("mean_return")
         gap = self.value.lead_over(value) if self.value and value else None
         measure = self.measure if gap else "return"
-        shortfall = gap if measure == "value" else mean_return and self.mean_return.lead_over(mean_return)
-        is_short = shortfall is not None and shortfall.low > 0
+        is_short = (
+            gap.low > 0
+            if gap and measure == "value"
+            else bool(mean_return and self.rival_return.sure_lead_over(mean_return))
+        )
         grade = dataclasses.replace(played, optimal=False if is_short else None, judged_on=measure)
         optimal_value = self.value.no_less_than(value) if self.value else None
         return grade.with_estimates(

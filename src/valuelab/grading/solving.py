@@ -18,6 +18,7 @@ from valuelab.grading.grade import optimum_of
 from valuelab.mdp import solve as solver
 from valuelab.mdp.grade import Grade
 
+_ASSUMED = "Each move always did the same when it was tried, so the environment is taken to be deterministic."
 _SUMMARY = ("optimal_value", "optimal_return", "states", "solve_seconds", "exact", "intervals", "note")
 
 
@@ -90,7 +91,11 @@ def solve(
         solved.solve_seconds,
         truth.model.exact,
         intervals,
-        figures.note if figures.optimal_value is None else None,
+        figures.note
+        if figures.optimal_value is None
+        else None
+        if truth.model.exact or intervals
+        else _ASSUMED,
         solved,
         ObservationTable(task.name, task.spaces, truth),
     )

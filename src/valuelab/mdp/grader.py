@@ -8,6 +8,7 @@ from typing import Literal
 import numpy as np
 
 from valuelab.arrays import Floats, Ints
+from valuelab.mdp.finite_horizon import MAX_STAGES, plan_by_steps_left, usual_actions
 from valuelab.mdp.grade import Grade, Measure, falls_short, finite
 from valuelab.mdp.kernels.bellman import ROUNDING, InfiniteValue, bellman_of, expectation, following
 from valuelab.mdp.kernels.chain import chain_of, chain_values
@@ -20,8 +21,11 @@ from valuelab.mdp.solve import ENDLESS_POLICY, Solution, solve, under_policy
 
 FAINT = 1e-6  # A reward that is discounted, or unlikely, beyond this is lost among the solver's errors.
 
+_MOST_PLANNED = 10**8  # Outcomes × steps. In a larger model, the optimal return is taken to need no clock.
+
 BY_RETURN = "so the verdict and the ranking go by the return within the step limit."
 _HOPELESS = "No policy has any real chance of a goal within the step limit, so there is no verdict."
+NEEDS_A_CLOCK = "Only a policy that counts its steps is known to earn more, so there is no verdict."
 _MISSES_GOAL = f"The gap does not show that this policy reaches a goal too seldom, {BY_RETURN}"
 
 
@@ -71,6 +75,8 @@ class Grader:
             grade = dataclasses.replace(grade, judged_on="return").noting(_MISSES_GOAL)
         if grade.shortfall() == 0 and prospects.success < FAINT and self._is_hopeless:
             return dataclasses.replace(grade, note=_HOPELESS)
+        if grade.judged_on == "return" and grade.shortfall() and self._needs_a_clock_to_beat(prospects):
+            return grade.noting(NEEDS_A_CLOCK)
         return dataclasses.replace(grade, optimal=grade.shortfall() == 0)
 
     @property
@@ -104,6 +110,23 @@ class Grader:
         sources = sources_of(bellman)
         chance = best_return(wins, bellman, sources)
         return chance if chance > FAINT else best_return(wins, bellman._replace(tolerance=0.0), sources)
+
+    @functools.cached_property
+    def best_without_a_clock(self) -> Ints:
+        """A policy of high return that goes by the state alone, as agents do. The best is hard to find."""
+        usual = usual_actions(self.model, plan_by_steps_left(self.model))
+        return max([usual, *([self.solution.policy] if self.solution else [])], key=self.mean_return)
+
+    @functools.cached_property
+    def return_without_a_clock(self) -> float:
+        if self.model.chance.size * min(self.model.max_steps, MAX_STAGES) > _MOST_PLANNED:
+            return self.optimal_return
+        return self.mean_return(self.best_without_a_clock)
+
+    def _needs_a_clock_to_beat(self, prospects: Prospects) -> bool:
+        return (
+            self._at_most(self.return_without_a_clock, prospects.mean_return) == self.return_without_a_clock
+        )
 
     @property
     def prize_at_the_start(self) -> float:

@@ -32,7 +32,7 @@ _EFFORT_ON_FINDING, _EFFORT_ON_STARTS = 1_000_000, 60_000
 _EFFORT_ON_TOURS, _EFFORT_ON_SWEEPS, _EFFORT_ON_A_POLICY = 25_000, 30_000, 10_000
 _EFFORT_ON_RARE_EVENTS, _EFFORT_ON_THE_OPTIMUM, _STEPS_ON_OPTIMA = 20_000, 100_000, 150_000
 _CONFIRMATIONS, _RIVALS = 6, 20
-_MOST_ENDINGS, _EFFORT_ON_ENDINGS = 8, 50_000  # With more endings, none would be reached often enough.
+_EFFORT_ON_ENDINGS, _TRIES_A_ROUND = 50_000, 30
 _GAMMA = 0.99  # Of the optima that are followed.
 
 
@@ -211,11 +211,11 @@ def _finds_rare_endings(walk: GuidedWalk) -> bool:
     _, first, tries = np.unique(before.arrival[before.ends], return_index=True, return_counts=True)
     ways_in = np.flatnonzero(before.ends)[first[tries < EPISODES_FOR_RARE_EVENTS]]
     pairs = list(zip(before.state[ways_in].tolist(), before.action[ways_in].tolist(), strict=True))
-    if not 0 < len(pairs) <= _MOST_ENDINGS:
+    if not pairs:
         return False
     walk.allow(_EFFORT_ON_ENDINGS)
-    for _ in range(EPISODES_FOR_RARE_EVENTS // 100):
-        walk.visit(pairs * 100)
+    for _ in range(EPISODES_FOR_RARE_EVENTS // _TRIES_A_ROUND):
+        walk.visit(pairs * _TRIES_A_ROUND)
     return len(walk.record.transitions().varying) > len(before.varying)
 
 

@@ -79,7 +79,7 @@ def _agree(played: Grade, predicted: Grade, name: str) -> bool:
 def _confirmed(predicted: Grade, played: Grade, optimum: Optimum) -> Grade:
     """Every step went as the model said, so only the chances of the starts are in any doubt."""
     if optimum.value is None and predicted.optimal_value is not None:
-        is_best = predicted.shortfall("return") == 0
+        is_best = predicted.shortfall("return") == 0 or optimum.judge(predicted).optimal
         predicted = dataclasses.replace(
             predicted, optimal_value=None, gap=None, optimal=is_best, judged_on="return", note=optimum.note
         )

@@ -17,16 +17,14 @@ from valuelab.grading.inferred.play import is_proven, play
 from valuelab.grading.inferred.testing import Test
 from valuelab.grading.optimum import FAILED, Best, Optimum
 from valuelab.mdp.estimate import Estimate
-from valuelab.mdp.grade import Grade
+from valuelab.mdp.finite_horizon import plan_by_steps_left
+from valuelab.mdp.grade import Grade, Measure
 from valuelab.mdp.grader import BY_RETURN, FAINT, Grader
-from valuelab.mdp.kernels.bellman import action_values, bellman_of
-from valuelab.mdp.model import Model
 
 _CUT_OFF = "The step limit hides some states, so the gap is unknown, and the verdict goes by the return."
 _MAY_BE_INFINITE = "At γ = 1 the samples leave it open whether the optimal value is finite. Use a γ below 1."
 _SEED = 2**63  # No run or grade has this one, so the optimum's episodes are never a policy's.
 _RESAMPLINGS = 40
-_STAGES = 1000  # With more steps left than this, a plan does as it would with this many.
 _WELL_TRIED = 100
 
 
@@ -40,7 +38,7 @@ def estimated_optimum(truth: Truth, gamma: float) -> Optimum | None:
 
 def _estimate(truth: InferredTruth, gamma: float, rng: np.random.Generator) -> Optimum:
     model, grader = truth.model, truth.grader(gamma)
-    plan = grader.solution.policy[None] if grader.solution else _plan_for_the_return(model)
+    plan = grader.solution.policy[None] if grader.solution else plan_by_steps_left(model)
     played, is_surprising = _played(truth, plan, gamma, rng)
     is_estimate = truth.is_estimate or is_surprising
     is_certain = not is_estimate and np.count_nonzero(model.start) == 1
@@ -48,32 +46,42 @@ def _estimate(truth: InferredTruth, gamma: float, rng: np.random.Generator) -> O
     values = _spread(grader.optimal_value, [other.optimal_value for other in others])
     returns = _spread(grader.optimal_return, [other.optimal_return for other in others])
 
-    value, mean_return = (
-        (played.estimate("value"), played.estimate("mean_return")) if is_estimate else (values, returns)
-    )
-    assert mean_return
-    if (
-        is_estimate
-        and len(plan) == 1
-        and grader.optimal_return - grader.mean_return(plan[0]) > mean_return.high - mean_return.mean
-    ):
-        patient, _ = _played(truth, _plan_for_the_return(model), gamma, rng)
-        mean_return = max(mean_return, patient.estimate("mean_return") or mean_return)
-    if truth.is_cut_off and gamma**model.max_steps > FAINT:
-        return Optimum(None, Best(mean_return, returns.high), "return", _CUT_OFF, is_certain, is_surprising)
-    best_return = Best(mean_return, returns.high)
-    if not (value and math.isfinite(values.high)):
-        return Optimum(
-            None, best_return, "return", grader.note or _MAY_BE_INFINITE, is_certain, is_surprising
-        )
-    best_value, surely_best = Best(value, values.high), _surely_best(truth, [grader, *others])
-    measure, note = grader.measure, grader.note
-    if measure == "value" and grader.prize_at_the_start < best_value.estimate.high - best_value.estimate.low:
-        measure, note = (
-            "return",
-            f"At γ = {gamma} the reward is too far away to show through the noise, {BY_RETURN}",
-        )
-    return Optimum(best_value, best_return, measure, note, is_certain, is_surprising, surely_best)
+    value = played.estimate("value") if is_estimate else values
+    best_value = Best(value, values.high) if value and math.isfinite(values.high) else None
+    measure, note = _measure(truth, grader, best_value)
+    if note == _CUT_OFF:
+        best_value = None
+
+    def earned_by(other: Ints) -> Estimate:
+        """Another plan is played only if the model says that it would earn noticeably more."""
+        own = played.estimate("mean_return")
+        assert own
+        if grader.optimal_return - grader.mean_return(plan[-1]) <= own.high - own.mean or np.array_equal(
+            other, plan
+        ):
+            return own
+        return max(own, _played(truth, other, gamma, rng)[0].estimate("mean_return") or own)
+
+    if is_estimate:
+        best_return = Best(earned_by(plan_by_steps_left(model)), returns.high)
+        rival = earned_by(grader.best_without_a_clock[None]) if measure == "return" else best_return.attained
+    else:
+        best_return = Best(returns, returns.high)
+        rival = Estimate.certain(grader.return_without_a_clock) if measure == "return" else returns
+    surely_best = _surely_best(truth, [grader, *others]) if best_value else None
+    return Optimum(best_value, best_return, rival, measure, note, is_certain, is_surprising, surely_best)
+
+
+def _measure(truth: InferredTruth, grader: Grader, value: Best | None) -> tuple[Measure, str | None]:
+    """What to judge by, and why if that is not the value."""
+    gamma = grader.gamma
+    if truth.is_cut_off and gamma**truth.model.max_steps > FAINT:
+        return "return", _CUT_OFF
+    if value is None:
+        return "return", grader.note or _MAY_BE_INFINITE
+    if grader.measure == "value" and grader.prize_at_the_start < value.estimate.high - value.estimate.low:
+        return "return", f"At γ = {gamma} the reward is too far away to show through the noise, {BY_RETURN}"
+    return grader.measure, grader.note
 
 
 def _played(truth: InferredTruth, plan: Ints, gamma: float, rng: np.random.Generator) -> tuple[Grade, bool]:
@@ -92,19 +100,6 @@ def _played(truth: InferredTruth, plan: Ints, gamma: float, rng: np.random.Gener
     if (test := Test(truth, played)).has_failed():
         truth.failures.append(FAILED)
     return played.grade(truth, plan[-1], gamma), test.has_surprise
-
-
-def _plan_for_the_return(model: Model) -> Ints:
-    """Backward induction. A trace of discounting keeps it from idling until the last moment."""
-    bellman, values = bellman_of(model, 1 - 1e-6), np.zeros(model.states + 2)
-    plan = []
-    for _ in range(min(model.max_steps, _STAGES)):
-        q = action_values(bellman, values)
-        plan.append(q.argmax(axis=1))
-        values, before = np.append(q.max(axis=1), [0, 0]), values
-        if abs(values - before).max() <= bellman.tolerance:
-            break
-    return np.array(plan)
 
 
 def _spread(fitted: float, resampled: list[float]) -> Estimate:

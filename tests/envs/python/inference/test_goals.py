@@ -40,7 +40,7 @@ def goals(task):
     "env",
     [
         Exits({(0, 1): 1, (3, 3): 5}),
-        Exits({(0, 1): 4.5e-9, (3, 3): 5e-9}),
+        Exits({(0, 1): 3e-9, (3, 3): 5e-9}),
         Exits({(0, 1): 1, (3, 3): 5}, noise=0.2),
         Exits({(0, 1): -10, (3, 3): -1}),
         Exits({(3, 3): -1}),
@@ -108,3 +108,7 @@ def test_a_walk_into_the_pit_is_called_poor():
     run = vl.train(str(FAULTS / "total_into_pit.py"), "q-learning", steps=30_000)
     assert (run.grade.mean_return, run.grade.success_rate) == (-6, 0)
     assert "reaches the goal in 0% of episodes" in " ".join(vl.diagnose(run))
+
+
+def test_an_ending_that_pays_nearly_as_well_is_a_goal_too():
+    assert goals(open_task(Exits({(0, 1): 8, (3, 3): 10}))) == [[0, 1], [3, 3]]

@@ -85,7 +85,11 @@ class Recorder:
         # Some say `done` at the limit whatever happened. Only a prize shows that to be a true ending.
         is_doubtful = is_cut and not self.truncates_plainly
         terminated = terminated or is_doubtful
-        if not is_doubtful or reward > self._best_onward > -math.inf:
+        # To count every such prize would be to count only the lucky tries.
+        is_first_prize = (
+            is_doubtful and reward > self._best_onward > -math.inf and not self.counts[self.state][action]
+        )
+        if not is_doubtful or is_first_prize:
             self._reader.read(observation, info, terminated)
             arrival, ends = self._identify(), terminated or (truncated and not is_cut)
             flags = bool(terminated), bool(truncated), self.env.flag(info.get("is_success"), "is_success")

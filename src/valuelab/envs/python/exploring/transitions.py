@@ -73,7 +73,15 @@ class Transitions:
         return slice(entry + 1 - self.step[entry], entry + 1)
 
     def name(self, state: int) -> str:
-        return describe(self.observations[state])
+        """Its mask is told too, where the observation alone would not say which state is meant."""
+        name, actions = (
+            describe(self.observations[state]),
+            np.flatnonzero(self.allowed[state]) + self.first_action,
+        )
+        is_shared = (
+            not self.allowed.all() and (self.observations == self.observations[state]).all(axis=1).sum() > 1
+        )
+        return f"{name} with actions {actions.tolist()} allowed" if is_shared else name
 
     def attempt(self, entry: int) -> str:
         return f"action {self.action[entry] + self.first_action} from {self.name(self.state[entry])}"

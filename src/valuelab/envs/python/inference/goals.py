@@ -25,9 +25,10 @@ _NEUTRAL_WRAPPERS = (
     gym.wrappers.RecordEpisodeStatistics,
 )
 _WAY_OUT = (
-    'To name the goal, set info["is_success"], or give --env-arg success_reward=5 (the least that a '
-    'successful ending pays) or --env-arg "success_at=(3,3)" (its observation).'
+    'To name the goal, set info["is_success"], or give --env-arg success_reward=LEAST_REWARD or '
+    "--env-arg success_at=OBSERVATION."
 )
+_NEARLY_BEST = 0.7  # An ending that pays this share of the best prize is a goal too.
 
 Guess = tuple[Goal | None, str | None]  # With what the user should be told of it.
 
@@ -128,7 +129,7 @@ def _places(seen: Transitions) -> Ints:
 
 def _best_prize(rewards: Floats, places: Ints, floor: float) -> float:
     """A bar between what the best place pays, however that varies, and what any lesser place does."""
-    at_best = np.isin(places, places[rewards >= rewards.max() * (1 - 1e-6)]) & (rewards > floor)
+    at_best = np.isin(places, places[rewards >= rewards.max() * _NEARLY_BEST]) & (rewards > floor)
     lowest = rewards[at_best].min()
     while (
         close := np.isin(places, places[rewards >= lowest]) & (rewards > floor) & (rewards < lowest)
