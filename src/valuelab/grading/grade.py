@@ -43,9 +43,9 @@ def _graded(task: Task, policy: Policy, gamma: float, rng: np.random.Generator) 
     if truth and (choices := policy.on_model(truth)) is not None:
         if truth.model.exact:
             return truth.grader(gamma).grade(choices)
-        from valuelab.grading.inferred.grade import grade_on_trial  # A maze needs none of this.
+        from valuelab.grading.inferred.grade import grade_by_playing  # A maze needs none of this.
 
-        return grade_on_trial(truth, policy, choices, gamma, rng)
+        return grade_by_playing(truth, policy, choices, gamma, rng)
 
     episodes = play_enough(policy.player(task, gamma, rng), task.spaces.max_steps)
     played = sampled_grade(episodes, task.has_goal)

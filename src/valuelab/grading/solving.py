@@ -32,7 +32,7 @@ class Solution:
     exact: bool
     intervals: dict[str, tuple[float, float]]
     note: str | None
-    _by_state: solver.Solution = dataclasses.field(repr=False)
+    _by_state: solver.ModelSolution = dataclasses.field(repr=False)
     _table: "ObservationTable" = dataclasses.field(repr=False)
 
     @functools.cached_property

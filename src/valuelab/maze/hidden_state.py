@@ -11,7 +11,7 @@ from valuelab.mdp.findings import Finding
 from valuelab.mdp.grader import Grader, grader_of
 from valuelab.mdp.kernels.bellman import TOLERANCE, bellman_of, expectation, rounding
 from valuelab.mdp.kernels.graph import routes, sources_of
-from valuelab.mdp.solve import Solution
+from valuelab.mdp.solve import ModelSolution
 
 _SEARCH_STEPS = 200_000
 _TRIED_STATES = 4_000_000  # The model's states, times the number of tables that may be graded.
@@ -83,7 +83,7 @@ def _first_states(maze_model: MazeModel) -> Ints:
 class _Search:
     """Backtracks through the tables that take an optimal action in every state that they reach."""
 
-    def __init__(self, maze_model: MazeModel, solution: Solution) -> None:
+    def __init__(self, maze_model: MazeModel, solution: ModelSolution) -> None:
         self.model, self.grid, _ = maze_model
         margin = 2 * TOLERANCE * self.model.unit + rounding(solution.values)
         self.optimal = solution.action_values >= solution.values[:, None] - margin
@@ -124,7 +124,7 @@ class _Search:
             table[int(self.grid.cell[reached[done]])] = action
 
 
-def _least_gap_found(maze_model: MazeModel, grader: Grader, solution: Solution) -> float:
+def _least_gap_found(maze_model: MazeModel, grader: Grader, solution: ModelSolution) -> float:
     """Climb, one cell at a time, from the optimum's first move in each cell and from the shortest routes."""
     model, cell, first = maze_model.model, maze_model.grid.cell, _first_states(maze_model)
     bellman = bellman_of(model, grader.gamma)

@@ -16,7 +16,7 @@ from valuelab.mdp.kernels.forward import Follower
 from valuelab.mdp.kernels.graph import UNREACHABLE, routes, sources_of
 from valuelab.mdp.model import Model
 from valuelab.mdp.planner import Planner
-from valuelab.mdp.solve import Solution
+from valuelab.mdp.solve import ModelSolution
 from valuelab.mdp.verdict import figure, percent
 
 Describe = Callable[[int], str]
@@ -32,7 +32,7 @@ class Finding(NamedTuple):
 
 
 def check_model(
-    model: Model, gamma: float, describe: Describe, solution: Solution | None = None
+    model: Model, gamma: float, describe: Describe, solution: ModelSolution | None = None
 ) -> list[Finding]:
     """`describe` names a state, as in "(3, 4)"."""
     grader = grader_of(model, gamma)

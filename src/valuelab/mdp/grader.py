@@ -17,7 +17,7 @@ from valuelab.mdp.kernels.graph import UNREACHABLE, routes, sources_of
 from valuelab.mdp.kernels.horizon import best_return
 from valuelab.mdp.model import Model
 from valuelab.mdp.planner import Planner
-from valuelab.mdp.solve import ENDLESS_POLICY, Solution, solve, under_policy
+from valuelab.mdp.solve import ENDLESS_POLICY, ModelSolution, solve, under_policy
 
 FAINT = 1e-6  # A reward that is discounted, or unlikely, beyond this is lost among the solver's errors.
 
@@ -39,7 +39,7 @@ class Grader:
         self.model, self._bellman = model, bellman_of(model, gamma)
         self.gamma = self._bellman.gamma
         self._follower = Follower(model, self._bellman)
-        self.solution: Solution | None = None
+        self.solution: ModelSolution | None = None
         self._why_unsolved: str | None = None
         try:
             self.solution = solve(model, gamma)

@@ -14,7 +14,7 @@ from valuelab.mdp.kernels.horizon import best_return
 from valuelab.mdp.model import Model
 from valuelab.mdp.planner import Planner
 
-__all__ = ["InfiniteValue", "Solution", "evaluate", "policy_iteration", "solve", "value_iteration"]
+__all__ = ["InfiniteValue", "ModelSolution", "evaluate", "policy_iteration", "solve", "value_iteration"]
 
 ENDLESS_POLICY = (
     "At γ = 1 this policy has no finite value: it can go on for ever, and its rewards or costs never stop. "
@@ -23,7 +23,7 @@ ENDLESS_POLICY = (
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
-class Solution:
+class ModelSolution:
     gamma: float
     values: Floats = dataclasses.field(repr=False)  # [state]
     action_values: Floats = dataclasses.field(repr=False)  # [state, action]; −inf where not allowed.
@@ -34,7 +34,7 @@ class Solution:
     solve_seconds: float
 
 
-def solve(model: Model, gamma: float) -> Solution:
+def solve(model: Model, gamma: float) -> ModelSolution:
     """The optimum. Raises InfiniteValue where γ = 1 and some state has no finite value."""
     _load_kernels()
     return _timed_solve(model, gamma)
@@ -96,12 +96,12 @@ def evaluate(model: Model, gamma: float, probabilities: Floats) -> Floats:
     return values[:-2]
 
 
-def _timed_solve(model: Model, gamma: float) -> Solution:
+def _timed_solve(model: Model, gamma: float) -> ModelSolution:
     began = time.perf_counter()
     planner = Planner(bellman_of(model, gamma))
     planner.optimise()
     values = planner.values[:-2]
-    return Solution(
+    return ModelSolution(
         gamma=float(gamma),
         values=values,
         action_values=planner.action_values(),

@@ -7,7 +7,7 @@ from valuelab.envs.truth import Truth
 from valuelab.mdp.grade import falls_short
 from valuelab.mdp.policy_map import TOLERANCE
 from valuelab.mdp.reach import reachable, taken_by
-from valuelab.mdp.solve import Solution
+from valuelab.mdp.solve import ModelSolution
 from valuelab.mdp.verdict import figure, percent
 from valuelab.training import grading
 from valuelab.training.q_function import TRIES
@@ -51,7 +51,7 @@ def _falls_short(run: Run) -> str:
     )
 
 
-def _with_model(run: Run, truth: Truth, best: Solution) -> list[str | None]:
+def _with_model(run: Run, truth: Truth, best: ModelSolution) -> list[str | None]:
     model = truth.model
     optimal = taken_by(best.policy, model)
     # With slips, nearly every state is on some optimal route. The likeliest outcomes give the usual one.
@@ -97,7 +97,7 @@ def _explore_more(run: Run) -> str:
     return _TRAIN_LONGER + ("" if run.agent.exploration == "curious" else ", or use --exploration curious")
 
 
-def _hidden_badges(run: Run, truth: Truth, best: Solution, usual: Bools) -> str | None:
+def _hidden_badges(run: Run, truth: Truth, best: ModelSolution, usual: Bools) -> str | None:
     """Whether the optimal route passes a cell twice, with no action that is best both times."""
     if run.task.observe != "position":
         return None

@@ -9,9 +9,9 @@ from valuelab.envs.python.hosting.reader import Reader
 from valuelab.envs.python.inference.truth import InferredTruth
 from valuelab.envs.truth import Truth
 from valuelab.grading.episodes import doubt
+from valuelab.grading.inferred.model_check import ModelCheck
 from valuelab.grading.inferred.optimum import estimated_optimum
 from valuelab.grading.inferred.play import is_proven, play
-from valuelab.grading.inferred.testing import Test
 from valuelab.grading.optimum import FAILED, Optimum
 from valuelab.grading.policy import Choices, Policy, drawn
 from valuelab.mdp.estimate import Estimate
@@ -21,7 +21,7 @@ from valuelab.mdp.reach import reachable
 _OWN_FIGURES = ("value", "mean_return", "success_rate")
 
 
-def grade_on_trial(
+def grade_by_playing(
     truth: Truth, policy: Policy, choices: Choices, gamma: float, rng: np.random.Generator
 ) -> Grade:
     """`choices` are the policy's in each of the model's states."""
@@ -35,34 +35,33 @@ def grade_on_trial(
         return actions[state] if actions else drawn(choices[state], rng)
 
     steps = play(truth, choose, gamma, rng, is_proven(truth, choices))
-    played, test = steps.grade(truth, choices, gamma), Test(truth, steps)
-    if optimum and (test.has_failed() or _beats(played, optimum)):
+    played, check = steps.grade(truth, choices, gamma), ModelCheck(truth, steps)
+    if optimum and (check.has_failed() or _beats(played, optimum)):
         truth.failures.append(FAILED)
     if truth.failures or not optimum:
         return played.noting(FAILED)
 
     predicted = truth.grader(gamma).grade(choices)
-    is_confirmed = not (truth.is_estimate or test.has_surprise or optimum.was_surprised)
+    is_confirmed = not (truth.is_estimate or check.has_surprise or optimum.was_surprised)
     if is_confirmed and _agree(played, predicted, "mean_return"):
         if not _agree(played, predicted, "success_rate"):  # A model knows no success at the step limit.
             predicted = predicted.with_estimates(success_rate=played.estimate("success_rate"))
         return _confirmed(predicted, played, optimum)
-    if test.missed_a_disaster():
+    if check.missed_a_disaster():
         played = _widened(played, predicted)
     grade = optimum.judge(played)
-    if grade.optimal is None:
-        grade = grade.noting(doubt(steps.episodes))
+    if grade.optimal is False:
+        return grade
+    is_modelled = truth.is_estimate and not (check.has_surprise or optimum.was_surprised)
     if (
-        grade.optimal is None
+        is_modelled
         and predicted.optimal
-        and not is_confirmed
-        and not test.has_surprise
-        and _is_surely_best(truth, choices, grade, optimum)
+        and grade.judged_on == "value"
+        and _is_surely_best(truth, choices, optimum)
     ):
-        return dataclasses.replace(grade, optimal=True, gap=0.0).with_estimates(
-            optimal_value=played.estimate("value")
-        )
-    return grade
+        grade = dataclasses.replace(grade, optimal=True, gap=0.0)
+        grade = grade.with_estimates(optimal_value=played.estimate("value"))
+    return grade.noting(doubt(steps.episodes))
 
 
 def _beats(played: Grade, optimum: Optimum) -> bool:
@@ -100,9 +99,9 @@ def _widened(played: Grade, predicted: Grade) -> Grade:
     )
 
 
-def _is_surely_best(truth: InferredTruth, choices: Choices, grade: Grade, optimum: Optimum) -> bool:
+def _is_surely_best(truth: InferredTruth, choices: Choices, optimum: Optimum) -> bool:
     """Whether all that it can come to do is optimal in every model that the samples allow."""
-    if optimum.surely_best is None or grade.judged_on != "value" or optimum.was_surprised:
+    if optimum.surely_best is None:
         return False
     taken = choices > 0 if choices.ndim == 2 else np.equal.outer(choices, range(truth.model.actions))
     reached = reachable(truth.model, taken[..., None])[:-2]

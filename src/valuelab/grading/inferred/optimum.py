@@ -13,8 +13,8 @@ from valuelab.arrays import Bools, Floats, Ints
 from valuelab.envs.python.hosting.reader import Reader
 from valuelab.envs.python.inference.truth import InferredTruth
 from valuelab.envs.truth import Truth
+from valuelab.grading.inferred.model_check import ModelCheck
 from valuelab.grading.inferred.play import is_proven, play
-from valuelab.grading.inferred.testing import Test
 from valuelab.grading.optimum import FAILED, Best, Optimum
 from valuelab.mdp.estimate import Estimate
 from valuelab.mdp.finite_horizon import plan_by_steps_left
@@ -56,9 +56,8 @@ def _estimate(truth: InferredTruth, gamma: float, rng: np.random.Generator) -> O
         """Another plan is played only if the model says that it would earn noticeably more."""
         own = played.estimate("mean_return")
         assert own
-        if grader.optimal_return - grader.mean_return(plan[-1]) <= own.high - own.mean or np.array_equal(
-            other, plan
-        ):
+        to_gain = grader.optimal_return - grader.mean_return(plan[-1])
+        if to_gain <= own.high - own.mean or np.array_equal(other, plan):
             return own
         return max(own, _played(truth, other, gamma, rng)[0].estimate("mean_return") or own)
 
@@ -89,17 +88,14 @@ def _played(truth: InferredTruth, plan: Ints, gamma: float, rng: np.random.Gener
     model, last = truth.model, len(plan) - 1
 
     def choose(state: int, steps: int, reader: Reader) -> int:
-        is_known = state < model.states
-        return (
-            plan.item(min(model.max_steps - steps - 1, last), state)
-            if is_known
-            else int(reader.allowed.argmax())
-        )
+        if state >= model.states:
+            return int(reader.allowed.argmax())
+        return plan.item(min(model.max_steps - steps - 1, last), state)
 
     played = play(truth, choose, gamma, rng, not last and is_proven(truth, plan[0]))
-    if (test := Test(truth, played)).has_failed():
+    if (check := ModelCheck(truth, played)).has_failed():
         truth.failures.append(FAILED)
-    return played.grade(truth, plan[-1], gamma), test.has_surprise
+    return played.grade(truth, plan[-1], gamma), check.has_surprise
 
 
 def _spread(fitted: float, resampled: list[float]) -> Estimate:

@@ -13,7 +13,7 @@ from valuelab.envs.python.study import Study
 
 @dataclasses.dataclass(frozen=True, eq=False)
 class InferredTruth(Fitted):
-    """It stays on trial: each grade plays the real environment, and tests the model on those steps."""
+    """Each grade plays the real environment, and tests the model on those steps."""
 
     source: Source
     goal: Goal | None

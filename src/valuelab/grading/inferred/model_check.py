@@ -15,7 +15,7 @@ _LARGE_SHIFT, _SHIFT_AN_EPISODE = 0.5, 0.02  # Of a chance.
 _LEAST_SAMPLES, _STANDARD_ERRORS = 10, 6.5
 
 
-class Test:
+class ModelCheck:
     def __init__(self, truth: InferredTruth, played: Played) -> None:
         model = self._model = truth.model
         self._counts, self._means, self._variances = _by_next_state(truth)
