@@ -1,6 +1,5 @@
 """The public names, which `valuelab` offers as its own."""
 
-from valuelab.agents.base import Agent
 from valuelab.agents.deep.dqn import DQN
 from valuelab.agents.linear.q_learning import LinearQLearning
 from valuelab.agents.linear.sarsa import LinearSarsa
@@ -15,6 +14,7 @@ from valuelab.agents.tabular.q_lambda import QLambda
 from valuelab.agents.tabular.q_learning import QLearning
 from valuelab.agents.tabular.sarsa import Sarsa
 from valuelab.agents.tabular.sarsa_lambda import SarsaLambda
+from valuelab.agents.value_based import ValueAgent as Agent
 from valuelab.envs.analysis import check
 from valuelab.envs.crash import EnvCrashed
 from valuelab.errors import ValuelabError

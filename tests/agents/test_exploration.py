@@ -3,7 +3,6 @@ import pytest
 from stepping import END, Bench, seen, spaces_of
 
 import valuelab as vl
-from valuelab.agents.exploration import Schedule
 from valuelab.envs.steps import Step
 
 VALUES = np.array([1.0, 3.0, 3.0, 2.0])
@@ -56,7 +55,7 @@ def test_no_action_is_promised_across_the_end_of_an_episode():
 
 
 def epsilons(agent, endings):
-    schedule, history = Schedule.of(agent.suited_to(spaces_of(4, 2), 4)), []
+    schedule, history = agent.suited_to(spaces_of(4, 2), 4).schedule(), []
     for episode_ended in endings:
         schedule.tick(episode_ended)
         history.append(schedule.epsilon[0])

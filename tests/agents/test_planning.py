@@ -34,3 +34,11 @@ def test_undiscounted_it_does_not_dawdle_though_that_costs_nothing(planner):
 def test_it_is_refused_where_it_cannot_plan(planner, env, settings, reason):
     with pytest.raises(vl.ValuelabError, match=f"{planner} .*{reason}"):
         vl.train(env, planner, **settings)
+
+
+def test_it_has_no_exploration_and_no_episodes_to_record(planner):
+    runs = vl.compare("forest", ["q-learning", planner], seeds=1, steps=100, epsilon_start=0.5).runs
+    assert [run.steps for run in runs] == [100, 0]
+    assert "epsilon_start" not in runs[1].agent.as_dict()
+    with pytest.raises(vl.ValuelabError, match="takes no steps"):
+        vl.record_episodes("forest", planner, episodes=5)

@@ -15,7 +15,7 @@ from valuelab.atomic import exclusive
 from valuelab.cli import main
 from valuelab.experiments.folder import resume_command
 from valuelab.experiments.running.progress import Progress
-from valuelab.training.q_function import QFunction
+from valuelab.training.policy import LearnedPolicy
 from valuelab.training.trainer import Trainer
 
 SMALL = "S..B\n.#H.\n...G"
@@ -237,7 +237,9 @@ def test_only_the_user_names_code(capsys):
 
 def test_a_network_is_named_again(monkeypatch):
     torch = pytest.importorskip("torch")
-    monkeypatch.setattr(QFunction, "bind", lambda _, kernel, *_arguments: getattr(kernel, "py_func", kernel))
+    monkeypatch.setattr(
+        LearnedPolicy, "bind", lambda _, kernel, *_arguments: getattr(kernel, "py_func", kernel)
+    )
 
     def network(shape, outputs):
         return torch.nn.Linear(*shape, outputs)

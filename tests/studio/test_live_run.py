@@ -55,7 +55,7 @@ def test_stepping_pacing_and_looking_change_nothing_and_every_equation_holds(nam
         live.frame(live.moment(live.steps // 2), None, is_fast=False)
     live.run()
     run, expected = live.run(), vl.train(SLIPPERY, agent, seed=3)
-    np.testing.assert_equal(run.learned, expected.learned)
+    np.testing.assert_equal(run.learned, {"tries": run.learned["tries"]} | expected.learned)
     np.testing.assert_equal(run.curves, expected.curves)
     assert (run.steps, run.episodes, run.grade) == (expected.steps, expected.episodes, expected.grade)
 

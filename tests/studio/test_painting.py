@@ -62,4 +62,4 @@ def test_the_limits_admit_the_defaults_for_the_largest_maze(name):
     """Otherwise a run saved from the studio could not be opened in it."""
     maze = resize(MAZE, limits.MAX_SIDE, limits.MAX_SIDE)
     (described,) = Design(maze, (AGENTS[name](),)).described()["agents"]
-    assert Design(maze, (listed_agent(name, described["suited"]),)).agents[0].trials is not None
+    assert Design(maze, (listed_agent(name, described["suited"]),)).agents[0].name == name

@@ -20,8 +20,7 @@ from valuelab.agents.planning import PlanningAgent
 from valuelab.envs.resolve import open_task
 from valuelab.training import checkpoint
 from valuelab.training.checkpoint import LATEST, PREVIOUS, Checkpoints
-from valuelab.training.grading import greedy_policy
-from valuelab.training.q_function import QFunction
+from valuelab.training.policy import LearnedPolicy
 from valuelab.training.trainer import Trainer
 
 MAZE = open_task("S.B.\n.H..\nS..G", {"slip": 0.2, "max_steps": 30})
@@ -37,7 +36,9 @@ FIRST_RELEASE = Path(__file__).parent.parent / "cases" / "format-1" / "checkpoin
 @pytest.fixture(autouse=True)
 def uncompiled(monkeypatch):
     """The same loop as plain Python, which spares compiling it for every agent."""
-    monkeypatch.setattr(QFunction, "bind", lambda _, kernel, *_arguments: getattr(kernel, "py_func", kernel))
+    monkeypatch.setattr(
+        LearnedPolicy, "bind", lambda _, kernel, *_arguments: getattr(kernel, "py_func", kernel)
+    )
 
 
 def outcome(trainer):
@@ -62,7 +63,7 @@ def advanced(agent, folder, pauses, task=MAZE, seed=3):
 
 
 def in_pieces(agent, folder, task=MAZE):
-    while not advanced(agent, folder, 9, task).trials.is_settled:
+    while not advanced(agent, folder, 9, task).evaluation.state.is_settled:
         assert (folder / LATEST).exists()
     return outcome(advanced(agent, folder, None, task))
 
@@ -280,10 +281,10 @@ def test_a_python_environment_continues_from_the_start_of_an_episode(tmp_path):
     with task.hosting():
         before = advanced(agent, tmp_path, 30, task)
         after = advanced(agent, tmp_path, 0, task)
-    assert before.q_function.learner.trail.length[0] == before.tally.episode_steps[0] > 0
-    assert after.q_function.learner.trail.length[0] == after.tally.episode_steps[0] == 0
+    assert before.policy.learner.trail.length[0] == before.tally.episode_steps[0] > 0
+    assert after.policy.learner.trail.length[0] == after.tally.episode_steps[0] == 0
     assert after.spent == before.spent
-    np.testing.assert_equal(after.q_function.learned(), before.q_function.learned())
+    np.testing.assert_equal(after.policy.learned(), before.policy.learned())
 
 
 def test_an_empty_replay_takes_no_room(tmp_path):
@@ -319,7 +320,7 @@ def test_the_gap_along_the_way_is_that_of_the_policy(task):
         if len(trainer.points) > points:
             points = len(trainer.points)
             truth = trainer.task.truth
-            assert trainer.gap == truth.grader(0.99).gap(greedy_policy(trainer.q_function, truth))
+            assert trainer.gap == truth.grader(0.99).gap(trainer.policy.on_model(truth))
     assert points > 25
 
 
@@ -349,7 +350,7 @@ class Growing(vl.Agent):
 def test_an_array_that_only_training_makes_stops_neither_resuming_nor_loading(tmp_path, capsys):
     agent = Growing(steps=1000, trials=1)
     trainer = Trainer(MAZE, agent, 3)
-    next(_ for _ in trainer.chunks() if trainer.trials.kept)
+    next(_ for _ in trainer.chunks() if trainer.evaluation.kept)
     Checkpoints(trainer, tmp_path, None).save()
     resumed = Trainer(MAZE, agent, 3)
     Checkpoints(resumed, tmp_path, None).restore()

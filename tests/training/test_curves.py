@@ -19,11 +19,11 @@ from valuelab.training.trainer import Trainer
 SMALL = "S.B.\n.H..\n...G"
 
 
-def played(q_function, env):
+def played(policy, env):
     """One greedy episode in a plain Gymnasium loop."""
     observation, total, is_over = env.reset(seed=0)[0], 0.0, False
     while not is_over:
-        action = q_function.values(np.array([observation], float)).argmax()
+        action = policy.values(np.array([observation], float)).argmax()
         observation, reward, terminated, truncated, _ = env.step(int(action))
         total, is_over = total + reward, terminated or truncated
     return total
@@ -36,8 +36,8 @@ def test_the_greedy_return_is_what_the_policy_of_that_moment_earns(gamma):
     env, earned = gym.make("valuelab:Maze-v0", maze=SMALL, max_steps=30), []
     for _ in trainer.chunks():
         if len(trainer.points) > len(earned):
-            earned.append(played(trainer.q_function, env))
-    earned.append(played(trainer.q_function, env))
+            earned.append(played(trainer.policy, env))
+    earned.append(played(trainer.policy, env))
     assert len(set(earned)) > 1
     assert trainer.finish().curves.greedy_return == pytest.approx(earned)
 
@@ -112,9 +112,9 @@ def test_without_a_model_a_few_episodes_give_the_greedy_return_and_change_nothin
 
 
 def test_a_large_table_keeps_fewer_snapshots(monkeypatch):
-    q_function = Trainer(task := open_task(SMALL), vl.QLearning(), 0).q_function
-    monkeypatch.setattr(meter, "_SNAPSHOT_BYTES", 5 * q_function.learned()["q"].nbytes)
-    snapshots = meter.Snapshots(q_function)
+    policy = Trainer(task := open_task(SMALL), vl.QLearning(), 0).policy
+    monkeypatch.setattr(meter, "_SNAPSHOT_BYTES", 5 * policy.learned()["q"].nbytes)
+    snapshots = meter.Snapshots(policy)
     for place in range(40):
         snapshots.take(place)
     task = task.observed(None, True)

@@ -13,7 +13,7 @@ import pytest
 
 import valuelab as vl
 from valuelab import jit
-from valuelab.training import q_function
+from valuelab.training import policy
 
 CASES = Path(__file__).parent.parent / "cases"
 SAVED = CASES / "format-1"
@@ -25,7 +25,7 @@ FOLDERS = ["maze", "own", "reach", "blackjack", "bias", "torch"]
 def uncompiled(monkeypatch):
     """The same loop as plain Python, which spares compiling it for every agent."""
     monkeypatch.setattr(jit, "bind", lambda kernel, *_, **__: getattr(kernel, "py_func", kernel))
-    monkeypatch.setattr(q_function, "_BOUND", {})
+    monkeypatch.setattr(policy, "_BOUND", {})
 
 
 def unpacked(name, folder):

@@ -10,7 +10,7 @@ import pytest
 import valuelab as vl
 from valuelab.envs.resolve import open_task
 from valuelab.state import arrays_in
-from valuelab.training.trainer import Trainer
+from valuelab.training.trainer import Setup, Trainer
 
 SMALL = "S.B\n.H.\n..G"
 
@@ -52,7 +52,7 @@ def test_the_compiled_loop_the_plain_loop_and_the_textbook_agree():
 
     env, q, returns = gym.make("valuelab:Maze-v0", maze=SMALL, max_steps=7), np.zeros((3, 3, 4)), [0.0]
     state = tuple(env.reset()[0])
-    for step in plain.q_function.own.steps:
+    for step in plain.policy.own.steps:
         observation, reward, terminated, truncated, _ = env.step(step.action)
         assert (step.terminated, step.terminated or step.truncated) == (terminated, terminated or truncated)
         future = 0 if terminated else q[tuple(observation)].max()
@@ -61,23 +61,23 @@ def test_the_compiled_loop_the_plain_loop_and_the_textbook_agree():
         returns += [0.0] * (terminated or truncated)
         state = tuple(env.reset()[0] if terminated or truncated else observation)
 
-    assert any(step.truncated and not step.terminated for step in plain.q_function.own.steps)
+    assert any(step.truncated and not step.terminated for step in plain.policy.own.steps)
     np.testing.assert_allclose(compiled.finish().q_table, q, rtol=1e-12)
     assert compiled.tally.episodes[0] == len(returns) - 1 == 200
     assert compiled.tally.returns[0] == pytest.approx(sum(returns))
-    assert compiled.explorer.tries.sum() == compiled.tally.steps[0] == len(plain.q_function.own.steps)
+    assert compiled.explorer.tries.sum() == compiled.tally.steps[0] == len(plain.policy.own.steps)
 
 
 @pytest.mark.parametrize("agent", [vl.QLearning(steps=3000), vl.DQN(steps=3000)], ids=["q-learning", "dqn"])
 def test_results_do_not_depend_on_the_chunks(agent):
     one_step_each, long = (trained(agent, seconds=seconds, slip=0.2) for seconds in (0, 10))
-    np.testing.assert_equal(arrays_in(one_step_each.q_function.learner), arrays_in(long.q_function.learner))
+    np.testing.assert_equal(arrays_in(one_step_each.policy.learner), arrays_in(long.policy.learner))
     np.testing.assert_equal(one_step_each.curves(), long.curves())
 
 
 def test_the_simulator_slips_as_often_as_the_rules_say():
     steps = trained(RecordedQLearning(steps=6000, epsilon_end=1, exploration="epsilon-greedy"),
-                    "G....\n..S..\n.....", slip=0.4, max_steps=1).q_function.own.steps  # fmt: skip
+                    "G....\n..S..\n.....", slip=0.4, max_steps=1).policy.own.steps  # fmt: skip
     arrivals = np.array([step.next.row for step in steps if step.action == 0])
     shares = [np.mean(arrivals == cell) for cell in (2, 6, 8)]
     np.testing.assert_allclose(shares, [0.6, 0.2, 0.2], atol=0.04)
@@ -99,3 +99,41 @@ def test_curves_end_at_the_budget_and_at_the_grade():
 def test_a_diverged_run_names_the_setting():
     with pytest.raises(vl.Diverged, match=r"dqn diverged at step .*learning_rate \(now 1e\+30\)"):
         vl.train("forest", vl.DQN.classic(learning_rate=1e30, steps=5000))
+
+
+class Picture(gym.Env):
+    observation_space, action_space = gym.spaces.MultiBinary((10, 10, 4)), gym.spaces.Discrete(6)
+
+    def reset(self, *, seed=None, options=None):
+        super().reset(seed=seed)
+        return self.step(0)[0], {}
+
+    def step(self, action):
+        return self.np_random.integers(2, size=(10, 10, 4), dtype=np.int8), 0.0, action == 1, False, {}
+
+
+@pytest.mark.parametrize(("exploration", "has_rows"), [(None, False), ("curious", True)])
+def test_a_network_gets_rows_and_counts_only_to_be_curious(exploration, has_rows):
+    setup = Setup(open_task(Picture), vl.DQN(steps=10, exploration=exploration), 0)
+    assert (setup.tries is not None) == (setup.policy.indexer.spare_keys.size > 0) == has_rows
+
+
+def test_a_run_without_counts_is_saved_diagnosed_and_mapped(tmp_path):
+    run = vl.train("forest", "linear-sarsa", steps=10, out=tmp_path, plots=False)
+    loaded = vl.load(tmp_path)
+    assert list(loaded.learned) == ["weights"]
+    np.testing.assert_array_equal(loaded.q_table, run.q_table)
+    assert "never reached" in vl.diagnose(loaded)[0]
+    assert "unvisited" not in loaded.policy_map().marks
+
+
+def test_a_watched_step_comes_with_its_update():
+    trainer = Trainer(open_task(SMALL), vl.QLearning(steps=50, learning_rate=0.5), 0)
+    with trainer.watching() as seen:
+        list(trainer.chunks())
+    q = np.zeros_like(trainer.policy.learner.table.q)
+    for step, update in seen:
+        assert (update.row, update.action, update.old) == (step.state.row, step.action, q[update[1:3]])
+        q[update.row, update.action] = update.new
+    assert len(seen) == 50
+    np.testing.assert_array_equal(q, trained(trainer.agent, seed=0).policy.learner.table.q)

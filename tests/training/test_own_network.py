@@ -36,9 +36,7 @@ def test_the_network_is_named_again_and_has_the_values_that_were_graded(run):
     loaded = vl.load(run.path, network=Projected)
     trainer = Trainer(run.task, run.agent, run.seed)
     list(trainer.chunks())
-    np.testing.assert_array_equal(
-        loaded.values((1, 2, 0)), trainer.q_function.values(np.array([[1.0, 2, 0]]))[0]
-    )
+    np.testing.assert_array_equal(loaded.values((1, 2, 0)), trainer.policy.values(np.array([[1.0, 2, 0]]))[0])
 
 
 def test_a_network_that_lacks_some_of_the_weights_is_refused(run):

@@ -1,4 +1,4 @@
-"""What every agent is: frozen settings that build a learner."""
+"""What every agent is: frozen settings that build a learner, which acts, learns and has a policy."""
 
 from collections.abc import Mapping
 from typing import Any, ClassVar, Literal, Protocol, Self
@@ -7,41 +7,37 @@ import numpy as np
 
 from valuelab.agents.one_class import learner_of
 from valuelab.agents.update import Equation, Update
-from valuelab.arrays import Floats
 from valuelab.envs.spaces import Spaces
 from valuelab.envs.steps import Observation, Step
 from valuelab.errors import ValuelabError
 from valuelab.jit import is_users
 from valuelab.settings import Settings, setting
-from valuelab.state import Arrays, arrays_in
+from valuelab.state import Arrays, flatten
 
-MAX_BUDGET = 10**12
-_FALLBACKS: dict[str, Any] = {
-    "steps": 100_000,
-    "exploration": "epsilon-greedy",
-    "epsilon_start": 1.0,
-    "epsilon_end": 0.05,
-    "epsilon_span": 0.8,
-    "temperature": 1.0,
-    "dither": 0.0,
-    "trials": 0,
-}
+MAX_BUDGET, FALLBACK_STEPS = 10**12, 100_000
 
 
-class Learner(Protocol):
-    """An agent's changing state and its update rule: a `compiled` NamedTuple, or any Python object."""
+class Actor(Protocol):
+    """What the training loop drives: a `compiled` NamedTuple, or any Python object."""
 
-    def values(self, observation: Observation) -> Floats:
-        """The value of each action. The array may be reused by the next call."""
+    def act(self, observation: Observation) -> int: ...
 
-    def learn(self, step: Step, explorer: Any) -> Update | float | None:
+    def learn(self, step: Step) -> Update | float | None:
         """Learn from one sampled step, and return the update, or just its loss, if there was one."""
 
 
 class Agent(Settings):
-    """The settings that all agents share. None means: chosen to suit the environment's spaces."""
+    """The settings that all agents share. None means: chosen to suit the environment's spaces.
+
+    A subclass writes `setup` and the `methods` below. One that learns action values is a `ValueAgent`.
+    """
 
     name: ClassVar[str] = "agent"
+    methods: ClassVar[Mapping[str, str]] = {  # Those of its learner, with their parameters.
+        "probabilities": "observation",  # Its policy: one for each action, and 0 where that is not allowed.
+        "act": "observation",
+        "learn": "step",
+    }
     tabular: ClassVar[bool] = False  # It reads only an observation's row, never its numbers.
     equation: ClassVar[Equation] = Equation()
     presets: ClassVar[Mapping[str, Mapping[str, Any]]] = {}
@@ -57,25 +53,6 @@ class Agent(Settings):
     )
     bins: int | None = setting(
         None, "Bins for each continuous number, in a table of values or visits.", low=1, high=10_000
-    )
-    exploration: Literal["epsilon-greedy", "softmax", "curious"] | None = setting(
-        None, "Explore at random, in proportion to value, or towards what was least tried."
-    )
-    epsilon_start: float | None = setting(None, "How much to explore at first.", low=0, high=1)
-    epsilon_end: float | None = setting(None, "The least that ε falls to.", low=0, high=1)
-    epsilon_decay: float | None = setting(
-        None, "Multiply ε by this as training goes, rather than lower it in a straight line.", above=0, high=1
-    )
-    epsilon_per: Literal["episode", "step"] = setting("episode", "When epsilon_decay applies.")
-    epsilon_span: float | None = setting(
-        None, "The share of training that ε's straight fall takes.", above=0, high=1
-    )
-    temperature: float | None = setting(None, "Softmax's temperature is this times ε.", above=0)
-    dither: float | None = setting(
-        None, "Curious exploration's least chance of a random action between expeditions.", low=0, high=1
-    )
-    trials: int | None = setting(
-        None, "Keep the best policy, judged on this many greedy episodes; 0 keeps the last.", low=0
     )
 
     def __init_subclass__(cls) -> None:
@@ -109,33 +86,47 @@ class Agent(Settings):
         new_budget = changes.get("steps") or changes.get("episodes")
         return super().replace(**({"steps": None, "episodes": None} if new_budget else {}) | changes)
 
+    @property
+    def has_values(self) -> bool:
+        """Whether it has action values, so that its policy is the greedy one."""
+        return "values" in self.methods
+
+    @property
+    def uses_rows(self) -> bool:
+        """Whether each observation needs a row of its own in a table."""
+        return self.tabular
+
+    @property
+    def evaluation_episodes(self) -> int:
+        """Keep the best policy, judged on this many episodes; 0 keeps the last."""
+        return 0
+
     def suited_to(self, spaces: Spaces, rows: int) -> Self:
         """These settings, with the open ones filled in."""
-        chosen = _FALLBACKS | self.defaults(spaces, rows) | self.implied()
-        chosen["epsilon_start"] = max(chosen["epsilon_start"], self.epsilon_end or 0)
-        if self.episodes:
-            del chosen["steps"]
-        return self.replace(**{name: value for name, value in chosen.items() if getattr(self, name) is None})
+        return self.filled_in({"steps": FALLBACK_STEPS} | self.defaults(spaces, rows))
+
+    def filled_in(self, chosen: Mapping[str, Any]) -> Self:
+        """A copy in which these take the place of None. A budget in episodes leaves `steps` open."""
+        is_open = {name: getattr(self, name) is None for name in chosen}
+        is_open["steps"] = not (self.steps or self.episodes)
+        return self.replace(**{name: value for name, value in chosen.items() if is_open[name]})
 
     def defaults(self, spaces: Spaces, rows: int) -> dict[str, Any]:
         """Values for the settings that were left as None. A table would have `rows` rows."""
         return {}
 
-    def implied(self) -> dict[str, Any]:
-        """What the settings that were given imply for open ones: whoever sets ε means ε-greedy."""
-        if self.temperature is not None:
-            return {"exploration": "softmax"}
-        schedule = self.epsilon_start, self.epsilon_end, self.epsilon_decay, self.epsilon_span
-        return {"exploration": "epsilon-greedy"} if any(part is not None for part in schedule) else {}
+    def build(self, spaces: Spaces, rows: int, rng: np.random.Generator) -> Any:
+        """A learner that knows nothing yet. By default, the agent's own `setup` and methods make it."""
+        return learner_of(self, spaces, rows, rng)
 
-    def build(self, spaces: Spaces, rows: int, rng: np.random.Generator) -> Learner:
-        """A learner that knows nothing yet. By default, the agent's own `setup`, `values` and `learn`."""
-        learner: Learner = learner_of(self, spaces, rows, rng)
-        return learner
+    def actor(self, learner: Any, rows: int, actions: int, rng: np.random.Generator) -> Actor | None:
+        """The learner as it behaves in training. `rows` is 0 where observations have none."""
+        actor: Actor = learner
+        return actor
 
     def learned(self, learner: Any) -> Arrays:
-        """Views of the arrays that decide the learner's values, by the names that a run folder uses."""
-        return arrays_in(learner)
+        """Views of the arrays that decide the learner's policy, by the names that a run folder uses."""
+        return flatten(learner).arrays
 
     def divergence_advice(self) -> str:
         return "Try a lower learning_rate."

@@ -1,12 +1,12 @@
-"""How an agent acts while it trains. Any strategy goes with any learner."""
+"""How a value-based agent acts while it trains. Any strategy goes with any learner."""
 
 import math
-from typing import NamedTuple, Self
+from typing import NamedTuple, Protocol, Self
 
 import numpy as np
 
-from valuelab.agents.base import Agent, Learner
 from valuelab.agents.greedy import any_action, any_best_action, best_value, is_allowed
+from valuelab.agents.update import Update
 from valuelab.arrays import Bools, Floats, Ints
 from valuelab.envs.steps import Observation, Step
 from valuelab.jit import compiled, inline, rarely
@@ -16,6 +16,15 @@ from valuelab.uniforms import Uniforms
 _NO_ACTION = -1
 _NEARNESS = 0.998  # What one step of distance takes off an untried action's appeal.
 _DITHER = 0.1  # Between expeditions, the chance of a random action is at least this times ε.
+
+
+class Learner(Protocol):
+    """Action values and their update rule: a `compiled` NamedTuple, or any Python object."""
+
+    def values(self, observation: Observation) -> Floats:
+        """The value of each action. The array may be reused by the next call."""
+
+    def learn(self, step: Step, explorer: "Explorer") -> Update | float | None: ...
 
 
 @inline
@@ -37,15 +46,6 @@ class Schedule(NamedTuple):
     drop: float
     each_step: bool
 
-    @classmethod
-    def of(cls, agent: Agent) -> Self:
-        start = agent.epsilon_start or 0.0
-        epsilon, floor = np.array([start]), min(agent.epsilon_end or 0.0, start)
-        if agent.epsilon_decay:
-            return cls(epsilon, floor, agent.epsilon_decay, 0.0, agent.epsilon_per == "step")
-        drop = (start - floor) / ((agent.steps or agent.episodes or 1) * (agent.epsilon_span or 1))
-        return cls(epsilon, floor, 1.0, drop, agent.steps is not None)
-
     def tick(self, episode_ended: bool) -> None:
         if self.each_step or episode_ended:
             self.epsilon[0] = max(self.floor, self.epsilon[0] * self.factor - self.drop)
@@ -53,10 +53,10 @@ class Schedule(NamedTuple):
 
 @compiled
 class EpsilonGreedy(NamedTuple):
-    """A random action with chance ε, and otherwise the best.
+    """A random action with probability ε, and otherwise the best.
 
-    One draw lasts until the next random action: luck starts at 1 / uniform, and shrinking it by 1 − ε takes
-    it below 1 with chance ε, whatever came before.
+    To save a draw at each step, one uniform u decides how long the greedy stretch lasts: it ends once the
+    product of its (1 − ε)s falls below u. `luck` is that product divided by u.
     """
 
     rng: Uniforms
@@ -80,7 +80,7 @@ class EpsilonGreedy(NamedTuple):
 
 @compiled
 class Softmax(NamedTuple):
-    """Each action with chance proportional to exp(value / (temperature × ε))."""
+    """Each action with probability proportional to exp(value / (temperature × ε))."""
 
     rng: Uniforms
     temperature: float
@@ -113,7 +113,7 @@ class Softmax(NamedTuple):
 
 @compiled
 class Curious(NamedTuple):
-    """With chance ε an episode is an expedition, which heads for whatever has been tried least.
+    """With probability ε an episode is an expedition, which heads for whatever has been tried least.
 
     An action's appeal is 1 / (1 + tries), or if it is more, the appeal of what it leads to times the chance
     of getting there. So it finds its way along ledges and corridors where a random walk would not, whatever
@@ -151,27 +151,28 @@ class Curious(NamedTuple):
             self.on_expedition[0] = self.rng.random() < epsilon
 
 
+Strategy = EpsilonGreedy | Softmax | Curious
+
+
+@inline
+def _count_try(tries: Ints | None, step: Step) -> int:
+    if tries is None:
+        return 0
+    tries[step.state.row, step.action] += 1
+    return tries[step.state.row, step.action]
+
+
 @compiled
 class Explorer(NamedTuple):
-    strategy: EpsilonGreedy | Softmax | Curious
+    strategy: Strategy
     schedule: Schedule
-    tries: Ints  # [row, action]
-    promised: PerEpisode[Ints]
+    tries: Ints | None  # [row, action]; None where observations have no rows.
+    promised: PerEpisode[Ints]  # The next action, if an on-policy rule has asked for it.
 
     @classmethod
-    def of(cls, agent: Agent, rows: int, actions: int, seeder: np.random.Generator) -> Self:
-        rng = Uniforms.of(seeder)
-        strategy: EpsilonGreedy | Softmax | Curious
-        match agent.exploration:
-            case "epsilon-greedy" | None:
-                strategy = EpsilonGreedy(rng, actions, np.array([1 / (1 - rng.random())]))
-            case "softmax":
-                strategy = Softmax(rng, agent.temperature or 1.0)
-            case "curious":
-                on_expedition = np.array([1 if agent.epsilon_start else 0])
-                appeal, endings = np.ones((rows, actions)), np.zeros((rows, actions), int)
-                strategy = Curious(rng, appeal, endings, on_expedition, agent.dither or 0.0)
-        return cls(strategy, Schedule.of(agent), np.zeros((rows, actions), int), np.array([_NO_ACTION]))
+    def of(cls, strategy: Strategy, schedule: Schedule, rows: int, actions: int) -> Self:
+        tries = np.zeros((rows, actions), int) if rows else None
+        return cls(strategy, schedule, tries, np.array([_NO_ACTION]))
 
     def choose(self, learner: Learner, state: Observation) -> int:
         action = self.promised[0]
@@ -192,9 +193,10 @@ class Explorer(NamedTuple):
         return self.strategy.expectation(learner.values(state), state, self.schedule.epsilon[0])
 
     def notice(self, step: Step) -> None:
-        self.tries[step.state.row, step.action] += 1
-        self.strategy.notice(step, self.tries[step.state.row, step.action], self.schedule.epsilon[0])
+        self.strategy.notice(step, _count_try(self.tries, step), self.schedule.epsilon[0])
         self.schedule.tick(step.terminated or step.truncated)
 
     def is_sound(self, rows: int, actions: int) -> bool:
-        return in_range(self.promised, actions, least=_NO_ACTION) and in_range(self.tries)
+        return in_range(self.promised, actions, least=_NO_ACTION) and (
+            self.tries is None or in_range(self.tries)
+        )

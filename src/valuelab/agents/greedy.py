@@ -1,4 +1,4 @@
-"""The best of the allowed actions."""
+"""Choosing among the allowed actions: the best, any, or by their probabilities."""
 
 import numpy as np
 
@@ -59,3 +59,13 @@ def any_action(actions: int, allowed: Bools | None, rng: Uniforms | np.random.Ge
     while not is_allowed(allowed, action):
         action = index(int(rng.random() * actions))
     return action
+
+
+@inline
+def sampled_action(probabilities: Floats, rng: Uniforms | np.random.Generator) -> int:
+    """Never one of probability 0, even if rounding leaves the sum short of 1."""
+    rest, chosen = rng.random(), 0
+    for action in range(len(probabilities)):
+        if rest >= 0 and probabilities[action] > 0:
+            rest, chosen = rest - probabilities[action], action
+    return chosen

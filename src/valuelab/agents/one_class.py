@@ -8,7 +8,7 @@ import functools
 import importlib
 import inspect
 import numbers
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -18,14 +18,14 @@ from valuelab.envs.spaces import Spaces
 from valuelab.errors import ValuelabError
 
 _SETUP = {"setup": "spaces, rows, rng"}
-_METHODS = {"values": "observation", "learn": "step, explorer"}
+_RULE = "values", "probabilities", "act", "learn"  # All that the loop may call.
 _COMPILABLE = (numbers.Number, np.generic, np.ndarray, np.random.Generator, tuple, str, type(None))
 
 
 def learner_of(agent: Any, spaces: Spaces, rows: int, rng: np.random.Generator) -> Any:
     """Settings are frozen and shared between runs, so each run sets up a copy that it may change."""
     cls: Any = type(agent)
-    require_methods(cls, _SETUP | _METHODS)
+    require_methods(cls, _SETUP | cls.methods)
     learner: Any = object.__new__(_thawed(cls))
     vars(learner).update(vars(agent))
     learner.setup(spaces, rows, rng)
@@ -39,7 +39,7 @@ def learner_of(agent: Any, spaces: Spaces, rows: int, rng: np.random.Generator) 
     return _tuple_class(cls, *sorted(fields))(**{name: getattr(learner, name) for name in fields})
 
 
-def require_methods(cls: type, methods: dict[str, str] = _METHODS) -> None:
+def require_methods(cls: type, methods: Mapping[str, str]) -> None:
     for name, parameters in methods.items():
         if not _takes(getattr(cls, name, None), 1 + len(parameters.split())):
             raise ValuelabError(f"{cls.__name__} needs a method {name}(self, {parameters}).")
@@ -128,7 +128,7 @@ def _members(bases: Iterable[type]) -> dict[str, Any]:
 @functools.cache
 def _names_read(built_in: type) -> set[str]:
     """The attributes that the rule mentions, in its own methods and those that they call."""
-    methods, names = _methods(built_in), list(_METHODS)
+    methods, names = _methods(built_in), list(_RULE)
     for name in names:
         if name in methods:
             names += set(methods[name].__code__.co_names).difference(names)
@@ -138,5 +138,5 @@ def _names_read(built_in: type) -> set[str]:
 def _replaced_methods(cls: type) -> list[str]:
     """Those of the rule that a user wrote."""
     built_in = _built_in_base(cls)
-    ours = _SETUP.keys() | _METHODS.keys() | (_names_read(built_in) & _methods(built_in).keys())
+    ours = {*_SETUP, *_RULE} | (_names_read(built_in) & _methods(built_in).keys())
     return [name for name in _users_members(cls) if name in ours]

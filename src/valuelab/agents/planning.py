@@ -3,24 +3,34 @@
 These are not learners. They take no step: they are handed the environment's model, which no learner sees.
 """
 
-from typing import Any, Self
+from collections.abc import Mapping
+from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 
 from valuelab.agents.base import Agent
-from valuelab.agents.tabular.q_learning import QLearning
 from valuelab.arrays import Floats
 from valuelab.envs.spaces import Spaces
+from valuelab.envs.steps import Observation
+from valuelab.jit import compiled
 from valuelab.mdp import solve
 from valuelab.mdp.kernels.bellman import bellman_of, rounding
 from valuelab.mdp.kernels.graph import routes, sources_of
 from valuelab.mdp.model import Model
-from valuelab.state import Arrays
+
+
+@compiled
+class PlannedValues(NamedTuple):
+    q: Floats  # [row, action]
+
+    def values(self, observation: Observation) -> Floats:
+        return self.q[observation.row]
 
 
 class PlanningAgent(Agent):
-    """Its plan is kept in a Q-learner's table, so that it is graded, drawn and saved like any other."""
+    """It has action values, and neither acts nor learns. A budget means nothing to it."""
 
+    methods: ClassVar[Mapping[str, str]] = {"values": "observation"}
     tabular = True
 
     def solve(self, model: Model) -> Floats:
@@ -33,21 +43,13 @@ class PlanningAgent(Agent):
         return np.where(model.allowed, q, q[model.allowed].min() - model.unit)
 
     def suited_to(self, spaces: Spaces, rows: int) -> Self:
-        # With Q-learning's kind of exploration, which is never used, no other loop has to be compiled.
-        unused = {
-            "steps": None,
-            "episodes": None,
-            "trials": 0,
-            "epsilon_start": 0.0,
-            "exploration": "curious",
-        }
-        return super().suited_to(spaces, rows).replace(**unused)
+        return self.replace(steps=None, episodes=None)
 
-    def build(self, spaces: Spaces, rows: int, rng: np.random.Generator) -> Any:
-        return QLearning().build(spaces, rows, rng)
+    def build(self, spaces: Spaces, rows: int, rng: np.random.Generator) -> PlannedValues:
+        return PlannedValues(np.zeros((rows, spaces.actions)))
 
-    def learned(self, learner: Any) -> Arrays:
-        return {"q": learner.table.q}
+    def actor(self, learner: Any, rows: int, actions: int, rng: np.random.Generator) -> None:
+        return None
 
 
 class ValueIteration(PlanningAgent):

@@ -50,6 +50,10 @@ class Indexer(NamedTuple):
     def rows(self) -> int:
         return self.spelt_rows + len(self.spare_keys) + bool(len(self.spare_keys))
 
+    def without_rows(self) -> Self:
+        """For an agent that reads none."""
+        return self._replace(spelt_rows=0, spare_keys=np.zeros(0, int))
+
     def is_full(self) -> bool:
         return bool(self.spare_used[0] > 0.75 * len(self.spare_keys))
 
@@ -60,6 +64,8 @@ class Indexer(NamedTuple):
 
     def row_of(self, numbers: Floats, remember: bool) -> int:
         """The observation's row. Without `remember`, one never seen gets a row that nothing has touched."""
+        if self.spelt_rows + len(self.spare_keys) == 0:
+            return 0
         row, key, is_spelt = 0, 0, self.spelt_rows > 0
         for at in range(len(self.digits)):
             digit = math.floor(max(-1e15, min((numbers[at] - self.low[at]) * self.scale[at], 1e15)))

@@ -17,11 +17,11 @@ from valuelab.envs.env_state import EnvState, Masks
 from valuelab.errors import say
 from valuelab.records import Amount, convert
 from valuelab.state import Arrays, State, prefixed, within
-from valuelab.training import migrations, schema
+from valuelab.training import migrations
 from valuelab.training.curves import Point
+from valuelab.training.evaluation import EvaluationState
 from valuelab.training.loading import DAMAGE
 from valuelab.training.trainer import Trainer
-from valuelab.training.trials import STATE_SCHEMA
 
 LATEST, PREVIOUS = "checkpoint.safetensors", "checkpoint-previous.safetensors"
 DEFAULT_SECONDS = 3.0
@@ -34,7 +34,7 @@ class CheckpointRecord(msgspec.Struct):
     """All that a checkpoint holds besides its arrays."""
 
     notes: dict[str, Any]
-    evaluation: dict[str, Any]
+    evaluation: EvaluationState
     points: list[Point]
     seconds: Amount
     statistics: dict[str, Any]
@@ -136,7 +136,7 @@ def discard(folder: Path) -> None:
 
 def _parts(trainer: Trainer) -> dict[str, Any]:
     """All that training changes in place."""
-    learner = getattr(trainer.q_function, "own", trainer.q_function.learner)  # Without a guard round it.
+    learner = getattr(trainer.policy, "own", trainer.policy.learner)  # Without a guard round it.
     if not isinstance(learner, tuple) and hasattr(learner, "__dict__"):
         settings, now = vars(trainer.agent).items(), vars(learner)
         learner = state.Attributes(learner, [name for name, value in settings if now.get(name, now) is value])
@@ -144,7 +144,7 @@ def _parts(trainer: Trainer) -> dict[str, Any]:
         "learner": learner,
         "explorer": trainer.explorer,
         "tally": trainer.tally,
-        "indexer": trainer.q_function.indexer,
+        "indexer": trainer.policy.indexer,
         "rng": (trainer.rngs.env, trainer.rngs.learner),
         "env": trainer.env if trainer.task.can_checkpoint else None,
     }
@@ -155,30 +155,29 @@ def _constants(trainer: Trainer) -> Arrays:
 
 
 def _contents(trainer: Trainer, taken: State) -> tuple[Arrays, dict[str, Any]]:
-    left, evaluation = trainer.task.state_of(trainer.env), trainer.trials
+    left, evaluation = trainer.task.state_of(trainer.env), trainer.evaluation
     arrays = taken.arrays | prefixed(_KEPT, evaluation.kept) | prefixed(_MASKS, left.masks.as_arrays())
     record = CheckpointRecord(
-        taken.notes, evaluation.state(), trainer.points, trainer.seconds, {**left.statistics}
+        taken.notes, evaluation.state, trainer.points, trainer.seconds, {**left.statistics}
     )
-    return arrays, msgspec.structs.asdict(record)
+    return arrays, msgspec.structs.asdict(record) | {"evaluation": msgspec.to_builtins(evaluation.state)}
 
 
 def _restore_checked(trainer: Trainer, arrays: Arrays, record: CheckpointRecord) -> EnvState:
     """Change nothing unless a new trainer could have come to this state."""
     kept, task = within(_KEPT, arrays), trainer.task
     left = EnvState(Masks.from_arrays(within(_MASKS, arrays), task.spaces), record.statistics)
-    schema.check(record.evaluation, STATE_SCHEMA)
     steps = [0, *(point.steps for point in record.points), *arrays["tally.steps"]]
     if steps != sorted(steps):
         raise ValueError("its curves do not lead up to its step")
     if kept:
-        trainer.q_function.check(kept)
+        trainer.policy.check(kept)
     saved = State(
         {name: arrays[name] for name in arrays if not name.startswith((_KEPT, _MASKS))}, record.notes
     )
-    rows, actions = trainer.q_function.indexer.rows, task.spaces.actions
+    rows, actions = trainer.policy.indexer.rows, task.spaces.actions
     state.restore(_parts(trainer), saved, rows, actions, mid_episode=task.can_checkpoint)
-    trainer.trials.put_back(record.evaluation, kept)
+    trainer.evaluation.state, trainer.evaluation.kept = record.evaluation, kept
     trainer.points, trainer.seconds = record.points, record.seconds
     return left
 

@@ -38,7 +38,7 @@ class Curves(NamedTuple):
     @classmethod
     def through(cls, points: Sequence[Point]) -> Self:
         table = np.array(points, float).reshape(-1, len(Point._fields))
-        is_apart = np.diff(table[:, 0], append=np.inf) > 0  # One trial episode can pass several moments.
+        is_apart = np.diff(table[:, 0], append=np.inf) > 0  # An evaluation episode can pass several moments.
         steps, episodes, returns, updates, losses, gap, epsilon, greedy_return = table[is_apart].T
         mean_return, loss = _recent_mean(returns, episodes), _recent_mean(losses, updates)
         return cls(steps, episodes, mean_return, gap, epsilon, loss, greedy_return)
@@ -48,8 +48,6 @@ class Curves(NamedTuple):
         """Columns are found by name. Raises a ValueError unless each is there, and holds numbers."""
         header, *rows = [row for row in csv.reader(text.splitlines()) if "".join(row).strip()] or [[]]
         names = [name.strip().lower() for name in header]
-        if "greedy_return" not in names:  # As in format 1.
-            names, rows = [*names, "greedy_return"], [[*row, ""] for row in rows]
         if any(names.count(name) != 1 for name in cls._fields) or any(len(row) != len(names) for row in rows):
             raise ValueError(f"it needs the header {','.join(cls._fields)}, and those cells in each row")
         columns = map(names.index, cls._fields)

@@ -9,8 +9,7 @@ from valuelab.mdp.policy_map import TOLERANCE
 from valuelab.mdp.reach import reachable, taken_by
 from valuelab.mdp.solve import ModelSolution
 from valuelab.mdp.verdict import figure, percent
-from valuelab.training import grading
-from valuelab.training.q_function import TRIES
+from valuelab.training.policy import TRIES
 from valuelab.training.random_play import random_returns
 from valuelab.training.run import Run
 
@@ -94,7 +93,8 @@ def _goal_never_seen(run: Run) -> str | None:
 
 
 def _explore_more(run: Run) -> str:
-    return _TRAIN_LONGER + ("" if run.agent.exploration == "curious" else ", or use --exploration curious")
+    could_be_curious = getattr(run.agent, "exploration", "curious") != "curious"
+    return _TRAIN_LONGER + (", or use --exploration curious" if could_be_curious else "")
 
 
 def _hidden_badges(run: Run, truth: Truth, best: ModelSolution, usual: Bools) -> str | None:
@@ -116,7 +116,9 @@ def _hidden_badges(run: Run, truth: Truth, best: ModelSolution, usual: Bools) ->
 
 def _never_tried(run: Run, truth: Truth, optimal: Ints, usual: Bools) -> str | None:
     """Untried actions are named only where the optimal route needs one: elsewhere they do no harm."""
-    tried = run.tries_at(truth.observations) > 0
+    if (tries := run.tries_at(truth.observations)) is None:
+        return None
+    tried = tries > 0
     needed = np.zeros_like(tried)
     needed[truth.seen[usual], optimal[usual]] = True
     if not (missed := np.count_nonzero(needed & ~tried)):
@@ -185,9 +187,9 @@ def _loss_moving(run: Run) -> str | None:
 
 def _lost_from_start(run: Run, truth: Truth) -> str | None:
     model, success = truth.model, run.grade.success_rate
-    if success is None or success >= RARE_SUCCESS:
+    if success is None or success >= RARE_SUCCESS or not run.agent.has_values:
         return None
-    reached = reachable(model, taken_by(grading.greedy_policy(run.q_function, truth), model))
+    reached = reachable(model, taken_by(run.policy.on_model(truth).astype(int), model))
     if reached[model.won]:
         return None
     if reached[model.ended]:
@@ -267,9 +269,11 @@ def _like_random_play(run: Run) -> str | None:
 
 def _seen_once(run: Run) -> str | None:
     """The share of steps spent in states seen just once estimates how often the next is new (Good, 1953)."""
+    if not (run.agent.tabular and TRIES in run.learned):
+        return None
     visits = run.learned[TRIES].sum(axis=1)
     once = np.count_nonzero(visits == 1)
-    if not run.agent.tabular or once < 0.02 * run.steps:
+    if once < 0.02 * run.steps:
         return None
     return (
         f"Of the {np.count_nonzero(visits):,} states seen in training, {once:,} were seen only once. "

@@ -17,6 +17,7 @@ import safetensors.numpy
 from valuelab.agents.base import Agent
 from valuelab.agents.catalogue import agent_class, named_by_user
 from valuelab.agents.own.absent import absent_agent
+from valuelab.agents.value_based import ValueAgent
 from valuelab.envs.env_state import EnvState, Masks
 from valuelab.envs.indexer import Indexer
 from valuelab.envs.resolve import EnvChanged, EnvLike, reopen_task
@@ -28,7 +29,7 @@ from valuelab.records import Amount, Count, convert
 from valuelab.state import Arrays
 from valuelab.training import migrations
 from valuelab.training.curves import Curves
-from valuelab.training.q_function import TRIES
+from valuelab.training.policy import TRIES
 from valuelab.training.run import LARGEST, Outcome, Run, Status
 from valuelab.training.saving import CURVES_FILE, LEARNED_FILE, MASKS_FILE, RUN_FILE, STATISTICS_FILE
 
@@ -116,7 +117,7 @@ def load(
             rows = Indexer.of(spaces, settings.bins).rows
     with reading(folder, LEARNED_FILE):
         learned = safetensors.numpy.load((folder / LEARNED_FILE).read_bytes())
-        _check_tries(learned, (rows, spaces.actions))
+        _check_tables(learned, settings, (rows, spaces.actions))
         if not saved.agent.own:
             _check_values(learned, settings, outcome.status)
     with reading(folder, CURVES_FILE):
@@ -208,10 +209,13 @@ def _read_env_state(folder: Path, files: list[str], spaces: Spaces) -> EnvState:
         return EnvState(masks, {**statistics})
 
 
-def _check_tries(learned: Arrays, shape: tuple[int, int]) -> None:
-    tries = learned.get(TRIES)
-    if tries is None or tries.shape != shape or tries.dtype != np.int64 or tries.min() < 0:
-        raise ValueError(f"{TRIES} must be counts of shape {shape}, going by {RUN_FILE}")
+def _check_tables(learned: Arrays, agent: Agent, shape: tuple[int, int]) -> None:
+    if "q" in learned and learned["q"].shape != shape:
+        raise ValueError(f"q must have shape {shape}, going by {RUN_FILE}")
+    if TRIES in learned or (isinstance(agent, ValueAgent) and agent.uses_rows):
+        tries = learned.get(TRIES)
+        if tries is None or tries.shape != shape or tries.dtype != np.int64 or tries.min() < 0:
+            raise ValueError(f"{TRIES} must be counts of shape {shape}, going by {RUN_FILE}")
 
 
 def _check_values(learned: Arrays, agent: Agent, status: Status) -> None:

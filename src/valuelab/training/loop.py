@@ -1,18 +1,17 @@
-"""The one training loop, for every agent and environment, and the two ways of asking what was learned."""
+"""The one training loop, for every agent and environment, and the ways of asking what was learned."""
 
 import math
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from valuelab.agents.base import Learner
-from valuelab.agents.exploration import Explorer
-from valuelab.agents.greedy import best_action
+from valuelab.agents.base import Actor
+from valuelab.agents.greedy import best_action, sampled_action
 from valuelab.agents.update import loss_of
-from valuelab.arrays import Floats, Ints
+from valuelab.arrays import Bools, Floats, Ints
 from valuelab.envs.indexer import Indexer
 from valuelab.envs.steps import Observation, Simulator, Step
-from valuelab.jit import compiled, hot_kernel, index
+from valuelab.jit import compiled, hot_kernel, index, inline
 from valuelab.state import in_range
 
 NO_LIMIT = 2**62
@@ -66,9 +65,7 @@ class Tally(NamedTuple):
 
 
 @hot_kernel
-def train_until(
-    env: Simulator, learner: Learner, explorer: Explorer, tally: Tally, max_steps: int, limits: Limits
-) -> None:
+def train_until(env: Simulator, actor: Actor, tally: Tally, max_steps: int, limits: Limits) -> None:
     """Train until the tally reaches any of the limits. An episode is cut short at `max_steps`."""
     while tally.is_within(limits) and not tally.has_diverged():
         until_cut = max_steps - tally.episode_steps[0]
@@ -76,12 +73,11 @@ def train_until(
         steps, updates, rewards, losses = 0, 0, tally.episode_return[0], tally.losses[0]
         state, is_over = env.observe(), False
         while not is_over and steps < step_room and updates < update_room and losses < math.inf:
-            action = index(explorer.choose(learner, state))
+            action = index(actor.act(state))
             reward, terminated, truncated = env.step(action)
             steps, rewards = steps + 1, rewards + reward
             step = Step(state, action, reward, env.observe(), terminated, truncated or steps >= until_cut)
-            update = learner.learn(step, explorer)
-            explorer.notice(step)
+            update = actor.learn(step)
             if update is not None:
                 updates, losses = updates + 1, losses + loss_of(update)
             state, is_over = step.next, step.terminated or step.truncated
@@ -91,15 +87,24 @@ def train_until(
             env.reset()
 
 
+@inline
+def _policy_action(learner: Any, observation: Observation, rng: np.random.Generator | None) -> int:
+    if rng is None:
+        return best_action(learner.values(observation), observation.allowed)
+    return sampled_action(learner.probabilities(observation), rng)
+
+
 @hot_kernel
-def play_greedily(
-    env: Simulator, learner: Learner, gamma: float, max_steps: int
+def play_episode(
+    env: Simulator, learner: Any, rng: np.random.Generator | None, gamma: float, max_steps: int
 ) -> tuple[float, float, bool, int]:
-    """One episode, from a reset to the next: its discounted return, plain return, success and length."""
+    """One episode, from a reset to the next: its discounted return, plain return, success and length.
+
+    With a generator the policy is sampled, and without one it is greedy.
+    """
     discounted, total, discount, steps, is_over = 0.0, 0.0, 1.0, 0, False
     while steps < max_steps and not is_over:
-        state = env.observe()
-        reward, terminated, truncated = env.step(best_action(learner.values(state), state.allowed))
+        reward, terminated, truncated = env.step(_policy_action(learner, env.observe(), rng))
         discounted, total, discount = discounted + discount * reward, total + reward, discount * gamma
         steps, is_over = steps + 1, terminated or truncated
     succeeded = env.succeeded()
@@ -108,12 +113,20 @@ def play_greedily(
 
 
 @hot_kernel
-def read_values(learner: Learner, rows: Ints, observations: Floats, out: Floats) -> None:
+def read_values(learner: Any, rows: Ints, observations: Floats, out: Floats) -> None:
     """Fill in the learner's action values at each observation."""
     for at in range(len(rows)):
         values = learner.values(Observation(rows[at], observations[at], None))
         for action in range(out.shape[1]):
             out[at, action] = values[action]
+
+
+@hot_kernel
+def read_probabilities(learner: Any, rows: Ints, observations: Floats, allowed: Bools, out: Floats) -> None:
+    for at in range(len(rows)):
+        probabilities = learner.probabilities(Observation(rows[at], observations[at], allowed[at]))
+        for action in range(out.shape[1]):
+            out[at, action] = probabilities[action]
 
 
 @hot_kernel

@@ -1,4 +1,4 @@
-"""Measuring the greedy policy for a run's curves. Training is the same with it as without."""
+"""Measuring the policy for a run's curves. Training is the same with it as without."""
 
 import contextlib
 import functools
@@ -12,10 +12,9 @@ from valuelab.envs.truth import Truth
 from valuelab.errors import ValuelabError
 from valuelab.mdp.grade import greedy
 from valuelab.state import Arrays
-from valuelab.training.loop import play_greedily
-from valuelab.training.own_q_function import new_q_function
-from valuelab.training.q_function import QFunction
+from valuelab.training.policy import LearnedPolicy
 from valuelab.training.seeding import Generators
+from valuelab.training.users_policy import new_policy
 
 _GROWTH = 4 / 3  # From one moment to the next, until that is more than the widest spacing.
 _WIDEST_SPACING = 1 / 20  # Of the budget.
@@ -37,11 +36,11 @@ def moments(first: int, budget: int, most: int) -> tuple[int, ...]:
 class ModelMeter:
     """Reads the policy's gap and return from a model, many times in a run, with the least work each time."""
 
-    def __init__(self, q_function: QFunction, truth: Truth) -> None:
-        self._q_function, self._truth = q_function, truth
-        self._grader = truth.grader(q_function.agent.gamma)
+    def __init__(self, policy: LearnedPolicy, truth: Truth) -> None:
+        self._policy, self._truth = policy, truth
+        self._grader = truth.grader(policy.agent.gamma)
         # A spare row is handed out on first sight, so it has to be looked up each time.
-        self._rows = None if len(q_function.indexer.spare_keys) else q_function.rows(truth.observations)
+        self._rows = None if len(policy.indexer.spare_keys) else policy.rows(truth.observations)
         self._allows_all = bool(truth.model.allowed.all())
         # Where a policy has one route, the very same discounted value means the same rewards along it.
         has_one_route = truth.model.is_deterministic and np.count_nonzero(truth.model.start) == 1
@@ -49,29 +48,32 @@ class ModelMeter:
         self._last_choices, self._gap, self._return = b"", math.nan, math.nan
 
     def read(self) -> tuple[float, float]:
-        """Without a mask, one choice for each observation shows whether the policy has changed."""
-        truth, values = self._truth, self._q_function.values(self._truth.observations, self._rows)
+        """The gap and the return. Those of a greedy policy are worked out again only if it has changed."""
+        if not self._policy.agent.has_values:
+            grade = self._grader.grade(self._policy.on_model(self._truth))
+            return math.nan if grade.gap is None else grade.gap, float(grade.mean_return or 0)
+        truth, values = self._truth, self._policy.values(self._truth.observations, self._rows)
         choices = (
             values.argmax(axis=1) if self._allows_all else greedy(values[truth.seen], truth.model.allowed)
         )
         if choices.tobytes() != self._last_choices:
-            policy = choices[truth.seen] if self._allows_all else choices
-            gap = self._grader.gap(policy)
+            actions = choices[truth.seen] if self._allows_all else choices
+            gap = self._grader.gap(actions)
             if gap != self._gap or not self._gap_shows_change:
-                self._return = self._grader.mean_return(policy)
+                self._return = self._grader.mean_return(actions)
             self._last_choices, self._gap = choices.tobytes(), gap
         return self._gap, self._return
 
 
 class Snapshots:
-    """Copies of the values, for a run with neither a model nor trials.
+    """Copies of the values, for a run with neither a model nor evaluation episodes.
 
     They are played only once the run is graded. Until then a second environment could disturb the
     first, with which it may share generators, a window or the user's one instance.
     """
 
-    def __init__(self, q_function: QFunction) -> None:
-        self._q_function = q_function
+    def __init__(self, policy: LearnedPolicy) -> None:
+        self._policy = policy
         self._taken: dict[int, Arrays] = {}  # By the point's place in the curves.
         self._every = 1
 
@@ -79,7 +81,7 @@ class Snapshots:
         """Those of a large table are fewer and further apart."""
         if place % self._every:
             return
-        self._taken[place] = learned = self._q_function.learned()
+        self._taken[place] = learned = self._policy.learned()
         if len(self._taken) * sum(array.nbytes for array in learned.values()) > _SNAPSHOT_BYTES:
             self._every *= 2
             self._taken = {at: one for at, one in self._taken.items() if at % self._every == 0}
@@ -88,12 +90,11 @@ class Snapshots:
         """Places and mean returns. Where episodes are long, some snapshots give their steps to the others."""
         if not self._taken:
             return
-        rngs, agent, max_steps = Generators.of(seed), self._q_function.agent, task.spaces.max_steps
+        rngs, agent, max_steps = Generators.of(seed), self._policy.agent, task.spaces.max_steps
         with contextlib.suppress(Halted, ValuelabError):  # A curve is not worth a run that is graded already.
-            player = new_q_function(agent, task.spaces, rngs.learner)
-            env = task.simulator(rngs.curves, player.indexer, needs_numbers=not agent.tabular)
-            arguments = env, player.learner, agent.gamma, max_steps
-            play, allowance = player.bind(play_greedily, *arguments), 0.0
+            player = new_policy(agent, task.spaces, rngs.learner)
+            env = player.simulator(task, rngs.curves)
+            play, allowance = player.playing(rngs.curves, env), 0.0
             for place, learned in self._taken.items():
                 allowance += training_steps * _EVALUATION_SHARE / len(self._taken)
                 if allowance < 1:
@@ -102,7 +103,7 @@ class Snapshots:
                 env.reset()
                 returns = list[float]()
                 while allowance >= 1 and len(returns) < _MOST_EPISODES:
-                    _, total, _, steps = play(*arguments)
+                    _, total, _, steps = play(env, agent.gamma, max_steps)
                     returns.append(total)
                     allowance -= steps
                 yield place, float(np.mean(returns))

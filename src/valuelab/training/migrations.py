@@ -20,7 +20,10 @@ FORMAT = 2
 # A format-1 checkpoint's arrays and generators, or whole parts, that have other names today.
 RENAMED_ARRAYS: dict[str, str] = {"learner.visits": "learner.visits.counts"}
 NEW_SETTINGS: dict[str, tuple[str, ...]] = {}  # By agent: those that format 1 did not have.
-DROPPED_SETTINGS: dict[str, tuple[str, ...]] = {}  # By agent: those that only format 1 had.
+_EPSILON = "epsilon_start", "epsilon_end", "epsilon_decay", "epsilon_per", "epsilon_span"
+DROPPED_SETTINGS: dict[str, tuple[str, ...]] = dict.fromkeys(  # By agent: those that only format 1 had.
+    ["value-iteration", "policy-iteration"], ("exploration", *_EPSILON, "temperature", "dither", "trials")
+)
 
 # The fields of its simulators that a format-1 checksum covers: a maze's, and then a model's.
 _CONSTANTS = {
@@ -138,10 +141,14 @@ def upgraded_checkpoint(arrays: Arrays, numbers: Saved, wanted: State) -> tuple[
     types |= {name: {"value": value} for name, value in numbers["own"]["plain"].items()}
     parts = _renamed(arrays, RENAMED_ARRAYS, unless=wanted.arrays)
     arrays = {name: array for name, array in parts.items() if name in wanted.arrays}
+    if not len(wanted.arrays["indexer.spare_keys"]):  # Format 1 kept rows for agents that use none.
+        arrays |= prefixed("indexer.", within("indexer.", wanted.arrays))
+    evaluation = {"kept_step": None, "latest_return": math.nan, **numbers["keeper"]}
+    evaluation |= {"steps": evaluation["trial_steps"], "next_step": evaluation["next_trial"]}
     generators = _renamed(numbers["generators"], RENAMED_ARRAYS, unless=wanted.notes)
     return arrays | prefixed("learner.", own) | kept, {
         "notes": generators | prefixed("learner.", types),
-        "evaluation": {"kept_step": None, "latest_return": math.nan, **numbers["keeper"]},
+        "evaluation": evaluation,
         "points": [[*point, math.nan] for point in numbers["points"]],
         "seconds": numbers["seconds"],
         "statistics": {},

@@ -13,17 +13,18 @@ import numpy as np
 from valuelab.agents.base import Agent
 from valuelab.arrays import Bools, Floats, Ints
 from valuelab.envs.env_state import EnvState
+from valuelab.envs.indexer import Indexer
 from valuelab.envs.spaces import Spaces
 from valuelab.envs.task import Task
 from valuelab.errors import ValuelabError
-from valuelab.mdp.grade import Grade, greedy
+from valuelab.grading.policy import drawn
+from valuelab.mdp.grade import Grade
 from valuelab.mdp.verdict import verdict
 from valuelab.state import Arrays
-from valuelab.training import grading
 from valuelab.training.curves import Curves
-from valuelab.training.own_q_function import new_q_function
-from valuelab.training.q_function import TRIES, QFunction
+from valuelab.training.policy import TRIES, LearnedPolicy
 from valuelab.training.seeding import Generators
+from valuelab.training.users_policy import new_policy
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -96,43 +97,57 @@ class Run:
         return self.task.make_env()
 
     @functools.cached_property
-    def q_function(self) -> QFunction:
+    def policy(self) -> LearnedPolicy:
         """Built from the run's own seed, so that a network gets back whatever it drew and did not save."""
-        q_function = new_q_function(self.agent, self.spaces, Generators.of(self.seed).learner)
-        q_function.restore(self.learned)
-        return q_function
+        policy = new_policy(self.agent, self.spaces, Generators.of(self.seed).learner, TRIES in self.learned)
+        policy.restore(self.learned)
+        return policy
+
+    @property
+    def q_function(self) -> LearnedPolicy:
+        return self.policy
 
     @property
     def q_table(self) -> Floats:
         """The action values of every observation, indexed by its numbers and then by action."""
-        indexer = self.q_function.indexer
+        indexer = Indexer.of(self.spaces, self.agent.bins)
         if not indexer.spelt_rows or len(indexer.digits) < self.spaces.width:
             raise ValuelabError("There are too many observations for one table. Use run.values(observation).")
         digits = np.indices(indexer.digits.tolist()).reshape(self.spaces.width, -1).T
         centres = self.spaces.low + (digits + 0.5 * ~self.spaces.counted) / indexer.scale
-        return self.q_function.values(np.ascontiguousarray(centres)).reshape(
-            *indexer.digits, self.spaces.actions
-        )
+        return self.policy.values(np.ascontiguousarray(centres)).reshape(*indexer.digits, self.spaces.actions)
 
     def values(self, observation: Any) -> Floats:
         """The learned value of each action."""
         numbers = self.spaces.checked(observation)
-        return self.q_function.values(np.array([numbers]))[0]
+        return self.policy.values(np.array([numbers]))[0]
 
     def allowed(self, observation: Any) -> Bools:
         """The action mask that comes with this observation. It is an error if that cannot be known."""
         return self.env_state.masks.allowed(self.spaces.checked(observation), self.spaces.actions)
 
+    def probabilities(self, observation: Any, action_mask: Any = None) -> Floats:
+        """The probability that `act` takes each action."""
+        choice = self._choice(observation, action_mask)
+        return np.asarray(choice if choice.ndim else np.arange(self.spaces.actions) == choice, float)
+
     def act(self, observation: Any, action_mask: Any = None) -> int:
-        """The greedy action among those allowed, the lowest on ties."""
+        """The policy's action, among those allowed. With action values it is greedy, the lowest on ties."""
+        return self.spaces.first_action + drawn(self._choice(observation, action_mask), self._rng)
+
+    def _choice(self, observation: Any, action_mask: Any) -> Any:
         allowed = self.allowed(observation) if action_mask is None else np.array(action_mask, bool)
         if allowed.shape != (self.spaces.actions,) or not allowed.any():
             raise ValuelabError(f"An action mask has {self.spaces.actions} entries, at least one of them 1.")
-        return self.spaces.first_action + int(greedy(self.values(observation)[None], allowed[None])[0])
+        return self.policy.decide(self.spaces.checked(observation)[None], allowed[None])[0]
 
-    def tries_at(self, observations: Floats) -> Ints:
-        """[observation, action]: how often training took that action there."""
-        return self.learned[TRIES][self.q_function.rows(observations)]
+    @functools.cached_property
+    def _rng(self) -> np.random.Generator:
+        return Generators.of(self.seed).actor
+
+    def tries_at(self, observations: Floats) -> Ints | None:
+        """[observation, action]: how often training took that action there, if that was counted."""
+        return self.learned[TRIES][self.policy.rows(observations)] if TRIES in self.learned else None
 
     def summary(self) -> dict[str, Any]:
         """The run's entry in a command's JSON."""
@@ -157,20 +172,21 @@ class Run:
         return export(self, format, out)
 
     def policy_map(self) -> "PolicyMap":
-        """The route and each cell's arrow, values and marks."""
+        """The route and each cell's arrow, values and marks. An arrow is the likeliest action."""
         from valuelab.mdp.policy_map import map_policy
 
         truth = self.task.sketch
         if truth is None or truth.grid is None:
             raise ValuelabError(f"{self.task.name} has no grid with a model to draw on. Use plot_curves().")
-        values = grading.state_values(self.q_function, truth)
+        choices = self.policy.on_model(truth)
+        actions = choices.astype(int) if choices.ndim == 1 else choices.argmax(axis=1)
+        values = self.policy.values(truth.observations)[truth.seen] if self.agent.has_values else None
         has_optimum = self.task.truth and not truth.is_estimate and self.grade.optimal_return is not None
         solution = truth.grader(self.agent.gamma).solution if has_optimum else None
-        visited = (self.tries_at(truth.observations).sum(axis=1) > 0)[truth.seen]
+        tries = self.tries_at(truth.observations)
+        visited = None if tries is None else (tries.sum(axis=1) > 0)[truth.seen]
         optimal = solution.action_values if solution else None
-        return map_policy(
-            truth.model, truth.grid, greedy(values, truth.model.allowed), optimal, values, visited
-        )
+        return map_policy(truth.model, truth.grid, actions, optimal, values, visited)
 
     # Matplotlib loads only when a picture is asked for.
 

@@ -10,7 +10,7 @@ class Generators(NamedTuple):
 
     env: np.random.Generator
     learner: np.random.Generator
-    explorer: np.random.Generator
+    actor: np.random.Generator
     grading: np.random.Generator
     curves: np.random.Generator
 

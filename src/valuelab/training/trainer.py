@@ -11,20 +11,21 @@ import numpy as np
 
 from valuelab import jit
 from valuelab.agents.base import Agent
-from valuelab.agents.exploration import Explorer
-from valuelab.envs.steps import Simulator, Step
+from valuelab.arrays import Ints
+from valuelab.envs.steps import Observation, Simulator, Step
 from valuelab.envs.task import Task
 from valuelab.errors import ValuelabError
+from valuelab.grading import grade as grading
 from valuelab.mdp.grade import Grade
-from valuelab.training import grading, meter
+from valuelab.training import meter
 from valuelab.training.curves import Curves, Point
+from valuelab.training.evaluation import Evaluator
 from valuelab.training.loop import NO_LIMIT, Limits, Tally, train_until
-from valuelab.training.own_q_function import new_q_function
-from valuelab.training.planning import Plan
-from valuelab.training.q_function import TRIES
+from valuelab.training.planning import planning
+from valuelab.training.policy import TRIES
 from valuelab.training.run import Outcome, Run, Status
 from valuelab.training.seeding import Generators
-from valuelab.training.trials import Trials
+from valuelab.training.users_policy import new_policy
 
 _CHUNK_SECONDS = 0.05
 MOMENTS = 80
@@ -37,33 +38,40 @@ class Diverged(ValuelabError):
 
 
 class _Watched(NamedTuple):
-    learner: Any
+    actor: Any
     seen: list[tuple[Step, Any]]
 
-    def values(self, observation: Any) -> Any:
-        return self.learner.values(observation)
+    def act(self, observation: Observation) -> Any:
+        return self.actor.act(observation)
 
-    def learn(self, step: Step, explorer: Explorer) -> Any:
-        self.seen.append((step, self.learner.learn(step, explorer)))
+    def learn(self, step: Step) -> Any:
+        self.seen.append((step, self.actor.learn(step)))
         return self.seen[-1][1]
 
 
 class Setup:
     """All that the loop works on, made from a task, an agent and a seed."""
 
-    def __init__(self, task: Task, agent: Agent, seed: int) -> None:
+    def __init__(self, task: Task, agent: Agent, seed: int, count_tries: bool = False) -> None:
+        """With `count_tries`, an explorer counts its tries even if the agent has no use for them."""
         self.task, self.seed = task.for_seed(seed).observed(agent.observe, agent.tabular), seed
-        spaces = self.task.spaces
-        self.rngs = Generators.of(seed)
-        self.q_function = new_q_function(agent, spaces, self.rngs.learner)
-        self.agent = self.q_function.agent
-        self.env = self.task.simulator(
-            self.rngs.env, self.q_function.indexer, needs_numbers=not agent.tabular
+        self.rngs, self.tally = Generators.of(seed), Tally.zero()
+        self.policy = policy = new_policy(agent, self.task.spaces, self.rngs.learner, needs_rows=count_tries)
+        self.agent, self.env = policy.agent, policy.simulator(self.task, self.rngs.env)
+        self.actor = self.agent.actor(
+            policy.learner, policy.indexer.rows, policy.spaces.actions, self.rngs.actor
         )
-        self.explorer = Explorer.of(
-            self.agent, self.q_function.indexer.rows, spaces.actions, self.rngs.explorer
-        )
-        self.tally = Tally.zero()
+        self.explorer: Any = getattr(self.actor, "explorer", None)
+        self.q_function = policy
+
+    @property
+    def tries(self) -> Ints | None:
+        """[row, action]: how often training has taken that action there, if that is counted."""
+        return self.explorer.tries if self.explorer else None
+
+    @property
+    def epsilon(self) -> float:
+        return float(self.explorer.schedule.epsilon[0]) if self.explorer else math.nan
 
     @property
     def max_steps(self) -> int:
@@ -71,7 +79,9 @@ class Setup:
 
     def parts(self, env: Simulator) -> tuple[Any, ...]:
         """The arguments of `train_until`, less its limits."""
-        return env, self.q_function.learner, self.explorer, self.tally, self.max_steps
+        if self.actor is None:
+            raise ValuelabError(f"{self.agent.name} plans, and takes no steps. Name an agent that learns.")
+        return env, self.actor, self.tally, self.max_steps
 
     def check_health(self) -> None:
         if self.tally.has_diverged():
@@ -79,7 +89,7 @@ class Setup:
                 f"{self.agent.name} diverged at step {self.tally.steps[0]:,}: its values are not finite. "
                 + self.agent.divergence_advice()
             )
-        indexer = self.q_function.indexer
+        indexer = self.policy.indexer
         if self.agent.tabular and self.task.spaces.estimated_bounds and indexer.is_full():
             raise ValuelabError(
                 f"The environment has shown {indexer.spare_used[0]:,} different observations, "
@@ -90,24 +100,28 @@ class Setup:
 class Trainer(Setup):
     step_cap = NO_LIMIT  # The most training steps in a chunk. It may be changed at any pause.
 
-    def __init__(self, task: Task, agent: Agent, seed: int, moments: int = MOMENTS) -> None:
+    def __init__(
+        self, task: Task, agent: Agent, seed: int, moments: int = MOMENTS, count_tries: bool = False
+    ) -> None:
         """Everything is compiled or loaded here, so that the chunks are all training.
 
         The curves get a point at up to so many `moments`, which change nothing that is learned.
         """
-        super().__init__(task, agent, seed)
+        super().__init__(task, agent, seed, count_tries)
         self._moments = meter.moments(_FIRST_STEP if self.agent.steps else 1, self.budget, moments)
         self.seconds = 0.0
         self.points: list[Point] = []
-        self._plan = Plan.of(self.q_function, self.task)
-        self._meter, self._snapshots = self._new_meter(), meter.Snapshots(self.q_function)
+        self._plan = planning(self.policy, self.task)
+        self._meter, self._snapshots = self._new_meter(), meter.Snapshots(self.policy)
         self.gap = self.exact_gap()  # At the last moment that it was measured.
 
-        self._parts = self.parts(self.env)
-        self._train_until = self.q_function.bind(train_until, *self._parts, Limits())
+        if not self._plan:
+            self._train_until = self.policy.bind(train_until, *self.parts(self.env), Limits())
         self._chunk_steps = self._chunk_updates = 1
         may_stop = not (agent.steps or agent.episodes)  # A budget that the user gave is spent in full.
-        self.trials = Trials(self.q_function, self.env, self.tally, self.max_steps, may_stop)
+        self.evaluation = Evaluator(
+            self.policy, self.env, self.rngs.env, self.tally, self.max_steps, may_stop
+        )
 
     @property
     def budget(self) -> int:
@@ -125,34 +139,36 @@ class Trainer(Setup):
     def chunks(self, seconds: float = _CHUNK_SECONDS) -> Iterator[None]:
         """Train, pausing about every so many seconds. The result never depends on where the pauses fall."""
         if self._plan:
-            self.seconds = self._plan.make(self.explorer.tries)
+            self.seconds = self._plan()
         elif self.tally.steps[0] == 0:
             self.env.reset()
-        if self.trials.is_settled:
+        if self.evaluation.state.is_settled:
             return
-        while self.trials.is_due() or (self.spent < self.budget and not self.trials.is_satisfied):
+        while self.evaluation.is_due() or (
+            self.spent < self.budget and not self.evaluation.state.is_satisfied
+        ):
             yield
             moment = self._next_moment()
             self._advance(moment, seconds)
             if moment <= self.spent and moment < self.budget:
                 self._add_point(is_last=False)
         self._add_point(is_last=True)
-        self.trials.settle()
-        if self.trials.kept_step is not None:
+        self.evaluation.settle()
+        if self.evaluation.state.kept_step is not None:
             self.gap = self.exact_gap()
 
     def finish(self, status: Status = "finished", problem: str | None = None) -> Run:
         """The run as it stands, with its best values. A stopped one is graded only if that is quick."""
         task = self.task.as_left_by(self.env)
-        tally, best, kept_step = self.tally, self.trials.kept, self.trials.kept_step
+        tally, best, kept_step = self.tally, self.evaluation.kept, self.evaluation.state.kept_step
         is_quick = task.truth is not None and task.truth.model.exact and self._model_interval() == 1
         is_graded = status == "finished" or (status == "interrupted" and is_quick)
-        with self.q_function.restored(best) if best else contextlib.nullcontext():
+        with self.policy.restored(best) if best else contextlib.nullcontext():
             if is_graded:
-                grade = grading.grade(self.q_function, task, self.rngs.grading)
+                grade = grading.grade(task, self.policy, self.agent.gamma, self.rngs.grading)
             else:
                 grade = Grade(note="The run did not finish, so it was not graded.")
-            learned = self.q_function.learned() | {TRIES: self.explorer.tries.copy()}
+            learned = self.policy.learned() | ({} if self.tries is None else {TRIES: self.tries.copy()})
         counts = int(tally.steps[0]), int(tally.episodes[0]), int(tally.successes[0])
         outcome = Outcome(self.seed, status, problem, *counts, self.seconds, kept_step)
         curves = self._graded_curves(task, grade) if is_graded else self.curves()
@@ -161,8 +177,7 @@ class Trainer(Setup):
     def change_env(self, task: Task, env: Simulator) -> None:
         """At a pause, carry on in another task. Its observations and simulator's type must be the same."""
         self.task, self.env = task, env
-        self._parts = self.parts(env)
-        self.trials.change_env(env, self.max_steps)
+        self.evaluation.change_env(env, self.max_steps)
         self._meter = self._new_meter()
 
     @contextlib.contextmanager
@@ -177,7 +192,7 @@ class Trainer(Setup):
     @contextlib.contextmanager
     def watching(self) -> Iterator[list[tuple[Step, Any]]]:
         """Train as plain Python, and list each step with its update. A table gets the same bits that way."""
-        watched = _Watched(self.q_function.learner, [])
+        watched = _Watched(self.actor, [])
         plain_loop = jit.bind(train_until, owner=object)
         with (
             self.using_loop(lambda env, _, *rest: plain_loop(env, watched, *rest)),
@@ -186,7 +201,7 @@ class Trainer(Setup):
             yield watched.seen
 
     def exact_gap(self) -> float:
-        """That of the greedy policy now; NaN where there is no model, or only an estimate."""
+        """That of the policy now; NaN where there is no model, or only an estimate."""
         return self._meter.read()[0] if self._meter else math.nan
 
     def curves(self) -> Curves:
@@ -195,13 +210,13 @@ class Trainer(Setup):
     # Training.
 
     def _advance(self, until: int, seconds: float) -> None:
-        """One episode of a trial, or else a chunk of training that stops short of the next trial."""
+        """One evaluation episode, or else a chunk of training that stops short of the next."""
         start = time.perf_counter()
-        if self.trials.is_due():
-            self.trials.play_episode()
+        if self.evaluation.is_due():
+            self.evaluation.play_episode()
         else:
             limits = Limits(steps=until) if self.agent.steps else Limits(episodes=until)
-            self._train_chunk(Limits(*map(min, limits, self.trials.next_pause())), seconds)
+            self._train_chunk(Limits(*map(min, limits, self.evaluation.next_pause())), seconds)
         self.seconds += time.perf_counter() - start
 
     def _train_chunk(self, limits: Limits, seconds: float) -> None:
@@ -210,7 +225,7 @@ class Trainer(Setup):
         last_step = min(limits.steps, steps + min(self._chunk_steps, self.step_cap))
         chunk = Limits(last_step, limits.episodes, updates + self._chunk_updates)
         start = time.perf_counter()
-        self._train_until(*self._parts, chunk)
+        self._train_until(*self.parts(self.env), chunk)
         elapsed = time.perf_counter() - start
         growth = min(8, seconds / max(elapsed, 1e-9))
         self._chunk_steps = 1 + int((self.tally.steps.item() - steps) * growth)
@@ -225,7 +240,7 @@ class Trainer(Setup):
     def _new_meter(self) -> meter.ModelMeter | None:
         """A gap on a model that was counted from samples would be fitted to their noise."""
         truth = self.task.truth
-        return meter.ModelMeter(self.q_function, truth) if truth and not truth.is_estimate else None
+        return meter.ModelMeter(self.policy, truth) if truth and not truth.is_estimate else None
 
     def _model_interval(self) -> int:
         """How many points apart the model is read."""
@@ -237,13 +252,15 @@ class Trainer(Setup):
             if is_last or len(self.points) % self._model_interval() == 0:
                 gap, greedy_return = self._meter.read()
                 self.gap = gap
-        elif self.agent.trials:
-            greedy_return = self.trials.take_return()
+        elif self.agent.evaluation_episodes:
+            greedy_return = self.evaluation.take_return()
         elif not is_last:  # The grade gives that one.
             self._snapshots.take(len(self.points))
-        tally, epsilon = self.tally, self.explorer.schedule.epsilon[0]
+        tally = self.tally
         totals = tally.steps, tally.episodes, tally.returns, tally.updates, tally.losses
-        self.points.append(Point._make([*(total.item() for total in totals), gap, epsilon, greedy_return]))
+        self.points.append(
+            Point._make([*(total.item() for total in totals), gap, self.epsilon, greedy_return])
+        )
 
     def _graded_curves(self, task: Task, grade: Grade) -> Curves:
         """The curves, with the returns that had to wait for the grade, and none from a model that failed."""
@@ -253,6 +270,10 @@ class Trainer(Setup):
         curves = Curves.through(points)
         if self._meter and grade.optimal_return is None:
             curves.gap[:] = curves.greedy_return[:] = math.nan
-        if self.trials.is_settled and self.trials.kept_step is None and grade.mean_return is not None:
+        if (
+            self.evaluation.state.is_settled
+            and self.evaluation.state.kept_step is None
+            and grade.mean_return is not None
+        ):
             curves.greedy_return[-1:] = grade.mean_return
         return curves

@@ -1,4 +1,4 @@
-"""Noticing that the policy which did best in a run's trials is one that had learned nothing."""
+"""Noticing that the policy which did best in a run's evaluations is one that had learned nothing."""
 
 from collections.abc import Sequence
 
@@ -12,7 +12,7 @@ _UNTRAINED, _NO_BETTER = "dates from before the first update", "is no better tha
 
 def learned_nothing(label: str, runs: Sequence[Run]) -> str | None:
     """A sentence on one agent's seeds, if it is true of any."""
-    reasons = [reason for run in runs if run.agent.trials and (reason := _why(run))]
+    reasons = [reason for run in runs if run.agent.evaluation_episodes and (reason := _why(run))]
     if not reasons:
         return None
     why = " or ".join(sorted(set(reasons)))

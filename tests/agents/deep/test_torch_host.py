@@ -35,12 +35,12 @@ def test_it_learns_step_for_step_what_the_built_in_network_learns(device):
         "target_every": 20,
     }
     built_in = Trainer(open_task(MAZE), quick(None, hidden=(8,), **options), 0)
-    first, module = built_in.q_function.learned(), perceptron((8,), 5)
+    first, module = built_in.policy.learned(), perceptron((8,), 5)
     weights = {"0.weight": np.hstack([first["0.weight"], first["0.one_hot"]]), "0.bias": first["0.bias"]}
     weights |= {"3.weight": first["1.weight"], "3.bias": first["1.bias"]}
     module.load_state_dict({name: torch.tensor(array) for name, array in weights.items()})
     hosted = Trainer(open_task(MAZE), quick(module, device=device, **options), 0)
-    draws = [trainer.q_function.learner.sampler.rng.bit_generator for trainer in (built_in, hosted)]
+    draws = [trainer.policy.learner.sampler.rng.bit_generator for trainer in (built_in, hosted)]
     draws[1].state = draws[0].state
 
     list(built_in.chunks()), list(hosted.chunks())

@@ -233,9 +233,9 @@ def test_neither_grading_nor_acting_teaches(cls):
     run, unmodelled = (vl.train(task(maze, "full"), cls) for task in (MazeTask, Unmodelled))
     assert run.grade.exact != unmodelled.grade.exact
     np.testing.assert_equal(run.learned, unmodelled.learned)
-    before = run.q_function.learned()
+    before = run.policy.learned()
     np.testing.assert_array_equal(run.values([1, 1, 0]), run.values([1, 1, 0]))
-    np.testing.assert_equal(run.q_function.learned(), before)
+    np.testing.assert_equal(run.policy.learned(), before)
 
 
 def test_a_question_copies_only_what_it_reads():
@@ -266,3 +266,28 @@ def test_a_subclass_may_change_the_settings_of_one_of_ours():
     np.testing.assert_array_equal(
         vl.train(MAZE, Brief).q_table, vl.train(MAZE, "q-learning", steps=400).q_table
     )
+
+
+class SarsaFromQLearning(vl.QLearning):
+    def setup(self, spaces, rows, rng):
+        super().setup(spaces, rows, rng)
+        self.calls = np.zeros(1, int)
+
+    def learn(self, step, explorer):
+        self.calls[0] += 1
+        future = 0.0 if step.terminated else self.values(step.next)[explorer.next_action(self, step)]
+        return self.table.move_towards(step.state.row, step.action, step.reward + self.gamma * future)
+
+
+@vl.compiled
+class CompiledSarsaFromQLearning(SarsaFromQLearning):
+    pass
+
+
+@pytest.mark.parametrize("cls", [SarsaFromQLearning, CompiledSarsaFromQLearning])
+def test_a_subclass_may_change_the_rule_of_one_of_ours(cls, sarsa, tmp_path):
+    vl.train(MAZE, cls, steps=400, learning_rate=0.5, epsilon_start=1, out=tmp_path, plots=False)
+    loaded = vl.load(tmp_path, agent=cls)
+    np.testing.assert_array_equal(loaded.q_table, sarsa.q_table)
+    np.testing.assert_array_equal(loaded.curves.loss, sarsa.curves.loss)
+    assert loaded.policy.own.calls[0] == 400

@@ -6,7 +6,7 @@ from typing import Any, ClassVar, Literal, Self
 
 import numpy as np
 
-from valuelab.agents.base import MAX_BUDGET, Agent
+from valuelab.agents.base import MAX_BUDGET
 from valuelab.agents.deep.ceiling import Ceiling
 from valuelab.agents.deep.defaults import defaults_for
 from valuelab.agents.deep.encoder import Encoder, Encoding
@@ -15,6 +15,7 @@ from valuelab.agents.deep.replay import Replay
 from valuelab.agents.deep.reward_scale import RewardScale
 from valuelab.agents.deep.samplers import Prioritised, Uniform
 from valuelab.agents.deep.update import Batch, DeepQLearner, Network, Progress, Recipe
+from valuelab.agents.value_based import ValueAgent
 from valuelab.envs.spaces import Spaces
 from valuelab.errors import ValuelabError
 from valuelab.settings import setting
@@ -24,7 +25,7 @@ MAX_BYTES = 4 * 2**30  # For each of the replay, the weights and a batch.
 _FALL_SPAN = 0.8  # The share of the budget over which the learning rate falls; trials take much of the rest.
 
 
-class DQN(Agent):
+class DQN(ValueAgent):
     """Q-learning with a neural network, trained on replayed steps against a trailing copy of itself."""
 
     name = "dqn"

@@ -11,39 +11,57 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from valuelab.agents.exploration import Explorer, Schedule
-from valuelab.agents.update import Update, loss_of
-from valuelab.arrays import Floats, Ints
+from valuelab.agents.greedy import is_allowed
+from valuelab.agents.update import Update
+from valuelab.arrays import Floats
 from valuelab.envs.crash import is_plumbing, users_traceback
 from valuelab.envs.steps import Observation, Step
 from valuelab.errors import ValuelabError
-from valuelab.jit import compiled, inline
+from valuelab.jit import compiled, compiles_to
 
 
-class _BadValues(Exception):
-    """Compiled code can raise only a constant message."""
+class _Broken(Exception):
+    """A method returned the wrong thing. Compiled code can raise only a constant message."""
 
 
-@inline
-def _checked(values: Floats, actions: int) -> Floats:
-    if len(values) != actions:
-        raise _BadValues
-    for value in values:
-        if value != value:
-            raise FloatingPointError("values() returned NaN")
-    return values
+_VALUES = "values() must return {actions} numbers, one for each action."
+_PROBABILITIES = "probabilities() must return {actions} numbers that sum to 1, with 0 for a masked action."
+_ACTION = "act() must return an allowed action, a whole number from 0 to below {actions}."
+
+
+@compiles_to(lambda answer: answer, inlined=True)
+def _as_array(answer: Any) -> Floats:
+    """An empty one, for anything but a run of numbers."""
+    array = np.asarray(answer)
+    return array if array.ndim == 1 and array.dtype.kind in "biuf" else np.zeros(0)
+
+
+@compiles_to(lambda update, step, seen: update, inlined=True)
+def _learned(update: Any, step: Step, seen: list[Observation]) -> Any:
+    if not (update is None or isinstance(update, numbers.Real | Update)):
+        raise TypeError(f"learn() must return its loss as one number, or nothing, not {update!r}")
+    seen[:] = [step.state]
+    return update
 
 
 @compiled
-class CompiledGuard(NamedTuple):
+class ValueGuard(NamedTuple):
     learner: Any
     actions: int
+    seen: Any  # For a learner in plain Python, a list of the latest observation that it learned from.
 
     def values(self, observation: Observation) -> Floats:
-        return _checked(self.learner.values(observation), self.actions)
+        values = _as_array(self.learner.values(observation))
+        if len(values) != self.actions:
+            raise _Broken(_VALUES)
+        for value in values:
+            if value != value:
+                raise FloatingPointError("values() returned NaN")
+        return values
 
-    def learn(self, step: Step, explorer: Explorer) -> float | None:
-        loss = self.learner.learn(step, GuardedExplorer(explorer, explorer.tries, explorer.schedule))
-        return None if loss is None else loss_of(loss)
+    def learn(self, step: Step, explorer: Explorer) -> Any:
+        guarded = GuardedExplorer(explorer, explorer.tries, explorer.schedule)
+        return _learned(self.learner.learn(step, guarded), step, self.seen)
 
 
 @compiled
@@ -51,33 +69,41 @@ class GuardedExplorer(NamedTuple):
     """The explorer as a user's learner gets it: the values that it asks for are checked too."""
 
     explorer: Explorer
-    tries: Ints
+    tries: Any
     schedule: Schedule
 
     def next_action(self, learner: Any, step: Step) -> int:
-        return self.explorer.next_action(CompiledGuard(learner, self.tries.shape[1]), step)
+        return self.explorer.next_action(ValueGuard(learner, self.tries.shape[1], None), step)
 
     def expectation(self, learner: Any, state: Observation) -> float:
-        return self.explorer.expectation(CompiledGuard(learner, self.tries.shape[1]), state)
+        return self.explorer.expectation(ValueGuard(learner, self.tries.shape[1], None), state)
 
 
-class PlainGuard:
-    def __init__(self, learner: Any, actions: int) -> None:
-        self.learner, self.actions = learner, actions
-        self.last_seen: Observation | None = None
+@compiled
+class PolicyGuard(NamedTuple):
+    """The same, for a learner without action values."""
 
-    def values(self, observation: Observation) -> Floats:
-        values = np.asarray(self.learner.values(observation))
-        if values.ndim != 1 or values.dtype.kind not in "biuf":
-            raise _BadValues
-        return _checked(values, self.actions)
+    learner: Any
+    actions: int
+    seen: Any
 
-    def learn(self, step: Step, explorer: Explorer) -> Any:
-        self.last_seen = step.state
-        loss = self.learner.learn(step, GuardedExplorer(explorer, explorer.tries, explorer.schedule))
-        if not (loss is None or isinstance(loss, numbers.Real | Update)):
-            raise TypeError(f"learn() must return its loss as one number, or nothing, not {loss!r}")
-        return loss
+    def probabilities(self, observation: Observation) -> Floats:
+        probabilities, total = _as_array(self.learner.probabilities(observation)), 0.0
+        for action in range(min(len(probabilities), self.actions)):
+            is_possible = is_allowed(observation.allowed, action) and probabilities[action] > 0
+            total += probabilities[action] if is_possible or probabilities[action] == 0 else np.nan
+        if len(probabilities) != self.actions or not abs(total - 1) < 1e-5:
+            raise _Broken(_PROBABILITIES)
+        return probabilities
+
+    def act(self, observation: Observation) -> int:
+        action: int = self.learner.act(observation)
+        if not (0 <= action < self.actions and is_allowed(observation.allowed, action)):
+            raise _Broken(_ACTION)
+        return int(action)
+
+    def learn(self, step: Step) -> Any:
+        return _learned(self.learner.learn(step), step, self.seen)
 
 
 @contextlib.contextmanager
@@ -125,6 +151,6 @@ def uncompilable(name: str, error: Exception) -> ValuelabError:
 
 
 def _blame(name: str, actions: int, error: Exception, advice: str = "") -> ValuelabError:
-    if isinstance(error, _BadValues):
-        return ValuelabError(f"{name}.values() must return {actions} numbers, one for each action.")
+    if isinstance(error, _Broken):
+        return ValuelabError(f"{name}.{str(error).format(actions=actions)}")
     return ValuelabError(f"The agent {name} failed.{advice}\n{users_traceback(error)}")

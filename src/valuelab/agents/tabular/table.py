@@ -5,8 +5,8 @@ from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 
-from valuelab.agents.base import Agent
 from valuelab.agents.update import Update, update_of
+from valuelab.agents.value_based import ValueAgent
 from valuelab.arrays import Floats
 from valuelab.envs.spaces import Spaces
 from valuelab.envs.steps import Observation
@@ -51,7 +51,7 @@ class Table(NamedTuple):
 
 
 @compiled
-class TabularAgent(Agent):
+class TabularAgent(ValueAgent):
     """A table of action values. A subclass adds the rule, `learn`."""
 
     tabular = True

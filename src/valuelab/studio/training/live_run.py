@@ -33,7 +33,7 @@ _FREE_SECONDS = 0.015  # The first moments may take this long in all, so that ev
 class LiveRun:
     def __init__(self, agent: Agent, seed: int, optimum: Optimum) -> None:
         self.agent, self.optimum = agent, optimum
-        self.trainer = Trainer(MazeTask(optimum.maze), agent, seed)
+        self.trainer = Trainer(MazeTask(optimum.maze), agent, seed, count_tries=True)
         self.is_over, self.is_edited = False, False
         self.problem: str | None = None
         self.notice: str | None = None
@@ -53,8 +53,8 @@ class LiveRun:
         live = cls(agent, run.seed, optimum)
         trainer, tally = live.trainer, live.trainer.tally
         trainer.q_function.restore(run.learned)
-        trainer.explorer.tries[...] = run.learned["tries"]
-        if len(run.curves.epsilon):
+        if trainer.explorer and len(run.curves.epsilon):
+            trainer.explorer.tries[...] = run.learned.get("tries", 1)
             trainer.explorer.schedule.epsilon[0] = run.curves.epsilon[-1]
         tally.steps[0], tally.episodes[0], tally.successes[0] = run.steps, run.episodes, run.outcome.successes
         tally.returns[0] = np.nansum(run.curves.mean_return * np.diff(run.curves.episodes, prepend=0))
@@ -174,7 +174,7 @@ class LiveRun:
             self.is_over, self.problem = True, str(error)
 
     def _replace_trainer(self, agent: Agent, optimum: Optimum) -> None:
-        new = Trainer(MazeTask(optimum.maze), agent, self.trainer.seed)
+        new = Trainer(MazeTask(optimum.maze), agent, self.trainer.seed, count_tries=True)
         if not transfer.carry_over(new, optimum.maze, self.trainer, self.optimum.maze):
             self.notice = "Its inputs changed with the size or the badges, so it began learning again."
         self.trainer, self._chunks = new, None
@@ -186,12 +186,12 @@ class LiveRun:
             optimum=self.optimum,
             q_function=trainer.q_function,
             learned=None,
-            tries=trainer.explorer.tries,
+            tries=np.ones_like(trainer.policy.learner.q, int) if trainer.tries is None else trainer.tries,
             steps=self.steps,
             episodes=int(tally.episodes[0]),
             returns=float(tally.returns[0]),
             grade=grade,
-            epsilon=float(trainer.explorer.schedule.epsilon[0]),
+            epsilon=trainer.epsilon if trainer.explorer else 0.0,
             cell=int(env.now[0] if self.steps and not self.opened else env.dynamics.starts[0]),
         )
 

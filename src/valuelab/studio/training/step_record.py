@@ -79,7 +79,7 @@ def record_step(trainer: Trainer, take_step: Callable[[], None]) -> StepRecord |
             )
     else:
         plain_loop = jit.bind(train_until, owner=object)
-        watched = _watched(q_function.learner, record, futures)
+        watched = _watched(trainer.actor, record, futures)
         with (
             trainer.using_loop(lambda env, _learner, *rest: plain_loop(env, watched, *rest)),
             np.errstate(all="ignore"),

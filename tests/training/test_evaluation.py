@@ -6,8 +6,8 @@ import pytest
 
 import valuelab as vl
 from valuelab.envs.resolve import open_task
+from valuelab.training.evaluation import Scores
 from valuelab.training.trainer import Trainer
-from valuelab.training.trials import Record
 
 
 class Fickle:
@@ -76,7 +76,7 @@ def test_trials_are_paid_for_from_the_budget(steps):
         Tightrope.taken = 0
         list(trainer.chunks())
     assert Tightrope.taken == trainer.tally.steps[0] == steps
-    assert trainer.explorer.tries.sum() == steps - trainer.trials.trial_steps
+    assert trainer.explorer.tries.sum() == steps - trainer.evaluation.state.steps
 
 
 def test_a_run_that_cannot_be_beaten_stops_unless_the_budget_was_given():
@@ -117,7 +117,7 @@ def test_an_interrupted_run_holds_the_best_so_far():
 
 
 def test_a_record_has_the_mean_and_variance_of_its_scores():
-    record = Record()
+    record = Scores()
     for score in [1, 2, 6]:
         record = record.plus(steps=10, total=2 * score, score=score)
     assert (record.episodes, record.steps, record.mean_return, record.score, record.variance) == (

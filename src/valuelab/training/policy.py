@@ -1,0 +1,162 @@
+"""A run's policy: a learner, with the indexer that gives each observation its row."""
+
+import contextlib
+import copy
+import functools
+from collections.abc import Callable, Hashable, Iterator
+from typing import Any
+
+import numpy as np
+
+from valuelab import jit, state
+from valuelab.agents.base import Agent
+from valuelab.arrays import Bools, Floats, Ints
+from valuelab.envs.indexer import Indexer
+from valuelab.envs.spaces import Spaces
+from valuelab.envs.steps import Simulator
+from valuelab.envs.task import Task
+from valuelab.envs.truth import Truth
+from valuelab.errors import ValuelabError
+from valuelab.grading.episodes import Episode
+from valuelab.grading.policy import Choices, Policy
+from valuelab.mdp.grade import greedy
+from valuelab.state import Arrays
+from valuelab.training.loop import find_rows, play_episode, read_probabilities, read_values
+
+SPARE_KEYS, TRIES = "spare_keys", "tries"  # What a run keeps beside the learner's own arrays.
+_BOUND: dict[Hashable, Callable[..., Any]] = {}
+
+
+class LearnedPolicy(Policy):
+    """Greedy, if the agent has action values. Otherwise the learner gives each action's probability."""
+
+    def __init__(self, agent: Agent, spaces: Spaces, indexer: Indexer, learner: Any) -> None:
+        self.agent, self.spaces, self.indexer, self.learner = agent, spaces, indexer, learner
+        self._readers: dict[Hashable, Callable[..., None]] = {}
+
+    def decide(self, observations: Floats, allowed: Bools) -> Choices:
+        if self.agent.has_values:
+            return greedy(self.values(observations), allowed)
+        probabilities = self._read(read_probabilities, self.rows(observations), observations, allowed)
+        return np.asarray(probabilities / probabilities.sum(axis=1, keepdims=True))  # They may be float32.
+
+    def on_model(self, truth: Truth) -> Choices:
+        """Values need no mask, so states that look alike can share them."""
+        if self.agent.has_values:
+            return greedy(self.values(truth.observations)[truth.seen], truth.model.allowed)
+        return self.decide(truth.observations[truth.seen], truth.model.allowed)
+
+    def player(self, task: Task, gamma: float, rng: np.random.Generator) -> Callable[[], Episode]:
+        """What it meets for the first time takes no row in the run's own table."""
+        env = self.simulator(task, rng, copy.deepcopy(self.indexer))
+        env.reset()
+        return functools.partial(self.playing(rng, env), env, gamma, task.spaces.max_steps)
+
+    def simulator(self, task: Task, rng: np.random.Generator, indexer: Indexer | None = None) -> Simulator:
+        return task.simulator(rng, indexer or self.indexer, needs_numbers=not self.agent.tabular)
+
+    def playing(
+        self, rng: np.random.Generator, like: Simulator
+    ) -> Callable[[Simulator, float, int], Episode]:
+        """A function of a simulator like this one, γ and a step limit, which plays an episode."""
+        draws = None if self.agent.has_values else rng
+        kernel = self.bind(play_episode, like, self.learner, draws, 0.0, 0)
+
+        def play(env: Simulator, gamma: float, max_steps: int) -> Any:
+            with self._asked() as learner:
+                return kernel(env, learner, draws, gamma, max_steps)
+
+        return play
+
+    def rows(self, observations: Floats) -> Ints:
+        rows = np.empty(len(observations), int)
+        find_rows(self.indexer, observations, rows)
+        return rows
+
+    def values(self, observations: Floats, rows: Ints | None = None) -> Floats:
+        """[observation, action], for observations given as [observation, number], and any known rows."""
+        if not self.agent.has_values:
+            raise ValuelabError(
+                f"{self.agent.name} has no action values. Use run.probabilities(observation)."
+            )
+        return self._read(read_values, self.rows(observations) if rows is None else rows, observations)
+
+    def bind(self, kernel: Callable[..., Any], *arguments: Any) -> Callable[..., Any]:
+        """The form of a kernel that runs this learner.
+
+        Working out Numba's types takes as long as a short run, so it is done once for each layout.
+        """
+        key = kernel, _layout(arguments)
+        if key not in _BOUND:
+            _BOUND[key] = jit.bind(kernel, *arguments, owner=type(self.learner))
+        return _BOUND[key]
+
+    def _read(self, kernel: Callable[..., None], rows: Ints, *arrays: Any) -> Floats:
+        arrays = tuple(
+            np.require(array, requirements=["C", "W"]) for array in arrays
+        )  # As the kernel was bound.
+        out = np.empty((len(rows), self.spaces.actions))
+        if kernel not in self._readers:
+            self._readers[kernel] = self.bind(kernel, self.learner, rows, *arrays, out)
+        with self._asked() as learner:
+            self._readers[kernel](learner, rows, *arrays, out)
+        return out
+
+    def _asked(self) -> contextlib.AbstractContextManager[Any]:
+        """The learner, for questions that must not change it."""
+        return contextlib.nullcontext(self.learner)
+
+    # What was learned, as arrays.
+
+    def learned(self) -> Arrays:
+        """A copy of what has been learned."""
+        spare = {SPARE_KEYS: self.indexer.spare_keys} if self.indexer.spare_used[0] else {}
+        return state.copied(self._arrays() | spare)
+
+    def restore(self, learned: Arrays) -> None:
+        """Raises a ValuelabError unless the arrays fit."""
+        self._fill(_of_learner(learned))
+        if (keys := self._spare_keys(learned)) is not None:
+            self.indexer.spare_keys[:], self.indexer.spare_used[0] = keys, np.count_nonzero(keys)
+
+    def check(self, learned: Arrays) -> None:
+        """Raise what `restore` would, and change nothing."""
+        self._spare_keys(learned)
+        with self.restored(_of_learner(learned)):
+            pass
+
+    @contextlib.contextmanager
+    def restored(self, learned: Arrays) -> Iterator[None]:
+        """Hold other values for a while, and then carry on as before."""
+        latest = self.learned()
+        self.restore(learned)
+        try:
+            yield
+        finally:
+            self.restore(latest)
+
+    def _arrays(self) -> Arrays:
+        return self.agent.learned(self.learner)
+
+    def _fill(self, arrays: Arrays) -> None:
+        state.restore(self._arrays(), state.State(arrays))
+
+    def _spare_keys(self, learned: Arrays) -> Ints | None:
+        if SPARE_KEYS not in learned or not self.indexer.rows:
+            return None
+        keys = learned[SPARE_KEYS]
+        state.check_fit({SPARE_KEYS: self.indexer.spare_keys}, {SPARE_KEYS: keys})
+        if len(keys) and keys.all():  # The search for a free one would never end.
+            raise ValuelabError(f"The saved {SPARE_KEYS} are damaged. Copy the run again, or train anew.")
+        return keys
+
+
+def _of_learner(learned: Arrays) -> Arrays:
+    return {name: array for name, array in learned.items() if name not in (SPARE_KEYS, TRIES)}
+
+
+def _layout(value: Any) -> object:
+    """All that decides the type which Numba gives a value."""
+    if isinstance(value, np.ndarray):
+        return value.dtype, value.ndim, value.flags.num
+    return (type(value), *map(_layout, value)) if isinstance(value, tuple) else type(value)
