@@ -4,7 +4,7 @@ from pictures import has_clear_margins, pixels, texts
 
 import valuelab as vl
 from valuelab.training.curves import Curves
-from valuelab.views.curves import Marks, across_seeds, plot_curves
+from valuelab.views.curves import Annotations, across_seeds, plot_curves
 
 
 def run(steps, **columns):
@@ -57,7 +57,7 @@ def test_so_does_early_learning(risen, scale):
 def test_the_returns_share_a_scale_which_a_spike_does_not_stretch():
     greedy = [-100, -1e5, *[-100] * 10, *[-10] * 20]
     seeds = [run(range(1, 33), greedy_return=greedy, mean_return=-50)]
-    first, second = panels(plot_curves({"a": seeds}, "", Marks(optimum=0)))
+    first, second = panels(plot_curves({"a": seeds}, "", Annotations(optimum=0)))
     assert first.lines[0].get_ydata().tolist() == greedy
     low, high = first.get_ylim()
     assert second.get_ylim() == (low, high)

@@ -6,8 +6,13 @@ import pytest
 from pictures import cell_pixels, has_clear_margins, open_field, texts
 from policy_maps import DEAD_END, optimal_map, own_grid, published_map
 
+import valuelab as vl
 from valuelab.mdp.policy_map import map_policy
-from valuelab.views.policy import plot_policy
+from valuelab.views import policy
+
+
+def plot_policy(policy_map, title, subtitle=""):
+    return policy.plot_policy(policy_map, title, subtitle, "walks into hell")
 
 
 def dark(cell):
@@ -16,10 +21,21 @@ def dark(cell):
 
 def test_the_key_counts_the_marks():
     shown = texts(plot_policy(published_map(), "Forest", "as published"))
-    assert {"Forest", "as published", "Of 71 cells", "leads into a loop: 18", "leads into hell: 2"} <= set(
+    assert {"Forest", "as published", "Of 71 cells", "leads into a loop: 18", "walks into hell: 2"} <= set(
         shown
     )
     assert not any("visited" in text for text in shown)
+
+
+def test_only_a_maze_has_a_hell():
+    lake, maze = (
+        vl.train(env, "q-learning", steps=100).plot_policy() for env in ("FrozenLake-v1", "S.H\n..G")
+    )
+    assert "hazard" in texts(lake)
+    assert any(text.startswith("ends the episode without a goal: ") for text in texts(lake))
+    assert not any("hell" in text for text in texts(lake))
+    assert has_clear_margins(lake)
+    assert "hell" in texts(maze)
 
 
 @pytest.mark.parametrize("move", [(-1, 0), (1, 0), (0, -1), (0, 1), (1, 1), (-1, 1), (0, 0)])

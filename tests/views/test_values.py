@@ -40,8 +40,8 @@ def test_colour_limits():
     tame = np.arange(10.0, 21)
     assert colour_limits(tame) == (10, 20)
     assert colour_limits(np.r_[tame, 1e6, -1e6, np.nan]) == (10, 20)
-    assert colour_limits(tame * 1e6, trusted=tame) == (10, 20)
-    assert colour_limits(tame - 10, trusted=tame) == (0, 20)
+    assert colour_limits(tame * 1e6, reference=tame) == (10, 20)
+    assert colour_limits(tame - 10, reference=tame) == (0, 20)
     assert colour_limits(np.zeros(5)) == colour_limits(np.full(5, np.nan)) == (-0.5, 0.5)
 
 

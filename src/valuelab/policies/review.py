@@ -71,7 +71,8 @@ class Review:
 
         if self.policy_map is None:
             raise ValuelabError(f"Cannot draw {self.title}: there is no grid with a model to draw on.")
-        return plot_policy(self.policy_map, f"{self.title}, γ {self.gamma}", verdict(self.grade))
+        title = f"{self.title}, γ {self.gamma}"
+        return plot_policy(self.policy_map, title, verdict(self.grade), self.policy.task.failure)
 
 
 class Reviewer:

@@ -12,9 +12,9 @@ from valuelab.arrays import Floats
 from valuelab.envs.textbook.worlds import WORLDS
 from valuelab.maze.layout import MOVES
 from valuelab.textbook.result import Board, Chart, Replication
-from valuelab.views.drawing.board import GUTTER, Scale, add_board, draw_landmarks, ground
+from valuelab.views.drawing.board import GUTTER, Scale, add_board, cell_colours, draw_landmarks
 from valuelab.views.drawing.page import Page
-from valuelab.views.drawing.shapes import arrow, centres, lettering, stamp
+from valuelab.views.drawing.shapes import arrow, centres, stamp, stamp_text
 from valuelab.views.drawing.style import COLOURS, DASHES, HEAT, INK, MUTED, short_number, style_chart
 
 # Inches.
@@ -86,12 +86,12 @@ def _draw_board(page: Page, left: float, top: float, board: Board, scale: Scale,
         _draw_key(page, left + GUTTER, top + _KEY / 3, list(board.routes))
         top += _KEY
     values = np.full(letters.shape, np.nan) if board.values is None else board.values
-    pixels, known = ground(letters), ~np.isnan(values)
+    pixels, known = cell_colours(letters), ~np.isnan(values)
     pixels[known] = HEAT(shades(values[known]), bytes=True) if known.any() else 0
     axes = add_board(page, left, top, scale, pixels)
     draw_landmarks(axes, letters, scale, make_room=True)
     size = min(0.26, 0.16 / scale.cell)
-    lettering(axes, [short_number(value) for value in values[known]], centres(known), size, INK)
+    stamp_text(axes, [short_number(value) for value in values[known]], centres(known), size, INK)
     if board.action_values is not None:
         _draw_best_actions(axes, board.action_values)
     for number, cells in enumerate(board.routes.values()):
@@ -99,7 +99,7 @@ def _draw_board(page: Page, left: float, top: float, board: Board, scale: Scale,
         apart = 0.16 * (number - (len(board.routes) - 1) / 2)  # Routes that share a cell both show.
         axes.plot(cols + apart, rows + apart, c=COLOURS[number], ls=DASHES[number], lw=2.2, zorder=0.9)
     below = [(col, len(letters) - 0.15) for col in range(len(board.under_columns))]
-    lettering(axes, board.under_columns, below, 0.32, INK)
+    stamp_text(axes, board.under_columns, below, 0.32, INK)
 
 
 def _draw_best_actions(axes: Axes, action_values: Floats) -> None:

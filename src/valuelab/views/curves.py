@@ -31,39 +31,41 @@ class Band(NamedTuple):
     high: Floats  # The 90th.
 
 
-class Marks(NamedTuple):
+class Annotations(NamedTuple):
     """What the grades add to the curves."""
 
     optimum: float | None = None  # The best possible return.
     kept: Mapping[str, Sequence[tuple[int, float]]] = {}  # By label: the step and return of earlier policies.
-    is_gap_blind: bool = False
+    hides_gap: bool = False
 
 
-def plot_curves(curves: Mapping[str, Sequence[Curves]], title: str, marks: Marks | None = None) -> Figure:
+def plot_curves(
+    curves: Mapping[str, Sequence[Curves]], title: str, annotations: Annotations | None = None
+) -> Figure:
     """`curves` holds, under each label, one entry a seed. A panel with no data is left out."""
-    marks = marks or Marks()
+    annotations = annotations or Annotations()
     titles = _RETURNS | _DETAILS
     panels = {
         field: bands
         for field in titles
-        if not (field == "gap" and marks.is_gap_blind)
+        if not (field == "gap" and annotations.hides_gap)
         if (bands := {label: band for label in curves if (band := across_seeds(curves[label], field))})
     }
     rows = [row for fields in (_RETURNS, _DETAILS) if (row := [field for field in fields if field in panels])]
-    looks = itertools.cycle(zip(COLOURS * len(DASHES), DASHES * len(COLOURS), strict=True))
-    pens: dict[str, dict[str, Any]] = {
+    line_styles = itertools.cycle(zip(COLOURS * len(DASHES), DASHES * len(COLOURS), strict=True))
+    styles: dict[str, dict[str, Any]] = {
         label: {"color": colour, "linestyle": dashes}
-        for label, (colour, dashes) in zip(curves, looks, strict=False)
+        for label, (colour, dashes) in zip(curves, line_styles, strict=False)
     }
     names = [
         f"{label} ({len(seeds):,} seeds)" if len(seeds) > 1 else label for label, seeds in curves.items()
     ]
     key = _key_places(names, _WIDTH)
     top = key[-1][1] + _KEY_LINE + 0.1 if key else 0
-    note = _note(curves, marks) if panels else "No training has been recorded."
+    note = _note(curves, annotations) if panels else "No training has been recorded."
     page = Page(_WIDTH, max(top + sum(_HEIGHTS[: len(rows)]), 0.1), title, note)
-    for (left, line, name), pen in zip(key, pens.values(), strict=True):
-        page.overlay.plot([left, left + 0.4], [line + 0.08] * 2, linewidth=1.8, **pen)
+    for (left, line, name), style in zip(key, styles.values(), strict=True):
+        page.overlay.plot([left, left + 0.4], [line + 0.08] * 2, linewidth=1.8, **style)
         page.write(left + 0.5, line + 0.08, name)
 
     returns = [band for field in _RETURNS for band in panels.get(field, {}).values()]
@@ -74,13 +76,13 @@ def plot_curves(curves: Mapping[str, Sequence[Curves]], title: str, marks: Marks
             page.write(left + 0.5, top + 0.16, titles[field], 10.5)
             axes = page.panel(left + 0.5, top + 0.35, width - 0.75, height - 0.9)
             for label, band in bands.items():
-                _draw_band(axes, band, pens[label], opacity=0.18 if len(bands) <= 4 else 0.07)
+                _draw_band(axes, band, styles[label], opacity=0.18 if len(bands) <= 4 else 0.07)
             if field in _RETURNS:
-                _scale_returns(axes, returns, marks)
+                _scale_returns(axes, returns, annotations)
             else:
                 _scale_details(axes, field, list(bands.values()))
             if field == "greedy_return":
-                _draw_kept(axes, marks, pens)
+                _draw_kept(axes, annotations, styles)
             steps = _scale_steps(axes, panels)
             page.write(left + 0.125 + width / 2, top + height - 0.2, steps, 8.5, MUTED, ha="center")
             style_chart(axes)
@@ -108,11 +110,11 @@ def across_seeds(seeds: Sequence[Curves], field: str) -> Band | None:
     return Band(common, *np.quantile(table, [0.1, 0.5, 0.9], axis=0))
 
 
-def _note(curves: Mapping[str, Sequence[Curves]], marks: Marks) -> str:
+def _note(curves: Mapping[str, Sequence[Curves]], annotations: Annotations) -> str:
     sentences = {
         "Lines are medians, and bands hold the middle 80% of seeds.": max(map(len, curves.values())) > 1,
-        "A star is an earlier policy that a run kept in place of its last.": any(marks.kept.values()),
-        "The gap is left out, since it cannot judge these policies.": marks.is_gap_blind,
+        "A star is an earlier policy that a run kept in place of its last.": any(annotations.kept.values()),
+        "The gap is left out, since it cannot judge these policies.": annotations.hides_gap,
     }
     return " ".join(sentence for sentence, applies in sentences.items() if applies)
 
@@ -127,23 +129,25 @@ def _key_places(names: Sequence[str], width: float) -> list[tuple[float, float, 
     ]
 
 
-def _draw_band(axes: Axes, band: Band, pen: dict[str, Any], opacity: float) -> None:
+def _draw_band(axes: Axes, band: Band, style: dict[str, Any], opacity: float) -> None:
     lone = len(band.steps) == 1
     if np.any(band.low < band.high):
         edge = 5 if lone else 0
-        axes.fill_between(band.steps, band.low, band.high, color=pen["color"], alpha=opacity, linewidth=edge)
-    axes.plot(band.steps, band.median, linewidth=1.6, marker="o", markevery=[-1], markersize=5, **pen)
+        axes.fill_between(
+            band.steps, band.low, band.high, color=style["color"], alpha=opacity, linewidth=edge
+        )
+    axes.plot(band.steps, band.median, linewidth=1.6, marker="o", markevery=[-1], markersize=5, **style)
 
 
-def _draw_kept(axes: Axes, marks: Marks, pens: Mapping[str, Mapping[str, Any]]) -> None:
-    for label, kept in marks.kept.items():
+def _draw_kept(axes: Axes, annotations: Annotations, styles: Mapping[str, Mapping[str, Any]]) -> None:
+    for label, kept in annotations.kept.items():
         if kept:
             steps, returns = np.transpose(kept)
-            colour = pens[label]["color"]
+            colour = styles[label]["color"]
             axes.scatter(steps, returns, 240, color=colour, marker="*", edgecolors=PAPER, zorder=3)
 
 
-def _rise(band: Band) -> float:
+def _halfway_step(band: Band) -> float:
     """The step at which a line is halfway up; its last, if it never rises."""
     has_risen = band.median > (band.median[0] + band.median.max()) / 2
     return float(band.steps[has_risen.argmax() if has_risen.any() else -1])
@@ -154,7 +158,7 @@ def _scale_steps(axes: Axes, panels: Mapping[str, Mapping[str, Band]]) -> str:
     bands = [band for panel in panels.values() for band in panel.values()]
     ends = [band.steps[-1] for band in bands]
     returns = panels.get("greedy_return") or panels.get("mean_return") or {}
-    earliest = min([*ends, *map(_rise, returns.values())])
+    earliest = min([*ends, *map(_halfway_step, returns.values())])
     if earliest > 0 and (max(ends) > 4 * min(ends) or max(ends) > 5 * earliest):
         first = min(band.steps[band.steps > 0][0] for band in bands)
         axes.set_xscale("log")
@@ -166,7 +170,7 @@ def _scale_steps(axes: Axes, panels: Mapping[str, Mapping[str, Band]]) -> str:
     return "steps"
 
 
-def _span(bands: Sequence[Band]) -> tuple[float, float]:
+def _y_range(bands: Sequence[Band]) -> tuple[float, float]:
     """The lowest and highest to show. A brief spike runs off the panel, or it would flatten all else."""
     usual = [
         height
@@ -178,15 +182,15 @@ def _span(bands: Sequence[Band]) -> tuple[float, float]:
     return max(low, min(usual) - room), min(high, max(usual) + room)
 
 
-def _scale_returns(axes: Axes, bands: Sequence[Band], marks: Marks) -> None:
+def _scale_returns(axes: Axes, bands: Sequence[Band], annotations: Annotations) -> None:
     """Both returns get one scale, so that the cost of exploring can be read off."""
-    heights = [*_span(bands), *(height for kept in marks.kept.values() for _, height in kept)]
-    if marks.optimum is not None:
-        heights.append(marks.optimum)
-        axes.axhline(marks.optimum, color=MUTED, linewidth=0.8, linestyle=(0, (2, 2)), zorder=1.5)
+    heights = [*_y_range(bands), *(height for kept in annotations.kept.values() for _, height in kept)]
+    if annotations.optimum is not None:
+        heights.append(annotations.optimum)
+        axes.axhline(annotations.optimum, color=MUTED, linewidth=0.8, linestyle=(0, (2, 2)), zorder=1.5)
         axes.text(
             0.01,
-            marks.optimum,
+            annotations.optimum,
             "best possible",
             size=8,
             color=MUTED,
@@ -209,6 +213,6 @@ def _scale_details(axes: Axes, field: str, bands: Sequence[Band]) -> None:
         axes.yaxis.set_major_locator(log_ticks(*axes.get_ylim()))
         return
     axes.yaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 2.5, 5, 10]))
-    top = _span(bands)[1]
+    top = _y_range(bands)[1]
     top = top if top > 1e-6 and field != "epsilon" else 1  # Rounding error is not worth a scale.
     axes.set_ylim(-0.04 * top, 1.04 * top)

@@ -1,7 +1,7 @@
 """The policy as arrows over the maze, with its routes and a mark on each cell where it goes wrong."""
 
 from collections.abc import Mapping
-from typing import NamedTuple
+from typing import NamedTuple, get_args
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -9,7 +9,8 @@ from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
 
 from valuelab.arrays import Bools, Floats, Ints
-from valuelab.maze.layout import BADGE, FLOOR, GOAL, HELL, START, WALL
+from valuelab.maze.cells import CELLS
+from valuelab.maze.layout import FLOOR, HELL
 from valuelab.mdp.policy_map import Mark, PolicyMap
 from valuelab.views.drawing.board import (
     GUTTER,
@@ -17,12 +18,12 @@ from valuelab.views.drawing.board import (
     Pixels,
     Scale,
     add_board,
+    cell_colours,
     draw_landmarks,
-    ground,
     rgba,
 )
 from valuelab.views.drawing.page import Page
-from valuelab.views.drawing.shapes import arrow, centres, disc, polygon, square, stamp, strokes, trace
+from valuelab.views.drawing.shapes import arrow, centres, disc, polygon, square, stamp, stamp_outline, strokes
 from valuelab.views.drawing.style import INK, MUTED, RULE
 
 _ROUTE = "#9ccbf2"
@@ -30,29 +31,24 @@ _ROUTE_ARROW = "#0b3f78"
 _FAINT_ARROW = "#b3b8c2"
 _AMBER = "#e8890c"
 
-_LANDMARKS = {START: "start", GOAL: "goal", BADGE: "badge", HELL: "hell", WALL: "wall"}
-_MARKS: dict[Mark, str] = {
-    "suboptimal": "suboptimal action",
-    "loop": "leads into a loop",
-    "hell": "leads into hell",
-    "unvisited": "never visited",
-}
+_MARKS: tuple[Mark, ...] = get_args(Mark)
 # Later tints cover earlier ones. With no room for shapes, the tints alone differ in lightness.
 _TINTS: dict[Mark, str] = {"unvisited": "#e9eaec", "loop": "#e4dcf5", "hell": "#fbdcd3"}
-_PLAIN_TINTS: dict[Mark, str] = {
+_SMALL_CELL_TINTS: dict[Mark, str] = {
     "suboptimal": "#f6c66b",
     "unvisited": "#dfe1e5",
     "loop": "#8f78cf",
     "hell": "#ee8f78",
 }
-_FOLD = polygon((0.5, 0.5), (0.12, 0.5), (0.5, 0.12))
+_CORNER = polygon((0.5, 0.5), (0.12, 0.5), (0.5, 0.12))
 _STRIPES = strokes(
     (-0.5, 0.5, 0.5, -0.5), *[(-s / 2, s * d, s * d, -s / 2) for s in (1, -1) for d in (-1 / 6, 1 / 6)]
 )
 
-_KEY_WIDTH = 2.4
+_KEY_WIDTH = 2.4  # Inches, like the three below.
 _KEY_LINE = 0.36
 _SWATCH = 0.28
+_LETTER_WIDTH = 0.07
 
 
 class _KeyLine(NamedTuple):
@@ -64,18 +60,25 @@ class _KeyLine(NamedTuple):
     colour: str = INK
 
 
-def plot_policy(policy_map: PolicyMap, title: str, subtitle: str = "") -> Figure:
-    """Draw an arrow in each cell, the routes from the starts, the marks, and a key that counts them."""
+def plot_policy(policy_map: PolicyMap, title: str, subtitle: str, failure: str) -> Figure:
+    """Draw an arrow in each cell, the routes from the starts, the marks, and a key that counts them.
+
+    `failure` is the task's phrase for what a policy does when it loses.
+    """
     letters = policy_map.grid.letters
     scale = Scale.fit(letters.shape, usual=5.4, legible=0.2, largest=11.5)
-    legend, tally = _legend(policy_map, scale), _tally(policy_map)
+    legend, counts = _legend(policy_map, scale, failure), _mark_counts(policy_map, failure)
     right, bottom = GUTTER + scale.width, GUTTER + scale.height
     if scale.width > 1.6 * scale.height:  # The key goes under a wide board, and beside any other.
-        legend_at, tally_at = (GUTTER, bottom + 0.3), (GUTTER + _KEY_WIDTH, bottom + 0.3)
+        legend_at, counts_at = (GUTTER, bottom + 0.3), (GUTTER + _KEY_WIDTH, bottom + 0.3)
     else:
-        legend_at, tally_at = (right + 0.35, GUTTER), (right + 0.35, GUTTER + (len(legend) + 0.3) * _KEY_LINE)
-    height = max(bottom, legend_at[1] + len(legend) * _KEY_LINE, tally_at[1] + (len(tally) + 1) * _KEY_LINE)
-    page = Page(max(right, tally_at[0] + _KEY_WIDTH), height, title, subtitle)
+        legend_at, counts_at = (
+            (right + 0.35, GUTTER),
+            (right + 0.35, GUTTER + (len(legend) + 0.3) * _KEY_LINE),
+        )
+    height = max(bottom, legend_at[1] + len(legend) * _KEY_LINE, counts_at[1] + (len(counts) + 1) * _KEY_LINE)
+    counts_width = max([_KEY_WIDTH, *(_LETTER_WIDTH * len(line.label) + _SWATCH for line in counts)])
+    page = Page(max(right, counts_at[0] + counts_width), height, title, subtitle)
 
     axes = add_board(page, 0, 0, scale, _tinted(letters, policy_map.marks, scale))
     if scale.detailed:
@@ -88,12 +91,12 @@ def plot_policy(policy_map: PolicyMap, title: str, subtitle: str = "") -> Figure
 
     samples = _draw_key(page, *legend_at, legend, scale)
     _draw_route(samples, np.array([(-0.3, 0), (0.3, 0)]), _sample_scale(scale))
-    left, top = tally_at
+    left, top = counts_at
     page.write(
         left, top + _SWATCH / 2, f"Of {policy_map.cells:,} cell{'s' * (policy_map.cells != 1)}", colour=MUTED
     )
-    if tally:
-        _draw_key(page, left, top + _KEY_LINE, tally, scale)
+    if counts:
+        _draw_key(page, left, top + _KEY_LINE, counts, scale)
     return page
 
 
@@ -103,8 +106,8 @@ def _places(cells: Ints, letters: Letters) -> Floats:
 
 
 def _tinted(letters: Letters, marks: Mapping[Mark, Bools], scale: Scale) -> Pixels:
-    pixels = ground(letters)
-    for mark, colour in (_TINTS if scale.detailed else _PLAIN_TINTS).items():
+    pixels = cell_colours(letters)
+    for mark, colour in (_TINTS if scale.detailed else _SMALL_CELL_TINTS).items():
         if mark in marks:
             pixels[marks[mark]] = rgba(colour)
     return pixels
@@ -113,10 +116,10 @@ def _tinted(letters: Letters, marks: Mapping[Mark, Bools], scale: Scale) -> Pixe
 def _draw_marks(axes: Axes, marks: Mapping[Mark, Bools], scale: Scale, spacing: float = 1) -> None:
     at = {mark: centres(marks[mark]) * spacing if mark in marks else np.empty((0, 2)) for mark in _MARKS}
     line = max(scale.points(0.03), 0.45)
-    trace(axes, square(0.4), at["unvisited"], "#9aa1ad", line, linestyle=(0, (1, 1.6)))
-    trace(axes, _STRIPES, at["hell"], "#e99580", line)
-    trace(axes, disc(0.38), at["loop"], "#8f78cf", line)
-    stamp(axes, _FOLD, at["suboptimal"], _AMBER)
+    stamp_outline(axes, square(0.4), at["unvisited"], "#9aa1ad", line, linestyle=(0, (1, 1.6)))
+    stamp_outline(axes, _STRIPES, at["hell"], "#e99580", line)
+    stamp_outline(axes, disc(0.38), at["loop"], "#8f78cf", line)
+    stamp(axes, _CORNER, at["suboptimal"], _AMBER)
 
 
 def _draw_route(axes: Axes, places: Floats, scale: Scale) -> None:
@@ -127,9 +130,9 @@ def _draw_route(axes: Axes, places: Floats, scale: Scale) -> None:
         (np.split(places, leaps + 1), width, "solid"),
         ([places[leap : leap + 2] for leap in leaps], width / 3, (0, (0.01, 1.8))),
     ):
-        pen = LineCollection(lines, colors=colour, linewidths=thickness, capstyle="round", joinstyle="round")
-        pen.set(linestyle=dashes, zorder=1, snap=False)
-        axes.add_collection(pen, autolim=False)
+        line = LineCollection(lines, colors=colour, linewidths=thickness, capstyle="round", joinstyle="round")
+        line.set(linestyle=dashes, zorder=1, snap=False)
+        axes.add_collection(line, autolim=False)
 
 
 def _draw_arrows(axes: Axes, policy_map: PolicyMap, scale: Scale) -> None:
@@ -151,19 +154,28 @@ def _draw_arrows(axes: Axes, policy_map: PolicyMap, scale: Scale) -> None:
         stamp(axes, shape, _places(cells, grid.letters) + shift, _ROUTE_ARROW)
 
 
-def _legend(policy_map: PolicyMap, scale: Scale) -> list[_KeyLine]:
+def _legend(policy_map: PolicyMap, scale: Scale, failure: str) -> list[_KeyLine]:
     letters, routes = policy_map.grid.letters, len(policy_map.routes)
     route = "route from the start" if routes == 1 else f"routes from {routes} starts"
     entries = [_KeyLine(f"likely {route}" if policy_map.by_chance else route)]
-    entries += [_KeyLine(name, letter) for letter, name in _LANDMARKS.items() if letter in letters]
+    names = {kind.code: kind.name for kind in CELLS if kind.code != FLOOR and kind.code in letters}
+    if HELL in names and names[HELL] not in failure:  # Holes and cliffs bear that letter too.
+        names[HELL] = "hazard"
+    entries += [_KeyLine(name, letter) for letter, name in names.items()]
     if scale.detailed and np.any((letters == FLOOR) & (policy_map.action < 0)):
         entries.append(_KeyLine("out of reach"))
     return entries
 
 
-def _tally(policy_map: PolicyMap) -> list[_KeyLine]:
+def _mark_counts(policy_map: PolicyMap, failure: str) -> list[_KeyLine]:
+    meanings: dict[Mark, str] = {
+        "suboptimal": "suboptimal action",
+        "loop": "leads into a loop",
+        "hell": failure,
+        "unvisited": "never visited",
+    }
     return [
-        _KeyLine(f"{_MARKS[mark]}: {count:,}", mark=mark, colour=INK if count else MUTED)
+        _KeyLine(f"{meanings[mark]}: {count:,}", mark=mark, colour=INK if count else MUTED)
         for mark, count in policy_map.counts().items()
     ]
 

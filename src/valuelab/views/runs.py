@@ -9,14 +9,14 @@ from valuelab.atomic import write_atomically
 from valuelab.mdp.policy_map import PolicyMap
 from valuelab.mdp.verdict import verdict
 from valuelab.training.run import Run
-from valuelab.views.curves import Marks, plot_curves
+from valuelab.views.curves import Annotations, plot_curves
 from valuelab.views.drawing.formats import png
 from valuelab.views.policy import plot_policy
 from valuelab.views.values import plot_action_values, plot_values
 
 
 def policy(run: Run, policy_map: PolicyMap, label: str | None = None) -> Figure:
-    return plot_policy(policy_map, _title(run, label), verdict(run.grade))
+    return plot_policy(policy_map, _title(run, label), verdict(run.grade), run.task.failure)
 
 
 def values(run: Run, policy_map: PolicyMap, label: str | None = None) -> Figure:
@@ -32,13 +32,13 @@ def curves(groups: Mapping[str, Sequence[Run]], name: str | None = None) -> Figu
     name = name or next(run.task.name for runs in groups.values() for run in runs)
     grades = [run.grade for runs in groups.values() for run in runs if run.grade.mean_return is not None]
     optima = {grade.optimal_return for grade in grades}  # Seeds may have drawn different layouts.
-    marks = Marks(
+    annotations = Annotations(
         optimum=optima.pop() if len(optima) == 1 else None,
         kept={label: _kept(runs) for label, runs in groups.items()},
-        is_gap_blind=any(grade.judged_on == "return" and grade.gap is not None for grade in grades),
+        hides_gap=any(grade.judged_on == "return" and grade.gap is not None for grade in grades),
     )
     seeds = {label: [run.curves for run in runs] for label, runs in groups.items()}
-    return plot_curves(seeds, f"Training on {name}", marks)
+    return plot_curves(seeds, f"Training on {name}", annotations)
 
 
 def maps(run: Run, label: str | None = None) -> Iterator[tuple[str, Figure]]:

@@ -20,7 +20,7 @@ from valuelab.experiments.sweep.outcome import Sweep
 from valuelab.experiments.sweep.wording import spelt
 from valuelab.mdp.verdict import figure
 from valuelab.views.drawing.page import Page, wrap
-from valuelab.views.drawing.style import INK, MUTED, PAPER, log_ticks, plain_number, style_chart, tidy
+from valuelab.views.drawing.style import INK, MUTED, PAPER, log_ticks, plain_number, style_chart, typeset
 
 _MOST_MAPPED = 4  # Factors, which make six pairs.
 _MOST_TICKS = 7
@@ -175,7 +175,7 @@ def _draw_curve(axes: Axes, sweep: Sweep, factor: Factor, places: dict[Any, floa
 
 
 def _score(sweep: Sweep, loss: float) -> str:
-    return tidy(figure(sweep.measure.sign * loss + 0.0, 3)) + sweep.measure.unit
+    return typeset(figure(sweep.measure.sign * loss + 0.0, 3)) + sweep.measure.unit
 
 
 def _label(members: list[Any], width: float) -> str:

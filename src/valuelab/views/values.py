@@ -16,9 +16,9 @@ from valuelab.arrays import Floats
 from valuelab.errors import ValuelabError
 from valuelab.maze.layout import FLOOR, GOAL, HELL
 from valuelab.mdp.policy_map import PolicyMap
-from valuelab.views.drawing.board import GUTTER, Scale, add_board, draw_landmarks, ground
+from valuelab.views.drawing.board import GUTTER, Scale, add_board, cell_colours, draw_landmarks
 from valuelab.views.drawing.page import Page, wrap
-from valuelab.views.drawing.shapes import centres, lettering, polygon, stamp
+from valuelab.views.drawing.shapes import centres, polygon, stamp, stamp_text
 from valuelab.views.drawing.style import HEAT, INK, MUTED, PAPER, plain_number, short_number
 
 _SMALLEST_ANNOTATED = 0.27  # Inches a cell.
@@ -30,7 +30,7 @@ _BAR = 0.95
 
 def plot_values(policy_map: PolicyMap, title: str) -> Figure:
     """Each cell's best action value, learned beside optimal, on one colour scale."""
-    panels = {name: np.fmax.reduce(values, axis=-1) for name, values in _known(policy_map).items()}
+    panels = {name: np.fmax.reduce(values, axis=-1) for name, values in _available_values(policy_map).items()}
     note = "The value of the best action in each cell."
     page, _ = _heat_maps(policy_map, list(panels.items()), colour_limits(*panels.values()), title, note)
     return page
@@ -38,7 +38,7 @@ def plot_values(policy_map: PolicyMap, title: str) -> Figure:
 
 def plot_action_values(policy_map: PolicyMap, title: str) -> Figure:
     """A heat map for each action: of the learned values, or for a bare policy of the optimal ones."""
-    name, values = next(iter(_known(policy_map).items()))
+    name, values = next(iter(_available_values(policy_map).items()))
     panels = list(zip(policy_map.grid.action_names, np.moveaxis(values, -1, 0), strict=True))
     note = f"{name} value of each action."
     annotated = _scale(policy_map, len(panels)).cell >= _SMALLEST_ANNOTATED
@@ -51,21 +51,21 @@ def plot_action_values(policy_map: PolicyMap, title: str) -> Figure:
     return page
 
 
-def colour_limits(values: Floats, trusted: Floats | None = None) -> tuple[float, float]:
-    """A range that leaves out wild values: those far from the rest, or far from the `trusted` ones."""
-    low, high = _tame_range(values if trusted is None else trusted)
-    if trusted is not None:
+def colour_limits(values: Floats, reference: Floats | None = None) -> tuple[float, float]:
+    """A range that leaves out outliers: those far from the rest, or far from the `reference` ones."""
+    low, high = _range_without_outliers(values if reference is None else reference)
+    if reference is not None:
         reach = max(high - low, abs(low), abs(high))
         near = values[(values >= low - reach) & (values <= high + reach)]
         if len(near):
-            bottom, top = _tame_range(near)
+            bottom, top = _range_without_outliers(near)
             low, high = min(low, bottom), max(high, top)
     if math.isclose(low, high, rel_tol=1e-4):
         return low - (abs(low) or 1) / 2, high + (abs(high) or 1) / 2
     return low, high
 
 
-def _tame_range(values: Floats) -> tuple[float, float]:
+def _range_without_outliers(values: Floats) -> tuple[float, float]:
     """Each value counts once, so that a table still full of its initial value does not set the scale."""
     distinct = np.unique(values[np.isfinite(values)]).astype(float)
     if len(distinct) > 4:
@@ -75,7 +75,7 @@ def _tame_range(values: Floats) -> tuple[float, float]:
     return (distinct[0], distinct[-1]) if len(distinct) else (0, 0)
 
 
-def _known(policy_map: PolicyMap) -> Mapping[str, Floats]:
+def _available_values(policy_map: PolicyMap) -> Mapping[str, Floats]:
     both = {"Learned": policy_map.learned_action_values, "Optimal": policy_map.optimal_action_values}
     known = {name: values for name, values in both.items() if values is not None}
     if not known:
@@ -123,11 +123,11 @@ def _heat_maps(
 def _columns(panels: int, aspect: float) -> int:
     """How many panels to a row make a page that is well filled and a little wider than tall."""
 
-    def awkwardness(columns: int) -> float:
+    def misfit(columns: int) -> float:
         rows = -(-panels // columns)
         return float(abs(np.log(aspect * columns / rows / 1.3)) + (rows * columns - panels) / 3)
 
-    return min(range(1, panels + 1), key=awkwardness)
+    return min(range(1, panels + 1), key=misfit)
 
 
 def _heat_map(
@@ -143,7 +143,7 @@ def _heat_map(
     letters = policy_map.grid.letters
     letters = np.where(known & np.isin(letters, (HELL, GOAL)), FLOOR, letters)  # The value matters more.
     shades = np.asarray(colours.norm(values[known].astype(float)))
-    pixels = ground(letters)
+    pixels = cell_colours(letters)
     pixels[known] = HEAT(shades, bytes=True)
     axes = add_board(page, left, top, scale, pixels)
     annotated = scale.cell >= _SMALLEST_ANNOTATED
@@ -152,7 +152,7 @@ def _heat_map(
         size = min(0.28, 0.16 / scale.cell)
         for ink, cells in ((INK, shades <= 1), (PAPER, shades > 1)):
             numbers = [short_number(value) for value in values[known][cells]]
-            lettering(axes, numbers, centres(known)[cells], size, ink)
+            stamp_text(axes, numbers, centres(known)[cells], size, ink)
     return axes
 
 

@@ -12,9 +12,19 @@ from matplotlib.transforms import Affine2D
 from numpy.typing import NDArray
 
 from valuelab.arrays import Ints
-from valuelab.maze.layout import BADGE, GOAL, HELL, START, WALL
+from valuelab.maze.cells import CELLS
+from valuelab.maze.layout import BADGE, GOAL, HELL, START
 from valuelab.views.drawing.page import DPI, Page
-from valuelab.views.drawing.shapes import centres, diamond, lettering, square, stamp, star, strokes, trace
+from valuelab.views.drawing.shapes import (
+    centres,
+    diamond,
+    square,
+    stamp,
+    stamp_outline,
+    stamp_text,
+    star,
+    strokes,
+)
 from valuelab.views.drawing.style import INK, MUTED, PAPER
 
 Letters = NDArray[np.uint8]  # [row, col]
@@ -24,13 +34,11 @@ GUTTER = 0.3  # Inches above and to the left of a board, for its coordinates.
 FLOOR_COLOUR = "#faf9f5"
 GOLD = "#fad564"
 
-_SEAM = "#4d566626"
-_GREEN = "#17a07c"
-_GROUND = {WALL: "#4d5666", HELL: "#b8503a", GOAL: _GREEN}
+_GRID_LINE = "#4d566626"
 _SMALLEST_SHAPE = 0.065  # Inches. A smaller cell is only a colour.
 _THINNEST_BOARD = 0.2
 _MOST_PIXELS = 2000
-_MOST_PINS = 300  # More landmarks than this would bury a board of tiny cells.
+_MOST_MARKERS = 300  # More landmarks than this would bury a board of tiny cells.
 _CROSS = strokes((-0.17, -0.17, 0.17, 0.17), (-0.17, 0.17, 0.17, -0.17))
 
 
@@ -64,11 +72,11 @@ def rgba(colour: str) -> Pixels:
     return np.asarray(np.round(to_rgba_array(colour)[0] * 255), np.uint8)
 
 
-def ground(letters: Letters) -> Pixels:
+def cell_colours(letters: Letters) -> Pixels:
     """The colour of each cell of the bare grid."""
-    palette = np.tile(rgba(FLOOR_COLOUR), (256, 1))
-    for letter, colour in _GROUND.items():
-        palette[letter] = rgba(colour)
+    palette = np.zeros((256, 4), np.uint8)
+    for kind in CELLS:
+        palette[kind.code] = rgba(kind.colour or FLOOR_COLOUR)
     return palette[letters]
 
 
@@ -88,8 +96,8 @@ def add_board(page: Page, left: float, top: float, scale: Scale, pixels: Pixels)
     if scale.cell > 0.14:
         across = [(0, y, cols, y) for y in range(rows + 1)]
         down = [(x, 0, x, rows) for x in range(cols + 1)]
-        trace(axes, strokes(*across, *down), [(-0.5, -0.5)], _SEAM, 72 / DPI, snap=True)
-    _number(page, left, top, scale, rows, cols)
+        stamp_outline(axes, strokes(*across, *down), [(-0.5, -0.5)], _GRID_LINE, 72 / DPI, snap=True)
+    _draw_coordinates(page, left, top, scale, rows, cols)
     return axes
 
 
@@ -111,14 +119,14 @@ def _cells_along(limits: tuple[float, float], pixels: int) -> Ints:
     return np.rint(np.interp(np.arange(pixels) + 0.5, (0, pixels), limits)).astype(int)
 
 
-def _number(page: Page, left: float, top: float, scale: Scale, rows: int, cols: int) -> None:
+def _draw_coordinates(page: Page, left: float, top: float, scale: Scale, rows: int, cols: int) -> None:
     xs, ys = _ticks(cols, scale.width), _ticks(rows, scale.height)
     at = [(left + GUTTER + (x + 0.5) * scale.width / cols, top + GUTTER - 0.11) for x in xs]
     at += [
         (left + GUTTER - 0.07 - 0.035 * len(str(y)), top + GUTTER + (y + 0.5) * scale.height / rows)
         for y in ys
     ]
-    lettering(page.overlay, [str(tick) for tick in xs + ys], at, 0.1, MUTED)
+    stamp_text(page.overlay, [str(tick) for tick in xs + ys], at, 0.1, MUTED)
 
 
 def _ticks(count: int, inches: float) -> list[int]:
@@ -136,15 +144,15 @@ def draw_landmarks(
         for at, marker, size, fill in (
             (badge, "D", 5, GOLD),
             (start, "s", 6, PAPER),
-            (goal, "*", 13, _GREEN),
+            (goal, "*", 13, cell_colours(np.array(GOAL)) / 255),
         ):
-            if len(at) <= _MOST_PINS:
+            if len(at) <= _MOST_MARKERS:
                 axes.plot(*at.T, marker, ms=size, mfc=fill, mec=INK, mew=0.7, clip_on=False, zorder=3)
         return
-    trace(axes, _CROSS, hell, PAPER, scale.points(0.08), capstyle="round")
+    stamp_outline(axes, _CROSS, hell, PAPER, scale.points(0.08), capstyle="round")
     stamp(axes, star(0.38), goal + np.array([0, 0.03]), PAPER)
-    trace(axes, square(0.47), start, INK, max(scale.points(0.045), 1.2), joinstyle="miter")
+    stamp_outline(axes, square(0.47), start, INK, max(scale.points(0.045), 1.2), joinstyle="miter")
     radius, offset = (0.14, np.array([0.31, -0.31])) if make_room else (0.45, np.zeros(2))
     stamp(axes, diamond(radius), badge + offset, GOLD, edgecolor="#a87b0a", linewidth=0.6)
     if scale.cell > 0.25:
-        lettering(axes, ["S"] * len(start), start - 0.3, 0.23, INK)
+        stamp_text(axes, ["S"] * len(start), start - 0.3, 0.23, INK)

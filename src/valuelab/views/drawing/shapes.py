@@ -66,12 +66,12 @@ def stamp(axes: Axes, shape: Path, at: ArrayLike, fill: Any, **look: Any) -> Non
     _draw(axes, Path((places + shape.vertices).reshape(-1, 2), codes), facecolor=fill, **look)
 
 
-def trace(axes: Axes, shape: Path, at: ArrayLike, colour: str, width: float, **look: Any) -> None:
+def stamp_outline(axes: Axes, shape: Path, at: ArrayLike, colour: str, width: float, **look: Any) -> None:
     """Stamp only the outline of a shape, in a line `width` points wide."""
     stamp(axes, shape, at, "none", edgecolor=colour, linewidth=width, **look)
 
 
-def lettering(axes: Axes, texts: Sequence[str], at: ArrayLike, size: float, colour: str) -> None:
+def stamp_text(axes: Axes, texts: Sequence[str], at: ArrayLike, size: float, colour: str) -> None:
     """Centre a short text on each (x, y). Outlines draw some ten times quicker than Text artists."""
     if glyphs := [_glyphs(text) for text in texts]:
         codes = [np.asarray(one.codes) for one in glyphs]

@@ -40,17 +40,17 @@ def plain_number(value: float, _position: int | None = None) -> str:
     for size, suffix in ((1e6, "M"), (1e3, "k")):
         if size <= abs(value) < size * 1000:
             return plain_number(value / size) + suffix
-    return tidy(f"{value:.6g}")
+    return typeset(f"{value:.6g}")
 
 
 def short_number(value: float) -> str:
     """Three figures at most, so that it fits a cell."""
     size = abs(float(value))
     if 0.005 <= size < 9999.5:
-        return tidy(f"{value:.{2 if size < 9.995 else 1 if size < 99.95 else 0}f}")
-    return tidy(f"{value:.0e}") if size else "0"
+        return typeset(f"{value:.{2 if size < 9.995 else 1 if size < 99.95 else 0}f}")
+    return typeset(f"{value:.0e}") if size else "0"
 
 
-def tidy(number: str) -> str:
+def typeset(number: str) -> str:
     """Shorten an exponent and set true minus signs."""
     return re.sub(r"e\+?(-?)0?", r"e\1", number).replace("-", "−")
