@@ -85,7 +85,7 @@ def compare(
 def _begin(plan: Plan, out: Folder | None, scheduler: str | None, show_progress: bool) -> Comparison:
     if plan.options.tensorboard:
         boards.check(out)
-    remarks = plan.rehearse()
+    remarks = plan.dry_run()
     if show_progress:
         say(*remarks)
     if out is None:

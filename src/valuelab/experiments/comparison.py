@@ -9,6 +9,8 @@ from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 import numpy as np
 
+from valuelab.agents.base import Agent
+from valuelab.envs.indexer import Indexer
 from valuelab.envs.resolve import is_self_contained
 from valuelab.envs.task import Task
 from valuelab.errors import ValuelabError, unknown
@@ -90,14 +92,15 @@ class Comparison:
     @functools.cached_property
     def standings(self) -> Standings:
         """The statistics, with the results that they rest on in the order of `runs`."""
-        return Standings(
-            [
-                Result.of(run, contest.name, label)
-                for contest in self.contests
-                for label, runs in contest.groups.items()
-                for run in runs
-            ]
-        )
+        results = []
+        for contest in self.contests:
+            for label, runs in contest.groups.items():
+                is_default = _has_default_budget(runs[0])
+                results += [
+                    Result.of(run, contest.name, label)._replace(has_default_budget=is_default)
+                    for run in runs
+                ]
+        return Standings(results)
 
     def findings(self) -> list[str]:
         return wording.findings(self.standings)
@@ -141,3 +144,9 @@ def _best_first(runs: list[Run]) -> list[Run]:
     results = [Result.of(run, "", "") for run in runs]
     leads = scores_of({"": results}, common_measure(run.grade for run in runs))[""].leads
     return [runs[place] for place in np.argsort(-leads, kind="stable")]
+
+
+def _has_default_budget(run: Run) -> bool:
+    rows = Indexer.of(run.spaces, run.agent.bins).rows
+    usual = run.agent.defaults(run.spaces, rows).get("steps") or Agent().suited_to(run.spaces, rows).steps
+    return run.agent.steps == usual

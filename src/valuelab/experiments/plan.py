@@ -52,11 +52,11 @@ class Plan:
             for label, agent in agents.items()
         }
 
-    def rehearse(self) -> list[str]:
+    def dry_run(self) -> list[str]:
         """Compile, and meet any error, before anything is written. Gives the remarks for the user."""
         remarks = []
         for (name, _), job in self.first_jobs.items():
-            job.rehearse()
+            job.dry_run()
             remarks += [f"{name}: {remark}" if len(self.tasks) > 1 else remark for remark in job.remarks()]
         return list(dict.fromkeys(remarks))
 

@@ -91,7 +91,7 @@ class _Stopped:
             plan = Plan(self._tasks(_crashed_in(ended), self.env_args), agents, self.options)
             if self.options.tensorboard:
                 tensorboard.check(folder)
-            remarks = plan.rehearse()
+            remarks = plan.dry_run()
             if _crashed_in(ended):  # From now on, the environments must stay as they were mended.
                 save_environments(folder, plan.tasks)
             if sum(run.outcome.status == "crashed" for run in ended.values()) == manifest.runs:
@@ -121,7 +121,7 @@ class _Stopped:
             tasks = self._tasks(crashed_in, {**file.sections["env_args"], **self.env_args})
             (task,) = tasks.values()
             design = Design(file, task, classes, keeps_repeats=not table.shape.lacking)
-            shape, remarks = design.rehearse()
+            shape, remarks = design.dry_run()
             if not shape.has_runs_of(table.shape):
                 raise ValuelabError(f"The sweep in {folder} was begun with another agent. Use that one.")
             self._begin(remarks, table.status(), tasks)

@@ -136,7 +136,7 @@ def test_runs_that_ended_early_are_named_with_their_mean_steps():
         one._replace(outcome=one.outcome._replace(steps=steps))
         for one, steps in [(first, 100_000), (second, 200_000)]
     ]
-    sentence = "Steps of the runs that ended early, with no more to gain: dqn (150k)."
+    sentence = "Some runs had no more to gain and ended early. Their mean steps: dqn (150k)."
     assert sentence in wording.findings(Standings([full, *early]))
     assert not any("early" in one for one in wording.findings(Standings([full])))
 

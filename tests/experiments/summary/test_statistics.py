@@ -8,10 +8,10 @@ from scipy import stats
 
 from valuelab.experiments.summary.statistics import (
     bootstrap,
-    chance_of_beating,
     holm,
     interquartile_mean,
     p_value,
+    probability_of_beating,
     seeds_to_decide,
 )
 
@@ -60,14 +60,14 @@ def test_failures_take_the_worst_places_rather_than_vanish():
 
 @quickly
 @given(tied_scores, tied_scores)
-def test_the_chance_of_beating_counts_every_pair(ours, theirs):
+def test_the_probability_of_beating_counts_every_pair(ours, theirs):
     wins = [1 if one > other else 0.5 if one == other else 0 for one in ours for other in theirs]
-    assert chance_of_beating([ours], [theirs]) == pytest.approx(np.mean(wins))
+    assert probability_of_beating([ours], [theirs]) == pytest.approx(np.mean(wins))
 
 
 def test_every_environment_counts_alike_whatever_its_scale_or_seeds():
     ours, theirs = [np.array([1e6]), np.zeros(9)], [np.array([0.0]), np.ones(9)]
-    assert chance_of_beating(ours, theirs) == pytest.approx(0.5)
+    assert probability_of_beating(ours, theirs) == pytest.approx(0.5)
 
 
 @pytest.mark.parametrize(

@@ -81,6 +81,17 @@ def test_a_saved_winner_with_other_settings_is_trained_again(whole, copy):
     assert_same(vl.resume(copy, plots=False), whole)
 
 
+def test_a_saved_winner_of_another_agent_is_cleared_away(whole, copy):
+    labels = copy / "winner/labels.json"
+    labels.write_text(labels.read_text().replace("q-learning", "sarsa"))
+    for place in list((copy / "winner").glob("q-learning-*")):
+        place.rename(place.with_name(place.name.replace("q-learning", "sarsa")))
+    (copy / "log.jsonl").unlink()
+    vl.resume(copy, plots=False)
+    assert_same(vl.Sweep.load(copy), whole)
+    assert not list((copy / "winner").glob("sarsa-*"))
+
+
 def test_results_csv_is_only_output(whole, copy):
     (copy / "results.csv").write_text("my,own\nnotes,here\n")
     assert repr(vl.Sweep.load(copy)) == repr(whole)

@@ -23,7 +23,7 @@ class Job(NamedTuple):
     folder: Path | None = None  # For its checkpoints, and then for the run. It is an absolute path.
     checkpoint_seconds: float | None = None
 
-    def rehearse(self) -> None:
+    def dry_run(self) -> None:
         """Solve and compile what this job needs, and meet any error in its settings, before fanning out."""
         self._is_model_refuted()
         with keeping_cwd(), self.task.hosting(should_stop=lambda: True):

@@ -3,8 +3,6 @@
 import math
 from typing import NamedTuple, Self
 
-from valuelab.agents.base import Agent
-from valuelab.envs.indexer import Indexer
 from valuelab.mdp.grade import POOR_SHORTFALL, Grade
 from valuelab.training.curves import Settling, steps_to_settle
 from valuelab.training.run import LARGEST, Outcome, Run
@@ -26,10 +24,9 @@ class Result(NamedTuple):
     @classmethod
     def of(cls, run: Run, environment: str, agent: str) -> Self:
         path = str(run.path) if run.path else None
-        settings = run.agent.gamma, run.agent.steps
         settled = steps_to_settle(run.curves, run.grade, run.outcome.kept_step)
         return cls(
-            environment, agent, *settings, run.outcome, run.grade, settled, path, _has_default_budget(run)
+            environment, agent, run.agent.gamma, run.agent.steps, run.outcome, run.grade, settled, path
         )
 
     @property
@@ -53,9 +50,3 @@ def shortfall(score: float, best: float) -> float:
     if score == -math.inf:
         return math.inf
     return (best - score) / (best if best > 0 else -score) if score < best else 0.0
-
-
-def _has_default_budget(run: Run) -> bool:
-    rows = Indexer.of(run.spaces, run.agent.bins).rows
-    usual = run.agent.defaults(run.spaces, rows).get("steps") or Agent().suited_to(run.spaces, rows).steps
-    return run.agent.steps == usual

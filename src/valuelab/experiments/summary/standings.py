@@ -14,9 +14,9 @@ from valuelab.experiments.summary.statistics import (
     LEVEL,
     Aggregate,
     bootstrap,
-    chance_of_beating,
     holm,
     p_value,
+    probability_of_beating,
     rounded,
     seeds_to_decide,
 )
@@ -99,7 +99,9 @@ class Standings:
     @functools.cached_property
     def judged_on(self) -> Measure:
         """What agents are ranked by. Values at different γ are not comparable, but plain returns are."""
-        return common_measure(one.grade for one in _sound(self.results)) if self.has_one_gamma else "return"
+        return (
+            common_measure(one.grade for one in _not_failed(self.results)) if self.has_one_gamma else "return"
+        )
 
     @property
     def measure(self) -> str:
@@ -125,7 +127,7 @@ class Standings:
                 samples[pair] = ours, theirs
         duels, p_values = [], holm([p_value(*sample) for sample in samples.values()])
         for ((agent, rival), sample), p in zip(samples.items(), p_values, strict=True):
-            if (chance := chance_of_beating(*sample)) < 0.5:
+            if (chance := probability_of_beating(*sample)) < 0.5:
                 agent, rival, chance = rival, agent, 1 - chance
             is_open = chance >= CLEAR_LEAD and p >= LEVEL
             seeds = seeds_to_decide(*sample, LEVEL / len(samples)) if is_open else None
@@ -162,7 +164,7 @@ class Standings:
 
 def scores_of(table: dict[str, list[Result]], measure: Measure) -> dict[str, Scores]:
     """A run is held against its own seed's optimum or, unless all have one, against the best known."""
-    grades = [result.grade for results in table.values() for result in _sound(results)]
+    grades = [result.grade for results in table.values() for result in _not_failed(results)]
     optima = [grade.optimum(measure) for grade in grades]
     known = [one for one in (*optima, *(grade.score(measure) for grade in grades)) if one is not None]
     best = max(known, default=0.0)
@@ -177,13 +179,13 @@ def scores_of(table: dict[str, list[Result]], measure: Measure) -> dict[str, Sco
     return {agent: Scores(*np.transpose(list(map(figures, results)))) for agent, results in table.items()}
 
 
-def _sound(results: Sequence[Result]) -> list[Result]:
+def _not_failed(results: Sequence[Result]) -> list[Result]:
     return [result for result in results if not result.failure]
 
 
 def optimal_runs(results: Sequence[Result]) -> tuple[int | None, int]:
     """How many are optimal, or None where there is no optimum, and of how many more it is undecided."""
-    grades = [result.grade for result in _sound(results)]
+    grades = [result.grade for result in _not_failed(results)]
     verdicts = [grade.optimal for grade in grades]
     is_unknown = grades and all(grade.optimal is None and grade.optimum() is None for grade in grades)
     return None if is_unknown else verdicts.count(True), verdicts.count(None)
@@ -197,7 +199,7 @@ def _standing(results: Sequence[Result]) -> Standing:
         environment=results[0].environment,
         agent=results[0].agent,
         seeds=len(results),
-        failed=len(results) - len(_sound(results)),
+        failed=len(results) - len(_not_failed(results)),
         optimal=optimal,
         undecided=undecided,
         gap=_estimate(results, "gap", math.inf),

@@ -60,14 +60,14 @@ def bootstrap(strata: Sequence[Floats], seed: int = 0) -> Aggregate:
     return Aggregate(value, float(low), float(high))
 
 
-def chance_of_beating(ours: Sequence[Floats], theirs: Sequence[Floats]) -> float:
+def probability_of_beating(ours: Sequence[Floats], theirs: Sequence[Floats]) -> float:
     """How often one of our runs outscores one of theirs, a tie counting half, averaged over strata."""
     leads = [_leads(*pair)[: len(pair[0])].sum() for pair in zip(ours, theirs, strict=True)]
     return 0.5 + float(np.mean(leads))
 
 
 def p_value(ours: Sequence[Floats], theirs: Sequence[Floats], seed: int = 0) -> float:
-    """How often luck alone would put `chance_of_beating` so far from a half: Mann and Whitney's test.
+    """How often luck alone would put `probability_of_beating` so far from a half: Mann and Whitney's test.
 
     Small samples are shuffled within strata, since seeds tie too often for the normal curve to fit.
     """
@@ -88,7 +88,7 @@ def seeds_to_decide(ours: Sequence[Floats], theirs: Sequence[Floats], level: flo
     from statistics import NormalDist
 
     strata = [(_leads(*pair), len(pair[0])) for pair in zip(ours, theirs, strict=True)]
-    seeds, lead = min(map(len, [*ours, *theirs])), abs(chance_of_beating(ours, theirs) - 0.5)
+    seeds, lead = min(map(len, [*ours, *theirs])), abs(probability_of_beating(ours, theirs) - 0.5)
     if math.isclose(lead, 0.5):  # Luck sorts every run to its own side in only two of all the shuffles.
         return next(n for n in itertools.count(seeds + 1) if 2 / math.comb(2 * n, n) ** len(strata) < level)
     needed = NormalDist().inv_cdf(level / 2) ** 2 * _variance(strata) / (lead * len(strata)) ** 2

@@ -16,7 +16,7 @@ from valuelab.mdp.verdict import estimate, figure, percent, verdict
 OVERALL = "all environments"
 INTERVAL, SETTLED = "95% interval", "near-optimal after"
 UNKNOWN = "–"
-UNDECIDED = "Seeds optimal is a range where the evidence cannot decide for some."
+UNDECIDED = 'A range under "seeds optimal" means that some seeds may or may not be optimal.'
 FEW_SEEDS = 5
 
 _UNEQUAL = 1.25  # Budgets within this ratio are a fair contest.
@@ -76,11 +76,14 @@ def legend(standings: Standings) -> list[str]:
     """How to read the table."""
     lines = []
     if has_seeds(standings):
-        lines.append(f"Gap and return are interquartile means; the interval is the {standings.measure}'s.")
+        lines.append(
+            "Gap and return are interquartile means: the mean of the middle half of the seeds. "
+            f"The interval is for the {standings.measure}."
+        )
     if has_undecided(standings):
         lines.append(UNDECIDED)
     if standings.overall:
-        lines.append("Across environments, a percentage is the mean shortfall from the best known.")
+        lines.append(f'Under "{OVERALL}", a percentage is the mean shortfall from the best known score.')
     return lines
 
 
@@ -288,7 +291,9 @@ def _settling(standings: Standings) -> list[str]:
     for name, rows in sections(standings)[: len(standings.tables)]:
         if known := [f"{row['agent']} ({row[SETTLED]})" for row in rows if row[SETTLED] != UNKNOWN]:
             where = f" on {name}" * (len(standings.tables) > 1)
-            lines.append(f"Steps to stay within {percent(NEAR)} of optimal{where}: {', '.join(known)}.")
+            lines.append(
+                f"Steps to get and stay within {percent(NEAR)} of optimal{where}: {', '.join(known)}."
+            )
     return lines
 
 
@@ -308,7 +313,7 @@ def _why_return(standings: Standings) -> str | None:
         )
     by_gap = any(result.grade.judged_on == "value" and not result.failure for result in standings.results)
     is_mixed = by_gap and standings.duels and standings.judged_on == "return"
-    return "The gap cannot judge every run, so the agents are ranked by return." if is_mixed else None
+    return "Some runs have no reliable gap, so the agents are ranked by return." if is_mixed else None
 
 
 def _kept(standings: Standings) -> str | None:
@@ -345,10 +350,11 @@ def _finished_early(standings: Standings) -> str | None:
         if result.outcome.status == "finished" and result.outcome.steps < (result.budget or 0):
             taken.setdefault(result.agent, []).append(result.outcome.steps)
     means = [f"{agent} ({count(sum(steps) / len(steps))})" for agent, steps in taken.items()]
-    return f"Steps of the runs that ended early, with no more to gain: {', '.join(means)}." if means else None
+    line = f"Some runs had no more to gain and ended early. Their mean steps: {', '.join(means)}."
+    return line if means else None
 
 
 def _stopped(standings: Standings) -> str | None:
     stopped = sum(result.outcome.status == "interrupted" for result in standings.results)
     total = len(standings.results)
-    return f"Stopped before the end of the budget: {stopped} of {total} runs." if stopped else None
+    return f"{stopped} of {total} runs were stopped before the end of their budget." if stopped else None

@@ -52,7 +52,7 @@ class Design:
         self._check_size()
         self.mazes = list(_product(self.rules))
 
-    def rehearse(self) -> tuple[Shape, list[str]]:
+    def dry_run(self) -> tuple[Shape, list[str]]:
         """Meet any error that a setting's extremes would raise. Gives the shape, and remarks for the user."""
         first = {axis.name: axis.levels[0] for axis in (*self.settings, *self.rules)}
         changes = [(axis.name, value) for axis in (*self.settings, *self.rules) for value in axis.extremes]
@@ -62,7 +62,7 @@ class Design:
             with self.file.at(self._sections.get(name), name or "agent"):
                 chosen = self.agent(values)
                 job = Job(self.task_for(chosen, values), chosen, self.file.counts.seed)
-                job.rehearse()
+                job.dry_run()
             gammas.add(job.agent.gamma)
             remarks |= dict.fromkeys(job.task.notes if name else job.remarks())
         agents = " and ".join(agent.name for agent in self._agents.values())

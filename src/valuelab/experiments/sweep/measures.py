@@ -37,7 +37,7 @@ def _percent_short(score: float | None, best: float | None) -> float | None:
 
 _GAP = Measure(
     "gap",
-    "the optimal value less that of the greedy policy",
+    "the optimal value minus the value of the learned policy",
     lambda grade: grade.gap if grade.judged_on == "value" else None,
 )
 _RETURN = Measure(
@@ -48,7 +48,7 @@ _RETURN = Measure(
 )
 _VALUE_SHORTFALL = Measure(
     "value shortfall",
-    "how far the value falls short of each maze's own optimum, so that mazes count alike",
+    "how far the value falls short of each maze's own optimum, so that each maze counts equally",
     lambda grade: _percent_short(grade.value, grade.optimal_value) if grade.judged_on == "value" else None,
     unit="%",
 )

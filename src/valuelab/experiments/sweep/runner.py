@@ -16,7 +16,15 @@ from valuelab.atomic import RUNS_FOLDER, new_folder
 from valuelab.envs.resolve import EnvLike, open_task
 from valuelab.errors import ValuelabError, say
 from valuelab.experiments.comparison import Comparison
-from valuelab.experiments.folder import env_folders, finished_runs, mark_finished, resume_command, working_in
+from valuelab.experiments.folder import (
+    LABELS_FILE,
+    env_folders,
+    finished_runs,
+    mark_finished,
+    read_labels,
+    resume_command,
+    working_in,
+)
 from valuelab.experiments.log import LogLine
 from valuelab.experiments.plan import Options, Plan
 from valuelab.experiments.refutation import Refutations
@@ -70,7 +78,7 @@ def sweep(
         task = open_task(_beside(path, given.env) if env is None else env, given.sections["env_args"])
     design = Design(given, task, classes)
     options = options.replace(seed=given.counts.seed, seeds=given.counts.seeds)
-    shape, remarks = design.rehearse()
+    shape, remarks = design.dry_run()
     if progress:
         say(*remarks)
     with contextlib.ExitStack() as locked:
@@ -201,9 +209,12 @@ class SweepRunner:
         seeds = {"seed": self._counts.seed + self._counts.seeds, "seeds": self._counts.fresh_seeds}
         plan = Plan(tasks, {agent.name: agent}, self._options.replace(**seeds))
         done = finished_runs(folder, tasks, {agent.name: type(agent)}, plan.options.each_seed)
-        varied = best.keys() & agent.declared()
-        if any(getattr(run.agent, name) != best[name] for run in done.values() for name in varied):
-            done = {}  # Another combination had won before the table was filled again.
+        varied, labels = best.keys() & agent.declared(), read_labels(folder / LABELS_FILE).values()
+        if any(label != agent.name for _, label in labels) or any(
+            getattr(run.agent, name) != best[name] for run in done.values() for name in varied
+        ):
+            shutil.rmtree(folder)  # Another combination won before the table was corrected or filled again.
+            done = {}
         for home in env_folders(folder, tasks).values():
             home.mkdir(parents=True, exist_ok=True)
         self._pool.progress.mark_done(

@@ -6,7 +6,13 @@ from typing import Any
 
 from valuelab.experiments.log import RESULTS_FILE
 from valuelab.experiments.summary.standings import CLEAR_LEAD, optimal_runs
-from valuelab.experiments.summary.statistics import LEVEL, chance_of_beating, holm, p_value, seeds_to_decide
+from valuelab.experiments.summary.statistics import (
+    LEVEL,
+    holm,
+    p_value,
+    probability_of_beating,
+    seeds_to_decide,
+)
 from valuelab.experiments.summary.wording import (
     INTERVAL,
     SETTLED,
@@ -68,7 +74,7 @@ def findings(sweep: SweepStandings) -> list[str]:
     if sweep.winner is None:
         return [f"Every run failed, so there is no winner. {_WHY}"]
     found = [*_winner(sweep), *_rivals(sweep), _edges(sweep), _failures(sweep)]
-    found.append(f"Scores are by {sweep.measure.name}: {sweep.measure.meaning}.")
+    found.append(f"Settings are ranked by {sweep.measure.name}: {sweep.measure.meaning}.")
     found += notes(sweep.winner.standings)
     return [sentence for sentence in dict.fromkeys(found) if sentence]
 
@@ -76,8 +82,8 @@ def findings(sweep: SweepStandings) -> list[str]:
 def _winner(sweep: SweepStandings) -> list[str]:
     measure, shape = sweep.fresh_measure, sweep.shape
     fresh = sweep.winner.standings.results if sweep.winner else []
-    across = f", across {listed(shape.rules)}" if shape.mazes > 1 else ""
-    line = f"On {_counted(len(fresh) // shape.mazes, 'fresh seed')}{across}: {measure.name} "
+    across = f" for each value of {listed(shape.rules)}" if shape.mazes > 1 else ""
+    line = f"Trained again on {_counted(len(fresh) // shape.mazes, 'fresh seed')}{across}: {measure.name} "
     line += score(sweep.score.value, unit=measure.unit)
     if (ends := interval(sweep.score, measure.unit)) != UNKNOWN:
         line += f" ({INTERVAL} {ends})"
@@ -91,7 +97,8 @@ def _winner(sweep: SweepStandings) -> list[str]:
     chosen = score(sweep.leaders[0].score.value, unit=sweep.measure.unit)
     if measure != sweep.measure:
         chosen = f"{sweep.measure.name} {chosen}"
-    return [f"Winner: {_assignments(sweep.best)}.", f"{line}. On the seeds that chose it: {chosen}."]
+    line += f". On the sweep's own seeds, where luck may have helped it, it scored {chosen}."
+    return [f"Winner: {_assignments(sweep.best)}.", line]
 
 
 def _rivals(sweep: SweepStandings) -> list[str]:
@@ -99,7 +106,7 @@ def _rivals(sweep: SweepStandings) -> list[str]:
     ours, *others = (list(-sweep.table.losses[leader.combination]) for leader in sweep.leaders)
     p_values = holm([p_value(ours, theirs) for theirs in others])
     close = [theirs for theirs, p in zip(others, p_values, strict=True) if p >= LEVEL]
-    led = [theirs for theirs in close if chance_of_beating(ours, theirs) >= CLEAR_LEAD]
+    led = [theirs for theirs in close if probability_of_beating(ours, theirs) >= CLEAR_LEAD]
 
     def rivals(number: int) -> str:
         return "the runner-up" if len(others) == 1 else f"{number} of the {len(others)} runners-up"
@@ -125,8 +132,8 @@ def _edges(sweep: SweepStandings) -> str | None:
     for name, value in sweep.best.items():
         tried = {settings[name] for settings in sweep.table.settings.values() if name in settings}
         if len(tried) > 2 and is_numeric(tried) and value in (min(tried), max(tried)):
-            edges.append(f"{name} ({'lowest' if value == min(tried) else 'highest'})")
-    return f"The winner is at the edge of what was tried for {listed(edges)}." if edges else None
+            edges.append(f"the {'lowest' if value == min(tried) else 'highest'} value of {name}")
+    return f"The winner has {listed(edges)} that was tried: going further may help." if edges else None
 
 
 def _failures(sweep: SweepStandings) -> str | None:
