@@ -73,7 +73,15 @@ def test_every_setting_is_a_flag(capsys, monkeypatch):
 
 def test_solve(capsys):
     solved = json.loads(printed(capsys, "solve --gamma 0.9 --env-arg slip=0.2 --json"))
-    assert solved.keys() == {"optimal_value", "optimal_return", "states", "solve_seconds"}
+    assert solved.keys() == {
+        "optimal_value",
+        "optimal_return",
+        "states",
+        "solve_seconds",
+        "exact",
+        "intervals",
+        "note",
+    }
     assert solved["optimal_value"] == pytest.approx(7.146914, abs=1e-6)
     assert "47.695581" in printed(capsys, "solve")
 

@@ -58,7 +58,8 @@ def test_a_refuted_model_gives_no_findings(fickle, monkeypatch):
     task = open_task(fickle)
     monkeypatch.setattr(type(task), "findings", lambda *_, **__: pytest.fail("The model was read."))
     task.truth.failures.append(FAILED)
-    assert Job(task, vl.QLearning(), 0).remarks() == list(task.notes)
+    job = Job(task, vl.QLearning(), 0)
+    assert job.remarks() == job.notes()
 
 
 @pytest.mark.parametrize(("per_seed", "optima"), [(False, [None, None]), (True, [None, 2.0])])

@@ -217,6 +217,11 @@ def test_only_the_user_names_code(capsys):
     Path("own.py").write_text(OWN_CODE)
     command = "train own.py:Mine own.py:Corridor --env-arg length=5 --steps 2000 --out run --no-plots"
     interrupt(lambda: valuelab(command), pause=30)
+    stopped = capsys.readouterr()
+    assert "To carry on: valuelab resume run --env own.py:Corridor --agent own.py:Mine\n" in stopped.err
+    assert "1 of 1 runs were stopped before they were graded" in stopped.out
+    assert "fail" not in stopped.out
+    assert "left out" in vl.gather("run").report("page").read_text("utf-8")
     Path("own.py").rename("moved.py")
     Path("own.py").write_text('open("imported-unasked", "w")')
     with pytest.raises(SystemExit, match="--agent file"):

@@ -1,10 +1,11 @@
 """`train` and `compare`: each makes a plan, gives it a folder, and has it carried out."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
+from valuelab.agents.base import Agent
 from valuelab.atomic import new_folder
 from valuelab.envs.resolve import EnvLike
 from valuelab.errors import ValuelabError, say
@@ -46,8 +47,9 @@ def train(
         raise ValuelabError("train makes one run. For several seeds use vl.compare(env, [agent], seeds=N).")
     outputs = {"plots": bool(plots), "report": bool(report), "tensorboard": bool(tensorboard)}
     options = Options(seed=seed, jobs=jobs, checkpoint_seconds=checkpoint_seconds, **outputs)
-    agents = labelled_agents([agent], preset, settings)
-    (run,) = _begin(Plan(named_tasks([env], env_args), agents, options), out, scheduler, progress).runs
+    labelled = labelled_agents([agent], preset, settings)
+    plan = Plan(named_tasks([env], env_args), labelled, options)
+    (run,) = _begin(plan, [agent], out, scheduler, progress).runs
     if run.outcome.status == "diverged":
         raise Diverged(run.outcome.problem)
     return run
@@ -78,11 +80,19 @@ def compare(
     """
     outputs = {"plots": bool(plots), "report": bool(report), "tensorboard": bool(tensorboard)}
     options = Options(seed=seed, seeds=seeds, jobs=jobs, checkpoint_seconds=checkpoint_seconds, **outputs)
+    agents = [agents] if isinstance(agents, str | Agent | type) else agents
     labelled = labelled_agents(agents, preset, settings)
-    return _begin(Plan(named_tasks(env, env_args), labelled, options), out, scheduler, progress)
+    plan = Plan(named_tasks(env, env_args), labelled, options)
+    return _begin(plan, agents.values() if isinstance(agents, Mapping) else agents, out, scheduler, progress)
 
 
-def _begin(plan: Plan, out: Folder | None, scheduler: str | None, show_progress: bool) -> Comparison:
+def _begin(
+    plan: Plan,
+    given_agents: Iterable[AgentLike],
+    out: Folder | None,
+    scheduler: str | None,
+    show_progress: bool,
+) -> Comparison:
     if plan.options.tensorboard:
         boards.check(out)
     remarks = plan.dry_run()
@@ -94,5 +104,5 @@ def _begin(plan: Plan, out: Folder | None, scheduler: str | None, show_progress:
     who = next(iter(plan.agents)) if len(plan.agents) == 1 else "compare"
     folder = new_folder(Path(out), f"{where}-{who}")
     with working_in(folder):
-        save_manifest(folder, plan.tasks, plan.agents, plan.options)
+        save_manifest(folder, plan.tasks, plan.agents, plan.options, given_agents)
         return carry_out(plan, folder, {}, scheduler, show_progress)

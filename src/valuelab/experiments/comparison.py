@@ -80,18 +80,19 @@ class Comparison:
     @property
     def groups(self) -> Groups:
         """Each agent's runs under its label, by environment and then by seed."""
-        return {
-            label: [run for contest in self.contests for run in contest.groups.get(label, ())]
-            for label in self.standings.agents
-        }
+        groups: Groups = {}
+        for contest in self.contests:
+            for label, runs in contest.groups.items():
+                groups.setdefault(label, []).extend(runs)
+        return groups
 
     @property
     def runs(self) -> list[Run]:
         return [run for contest in self.contests for runs in contest.groups.values() for run in runs]
 
     @functools.cached_property
-    def standings(self) -> Standings:
-        """The statistics, with the results that they rest on in the order of `runs`."""
+    def results(self) -> list[Result]:
+        """In the order of `runs`."""
         results = []
         for contest in self.contests:
             for label, runs in contest.groups.items():
@@ -100,7 +101,11 @@ class Comparison:
                     Result.of(run, contest.name, label)._replace(has_default_budget=is_default)
                     for run in runs
                 ]
-        return Standings(results)
+        return results
+
+    @functools.cached_property
+    def standings(self) -> Standings:
+        return Standings(self.results)
 
     def findings(self) -> list[str]:
         return wording.findings(self.standings)
@@ -108,7 +113,7 @@ class Comparison:
     def summary(self) -> dict[str, Any]:
         """The object that the command prints as JSON."""
         runs = [run.summary() for run in self.runs]
-        for entry, result in zip(runs, self.standings.results, strict=True):
+        for entry, result in zip(runs, self.results, strict=True):
             if len(self.contests) > 1:
                 entry["environment"] = result.environment
             if result.agent != entry["agent"]:

@@ -6,12 +6,13 @@ import json
 import os
 import re
 import shlex
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 from valuelab.agents.base import Agent
 from valuelab.atomic import exclusive, slug, write_atomically
+from valuelab.envs.resolve import can_reopen
 from valuelab.envs.spaces import Spaces
 from valuelab.envs.task import Task
 from valuelab.errors import ValuelabError, say
@@ -71,6 +72,7 @@ def save_manifest(
     tasks: Mapping[str, Task],
     agents: Mapping[str, Agent],
     options: Options,
+    given_agents: Iterable[object],
     sweep: Mapping[str, Any] | None = None,
 ) -> None:
     """It comes last, so a folder that has it can be resumed. Settings that were left open stay so."""
@@ -81,6 +83,7 @@ def save_manifest(
         for name, task in tasks.items()
     }
     manifest["agents"] = {label: agent_record(agent) for label, agent in agents.items()}
+    manifest["agent_files"] = [name for name in given_agents if isinstance(name, str) and ".py" in name]
     _write_json(folder / MANIFEST_FILE, manifest | ({"sweep": sweep} if sweep else {}))
 
 
@@ -107,6 +110,7 @@ class Manifest:
             check_format(saved)
             saved = upgraded_manifest(saved)
             self.format, self.sweep = saved["format"], dict(saved.get("sweep", {}))
+            self.agent_files = list(map(str, saved.get("agent_files", ())))  # Only ever shown, as a hint.
             self.is_finished = saved["finished"] is True
             self.options = Options(**{name: saved[name] for name in Options.declared()})
             environments, agents = saved["environments"], saved["agents"]
@@ -144,11 +148,21 @@ def read_labels(file: Path) -> dict[Path, tuple[str, str]]:
 
 
 def resume_command(folder: Path) -> str:
+    """With the flags that name the user's own code again."""
+    words = ["valuelab", "resume", str(folder)]
+    with contextlib.suppress(*DAMAGE):
+        manifest = Manifest(folder)
+        envs = [record["name"] for record in manifest.records.values() if not can_reopen(record)]
+        for flag, names in (("--env", envs), ("--agent", manifest.agent_files)):
+            words += [word for name in names for word in (flag, name if ".py" in name else "file.py:Name")]
+    return " ".join(map(_quoted, words))
+
+
+def _quoted(word: str) -> str:
     """Double quotes serve in cmd.exe too, which takes single ones for part of the name."""
-    name = str(folder)
-    if os.name != "nt" and re.search(r'["$`!\\]', name):
-        return f"valuelab resume {shlex.quote(name)}"
-    return f"valuelab resume {name}" if re.fullmatch(r"[\w./\\:-]+", name) else f'valuelab resume "{name}"'
+    if os.name != "nt" and re.search(r'["$`!\\]', word):
+        return shlex.quote(word)
+    return word if re.fullmatch(r"[\w./\\:-]+", word) else f'"{word}"'
 
 
 @contextlib.contextmanager

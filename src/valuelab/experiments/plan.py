@@ -89,10 +89,10 @@ def named_tasks(envs: Envs, env_args: Mapping[str, Any] | None) -> dict[str, Tas
     return dict(zip(numbered(names), tasks, strict=True))
 
 
-def labelled_agents(agents: Agents, preset: str | None, changes: Mapping[str, Any]) -> dict[str, Agent]:
+def labelled_agents(
+    agents: Sequence[AgentLike] | Mapping[str, AgentLike], preset: str | None, changes: Mapping[str, Any]
+) -> dict[str, Agent]:
     """Each change applies to every agent that has such a setting; one that none has is an error."""
-    if isinstance(agents, str | Agent | type):
-        agents = [agents]
     given = list(agents.values() if isinstance(agents, Mapping) else agents)
     if not given:
         raise ValuelabError("Name at least one agent, such as q-learning or dqn.")

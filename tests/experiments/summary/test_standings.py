@@ -244,3 +244,17 @@ def test_a_guessed_goal_is_said_once_for_its_environment():
     grades = [Grade(mean_return=1.0, note=f"Success is a guess: it pays {n}. Name it.") for n in (1, 2)]
     runs = [result("a", grade, env="mine") for grade in grades] + exact("a", [0, 0])
     assert wording.notes(Standings(runs)) == ["mine: Success is a guess: it pays 1. Name it."]
+
+
+def test_a_run_that_was_stopped_ungraded_is_left_out_and_is_no_failure():
+    standings = Standings([*exact("a", [0, 0]), result("a", Grade(), status="interrupted")])
+    assert [(row.seeds, row.failed, row.gap.value) for row in standings.rows] == [(2, 0, 0)]
+    assert "1 of 3 runs were stopped before they were graded, and are left out." in wording.findings(
+        standings
+    )
+
+
+def test_an_interval_over_seeds_is_no_surer_than_estimated_grades():
+    intervals = {"gap": (0, 0.016), "mean_return": (0.8, 1.2)}
+    (row,) = Standings([result("a", Grade(1, 1, 0, 1, 1, intervals=intervals))] * 4).rows
+    assert (row.gap, row.mean_return) == ((0, 0, 0.016), pytest.approx((1, 0.9, 1.1)))

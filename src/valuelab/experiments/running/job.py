@@ -9,7 +9,7 @@ from valuelab.agents.base import Agent
 from valuelab.envs.task import Halted, Task
 from valuelab.errors import ValuelabError
 from valuelab.experiments.running.progress import Progress
-from valuelab.grading.grade import optimum_of
+from valuelab.grading.grade import GUESS, optimum_of
 from valuelab.training.checkpoint import Checkpoints, discard
 from valuelab.training.run import Run
 from valuelab.training.saving import save_into
@@ -32,7 +32,11 @@ class Job(NamedTuple):
     def remarks(self) -> list[str]:
         """What the user should know of the environment before training."""
         findings = [] if self._is_model_refuted() else self.task.findings(self.agent.gamma, thorough=False)
-        return [*(f"{finding.code}: {finding.message}" for finding in findings), *self.task.notes]
+        return [*(f"{finding.code}: {finding.message}" for finding in findings), *self.notes()]
+
+    def notes(self) -> list[str]:
+        """What was decided on the user's behalf. A guessed goal is told with the grades."""
+        return [note for note in self.task.notes if not note.startswith(GUESS)]
 
     def _is_model_refuted(self) -> bool:
         """An inferred model is tested once, as its optimum is worked out, and workers get the result."""

@@ -30,10 +30,17 @@ class Result(NamedTuple):
         )
 
     @property
+    def is_unfinished(self) -> bool:
+        """Whether it was stopped, and not graded. That is no failure, and no result either."""
+        return self.outcome.status == "interrupted" and self.grade.mean_return is None
+
+    @property
     def failure(self) -> str | None:
         """How the run failed, if it did, as in "3 runs diverged"."""
         if self.outcome.status in ("diverged", "crashed"):
             return self.outcome.status
+        if self.is_unfinished:
+            return None
         grade = self.grade
         if (
             grade.mean_return is None

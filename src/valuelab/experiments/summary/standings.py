@@ -15,6 +15,7 @@ from valuelab.experiments.summary.statistics import (
     Aggregate,
     bootstrap,
     holm,
+    interquartile_mean,
     p_value,
     probability_of_beating,
     rounded,
@@ -85,7 +86,8 @@ class Scores(NamedTuple):
 
 class Standings:
     def __init__(self, results: Sequence[Result]) -> None:
-        self.results = results
+        self.unfinished = sum(result.is_unfinished for result in results)
+        self.results = results = [result for result in results if not result.is_unfinished]
         self.tables: dict[str, dict[str, list[Result]]] = {}  # By environment, then by agent.
         for result in results:
             self.tables.setdefault(result.environment, {}).setdefault(result.agent, []).append(result)
@@ -215,13 +217,21 @@ def _standing(results: Sequence[Result]) -> Standing:
 
 
 def _estimate(results: Sequence[Result], field: str, failed: float) -> Aggregate:
-    """Over seeds. A lone run has the interval of its own grade, if that was estimated."""
+    """Over seeds, and no surer than their grades are, where those were estimated."""
     figures = _figures(results, field, failed)
     if np.isnan(figures).any():
         return Aggregate(math.nan)
     if len(results) == 1:
         return Aggregate(float(figures[0]), *results[0].grade.intervals.get(field, ()))
-    return bootstrap([figures])
+    value, low, high = bootstrap([figures])
+    ends = np.array(
+        [one.grade.intervals.get(field, (at, at)) for one, at in zip(results, figures, strict=True)]
+    )
+    if math.isfinite(value) and np.isfinite(spans := interquartile_mean(ends.T) - value).all():
+        # Each return has its own error, which averages out. Gaps share the error of the optimum.
+        below, above = (spans if field == "gap" else spans / math.sqrt(len(results))).tolist()
+        low, high = min(low, value + below), max(high, value + above)
+    return Aggregate(value, low, high)
 
 
 def _figures(results: Sequence[Result], field: str, failed: float) -> Floats:

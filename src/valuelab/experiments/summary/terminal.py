@@ -14,7 +14,8 @@ WIDTH = 80
 
 def comparison_text(standings: Standings) -> str:
     headings, remarks = wording.headings(standings), wording.legend(standings) + wording.findings(standings)
-    return "\n".join([*wrapped(headings), rendered(_table(standings)), "", *wrapped(remarks)]).rstrip()
+    table = [rendered(_table(standings)), ""] if standings.results else []
+    return "\n".join([*wrapped(headings), *table, *wrapped(remarks)]).rstrip()
 
 
 def rendered(*parts: RenderableType) -> str:

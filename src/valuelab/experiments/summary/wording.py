@@ -95,7 +95,7 @@ def findings(standings: Standings) -> list[str]:
         _kept(standings),
         _budgets(standings),
         _finished_early(standings),
-        _stopped(standings),
+        *_stopped(standings),
         *notes(standings),
     ]
     return [sentence for sentence in dict.fromkeys(found) if sentence]
@@ -354,7 +354,12 @@ def _finished_early(standings: Standings) -> str | None:
     return line if means else None
 
 
-def _stopped(standings: Standings) -> str | None:
+def _stopped(standings: Standings) -> list[str]:
     stopped = sum(result.outcome.status == "interrupted" for result in standings.results)
-    total = len(standings.results)
-    return f"{stopped} of {total} runs were stopped before the end of their budget." if stopped else None
+    total = len(standings.results) + standings.unfinished
+    lines = [f"{stopped} of {total} runs were stopped early, and are graded as they stood."] * bool(stopped)
+    if standings.unfinished:
+        lines.append(
+            f"{standings.unfinished} of {total} runs were stopped before they were graded, and are left out."
+        )
+    return lines

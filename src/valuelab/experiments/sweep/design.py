@@ -64,7 +64,7 @@ class Design:
                 job = Job(self.task_for(chosen, values), chosen, self.file.counts.seed)
                 job.dry_run()
             gammas.add(job.agent.gamma)
-            remarks |= dict.fromkeys(job.task.notes if name else job.remarks())
+            remarks |= dict.fromkeys(job.notes() if name else job.remarks())
         agents = " and ".join(agent.name for agent in self._agents.values())
         shape = Shape(
             title=self.file.title or f"A sweep of {agents} on {self.task.name}",

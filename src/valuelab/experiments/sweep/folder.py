@@ -2,6 +2,7 @@
 
 import contextlib
 import hashlib
+from collections.abc import Iterable
 from pathlib import Path
 
 import msgspec
@@ -28,10 +29,12 @@ def is_sweep(folder: Path) -> bool:
     return bool((folder / SWEEP_FILE).is_file() and manifest_file(folder) and Manifest(folder).sweep)
 
 
-def save_sweep(folder: Path, design: Design, shape: Shape, options: Options) -> None:
+def save_sweep(
+    folder: Path, design: Design, shape: Shape, options: Options, given_agents: Iterable[str]
+) -> None:
     write_atomically(folder / SWEEP_FILE, design.file.text)
     sweep = {"sha256": _digest(design.file.text), "shape": msgspec.to_builtins(shape)}
-    save_manifest(folder, {design.task.name: design.task}, {}, options, sweep)
+    save_manifest(folder, {design.task.name: design.task}, {}, options, given_agents, sweep)
 
 
 def read_sweep(manifest: Manifest) -> tuple[SweepFile, ResultsTable]:

@@ -85,7 +85,7 @@ def sweep(
         with pool_for(design, jobs, scheduler) as pool:  # First, so that a wrong address leaves no folder.
             folder = new_folder(Path(out), path.stem)
             locked.enter_context(working_in(folder))
-            save_sweep(folder, design, shape, options)
+            save_sweep(folder, design, shape, options, [_beside(path, name) for name in given.agents])
             runner = SweepRunner(design, folder, ResultsTable(folder, shape), pool, options)
             finished = runner.complete(progress)
         return runner.conclude(finished, may_draw=True)

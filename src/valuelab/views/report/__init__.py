@@ -32,7 +32,7 @@ def report(*sources: Source, out: str | os.PathLike[str] | None = None, title: s
     page, folder = page_and_folder(folder)
     parts = _parts(comparison, EVERY_FORMAT)
     files = {
-        folder / RESULTS_FILE: results_csv(comparison.standings.results),
+        folder / RESULTS_FILE: results_csv(comparison.results),
         page: comparison_page(comparison, parts, title).encode(errors="replace"),
     }
     for path, content in files.items():

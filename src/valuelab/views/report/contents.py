@@ -62,7 +62,7 @@ class Contents(NamedTuple):
 def contents_of(contest: Contest, standings: Standings, formats: Sequence[Format]) -> Contents:
     typical, faults, diagnoses, omissions = contest.typical(), [], {}, list[str]()
     drawn = pictures(contest, formats, omissions)
-    if any(len(group) > 1 for group in contest.groups.values()):
+    if any(len(results) > 1 for results in standings.tables.get(contest.name, {}).values()):
         drawn.insert(0, Picture.of("scores", plot_scores(standings, contest.name), formats))
     for label, run in typical.items():
         with _using_users_code(omissions):

@@ -26,7 +26,8 @@ def comparison_page(
     findings = comparison.findings()
     if len(standings.agents) == 1:
         findings[:0] = wording.scores(standings)
-    subjects = _named(standings.agents, "agents"), _named(list(standings.tables), "environments")
+    places = [contest.name for contest in comparison.contests]
+    subjects = _named(list(comparison.groups), "agents"), _named(places, "environments")
     return render(
         "comparison.html",
         title=title or "{} on {}".format(*subjects),
