@@ -26,7 +26,7 @@ class Bench:
         usual = {"gamma": 0.5, "learning_rate": 0.5, "epsilon_start": 0.0}
         self.agent = cls(**usual | settings).suited_to(spaces, rows)
         self.learner = self.agent.build(spaces, rows, rng)
-        self.explorer = self.agent.actor(self.learner, rows, actions, rng).explorer
+        self.explorer = self.agent.build_actor(self.learner, rows, actions, rng).explorer
         if q is not None:
             for table in self.agent.learned(self.learner).values():
                 table[...] = q

@@ -3,6 +3,7 @@ import pytest
 from stepping import END, Bench, seen, spaces_of
 
 import valuelab as vl
+from valuelab.agents.value_based import schedule_of
 from valuelab.envs.steps import Step
 
 VALUES = np.array([1.0, 3.0, 3.0, 2.0])
@@ -55,7 +56,7 @@ def test_no_action_is_promised_across_the_end_of_an_episode():
 
 
 def epsilons(agent, endings):
-    schedule, history = agent.suited_to(spaces_of(4, 2), 4).schedule(), []
+    schedule, history = schedule_of(agent.suited_to(spaces_of(4, 2), 4)), []
     for episode_ended in endings:
         schedule.tick(episode_ended)
         history.append(schedule.epsilon[0])

@@ -11,8 +11,9 @@ import pytest
 import valuelab as vl
 from valuelab.envs.resolve import open_task
 from valuelab.envs.truth import Truth
+from valuelab.grading import grade as grading
 from valuelab.mdp.grade import Grade
-from valuelab.training import grading, meter
+from valuelab.training import meter
 from valuelab.training.curves import Curves, steps_to_settle
 from valuelab.training.trainer import Trainer
 

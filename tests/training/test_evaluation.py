@@ -6,7 +6,7 @@ import pytest
 
 import valuelab as vl
 from valuelab.envs.resolve import open_task
-from valuelab.training.evaluation import Scores
+from valuelab.training.evaluation import Performance
 from valuelab.training.trainer import Trainer
 
 
@@ -117,7 +117,7 @@ def test_an_interrupted_run_holds_the_best_so_far():
 
 
 def test_a_record_has_the_mean_and_variance_of_its_scores():
-    record = Scores()
+    record = Performance()
     for score in [1, 2, 6]:
         record = record.plus(steps=10, total=2 * score, score=score)
     assert (record.episodes, record.steps, record.mean_return, record.score, record.variance) == (

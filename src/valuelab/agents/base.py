@@ -29,11 +29,11 @@ class Actor(Protocol):
 class Agent(Settings):
     """The settings that all agents share. None means: chosen to suit the environment's spaces.
 
-    A subclass writes `setup` and the `methods` below. One that learns action values is a `ValueAgent`.
+    A subclass writes `setup` and the `learner_methods`. One that learns action values is a `ValueAgent`.
     """
 
     name: ClassVar[str] = "agent"
-    methods: ClassVar[Mapping[str, str]] = {  # Those of its learner, with their parameters.
+    learner_methods: ClassVar[Mapping[str, str]] = {  # With their parameters.
         "probabilities": "observation",  # Its policy: one for each action, and 0 where that is not allowed.
         "act": "observation",
         "learn": "step",
@@ -89,7 +89,7 @@ class Agent(Settings):
     @property
     def has_values(self) -> bool:
         """Whether it has action values, so that its policy is the greedy one."""
-        return "values" in self.methods
+        return "values" in self.learner_methods
 
     @property
     def uses_rows(self) -> bool:
@@ -119,7 +119,7 @@ class Agent(Settings):
         """A learner that knows nothing yet. By default, the agent's own `setup` and methods make it."""
         return learner_of(self, spaces, rows, rng)
 
-    def actor(self, learner: Any, rows: int, actions: int, rng: np.random.Generator) -> Actor | None:
+    def build_actor(self, learner: Any, rows: int, actions: int, rng: np.random.Generator) -> Actor | None:
         """The learner as it behaves in training. `rows` is 0 where observations have none."""
         actor: Actor = learner
         return actor

@@ -17,19 +17,17 @@ from valuelab import jit
 from valuelab.envs.spaces import Spaces
 from valuelab.errors import ValuelabError
 
-_SETUP = {"setup": "spaces, rows, rng"}
-_RULE = "values", "probabilities", "act", "learn"  # All that the loop may call.
 _COMPILABLE = (numbers.Number, np.generic, np.ndarray, np.random.Generator, tuple, str, type(None))
 
 
 def learner_of(agent: Any, spaces: Spaces, rows: int, rng: np.random.Generator) -> Any:
     """Settings are frozen and shared between runs, so each run sets up a copy that it may change."""
     cls: Any = type(agent)
-    require_methods(cls, _SETUP | cls.methods)
+    require_methods(cls, {"setup": "spaces, rows, rng", **cls.learner_methods})
     learner: Any = object.__new__(_thawed(cls))
     vars(learner).update(vars(agent))
     learner.setup(spaces, rows, rng)
-    if not _replaced_methods(cls) and _methods(ours := _built_in_base(cls)):
+    if not _replaced_methods(cls) and jit.is_compiled(ours := _built_in_base(cls)):
         # A setting's type may vary from run to run, and each mix of types would be compiled afresh.
         cls, fields = ours, vars(learner).keys() - (vars(agent).keys() - _names_read(ours))
     elif jit.is_compiled(cls):
@@ -101,13 +99,14 @@ def _tuple_class(cls: type, *fields: str) -> Any:
 
 
 def __getattr__(name: str) -> Any:
+    """The tuple class of that name, for a process that reads it from the cache before it has made one."""
     if " " not in name:
         raise AttributeError(name)
     module, cls, *fields = name.split()
     return _tuple_class(getattr(importlib.import_module(module.replace("/", ".")), cls), *fields)
 
 
-def _built_in_base(cls: type) -> type:
+def _built_in_base(cls: type) -> Any:
     return next(base for base in cls.__mro__ if not jit.is_users(base))
 
 
@@ -126,9 +125,9 @@ def _members(bases: Iterable[type]) -> dict[str, Any]:
 
 
 @functools.cache
-def _names_read(built_in: type) -> set[str]:
+def _names_read(built_in: Any) -> set[str]:
     """The attributes that the rule mentions, in its own methods and those that they call."""
-    methods, names = _methods(built_in), list(_RULE)
+    methods, names = _methods(built_in), list(built_in.learner_methods)
     for name in names:
         if name in methods:
             names += set(methods[name].__code__.co_names).difference(names)
@@ -138,5 +137,5 @@ def _names_read(built_in: type) -> set[str]:
 def _replaced_methods(cls: type) -> list[str]:
     """Those of the rule that a user wrote."""
     built_in = _built_in_base(cls)
-    ours = {*_SETUP, *_RULE} | (_names_read(built_in) & _methods(built_in).keys())
+    ours = {"setup", "learn", *built_in.learner_methods} | (_names_read(built_in) & _methods(built_in).keys())
     return [name for name in _users_members(cls) if name in ours]

@@ -30,7 +30,7 @@ class PlannedValues(NamedTuple):
 class PlanningAgent(Agent):
     """It has action values, and neither acts nor learns. A budget means nothing to it."""
 
-    methods: ClassVar[Mapping[str, str]] = {"values": "observation"}
+    learner_methods: ClassVar[Mapping[str, str]] = {"values": "observation"}
     tabular = True
 
     def solve(self, model: Model) -> Floats:
@@ -48,7 +48,7 @@ class PlanningAgent(Agent):
     def build(self, spaces: Spaces, rows: int, rng: np.random.Generator) -> PlannedValues:
         return PlannedValues(np.zeros((rows, spaces.actions)))
 
-    def actor(self, learner: Any, rows: int, actions: int, rng: np.random.Generator) -> None:
+    def build_actor(self, learner: Any, rows: int, actions: int, rng: np.random.Generator) -> None:
         return None
 
 

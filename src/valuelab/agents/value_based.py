@@ -45,7 +45,7 @@ class Exploring(NamedTuple):
 class ValueAgent(Agent):
     """An agent that learns action values. A subclass writes `setup`, `values` and `learn`."""
 
-    methods: ClassVar[Mapping[str, str]] = {"values": "observation", "learn": "step, explorer"}
+    learner_methods: ClassVar[Mapping[str, str]] = {"values": "observation", "learn": "step, explorer"}
 
     exploration: Literal["epsilon-greedy", "softmax", "curious"] | None = setting(
         None, "Explore at random, in proportion to value, or towards what was least tried."
@@ -87,23 +87,25 @@ class ValueAgent(Agent):
         schedule = self.epsilon_start, self.epsilon_end, self.epsilon_decay, self.epsilon_span
         return {"exploration": "epsilon-greedy"} if any(part is not None for part in schedule) else {}
 
-    def actor(self, learner: Learner, rows: int, actions: int, rng: np.random.Generator) -> Exploring:
-        strategy = self._strategy(rows, actions, Uniforms.of(rng))
-        return Exploring(learner, Explorer.of(strategy, self.schedule(), rows, actions))
+    def build_actor(self, learner: Learner, rows: int, actions: int, rng: np.random.Generator) -> Exploring:
+        strategy = _strategy_of(self, rows, actions, Uniforms.of(rng))
+        return Exploring(learner, Explorer.of(strategy, schedule_of(self), rows, actions))
 
-    def schedule(self) -> Schedule:
-        start = self.epsilon_start or 0.0
-        epsilon, floor = np.array([start]), min(self.epsilon_end or 0.0, start)
-        if self.epsilon_decay:
-            return Schedule(epsilon, floor, self.epsilon_decay, 0.0, self.epsilon_per == "step")
-        drop = (start - floor) / ((self.steps or self.episodes or 1) * (self.epsilon_span or 1))
-        return Schedule(epsilon, floor, 1.0, drop, self.steps is not None)
 
-    def _strategy(self, rows: int, actions: int, rng: Uniforms) -> Strategy:
-        if self.exploration == "softmax":
-            return Softmax(rng, self.temperature or 1.0)
-        if self.exploration == "curious":
-            on_expedition = np.array([1 if self.epsilon_start else 0])
-            appeal, endings = np.ones((rows, actions)), np.zeros((rows, actions), int)
-            return Curious(rng, appeal, endings, on_expedition, self.dither or 0.0)
-        return EpsilonGreedy(rng, actions, np.array([1 / (1 - rng.random())]))
+def schedule_of(agent: ValueAgent) -> Schedule:
+    start = agent.epsilon_start or 0.0
+    epsilon, floor = np.array([start]), min(agent.epsilon_end or 0.0, start)
+    if agent.epsilon_decay:
+        return Schedule(epsilon, floor, agent.epsilon_decay, 0.0, agent.epsilon_per == "step")
+    drop = (start - floor) / ((agent.steps or agent.episodes or 1) * (agent.epsilon_span or 1))
+    return Schedule(epsilon, floor, 1.0, drop, agent.steps is not None)
+
+
+def _strategy_of(agent: ValueAgent, rows: int, actions: int, rng: Uniforms) -> Strategy:
+    if agent.exploration == "softmax":
+        return Softmax(rng, agent.temperature or 1.0)
+    if agent.exploration == "curious":
+        on_expedition = np.array([1 if agent.epsilon_start else 0])
+        appeal, endings = np.ones((rows, actions)), np.zeros((rows, actions), int)
+        return Curious(rng, appeal, endings, on_expedition, agent.dither or 0.0)
+    return EpsilonGreedy(rng, actions, np.array([1 / (1 - rng.random())]))

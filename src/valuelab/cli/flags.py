@@ -8,6 +8,7 @@ from cyclopts import Group, Parameter
 
 from valuelab.agents.base import Agent
 from valuelab.agents.catalogue import AGENTS
+from valuelab.agents.value_based import ValueAgent
 from valuelab.cli.common import literal
 from valuelab.settings import Declared
 
@@ -29,7 +30,7 @@ def _flag(name: str, owners: list[type[Agent]]) -> tuple[str, Any, Any]:
     is_list, is_switch = typing.get_origin(declared.annotation) is tuple, declared.annotation is bool
     parameter = Parameter(
         help=f"{declared.help}{_choices(declared)} [{_defaults(name, owners)}]",
-        group=_GROUPS[len(owners) < len(AGENTS)],
+        group=_GROUPS[0 if name in Agent.declared() else 1 if name in ValueAgent.declared() else 2],
         metavar=_METAVARS.get(declared.annotation),
         consume_multiple=is_list,
         negative=f"--no-{name.replace('_', '-')}" if is_switch else (),
@@ -68,7 +69,10 @@ def _owners() -> dict[str, list[type[Agent]]]:
 
 # Values are passed on as text, so Cyclopts cannot tell their types.
 _METAVARS = {int: "INT", float: "FLOAT", tuple[int, ...]: "INT..."}
-_GROUPS = Group.create_ordered("Settings of every agent"), Group.create_ordered("Settings of some agents")
+_GROUPS = [
+    Group.create_ordered(f"Settings of {whom}")
+    for whom in ("every agent", "agents that learn action values", "some agents")
+]
 _fields = [_flag(*entry) for entry in _owners().items()]
 SettingFlags: Any = dataclasses.make_dataclass("SettingFlags", _fields)
 SettingFlags.__module__ = __name__  # Cyclopts does not look inside a class from the standard library.

@@ -37,16 +37,26 @@ def diagnose(run: Run) -> list[str]:
     if truth and not truth.is_estimate and (best := truth.grader(run.agent.gamma).solution):
         found = _with_model(run, truth, best)
     else:
-        found = [_goal_never_seen(run), _fell_back(run), _seen_once(run), _loss_moving(run)]
+        found = [
+            truth and _blind_values(run, truth),
+            _goal_never_seen(run),
+            _fell_back(run),
+            _seen_once(run),
+            _loss_moving(run),
+        ]
     return list(filter(None, found)) or [_falls_short(run)]
+
+
+def _policy(run: Run) -> str:
+    return "greedy policy" if run.agent.has_values else "policy"
 
 
 def _falls_short(run: Run) -> str:
     grade = run.grade
+    advice = f"{_TRAIN_LONGER}, or try another agent." if run.steps else "Run check on the environment."
     return (
-        f"The greedy policy's {grade.judged_on} is {figure(grade.score(), 3)}, where "
-        f"{figure(grade.optimum(), 3)} is possible, and no one cause stands out. {_TRAIN_LONGER}, or try "
-        "another agent."
+        f"The {_policy(run)}'s {grade.judged_on} is {figure(grade.score(), 3)}, where "
+        f"{figure(grade.optimum(), 3)} is possible, and no one cause stands out. {advice}"
     )
 
 
@@ -200,7 +210,7 @@ def _lost_from_start(run: Run, truth: Truth) -> str | None:
         fate = f"loops within {reached.sum():,} states" if reached.sum() > 1 else "stays where it is"
         fate += " and never finishes"
     look = ", and see where in run.plot_policy() or policy.png" if truth.grid else ""
-    return f"From the start the greedy policy {fate}: success {percent(success)}. {_TRAIN_LONGER}{look}."
+    return f"From the start the {_policy(run)} {fate}: success {percent(success)}. {_TRAIN_LONGER}{look}."
 
 
 def _nothing_to_learn(run: Run) -> str | None:
@@ -222,7 +232,7 @@ def _seldom_arrives(run: Run) -> str | None:
     if success is None or run.grade.intervals.get("success_rate", (success, success))[1] >= RARE_SUCCESS:
         return None
     met = f", though {run.outcome.successes:,} training episodes did" if run.outcome.successes else ""
-    return f"The greedy policy reaches the goal in {percent(success)} of episodes{met}. {_TRAIN_LONGER}."
+    return f"The {_policy(run)} reaches the goal in {percent(success)} of episodes{met}. {_TRAIN_LONGER}."
 
 
 def _fell_back(run: Run) -> str | None:
@@ -239,7 +249,7 @@ def _fell_back(run: Run) -> str | None:
     if not beaten.any() or not falls_short(high, peak := means[beaten].max(), 0.25):
         return None
     return (
-        f"The greedy policy returns {figure(run.grade.mean_return)}, but episodes in training averaged "
+        f"The {_policy(run)} returns {figure(run.grade.mean_return)}, but episodes in training averaged "
         f"{figure(peak)} at best, exploration included. {_TRAIN_LONGER}, or lower --learning-rate."
     )
 
@@ -261,7 +271,7 @@ def _like_random_play(run: Run) -> str | None:
         return None
     arrives = "" if grade.success_rate is None else f", with success {percent(grade.success_rate)}"
     return (
-        f"The greedy policy does {'worse' if is_worse else 'no better'} than random actions: it returns "
+        f"The {_policy(run)} does {'worse' if is_worse else 'no better'} than random actions: it returns "
         f"{figure(grade.mean_return, 3)}{arrives}, and they return about {figure(random, 2)}. "
         f"{_TRAIN_LONGER}, or try another agent."
     )

@@ -22,7 +22,7 @@ _LEAST_INTERVAL = 200  # Steps from one evaluation to the next.
 _STANDARD_ERRORS = 1.5  # A difference within this many may be luck.
 
 
-class Scores(msgspec.Struct, frozen=True):
+class Performance(msgspec.Struct, frozen=True):
     """How one policy has played. The score's mean and sum of squared deviations follow Welford (1962)."""
 
     episodes: Count = 0
@@ -31,12 +31,12 @@ class Scores(msgspec.Struct, frozen=True):
     score: float = 0.0
     scatter: Amount = 0.0
 
-    def plus(self, steps: int, total: float, score: float) -> "Scores":
+    def plus(self, steps: int, total: float, score: float) -> "Performance":
         episodes = self.episodes + 1
         mean_return = self.mean_return + (total - self.mean_return) / episodes
         mean = self.score + (score - self.score) / episodes
         scatter = self.scatter + (score - self.score) * (score - mean)
-        return Scores(episodes, self.steps + steps, mean_return, mean, scatter)
+        return Performance(episodes, self.steps + steps, mean_return, mean, scatter)
 
     @property
     def variance(self) -> float:
@@ -46,8 +46,8 @@ class Scores(msgspec.Struct, frozen=True):
 class EvaluationState(msgspec.Struct):
     """All that changes in an evaluator, apart from the arrays that it keeps."""
 
-    best: Scores
-    current: Scores
+    best: Performance
+    current: Performance
     steps: Count  # In all evaluation episodes.
     next_step: Annotated[int, msgspec.Meta(ge=0, le=NO_LIMIT)]  # When the next evaluation is due.
     kept_step: Count | None  # When the best was evaluated; None once the last has won.
@@ -74,14 +74,14 @@ class Evaluator:
         self._longest = int(self._budget.steps * _LONGEST)
         self._env, self._max_steps, self._may_stop = env, max_steps, may_stop
         self.kept: Arrays = {}
-        self.state = EvaluationState(Scores(), Scores(), 0, NO_LIMIT, None, math.nan, False, False)
+        self.state = EvaluationState(Performance(), Performance(), 0, NO_LIMIT, None, math.nan, False, False)
         if self._episodes:
             self._play, self.state.next_step = policy.playing(rng, env), self._next_due()
 
     def change_env(self, env: Simulator, max_steps: int) -> None:
-        """Scores from another environment mean nothing in this one, so what was kept is dropped."""
+        """Performance from another environment mean nothing in this one, so what was kept is dropped."""
         self._env, self._max_steps, self.kept = env, max_steps, {}
-        self.state.best, self.state.current, self.state.kept_step = Scores(), Scores(), None
+        self.state.best, self.state.current, self.state.kept_step = Performance(), Performance(), None
 
     def next_pause(self) -> Limits:
         """Where training must next stop for an evaluation: at an episode's end, or for the last one."""
@@ -145,7 +145,7 @@ class Evaluator:
             state.is_satisfied = self._may_stop and self._cannot_be_beaten()
             state.kept_step = None if state.is_satisfied else int(self._tally.steps[0]) - current.steps
         if is_complete or self._lead() + self._margin() <= 0:
-            state.latest_return, state.current = current.mean_return, Scores()
+            state.latest_return, state.current = current.mean_return, Performance()
             state.next_step = self._next_due()
 
     def _next_due(self) -> int:

@@ -3,15 +3,16 @@
 import contextlib
 import functools
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
 from valuelab.envs.task import Halted, Task
 from valuelab.envs.truth import Truth
 from valuelab.errors import ValuelabError
-from valuelab.mdp.grade import greedy
+from valuelab.mdp.grade import Grade, greedy
 from valuelab.state import Arrays
+from valuelab.training.curves import Curves, Point
 from valuelab.training.policy import LearnedPolicy
 from valuelab.training.seeding import Generators
 from valuelab.training.users_policy import new_policy
@@ -19,6 +20,7 @@ from valuelab.training.users_policy import new_policy
 _GROWTH = 4 / 3  # From one moment to the next, until that is more than the widest spacing.
 _WIDEST_SPACING = 1 / 20  # Of the budget.
 
+_SMALL_MODEL = 200_000  # Outcomes. A model some times as large is read so many times less often.
 _SNAPSHOT_BYTES = 32 * 2**20
 _EVALUATION_SHARE = 0.03  # Evaluation episodes take about this many steps for each step of training.
 _MOST_EPISODES = 200  # For one snapshot.
@@ -31,6 +33,42 @@ def moments(first: int, budget: int, most: int) -> tuple[int, ...]:
     while (earlier := int(max(backwards[-1] / _GROWTH, backwards[-1] - budget * _WIDEST_SPACING))) >= first:
         backwards.append(earlier)
     return tuple(reversed(backwards[:: math.ceil(len(backwards) / most)]))
+
+
+class Meter:
+    """Reads the policy at each point of the curves: on a model, or else from snapshots played later."""
+
+    def __init__(self, policy: LearnedPolicy, task: Task) -> None:
+        self._policy, self._snapshots, self.gap = policy, Snapshots(policy), math.nan
+        self.change_task(task)
+        self.read_model()
+
+    def change_task(self, task: Task) -> None:
+        """A gap on a model that was counted from samples would be fitted to their noise."""
+        truth = task.truth
+        self._model = ModelMeter(self._policy, truth) if truth and not truth.is_estimate else None
+        self.has_model = self._model is not None
+        self.interval = 1 + (truth.model.next_state.size // _SMALL_MODEL if truth else 0)  # In points.
+
+    def read(self, place: int, is_last: bool) -> tuple[float, float]:
+        """The gap and the return for that place in the curves, or NaN."""
+        if not (self._model or self._policy.agent.evaluation_episodes or is_last):  # Those give their own.
+            self._snapshots.take(place)
+        return self.read_model() if is_last or place % self.interval == 0 else (math.nan, math.nan)
+
+    def read_model(self) -> tuple[float, float]:
+        self.gap, mean_return = self._model.read() if self._model else (math.nan, math.nan)
+        return self.gap, mean_return
+
+    def completed(self, points: Sequence[Point], task: Task, seed: int, grade: Grade) -> Curves:
+        """The curves, with the returns that had to wait for the grade, and none from a model that failed."""
+        points = list(points)
+        for place, mean in self._snapshots.returns(task, seed, int(points[-1].steps) if points else 0):
+            points[place] = points[place]._replace(greedy_return=mean)
+        curves = Curves.through(points)
+        if self._model and grade.optimal_return is None:
+            curves.gap[:] = curves.greedy_return[:] = math.nan
+        return curves
 
 
 class ModelMeter:

@@ -30,7 +30,6 @@ from valuelab.training.users_policy import new_policy
 _CHUNK_SECONDS = 0.05
 MOMENTS = 80
 _FIRST_STEP = 10  # The curves start here, or with the first episode.
-_SMALL_MODEL = 200_000  # Outcomes. A model some times as large is read so many times less often.
 
 
 class Diverged(ValuelabError):
@@ -58,9 +57,8 @@ class Setup:
         self.rngs, self.tally = Generators.of(seed), Tally.zero()
         self.policy = policy = new_policy(agent, self.task.spaces, self.rngs.learner, needs_rows=count_tries)
         self.agent, self.env = policy.agent, policy.simulator(self.task, self.rngs.env)
-        self.actor = self.agent.actor(
-            policy.learner, policy.indexer.rows, policy.spaces.actions, self.rngs.actor
-        )
+        rows, actions = policy.indexer.rows, policy.spaces.actions
+        self.actor = self.agent.build_actor(policy.learner, rows, actions, self.rngs.actor)
         self.explorer: Any = getattr(self.actor, "explorer", None)
         self.q_function = policy
 
@@ -112,9 +110,7 @@ class Trainer(Setup):
         self.seconds = 0.0
         self.points: list[Point] = []
         self._plan = planning(self.policy, self.task)
-        self._meter, self._snapshots = self._new_meter(), meter.Snapshots(self.policy)
-        self.gap = self.exact_gap()  # At the last moment that it was measured.
-
+        self._meter = meter.Meter(self.policy, self.task)
         if not self._plan:
             self._train_until = self.policy.bind(train_until, *self.parts(self.env), Limits())
         self._chunk_steps = self._chunk_updates = 1
@@ -133,6 +129,11 @@ class Trainer(Setup):
         return int((self.tally.steps if self.agent.steps else self.tally.episodes).item())
 
     @property
+    def gap(self) -> float:
+        """At the last moment that it was measured; NaN where there is no model, or only an estimate."""
+        return self._meter.gap
+
+    @property
     def steps_per_second(self) -> float:
         return self.tally.steps.item() / self.seconds if self.seconds else 0.0
 
@@ -142,26 +143,25 @@ class Trainer(Setup):
             self.seconds = self._plan()
         elif self.tally.steps[0] == 0:
             self.env.reset()
-        if self.evaluation.state.is_settled:
+        evaluation = self.evaluation
+        if evaluation.state.is_settled:
             return
-        while self.evaluation.is_due() or (
-            self.spent < self.budget and not self.evaluation.state.is_satisfied
-        ):
+        while evaluation.is_due() or (self.spent < self.budget and not evaluation.state.is_satisfied):
             yield
-            moment = self._next_moment()
+            moment = self._moments[bisect.bisect(self._moments, self.spent, hi=len(self._moments) - 1)]
             self._advance(moment, seconds)
             if moment <= self.spent and moment < self.budget:
                 self._add_point(is_last=False)
         self._add_point(is_last=True)
-        self.evaluation.settle()
-        if self.evaluation.state.kept_step is not None:
-            self.gap = self.exact_gap()
+        evaluation.settle()
+        if evaluation.state.kept_step is not None:
+            self._meter.read_model()
 
     def finish(self, status: Status = "finished", problem: str | None = None) -> Run:
         """The run as it stands, with its best values. A stopped one is graded only if that is quick."""
         task = self.task.as_left_by(self.env)
         tally, best, kept_step = self.tally, self.evaluation.kept, self.evaluation.state.kept_step
-        is_quick = task.truth is not None and task.truth.model.exact and self._model_interval() == 1
+        is_quick = task.truth is not None and task.truth.model.exact and self._meter.interval == 1
         is_graded = status == "finished" or (status == "interrupted" and is_quick)
         with self.policy.restored(best) if best else contextlib.nullcontext():
             if is_graded:
@@ -178,7 +178,7 @@ class Trainer(Setup):
         """At a pause, carry on in another task. Its observations and simulator's type must be the same."""
         self.task, self.env = task, env
         self.evaluation.change_env(env, self.max_steps)
-        self._meter = self._new_meter()
+        self._meter.change_task(task)
 
     @contextlib.contextmanager
     def using_loop(self, loop: Callable[..., None]) -> Iterator[None]:
@@ -200,14 +200,8 @@ class Trainer(Setup):
         ):
             yield watched.seen
 
-    def exact_gap(self) -> float:
-        """That of the policy now; NaN where there is no model, or only an estimate."""
-        return self._meter.read()[0] if self._meter else math.nan
-
     def curves(self) -> Curves:
         return Curves.through(self.points)
-
-    # Training.
 
     def _advance(self, until: int, seconds: float) -> None:
         """One evaluation episode, or else a chunk of training that stops short of the next."""
@@ -232,48 +226,18 @@ class Trainer(Setup):
         self._chunk_updates = 1 + int((self.tally.updates.item() - updates) * growth)
         self.check_health()
 
-    # Measuring. It only decides where the pauses fall.
-
-    def _next_moment(self) -> int:
-        return self._moments[bisect.bisect(self._moments, self.spent, hi=len(self._moments) - 1)]
-
-    def _new_meter(self) -> meter.ModelMeter | None:
-        """A gap on a model that was counted from samples would be fitted to their noise."""
-        truth = self.task.truth
-        return meter.ModelMeter(self.policy, truth) if truth and not truth.is_estimate else None
-
-    def _model_interval(self) -> int:
-        """How many points apart the model is read."""
-        return 1 + (self.task.truth.model.next_state.size // _SMALL_MODEL if self.task.truth else 0)
-
     def _add_point(self, is_last: bool) -> None:
-        gap = greedy_return = math.nan
-        if self._meter:
-            if is_last or len(self.points) % self._model_interval() == 0:
-                gap, greedy_return = self._meter.read()
-                self.gap = gap
-        elif self.agent.evaluation_episodes:
+        gap, greedy_return = self._meter.read(len(self.points), is_last)
+        if self.agent.evaluation_episodes and not self._meter.has_model:
             greedy_return = self.evaluation.take_return()
-        elif not is_last:  # The grade gives that one.
-            self._snapshots.take(len(self.points))
         tally = self.tally
-        totals = tally.steps, tally.episodes, tally.returns, tally.updates, tally.losses
-        self.points.append(
-            Point._make([*(total.item() for total in totals), gap, self.epsilon, greedy_return])
-        )
+        totals = [
+            one.item() for one in (tally.steps, tally.episodes, tally.returns, tally.updates, tally.losses)
+        ]
+        self.points.append(Point._make([*totals, gap, self.epsilon, greedy_return]))
 
     def _graded_curves(self, task: Task, grade: Grade) -> Curves:
-        """The curves, with the returns that had to wait for the grade, and none from a model that failed."""
-        points = list(self.points)
-        for place, mean in self._snapshots.returns(task, self.seed, int(self.tally.steps[0])):
-            points[place] = points[place]._replace(greedy_return=mean)
-        curves = Curves.through(points)
-        if self._meter and grade.optimal_return is None:
-            curves.gap[:] = curves.greedy_return[:] = math.nan
-        if (
-            self.evaluation.state.is_settled
-            and self.evaluation.state.kept_step is None
-            and grade.mean_return is not None
-        ):
+        curves, state = self._meter.completed(self.points, task, self.seed, grade), self.evaluation.state
+        if state.is_settled and state.kept_step is None and grade.mean_return is not None:
             curves.greedy_return[-1:] = grade.mean_return
         return curves

@@ -43,7 +43,7 @@ class UsersPolicy(LearnedPolicy):
     def __init__(
         self, agent: Agent, spaces: Spaces, indexer: Indexer, own: Any, rng: np.random.Generator
     ) -> None:
-        require_methods(type(own), agent.methods)
+        require_methods(type(own), agent.learner_methods)
         self.own, self._rng, self._blame = own, rng, (agent.name, spaces.actions)
         guarded = guard.ValueGuard if agent.has_values else guard.PolicyGuard
         self._seen: list[Observation] | None = None if jit.is_compiled(type(own)) else []

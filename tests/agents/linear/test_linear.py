@@ -46,7 +46,7 @@ def test_an_update_moves_the_value_by_alpha_and_a_neighbour_by_its_share_of_tile
     agent = cls(tilings=2, tiles=4, learning_rate=0.5, gamma=0.5, initial_value=4).suited_to(spaces, 1)
     learner = agent.build(spaces, 1, rng)
     here, near, far = (Observation(0, np.array([x]), None) for x in (0.5, 1.5, 6.5))
-    agent.actor(learner, 0, 2, rng).learn(Step(here, 1, 10.0, far, False, False))
+    agent.build_actor(learner, 0, 2, rng).learn(Step(here, 1, 10.0, far, False, False))
     assert [learner.values(place).tolist() for place in (here, near, far)] == [[4, 8], [4, 6], [4, 4]]
 
 

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from typing import Any, NoReturn
 
 from valuelab.agents.base import Agent
+from valuelab.agents.value_based import ValueAgent
 from valuelab.envs.spaces import Spaces
 from valuelab.errors import ValuelabError
 
@@ -11,7 +12,9 @@ from valuelab.errors import ValuelabError
 def absent_agent(saved_name: str, settings: Mapping[str, Any]) -> Agent:
     """It has the agent's name and settings, and cannot act."""
 
-    class Absent(Agent):
+    base: Any = ValueAgent if "exploration" in settings else Agent
+
+    class Absent(base):  # type: ignore[misc]
         name = saved_name
 
         def as_dict(self) -> dict[str, Any]:
@@ -23,4 +26,4 @@ def absent_agent(saved_name: str, settings: Mapping[str, Any]) -> Agent:
                 "Name it again: vl.load(path, agent=YourClass), or --agent file.py:Name."
             )
 
-    return Absent(**{name: value for name, value in settings.items() if name in Agent.declared()})
+    return Absent(**{name: value for name, value in settings.items() if name in base.declared()})
