@@ -89,6 +89,22 @@ def test_a_checkpoint_of_the_first_release_resumes(agent, tmp_path):
     assert np.isfinite(resumed.curves.greedy_return[-5:]).all()
 
 
+@pytest.mark.parametrize(
+    ("is_edited", "changes", "others"),
+    [
+        (True, {}, {}),
+        (False, {"gamma": 0.5}, {}),
+        (False, {}, {"seed": 4}),
+        (False, {}, {"task": open_task("S.B.\n..H.\nS..G", {"slip": 0.2, "max_steps": 30})}),
+    ],
+    ids=["edited", "settings", "seed", "maze"],
+)
+def test_the_first_release_s_checksum_is_still_checked(is_edited, changes, others, tmp_path):
+    content = (FIRST_RELEASE / "q-learning.safetensors").read_bytes()
+    (tmp_path / LATEST).write_bytes(edited(content) if is_edited else content)
+    assert advanced(vl.QLearning(steps=500, **changes), tmp_path, 0, **others).spent == 0
+
+
 @pytest.mark.parametrize("name", ["Taxi-v4", "maximisation-bias"])
 def test_so_does_one_on_a_model(name, tmp_path):
     task, agent = open_task(name), vl.Sarsa(steps=500)

@@ -63,3 +63,13 @@ def test_each_run_resumes_from_its_checkpoint_to_the_same_end(name, tmp_path, ca
     for run in runs:
         assert_is_as(run, expected["resumed"][run.agent.name])
         assert np.isnan(run.curves.greedy_return[:1]).all()  # A run from its seed would have measured it.
+
+
+def test_a_planner_opens_as_a_subclass_that_has_no_exploration(tmp_path):
+    class Patient(vl.ValueIteration):
+        name = "value-iteration"
+
+    told = unpacked("maze", tmp_path)[0]["saved"]["value-iteration-seed0"]
+    file = tmp_path / "value-iteration-seed0" / "run.json"
+    file.write_text(file.read_text().replace('"own": false', '"own": true'))
+    assert_is_as(vl.load(file.parent, agent=Patient), told)

@@ -1,10 +1,9 @@
 """All that a learner may know of an environment before its first step."""
 
 import dataclasses
-import math
 import zlib
 from collections.abc import Iterable, Mapping
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 
@@ -55,23 +54,7 @@ class Spaces:
         return numbers
 
     def as_dict(self) -> dict[str, Any]:
-        saved = {name: np.asarray(value).tolist() for name, value in vars(self).items()}
-        del saved["slow_steps"]  # Until format 2 has both facts.
-        return {"in_python" if name == "estimated_bounds" else name: value for name, value in saved.items()}
-
-    @classmethod
-    def from_dict(cls, saved: Mapping[str, Any]) -> Self:
-        if "in_python" in (saved := dict(saved)):  # Until format 2 has both facts.
-            saved["estimated_bounds"] = saved["slow_steps"] = saved.pop("in_python")
-        low, high, counted = np.array([saved["low"], saved["high"], saved["counted"]], float)
-        arrays = {"low": low, "high": high, "counted": counted > 0, "shape": tuple(saved["shape"])}
-        spaces = cls(**{**saved, **arrays})
-        sizes = spaces.actions, spaces.max_steps, *spaces.shape
-        if not all(type(size) is int and size > 0 for size in sizes) or type(spaces.first_action) is not int:
-            raise ValueError("the sizes of its spaces must be whole numbers above 0")
-        if low.shape != (math.prod(spaces.shape),) or not (np.isfinite([low, high]) & (low <= high)).all():
-            raise ValueError("the bounds of its observations must be finite, in order, and of their shape")
-        return spaces
+        return {name: np.asarray(value).tolist() for name, value in vars(self).items()}
 
     def matches(self, other: "Spaces") -> bool:
         """Whether these may be of one environment."""

@@ -13,11 +13,10 @@ from typing import Any
 from valuelab.agents.base import Agent
 from valuelab.atomic import exclusive, slug, write_atomically
 from valuelab.envs.resolve import can_reopen
-from valuelab.envs.spaces import Spaces
 from valuelab.envs.task import Task
 from valuelab.errors import ValuelabError, say
 from valuelab.experiments.plan import Key, Options, numbered
-from valuelab.training.loading import DAMAGE, check_format, load, read_agent, reading
+from valuelab.training.loading import DAMAGE, check_format, load, read_agent, read_spaces, reading
 from valuelab.training.migrations import FORMAT, OLD_SWEEP_MANIFEST, upgraded_manifest
 from valuelab.training.run import Run
 from valuelab.training.saving import RUN_FILE, agent_record
@@ -115,7 +114,7 @@ class Manifest:
             self.options = Options(**{name: saved[name] for name in Options.declared()})
             environments, agents = saved["environments"], saved["agents"]
             self.records = {name: checked_record(one["environment"]) for name, one in environments.items()}
-            self.spaces = {name: Spaces.from_dict(one["spaces"]) for name, one in environments.items()}
+            self.spaces = {name: read_spaces(one["spaces"]) for name, one in environments.items()}
             # The user's own agents, by label: None for a class that was not named again.
             self.own = {label: by_name.get(one["name"]) for label, one in agents.items() if one["own"]}
             self.agents = {label: read_agent(one, self.own.get(label)) for label, one in agents.items()}

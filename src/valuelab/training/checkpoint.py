@@ -72,10 +72,8 @@ class Checkpoints:
                 arrays, saved = self._read(path)
                 left = _restore_checked(self._trainer, arrays, convert(saved, CheckpointRecord))
             except DAMAGE:
-                then = (
-                    "the run starts again from its seed" if path == found[-1] else "the one before is tried"
-                )
-                say(f"{path} is damaged, or is from other settings, so {then}.")
+                instead = "starts again from its seed" if path == found[-1] else "tries the one before"
+                say(f"{path} is damaged, or is from other settings, so the run {instead}.")
             else:
                 self._is_latest_sound = path.name == LATEST
                 _carry_on(self._trainer, left)
@@ -157,10 +155,13 @@ def _constants(trainer: Trainer) -> Arrays:
 def _contents(trainer: Trainer, taken: State) -> tuple[Arrays, dict[str, Any]]:
     left, evaluation = trainer.task.state_of(trainer.env), trainer.evaluation
     arrays = taken.arrays | prefixed(_KEPT, evaluation.kept) | prefixed(_MASKS, left.masks.as_arrays())
-    record = CheckpointRecord(
-        taken.notes, evaluation.state, trainer.points, trainer.seconds, {**left.statistics}
-    )
-    return arrays, msgspec.structs.asdict(record) | {"evaluation": msgspec.to_builtins(evaluation.state)}
+    return arrays, {
+        "notes": taken.notes,
+        "evaluation": msgspec.to_builtins(evaluation.state),
+        "points": trainer.points,
+        "seconds": trainer.seconds,
+        "statistics": left.statistics,
+    }
 
 
 def _restore_checked(trainer: Trainer, arrays: Arrays, record: CheckpointRecord) -> EnvState:
@@ -172,11 +173,9 @@ def _restore_checked(trainer: Trainer, arrays: Arrays, record: CheckpointRecord)
         raise ValueError("its curves do not lead up to its step")
     if kept:
         trainer.policy.check(kept)
-    saved = State(
-        {name: arrays[name] for name in arrays if not name.startswith((_KEPT, _MASKS))}, record.notes
-    )
+    own = {name: array for name, array in arrays.items() if not name.startswith((_KEPT, _MASKS))}
     rows, actions = trainer.policy.indexer.rows, task.spaces.actions
-    state.restore(_parts(trainer), saved, rows, actions, mid_episode=task.can_checkpoint)
+    state.restore(_parts(trainer), State(own, record.notes), rows, actions, mid_episode=task.can_checkpoint)
     trainer.evaluation.state, trainer.evaluation.kept = record.evaluation, kept
     trainer.points, trainer.seconds = record.points, record.seconds
     return left

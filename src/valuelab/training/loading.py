@@ -2,9 +2,9 @@
 
 import contextlib
 import csv
-import dataclasses
 import functools
 import json
+import math
 import os
 from collections.abc import Iterator, Mapping
 from pathlib import Path
@@ -25,7 +25,7 @@ from valuelab.envs.spaces import Spaces
 from valuelab.envs.task import Task
 from valuelab.errors import ValuelabError, say
 from valuelab.mdp.grade import Grade
-from valuelab.records import Amount, Count, convert
+from valuelab.records import Amount, Count, Size, convert
 from valuelab.state import Arrays
 from valuelab.training import migrations
 from valuelab.training.curves import Curves
@@ -64,6 +64,18 @@ class _SavedEnvironment(msgspec.Struct):
     observe: Literal["position", "full"] | None = None
 
 
+class _SavedSpaces(TypedDict):
+    actions: Size
+    low: list[float]
+    high: list[float]
+    counted: list[bool]
+    shape: tuple[Size, ...]
+    max_steps: Size
+    estimated_bounds: bool
+    first_action: int
+    slow_steps: bool
+
+
 class _SavedOutcome(TypedDict):
     seed: Annotated[int, msgspec.Meta(ge=0, le=2**63 - 1)]
     status: Status
@@ -76,11 +88,11 @@ class _SavedOutcome(TypedDict):
 
 
 class _SavedRun(_Versioned):
-    """What is read of run.json. Settings, spaces and the rest of an environment check themselves."""
+    """What is read of run.json. Settings and the rest of an environment check themselves."""
 
     agent: _SavedAgent
     environment: _SavedEnvironment
-    spaces: dict[str, Any]
+    spaces: _SavedSpaces
     outcome: _SavedOutcome
     grade: Grade
     files: list[str]
@@ -111,8 +123,8 @@ def load(
     own_agent = named_by_user(agent) if isinstance(agent, str) else agent
     with reading(folder, RUN_FILE):
         saved, record = _read_description(folder / RUN_FILE)
-        settings, spaces = read_agent(record["agent"], own_agent), Spaces.from_dict(saved.spaces)
-        outcome, grade = Outcome(**saved.outcome), dataclasses.replace(saved.grade)  # Its fields in order.
+        settings, spaces = read_agent(record["agent"], own_agent), read_spaces(record["spaces"])
+        outcome, grade = Outcome(**saved.outcome), Grade.from_dict(record["grade"])
         with np.errstate(over="raise", invalid="raise"):
             rows = Indexer.of(spaces, settings.bins).rows
     with reading(folder, LEARNED_FILE):
@@ -164,6 +176,14 @@ def check_format(saved: Mapping[str, Any]) -> None:
         )
 
 
+def read_spaces(record: Mapping[str, Any]) -> Spaces:
+    saved: dict[str, Any] = {**convert(record, _SavedSpaces)}
+    low, high, counted = np.array([saved["low"], saved["high"], saved["counted"]], float)
+    if low.shape != (math.prod(saved["shape"]),) or not (np.isfinite([low, high]) & (low <= high)).all():
+        raise ValueError("the bounds of its observations must be finite, in order, and of their shape")
+    return Spaces(**saved | {"low": low, "high": high, "counted": counted > 0})
+
+
 def read_agent(saved: Mapping[str, Any], cls: type[Agent] | None) -> Agent:
     if cls is None and saved.get("own"):
         return absent_agent(str(saved["name"]), saved["settings"])
@@ -175,7 +195,7 @@ def read_agent(saved: Mapping[str, Any], cls: type[Agent] | None) -> Agent:
             f"It was trained by {saved['name']}, not {cls.name}. Name that agent or, if you have renamed "
             f"its class, give the class the line: name = {saved['name']!r}"
         )
-    agent = cls(**saved["settings"])
+    agent = cls(**migrations.upgraded_settings(saved["settings"], cls))
     # A saved network is only a name. The user's class may have the network of that name as its default.
     if saved["settings"].get("network") and (declared := cls.declared().get("network")):
         usual = agent.replace(network=declared.default)

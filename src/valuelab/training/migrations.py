@@ -1,4 +1,4 @@
-"""Bringing what earlier releases saved up to today's format. Nothing else knows how format 1 differs."""
+"""Bringing what earlier releases saved up to today's format."""
 
 import csv
 import json
@@ -19,11 +19,12 @@ FORMAT = 2
 
 # A format-1 checkpoint's arrays and generators, or whole parts, that have other names today.
 RENAMED_ARRAYS: dict[str, str] = {"learner.visits": "learner.visits.counts"}
-NEW_SETTINGS: dict[str, tuple[str, ...]] = {}  # By agent: those that format 1 did not have.
-_EPSILON = "epsilon_start", "epsilon_end", "epsilon_decay", "epsilon_per", "epsilon_span"
-DROPPED_SETTINGS: dict[str, tuple[str, ...]] = dict.fromkeys(  # By agent: those that only format 1 had.
-    ["value-iteration", "policy-iteration"], ("exploration", *_EPSILON, "temperature", "dither", "trials")
-)
+
+# Format 1 gave these settings to every agent, planners too.
+_EXPLORATION = {
+    *("exploration", "epsilon_start", "epsilon_end", "epsilon_decay", "epsilon_per", "epsilon_span"),
+    *("temperature", "dither", "trials"),
+}
 
 # The fields of its simulators that a format-1 checksum covers: a maze's, and then a model's.
 _CONSTANTS = {
@@ -44,37 +45,33 @@ def upgraded_run(saved: Saved) -> dict[str, Any]:
         return dict(saved)
     return {
         **saved,
-        "agent": upgraded_agent(saved["agent"], format),
-        "environment": upgraded_environment(saved["environment"], format),
-        "spaces": upgraded_spaces(saved["spaces"], format),
+        "environment": _environment(saved["environment"], format),
+        "spaces": _spaces(saved["spaces"], format),
         "outcome": {"kept_step": None, **saved["outcome"]},
-        "grade": upgraded_grade(saved["grade"]),
+        "grade": _grade(saved["grade"]),
         "files": [],
     }
 
 
-def upgraded_agent(record: Saved, format: int) -> dict[str, Any]:
-    dropped = DROPPED_SETTINGS.get(record["name"], ()) if format == 1 and not record.get("own") else ()
-    return {
-        **record,
-        "settings": {name: one for name, one in record["settings"].items() if name not in dropped},
-    }
+def upgraded_settings(settings: Saved, cls: type[Agent]) -> dict[str, Any]:
+    dropped = _EXPLORATION - cls.declared().keys()
+    return {name: value for name, value in settings.items() if name not in dropped}
 
 
-def upgraded_environment(record: Saved, format: int) -> dict[str, Any]:
+def _environment(record: Saved, format: int) -> dict[str, Any]:
     """Format 1 obeyed Taxi's hints and knew no action_masks(). Its runs act, and carry on, as they began."""
     is_old = format == 1 and record["kind"] in ("gymnasium", "python")
     return {**record, INFO_MASKS: True} if is_old else dict(record)
 
 
-def upgraded_spaces(saved: Saved, format: int) -> dict[str, Any]:
+def _spaces(saved: Saved, format: int) -> dict[str, Any]:
     spaces = dict(saved)
     if format == 1:
         spaces["estimated_bounds"] = spaces["slow_steps"] = spaces.pop("in_python")
     return spaces
 
 
-def upgraded_grade(saved: Saved) -> dict[str, Any]:
+def _grade(saved: Saved) -> dict[str, Any]:
     """Format 1 has no verdict. Its figures give one only where they are exact, and the gap is not blind."""
     gap, mean_return, best = saved.get("gap"), saved.get("mean_return"), saved.get("optimal_return")
     is_short = mean_return is not None and best is not None and mean_return < best
@@ -102,13 +99,12 @@ def upgraded_manifest(saved: Saved) -> dict[str, Any]:
     saved, format = _sweep_manifest(saved) if "shape" in saved else saved, saved["format"]
     environments = {
         name: {
-            "environment": upgraded_environment(one["environment"], format),
-            "spaces": upgraded_spaces(one["spaces"], format),
+            "environment": _environment(one["environment"], format),
+            "spaces": _spaces(one["spaces"], format),
         }
         for name, one in saved["environments"].items()
     }
-    agents = {label: upgraded_agent(one, format) for label, one in saved["agents"].items()}
-    return {**saved, "environments": environments, "agents": agents}
+    return {**saved, "environments": environments}
 
 
 # Checkpoints.
@@ -117,9 +113,10 @@ def upgraded_manifest(saved: Saved) -> dict[str, Any]:
 def check_format_1_checksum(
     arrays: Arrays, header: Saved, seed: int, agent: Agent, spaces: Spaces, constants: Arrays
 ) -> None:
-    """One sum covers the contents and the run, so the run has to be described as format 1 described it."""
-    new = NEW_SETTINGS.get(agent.name, ())
-    settings = {name: value for name, value in agent.as_dict().items() if name not in new}
+    """One sum covers the contents and the run, so the run has to be described as format 1 described it.
+
+    A setting that an agent gains must be left out here.
+    """
     bounds = {name: getattr(spaces, name).tolist() for name in ("low", "high", "counted")}
     described = {"actions": spaces.actions, **bounds, "shape": spaces.shape, "max_steps": spaces.max_steps}
     described |= {"in_python": spaces.estimated_bounds, "first_action": spaces.first_action}
@@ -129,8 +126,8 @@ def check_format_1_checksum(
         for name, array in _renamed(constants, old_names).items()
         if name.split(".")[-1] in _CONSTANTS
     }
-    run = digest(constants, json.dumps([1, "0.1.0", seed, agent.name, settings, described], default=int))
-    if header["sha256"] != digest(arrays, run + header["numbers"]):
+    run = json.dumps([1, "0.1.0", seed, agent.name, agent.as_dict(), described], default=int)
+    if header["sha256"] != digest(arrays, digest(constants, run) + header["numbers"]):
         raise ValueError("it is not as this run wrote it")
 
 
@@ -211,7 +208,7 @@ def _log_line(row: bytes, columns: Sequence[str], varied: Sequence[str]) -> byte
             "failure": {True: texts["problem"] or "failed", False: None}[line["failed"]],
             "steps": line["steps_taken"],
             "episodes": line["episodes_taken"],
-            "grade": upgraded_grade({name: line[name] for name in _FIGURES}),
+            "grade": _grade({name: line[name] for name in _FIGURES}),
         }
     except (ValueError, TypeError, LookupError, csv.Error):
         return row

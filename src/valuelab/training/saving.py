@@ -73,10 +73,8 @@ def agent_record(agent: Agent) -> dict[str, Any]:
 
 def _table(run: Run) -> Floats | None:
     """Most tabular agents hold the table as it is, which spares building a learner to ask."""
-    if (
-        not (run.agent.tabular and run.agent.has_values)
-        or not (indexer := Indexer.of(run.spaces, run.agent.bins)).spelt_rows
-    ):
+    indexer = Indexer.of(run.spaces, run.agent.bins) if run.agent.tabular and run.agent.has_values else None
+    if indexer is None or not indexer.spelt_rows:
         return None
     if "q" not in run.learned or len(indexer.digits) < run.spaces.width:
         return run.q_table
