@@ -38,7 +38,7 @@ def diagnose(run: Run) -> list[str]:
         found = _with_model(run, truth, best)
     else:
         found = [
-            truth and _blind_values(run, truth),
+            _blind_values(run, truth) if truth else None,
             _goal_never_seen(run),
             _fell_back(run),
             _seen_once(run),
