@@ -7,7 +7,7 @@ import tempfile
 from pathlib import Path
 
 import pytest
-from hypothesis import HealthCheck, given, settings
+from hypothesis import HealthCheck, example, given, settings
 from hypothesis import strategies as st
 from sweep_files import GRID, SEARCH, TWO_AGENTS, table
 
@@ -139,6 +139,8 @@ class Planned(Exception):
 
 @quickly
 @given(content=st.sampled_from([GRID, SEARCH]).flatmap(lambda text: damaged(text.encode())))
+@example(content=GRID.encode())
+@example(content=SEARCH.encode())
 def test_a_sweep_file_is_planned_or_refused(content):
     def stop(plan, *_):
         raise Planned
@@ -149,6 +151,7 @@ def test_a_sweep_file_is_planned_or_refused(content):
         with pytest.raises((Planned, vl.ValuelabError)) as outcome:
             vl.sweep(file, out=scratch)
         assert len(str(outcome.value)) < 1500
+        assert outcome.type is Planned or content not in (GRID.encode(), SEARCH.encode())
 
 
 @quickly
@@ -180,3 +183,5 @@ def test_a_damaged_comparison_is_gathered_resumed_or_refused(compared, data):
         assert len(sum_up(vl.gather, folder).runs) == 3
         if resumed := sum_up(vl.resume, folder, jobs=1, plots=False):
             assert {run.outcome.status for run in resumed.runs} <= {"finished", "diverged"}
+        else:
+            assert (folder / "experiment.json").read_bytes() != (compared / "experiment.json").read_bytes()

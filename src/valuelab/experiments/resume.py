@@ -19,6 +19,7 @@ from valuelab.experiments.folder import (
     REPORT_FILE,
     Manifest,
     env_folders,
+    finish,
     finished_runs,
     manifest_file,
     save_environments,
@@ -27,10 +28,10 @@ from valuelab.experiments.folder import (
 from valuelab.experiments.gather import gather
 from valuelab.experiments.plan import AgentLike, Envs, Key, Options, Plan, class_of
 from valuelab.experiments.runner import carry_out
-from valuelab.experiments.sweep.design import Design
+from valuelab.experiments.sweep.design import SweepDesign
 from valuelab.experiments.sweep.folder import read_sweep, saved_winner
 from valuelab.experiments.sweep.outcome import Sweep
-from valuelab.experiments.sweep.runner import SweepRunner, illustrate, pool_for
+from valuelab.experiments.sweep.runner import SweepRunner, pool_for
 from valuelab.export import tensorboard
 from valuelab.training.loading import load, no_folder, reading
 from valuelab.training.run import Run
@@ -114,13 +115,13 @@ class _Stopped:
                 say(f"{folder} is finished already.")
                 table.begin()  # This writes results.csv again.
                 if self.may_draw and self.options.plots and not (folder / REPORT_FILE).exists():
-                    illustrate(finished)
+                    finished.illustrate()
                 return finished
             classes = file.classes(lambda name: _class_again(name, own_classes))
             crashed_in = self.manifest.records if table.failed else ()
             tasks = self._tasks(crashed_in, {**file.sections["env_args"], **self.env_args})
             (task,) = tasks.values()
-            design = Design(file, task, classes, keeps_repeats=not table.shape.lacking)
+            design = SweepDesign(file, task, classes, keeps_repeats=not table.shape.lacking)
             shape, remarks = design.dry_run()
             if not shape.has_runs_of(table.shape):
                 raise ValuelabError(f"The sweep in {folder} was begun with another agent. Use that one.")
@@ -128,7 +129,8 @@ class _Stopped:
             with pool_for(design, self.options.jobs, self.scheduler) as pool:
                 runner = SweepRunner(design, folder, table, pool, self.options)
                 finished = runner.complete(self.show_progress)
-            return runner.conclude(finished, self.may_draw)
+            finish(folder, self.options, finished.illustrate, self.may_draw)
+            return finished
 
     def _ended_runs(self) -> dict[Key, Run]:
         manifest = self.manifest

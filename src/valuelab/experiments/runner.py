@@ -6,7 +6,7 @@ from pathlib import Path
 
 from valuelab.envs.crash import EnvCrashed
 from valuelab.experiments.comparison import Comparison
-from valuelab.experiments.folder import env_folders, mark_finished, run_folders, save_labels
+from valuelab.experiments.folder import env_folders, finish, run_folders, save_labels
 from valuelab.experiments.log import Log, LogLine
 from valuelab.experiments.plan import Key, Plan
 from valuelab.experiments.refutation import Refutations
@@ -55,12 +55,7 @@ def carry_out(
     if folder:
         for run in comparison.runs:
             discard(run.path or folder)
-        if options.plots and may_draw:
-            from valuelab.views.report import illustrate
-
-            illustrate(comparison, env_folders(folder, plan.tasks), folder if options.report else None)
-        if may_draw or not options.plots:
-            mark_finished(folder)
+        finish(folder, options, functools.partial(_illustrate, comparison, plan, folder), may_draw)
     return comparison
 
 
@@ -106,6 +101,12 @@ def train_runs(
         log.write_table()
         save_labels(folder, {key: folders[key] for key in by_key})
     return Comparison.of_runs(by_key, {name: task.record()[0] for name, task in plan.tasks.items()}, folder)
+
+
+def _illustrate(comparison: Comparison, plan: Plan, folder: Path) -> None:
+    from valuelab.views.report import illustrate
+
+    illustrate(comparison, env_folders(folder, plan.tasks), folder if plan.options.report else None)
 
 
 def _bars(plan: Plan) -> dict[str, slice]:

@@ -68,7 +68,7 @@ class Duel(NamedTuple):
         return self.p_value < LEVEL
 
 
-class Scores(NamedTuple):
+class AgentScores(NamedTuple):
     """Of one agent's runs in one environment."""
 
     reached: Floats  # A failure is −∞.
@@ -151,7 +151,7 @@ class Standings:
         return {"measure": self.measure, "agents": rows, "overall": overall, "pairs": duels}
 
     @functools.cached_property
-    def _scores(self) -> list[dict[str, Scores]]:
+    def _scores(self) -> list[dict[str, AgentScores]]:
         """For each environment, by agent."""
         return [scores_of(table, self.judged_on) for table in self.tables.values()]
 
@@ -164,7 +164,7 @@ class Standings:
         return Overall(agent, seeds, total, undecided, bootstrap(strata))
 
 
-def scores_of(table: dict[str, list[Result]], measure: Measure) -> dict[str, Scores]:
+def scores_of(table: dict[str, list[Result]], measure: Measure) -> dict[str, AgentScores]:
     """A run is held against its own seed's optimum or, unless all have one, against the best known."""
     grades = [result.grade for results in table.values() for result in _not_failed(results)]
     optima = [grade.optimum(measure) for grade in grades]
@@ -178,7 +178,9 @@ def scores_of(table: dict[str, list[Result]], measure: Measure) -> dict[str, Sco
         return rounded(score), rounded(optimum if has_optima and optimum is not None else best)
 
     has_optima = None not in optima
-    return {agent: Scores(*np.transpose(list(map(figures, results)))) for agent, results in table.items()}
+    return {
+        agent: AgentScores(*np.transpose(list(map(figures, results)))) for agent, results in table.items()
+    }
 
 
 def _not_failed(results: Sequence[Result]) -> list[Result]:

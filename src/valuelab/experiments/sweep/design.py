@@ -24,7 +24,7 @@ MAX_MAZES = 100
 MAX_AXES = 12
 
 
-class Design:
+class SweepDesign:
     def __init__(
         self, file: SweepFile, task: Task, classes: Mapping[str, type[Agent]], keeps_repeats: bool = False
     ) -> None:

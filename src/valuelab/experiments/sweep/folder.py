@@ -14,7 +14,7 @@ from valuelab.experiments.folder import LABELS_FILE, Manifest, manifest_file, re
 from valuelab.experiments.gather import gather
 from valuelab.experiments.log import LOG_FILE, RESULTS_FILE
 from valuelab.experiments.plan import Options
-from valuelab.experiments.sweep.design import Design
+from valuelab.experiments.sweep.design import SweepDesign
 from valuelab.experiments.sweep.file import MAX_RUNS, SweepFile
 from valuelab.experiments.sweep.table import ResultsTable, Shape
 from valuelab.records import convert
@@ -30,7 +30,7 @@ def is_sweep(folder: Path) -> bool:
 
 
 def save_sweep(
-    folder: Path, design: Design, shape: Shape, options: Options, given_agents: Iterable[str]
+    folder: Path, design: SweepDesign, shape: Shape, options: Options, given_agents: Iterable[str]
 ) -> None:
     write_atomically(folder / SWEEP_FILE, design.file.text)
     sweep = {"sha256": _digest(design.file.text), "shape": msgspec.to_builtins(shape)}

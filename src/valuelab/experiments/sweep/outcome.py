@@ -87,6 +87,12 @@ class Sweep(SweepStandings):
 
         return plot_heat_map(self, rows, columns)
 
+    def illustrate(self) -> None:
+        """Write report.html and the pictures into the sweep's folder, as `sweep` does."""
+        from valuelab.views.report.sweep import illustrate
+
+        illustrate(self)
+
     def report(self, out: str | os.PathLike[str] | None = None, title: str | None = None) -> Path:
         """Write report.html, and each figure as PNG, SVG and PDF, by default in the sweep's folder."""
         from valuelab.views.report.sweep import report

@@ -19,8 +19,8 @@ from valuelab.experiments.comparison import Comparison
 from valuelab.experiments.folder import (
     LABELS_FILE,
     env_folders,
+    finish,
     finished_runs,
-    mark_finished,
     read_labels,
     resume_command,
     working_in,
@@ -34,7 +34,7 @@ from valuelab.experiments.running.job import Job, train_job
 from valuelab.experiments.running.pool import Pool, RowAndJob
 from valuelab.experiments.running.progress import Progress
 from valuelab.experiments.summary.results import Result
-from valuelab.experiments.sweep.design import Design
+from valuelab.experiments.sweep.design import SweepDesign
 from valuelab.experiments.sweep.file import SweepFile
 from valuelab.experiments.sweep.folder import CHECKPOINTS_FOLDER, WINNER_FOLDER, save_sweep
 from valuelab.experiments.sweep.outcome import Sweep
@@ -76,7 +76,7 @@ def sweep(
     classes = given.classes(lambda name: named_by_user(_beside(path, name)))
     with given.at(None, "env"):
         task = open_task(_beside(path, given.env) if env is None else env, given.sections["env_args"])
-    design = Design(given, task, classes)
+    design = SweepDesign(given, task, classes)
     options = options.replace(seed=given.counts.seed, seeds=given.counts.seeds)
     shape, remarks = design.dry_run()
     if progress:
@@ -86,13 +86,15 @@ def sweep(
             folder = new_folder(Path(out), path.stem)
             locked.enter_context(working_in(folder))
             save_sweep(folder, design, shape, options, [_beside(path, name) for name in given.agents])
-            runner = SweepRunner(design, folder, ResultsTable(folder, shape), pool, options)
-            finished = runner.complete(progress)
-        return runner.conclude(finished, may_draw=True)
+            finished = SweepRunner(design, folder, ResultsTable(folder, shape), pool, options).complete(
+                progress
+            )
+        finish(folder, options, finished.illustrate, may_draw=True)
+    return finished
 
 
 def pool_for(
-    design: Design, workers: int | None, scheduler: str | None
+    design: SweepDesign, workers: int | None, scheduler: str | None
 ) -> contextlib.AbstractContextManager[Pool]:
     """Its progress has a row for each run of the table, and then one for each of the winner's."""
     counts = design.file.counts
@@ -100,15 +102,9 @@ def pool_for(
     return open_pool(progress, [design.task], workers, scheduler)
 
 
-def illustrate(finished: Sweep) -> None:
-    from valuelab.views.report.sweep import illustrate
-
-    illustrate(finished)
-
-
 class SweepRunner:
     def __init__(
-        self, design: Design, folder: Path, table: ResultsTable, pool: Pool, options: Options
+        self, design: SweepDesign, folder: Path, table: ResultsTable, pool: Pool, options: Options
     ) -> None:
         self._design, self._folder, self._table = design, folder, table
         self._pool, self._options = pool, options
@@ -135,14 +131,6 @@ class SweepRunner:
                 table.write_table()
                 winner = self._train_winner()
         return Sweep(self._folder, self._design.file, table, winner)
-
-    def conclude(self, finished: Sweep, may_draw: bool) -> Sweep:
-        """Call this once the pool is closed, so that Ctrl-C stops the drawing at once."""
-        if self._options.plots and may_draw:
-            illustrate(finished)
-        if may_draw or not self._options.plots:
-            mark_finished(self._folder)
-        return finished
 
     def _rounds(self) -> Iterable[Round]:
         if not self._design.is_search:
