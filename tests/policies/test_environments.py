@@ -48,6 +48,20 @@ def test_taxis_mask_is_only_a_hint():
         vl.grade("Taxi-v4", LAKE)
 
 
+@pytest.mark.parametrize("one_hot", [False, True])
+def test_a_function_that_asks_for_taxis_hint_gets_it(one_hot):
+    taxi, asked = gym.make("Taxi-v4"), {}
+
+    def policy(seen, action_mask):
+        asked[int(np.argmax(seen) if one_hot else seen)] = action_mask[::-1].tolist()
+        return 0  # Dropping off, whatever the hint says.
+
+    env = gym.wrappers.FlattenObservation(taxi) if one_hot else "Taxi-v4"
+    assert vl.grade(env, policy, actions="5,4,3,2,1,0").mean_return == pytest.approx(-2000)
+    assert len(asked) >= 300
+    assert asked == {state: (taxi.unwrapped.action_mask(state) > 0).tolist() for state in asked}
+
+
 def test_a_coursework_environment():
     table = np.full((5, 5), 2)
     table[:, 4] = 1

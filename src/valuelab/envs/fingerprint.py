@@ -13,10 +13,12 @@ from typing import Any
 
 import numpy as np
 
+from valuelab.arrays import Floats
 from valuelab.envs.truth import Truth
 from valuelab.errors import ValuelabError
 
 FINGERPRINT_FILE = "environment.json"
+_MOST_REWARDS = 32
 
 Fingerprint = Mapping[str, Any]
 
@@ -50,6 +52,12 @@ def model_summary(truth: Truth) -> dict[str, Any]:
     }
 
 
+def reward_summary(met: Floats) -> list[str]:
+    """The rewards that exploring met, unless they are so many that they must be noisy."""
+    rewards = np.unique(met.astype(np.float32) + np.float32(0))[::-1]
+    return [f"{reward:g}" for reward in rewards] if len(rewards) <= _MOST_REWARDS else []
+
+
 def changes(old: Fingerprint, new: Fingerprint, is_mended: bool = False) -> Iterator[str]:
     """What differs, in words. Mending a crash may change any code, but not the steps that worked before."""
     if not (old and new):
@@ -63,6 +71,7 @@ def changes(old: Fingerprint, new: Fingerprint, is_mended: bool = False) -> Iter
     elif not is_mended:  # Some steps were never seen, so only the code can tell.
         yield from _in_settings(old["settings"], new["settings"])
         yield from _in_code(old["code"], new["code"]) if old["python"] == new["python"] else ()
+        yield from _in_rewards(old["rewards"], new["rewards"])
     yield from _in_steps(old["steps"], new["steps"])
 
 
@@ -75,6 +84,13 @@ def _in_model(old: Fingerprint, new: Fingerprint) -> Iterator[str]:
         yield "its starts, or where its actions lead, are not the same"
     elif old["rewards_sha256"] != new["rewards_sha256"]:
         yield "some of its steps pay other rewards"
+
+
+def _in_rewards(old: list[str], new: list[str]) -> Iterator[str]:
+    """One that is merely missing may be a rare one that was not met."""
+    lost, gained = [one for one in old if one not in new], [one for one in new if one not in old]
+    if lost and gained:
+        yield f"it paid {', '.join(lost)}, and now pays {', '.join(gained)}"
 
 
 def _in_settings(old: Fingerprint, new: Fingerprint) -> Iterator[str]:

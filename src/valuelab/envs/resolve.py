@@ -1,7 +1,6 @@
 """From ENV, in any of the forms that a user may give it, to a task."""
 
 import inspect
-import json
 import os
 import re
 from collections.abc import Callable, Mapping
@@ -11,10 +10,11 @@ from typing import Any
 import gymnasium as gym
 
 from valuelab.envs.built_in import BUILT_IN, built_in_task, refuse_near_miss
-from valuelab.envs.fingerprint import FINGERPRINT_FILE, changes, read_fingerprint
+from valuelab.envs.fingerprint import read_fingerprint
 from valuelab.envs.maze_task import MAZE_FILE, MazeTask
 from valuelab.envs.model_task import BUILT_IN_KIND
 from valuelab.envs.names import INFO_MASKS, RESERVED, is_safe_to_reopen, names_python, saved_arguments
+from valuelab.envs.spaces import Spaces
 from valuelab.envs.task import Task
 from valuelab.errors import ValuelabError
 from valuelab.maze.files import load_maze
@@ -66,10 +66,12 @@ def reopen_task(
     env: EnvLike | None = None,
     env_args: Mapping[str, Any] | None = None,
     is_mended: bool = False,
+    spaces: Spaces | None = None,
 ) -> Task:
     """The task that a folder names, or `env` in its place. It is refused if it has changed.
 
-    `is_mended` allows for the edits that mend a crash.
+    `is_mended` allows for the edits that mend a crash. Given the folder's `spaces`, a Python environment
+    whose code and data are untouched is not explored until something needs its model.
     """
     if env is None and not can_reopen(record):
         raise ValuelabError(
@@ -77,18 +79,21 @@ def reopen_task(
             "Name the environment again: --env file.py:Name, or vl.load(path, env=…)."
         )
     if env is None and record["kind"] == "maze":
+        if record.get("observe", "") not in (None, "position", "full"):
+            raise ValuelabError(f"{folder} is damaged: it does not say what was observed. Copy it again.")
         maze = load_maze(folder / MAZE_FILE)
         return MazeTask(Maze(maze.rows, maze.rules, record["name"]), record["observe"])
     if env is None:
         env, env_args = record["name"], {}
-    saved, arguments = read_fingerprint(folder), _remembered(record, env) | dict(env_args or {})
+    arguments, found = _remembered(record, env) | dict(env_args or {}), []
     if not (task := _compiled_task(env, arguments)):
-        from valuelab.envs.python.resolve import reopened_task
+        from valuelab.envs.python.resolve import changes_since, reopened_task
 
+        saved = read_fingerprint(folder)
         task = reopened_task(_named(env), arguments, _EXPLORING_SECONDS, saved, bool(record.get(INFO_MASKS)))
-    found = list(changes(saved, json.loads(task.record()[1].get(FINGERPRINT_FILE, "{}")), is_mended))
+        found = changes_since(saved, task, is_mended, spaces)
     if record["kind"] == "maze" and isinstance(task, MazeTask):
-        found += _maze_changes(load_maze(folder / MAZE_FILE), task.maze)
+        found = _maze_changes(load_maze(folder / MAZE_FILE), task.maze)
     if found:
         raise EnvChanged(task, folder, found)
     return task

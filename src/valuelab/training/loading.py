@@ -263,7 +263,7 @@ def _reopen(
     folder, change = folder if Path.cwd() == loaded_in else loaded_in / folder, None
     with reading(folder) if env is None else contextlib.nullcontext():
         try:
-            task = reopen_task(record, folder, env, env_args, is_mended=has_crashed)
+            task = reopen_task(record, folder, env, env_args, has_crashed, spaces)
         except EnvChanged as error:
             task, change = error.task, error
         task = task.observed(agent.observe, agent.tabular)

@@ -13,7 +13,8 @@ import pytest
 
 import valuelab as vl
 from valuelab.cli import main
-from valuelab.envs.resolve import open_task
+from valuelab.envs.indexer import Indexer
+from valuelab.envs.resolve import open_task, reopen_task
 from valuelab.experiments.running.progress import Progress
 from valuelab.training.trainer import Trainer
 
@@ -182,6 +183,74 @@ def test_what_is_drawn_when_built_is_kept(draw, copyable):
     assert draw == "system" or any("draw_per_seed" in note for note in run.task.notes)
 
 
+class LateBandit(Bandit):
+    """It draws its arms at the first reset, and keeps them."""
+
+    def __init__(self, draw="numpy", copyable=True):
+        self.arms, self.draw = None, draw
+        if not copyable:
+            self.best = lambda: max(self.arms)
+
+    def reset(self, *, seed=None, options=None):
+        gym.Env.reset(self, seed=seed)
+        self.arms = self.arms or [DRAWS.get(self.draw, self.np_random.random)() for _ in range(4)]
+        return 0, {}
+
+
+@pytest.mark.parametrize("copyable", [True, False])
+@pytest.mark.parametrize("draw", ["np_random", "numpy", "system"])
+def test_what_is_drawn_at_the_first_reset_is_kept(draw, copyable):
+    arguments = {"draw": draw, "copyable": copyable}
+    run = vl.train(LateBandit, steps=400, seed=3, env_args=arguments, out="run", **QUICK)
+    for one in (run, vl.load("run", env=LateBandit)):
+        (env := one.make_env()).reset(seed=7)
+        arms = env.unwrapped.arms
+        assert run.grade.optimal_return == pytest.approx(max(arms))
+        assert run.grade.mean_return == run.values(0).max() == pytest.approx(arms[run.act(0)])
+    assert any("first reset" in note for note in run.task.notes)
+
+
+def test_an_instance_and_each_seed_keep_their_first_reset_too():
+    run = vl.train(env := LateBandit("np_random"), steps=400, seed=3)
+    assert run.grade.optimal_return == pytest.approx(max(env.arms))
+    arguments = {"draw": "np_random", "draw_per_seed": True}
+    runs = vl.compare(LateBandit, "q-learning", seeds=2, steps=200, env_args=arguments, **QUICK).runs
+    best = [max(run.make_env().unwrapped.arms) for run in runs]
+    assert [run.grade.optimal_return for run in runs] == pytest.approx(best)
+    assert best[0] != best[1]
+
+
+def test_what_is_drawn_at_every_reset_is_no_layout():
+    class Noting(Far):
+        first_seed = None
+
+        def reset(self, *, seed=None, options=None):
+            self.first_seed = seed if self.first_seed is None else self.first_seed
+            return super().reset(seed=seed)
+
+    assert not hasattr(open_task(Noting).make_env().unwrapped, "x")
+
+
+def test_a_layout_is_kept_without_numpys_private_name(monkeypatch):
+    monkeypatch.setattr(np.random, "bit_generator", object())
+    arms = vl.train(Bandit, steps=100, out="run", **QUICK).make_env().unwrapped.arms
+    assert open_task(Bandit).make_env().unwrapped.arms != arms
+    assert vl.load("run", env=Bandit).make_env().unwrapped.arms == arms
+
+
+def test_generators_are_unseeded_again_after_building():
+    def make():
+        imported.append(random.seed)
+        return Bandit()
+
+    imported, draws = [], set()
+    for _ in range(2):
+        open_task(make)
+        imported[-1]()
+        draws |= {random.random(), *(draw() for draw in DRAWS.values())}
+    assert len(draws) == 10
+
+
 def test_a_layout_that_cannot_be_had_again_is_refused():
     vl.train(Bandit(), steps=100, out="run", **QUICK)
     with pytest.raises(vl.ValuelabError, match="its rewards were"):
@@ -199,9 +268,8 @@ def test_a_layout_that_cannot_be_had_again_is_refused():
 def test_a_format_1_run_on_a_random_lake_is_not_shown_on_another():
     vl.train("FrozenLake-v1", steps=100, env_args=LAKE, out="run", **QUICK)
     Path("run/environment.json").unlink()
-    Path("run/run.json").write_text(json.dumps(json.loads(Path("run/run.json").read_bytes()) | {"format": 1}))
     with pytest.raises(vl.ValuelabError, match="was not saved"):
-        vl.load("run").make_env()
+        reopen_task(json.loads(Path("run/run.json").read_bytes())["environment"], Path("run"))
 
 
 def test_each_seed_can_have_a_draw_of_its_own():
@@ -338,6 +406,32 @@ def test_a_named_goal_decides_success_and_is_saved(goal, success):
     assert env.step(0)[4]["is_success"] == success
 
 
+class Hurried:
+    """Its `done` is both the goal and a limit of four steps. Moving works seven times in ten."""
+
+    action_space = gym.spaces.Discrete(2)
+
+    def reset(self):
+        self.at = self.clock = 0
+        return 0
+
+    def step(self, action):
+        self.at, self.clock = self.at + bool(action and random.random() < 0.7), self.clock + 1
+        return self.at, float(self.at == 3), self.at == 3 or self.clock == 4, {}
+
+
+@pytest.mark.parametrize("goal", [{}, {"success_reward": 1}, {"success_at": 3}])
+def test_a_goal_on_the_limits_very_step_counts(goal):
+    task, last_steps = open_task(Hurried, goal), set()
+    with task.hosting():
+        env = task.simulator(np.random.default_rng(0), Indexer.of(task.spaces), True)
+        for _ in range(50):
+            env.reset()
+            last = [env.step(action) for action in (0, 1, 1, 1)][-1]
+            last_steps.add((last[0], env.succeeded()))
+    assert last_steps == {(0, False), (1, True)}
+
+
 def test_a_goal_can_be_named_in_a_toy_text_environment(capsys):
     hole = ["--env-arg", "success_at=[5,7]", "--env-arg", "is_slippery=false"]
     main(["train", "value-iteration", "FrozenLake-v1", *hole, "--no-plots", "--json"])
@@ -427,6 +521,51 @@ def test_a_harmless_edit_resumes_from_the_checkpoint_in_the_runs_folder(noise, c
     assert [(str(run.path), run.steps) for run in runs] == [(f"out/q-learning-seed{n}", 600) for n in (0, 1)]
     assert "damaged" not in capsys.readouterr().err
     assert {path.name for path in Path("envs").iterdir()} <= {"walk.py", "__pycache__"}
+
+
+def test_a_number_beside_text_is_compared_and_the_text_is_not_saved():
+    text = WALK.replace("PRIZE = 10", 'RULES = {"key": "secret", "prize": 10}').replace(
+        "PRIZE", 'RULES["prize"]'
+    )
+    begun(text, noise=0.5)
+    assert "secret" not in Path("out/q-learning-seed0/environment.json").read_text()
+    Path("envs/walk.py").write_text(text.replace(": 10", ": 20"))
+    with pytest.raises(vl.ValuelabError, match=r"RULES was \{'prize': 10}, and is now \{'prize': 20}"):
+        vl.resume("out", env="envs/walk.py")
+
+
+def test_a_random_environments_fixed_rewards_are_compared():
+    def making(prize):
+        class Far(TwoExits):
+            def step(self, action):
+                self.at = 2 if self.at == 1 and random.random() < 0.001 else 1
+                return (0, 1), float(prize) if self.at == 2 else 0.0, True, False, {}
+
+        return Far
+
+    vl.train(making("10"), steps=50, out="run", **QUICK)
+    with pytest.raises(vl.ValuelabError, match="it paid 10, and now pays 20"):
+        vl.load("run", env=making("20")).make_env()
+
+
+def test_an_untouched_environment_is_watched_and_played_unexplored(monkeypatch):
+    Path("walk.py").write_text(f"{WALK}    def render(self):\n        print(self.at)\n")
+    run = vl.train("walk.py", steps=2000, env_args={"length": 3}, out="run", **QUICK)
+    Path("notes.csv").write_text("no table here")
+    with monkeypatch.context() as patch:
+        patch.setattr("valuelab.envs.python.task.study", lambda *_: pytest.fail("It was explored."))
+        main(["watch", "run", "--env", "walk.py", "--gif", "run.gif"])
+        loaded = vl.load("run", env="walk.py")
+        assert played(loaded, loaded.make_env()) == run.grade.mean_return
+        for file, words in (("missing.csv", "missing.csv"), ("notes.csv", "holds no table")):
+            with pytest.raises(vl.ValuelabError, match=words):
+                vl.grade("walk.py", file)
+    assert loaded.task.truth.model.states == 3
+    # No number changes, and the first steps never get so far.
+    vl.train("walk.py", steps=50, out="far", **QUICK)
+    Path("walk.py").write_text(Path("walk.py").read_text().replace("PRIZE + self", "PRIZE - self"))
+    with pytest.raises(vl.ValuelabError, match="its rewards were 17, -1, and are now 3, -1"):
+        vl.load("far", env="walk.py").make_env()
 
 
 def test_a_crash_can_be_mended():

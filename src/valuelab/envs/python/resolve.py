@@ -1,16 +1,18 @@
-"""Which kind of task a Python environment becomes."""
+"""Which kind of task a Python environment becomes, when it is opened and when it is opened again."""
 
+import functools
 from collections.abc import Mapping
 from typing import Any
 
-from valuelab.envs.fingerprint import Fingerprint
+from valuelab.envs.fingerprint import Fingerprint, changes
 from valuelab.envs.maze_task import MazeTask
 from valuelab.envs.names import DRAW_PER_SEED, INFO_MASKS
 from valuelab.envs.python.hosting.loading import source_of
 from valuelab.envs.python.hosting.source import Source
-from valuelab.envs.python.sourced import GENERATORS
+from valuelab.envs.python.sourced import GENERATORS, SourcedTask
 from valuelab.envs.python.task import HostedTask
 from valuelab.envs.python.toy_text import ToyTextTask, follows_its_table
+from valuelab.envs.spaces import Spaces
 from valuelab.envs.task import Task
 from valuelab.errors import ValuelabError
 from valuelab.maze.env import MazeEnv
@@ -18,58 +20,82 @@ from valuelab.maze.files import load_maze
 
 
 def python_task(env: object, arguments: Mapping[str, Any], exploring_seconds: float) -> Task:
-    return task_of(_checked(source_of(env, arguments)), exploring_seconds)
+    return _task_of(_source(env, arguments), exploring_seconds)
 
 
 def reopened_task(
     env: object, arguments: Mapping[str, Any], exploring_seconds: float, saved: Fingerprint, info_masks: bool
 ) -> Task:
     """With the layout that was saved, and with statistics as they were before training."""
-    source = _checked(source_of(env, arguments))
+    source = _source(env, arguments)
     if saved:
-        if source.draws_per_seed and saved["draw"] != source.draw:
-            source = source.redrawn(saved["draw"])
-        attributes = saved["attributes"]
-        source.restore(attributes, is_drawn_alike=saved["built_with"] == GENERATORS)
-        if source.is_instance:  # It may be the very one that was trained on.
-            source = source.with_statistics(
-                {name: attributes[name] for name in saved["statistics"] if name in attributes}
-            )
-    elif (
-        source.drawing.asked_the_system
-        and source.draws_when_built
-        and source.varying([1]) != source.varying([0])
-    ):
+        source = _as_saved(source, saved)
+    elif _was_drawn_unseeded(source):
         raise ValuelabError(
             f"{source.name} draws its layout at random, and the one that it was trained on was not saved. "
             "Train anew: runs now keep their layout."
         )
     if info_masks:
         source.quirks.masks_from_info_only = source.record[INFO_MASKS] = True
-    return task_of(source, exploring_seconds)
+    return _task_of(source, exploring_seconds)
 
 
-def task_of(source: Source, exploring_seconds: float) -> Task:
+def changes_since(saved: Fingerprint, task: Task, is_mended: bool, spaces: Spaces | None) -> list[str]:
+    """What differs, in words. A task that is plainly untouched takes the saved `spaces`, unexplored."""
+    if not (saved and isinstance(task, SourcedTask)):
+        return []
+    if spaces and task.is_untouched_since(saved):
+        task.spaces = spaces
+        return []
+    return list(changes(saved, task.fingerprint, is_mended))
+
+
+def _task_of(source: Source, exploring_seconds: float) -> Task:
     """The fastest and most exact kind of task that is true to the environment."""
     is_maze = type(source.env) is MazeEnv and not {"step", "reset"} & vars(source.env).keys()
     if is_maze and not (source.quirks.goal or source.draws_per_seed):
         return _maze_task(source, source.env)
-    return (ToyTextTask if follows_its_table(source) else HostedTask)(source, exploring_seconds)
+    again = functools.partial(_task_of, exploring_seconds=exploring_seconds)
+    return (
+        ToyTextTask(source, again)
+        if follows_its_table(source)
+        else HostedTask(source, again, exploring_seconds)
+    )
 
 
-def _checked(source: Source) -> Source:
+def _source(env: object, arguments: Mapping[str, Any]) -> Source:
+    source = source_of(env, arguments)
     if type(source.draws_per_seed) is not bool:
         raise ValuelabError(f"{DRAW_PER_SEED} is true or false, not {source.draws_per_seed!r:.60}.")
     if source.draws_per_seed and source.is_instance:
         raise ValuelabError(
             f"This environment is built already. Give {DRAW_PER_SEED} with its class or factory."
         )
-    if source.draws_per_seed and (not source.drawing.used_any or source.varying([source.draw])):
+    if source.draws_per_seed and (not source.draws or source.builder.varying([0, 0])):
         raise ValuelabError(
             f"{DRAW_PER_SEED} needs an environment that draws from random, np.random or an unseeded "
             f"generator while it is built, and in no other way. {source.name} does not, so leave it out."
         )
     return source
+
+
+def _was_drawn_unseeded(source: Source) -> bool:
+    """Format 1 fixed only the global generators."""
+    varying = source.builder.varying
+    return source.draws.asked_the_system and source.has_random_layout and varying([0, 1]) != varying([0, 0])
+
+
+def _as_saved(source: Source, saved: Fingerprint) -> Source:
+    if source.draws_per_seed and saved["draw"] != source.draw:
+        source = source.redrawn(saved["draw"])
+    attributes = saved["attributes"]
+    source.restore(attributes, is_drawn_alike=saved["built_with"] == GENERATORS)
+    if not source.is_instance:
+        return source
+    # It may be the very one that was trained on.
+    return source.with_statistics(
+        {name: attributes[name] for name in saved["statistics"] if name in attributes}
+    )
 
 
 def _maze_task(source: Source, env: MazeEnv) -> MazeTask:

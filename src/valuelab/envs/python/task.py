@@ -1,29 +1,34 @@
-"""A Python environment as a task: learners step the real thing, and grades use what exploring it showed."""
+"""A Python environment as a task: learners step the real thing, and grades use what exploring it showed.
+
+Opening it takes a short random walk. It is explored only when something needs that, and checked only in
+`findings`.
+"""
 
 import contextlib
+import functools
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
 from valuelab.envs.env_state import EnvState, Masks
-from valuelab.envs.fingerprint import model_summary
+from valuelab.envs.fingerprint import Fingerprint, model_summary, reward_summary
 from valuelab.envs.hosted_simulator import HostedSimulator
 from valuelab.envs.indexer import Indexer
 from valuelab.envs.python.exploring.random_walk import CUT_NOTE, DEFAULT_STEP_LIMIT, first_walk
 from valuelab.envs.python.exploring.statistics import layer_of
 from valuelab.envs.python.faults.report import findings_of
-from valuelab.envs.python.hosting.host import Hosted, hosted_by, hosted_simulator
+from valuelab.envs.python.hosting.host import Goal, Hosted, hosted_by, hosted_simulator
 from valuelab.envs.python.hosting.snapshot import differences, snapshot
 from valuelab.envs.python.hosting.source import Source
-from valuelab.envs.python.inference.goals import (
-    find_goal,
-)
+from valuelab.envs.python.inference.goals import find_goal
 from valuelab.envs.python.inference.spaces import infer_spaces
 from valuelab.envs.python.inference.truth import truth_of
 from valuelab.envs.python.sourced import SourcedTask
 from valuelab.envs.python.study import TOO_RANDOM, Study, study
+from valuelab.envs.spaces import Spaces
 from valuelab.envs.steps import Simulator
+from valuelab.envs.task import Task
 from valuelab.envs.truth import Truth
 from valuelab.errors import ValuelabError
 from valuelab.mdp.findings import Finding
@@ -33,111 +38,174 @@ _KEEPS_STATISTICS = "its steps depend on running statistics"
 _UPDATING = "._update_running_mean"  # The switch of Gymnasium's normalising wrappers.
 
 
+class _Knowledge:
+    """What is known of an environment, before any training. A task shares it with its variants."""
+
+    def __init__(self, source: Source, exploring_seconds: float) -> None:
+        self.source, self._seconds = source, exploring_seconds
+        self.walk = first_walk(source)
+        self.attributes = {**source.built, **source.statistics}
+        self.switches = [
+            name for name, is_on in self.attributes.items() if name.endswith(_UPDATING) and is_on
+        ]
+        self.stateful_layers = set(map(layer_of, [*self.walk.statistics, *self.switches]))
+
+    @functools.cached_property
+    def study(self) -> Study:
+        return study(self.source, self.walk, self._seconds)
+
+    @functools.cached_property
+    def step_limit(self) -> int | None:
+        return min(filter(None, (self.source.step_limit, self.study.own_limit)), default=None)
+
+    @functools.cached_property
+    def goal(self) -> tuple[Goal | None, tuple[str, ...]]:
+        """With what the user should be told of it."""
+        return find_goal(self.source.env, self.walk, self.study)
+
+    @functools.cached_property
+    def sketch(self) -> Truth | None:
+        return truth_of(
+            self.source, self.walk, self.study, self.goal[0], self.step_limit or DEFAULT_STEP_LIMIT
+        )
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Another process needs only what it takes to train and grade."""
+        found = {"goal": self.goal, "sketch": self.sketch, "study": Study(obstacle=self.study.obstacle)}
+        return vars(self) | found | {"walk": None}
+
+
 class HostedTask(SourcedTask):
     needs_own_process, can_checkpoint = True, False
 
-    def __init__(self, source: Source, exploring_seconds: float) -> None:
-        self.source, self.name = source, source.name
-        self._walk = walk = first_walk(source)
-        self._built = {**source.built, **source.statistics}
-        self._switches = [name for name, is_on in self._built.items() if name.endswith(_UPDATING) and is_on]
-        self._stateful_layers = set(map(layer_of, [*walk.statistics, *self._switches]))
-        self._study = found = study(source, self._walk, exploring_seconds)
-        limit = min(filter(None, (source.step_limit, found.own_limit)), default=None)
-        self.spaces = infer_spaces(self._walk, found.seen, limit or DEFAULT_STEP_LIMIT)
-        self._goal, self.notes = find_goal(source.env, self._walk, found)
-        self._sketch = truth_of(source, self._walk, found, self._goal, self.spaces.max_steps)
-        self.has_goal = self._goal is not None
+    def __init__(self, source: Source, task_of: Callable[[Source], Task], exploring_seconds: float) -> None:
+        super().__init__(source, task_of)
+        self._known = _Knowledge(source, exploring_seconds)
 
-        if self.truth is None:
-            reason = found.obstacle or TOO_RANDOM
-            reason = (
-                _KEEPS_STATISTICS if self._switches or (walk.statistics and not found.obstacle) else reason
-            )
-            self.notes += (f"Grades come from sampled episodes: no model was inferred, as {reason}.",)
-        elif found.ran_out_of_time and found.seen and found.seen.varying:
-            self.notes += (_HURRIED_NOTE,)
-        if limit is None and found.longest > DEFAULT_STEP_LIMIT:
-            self.notes += (CUT_NOTE,)
-        super().__init__(source, exploring_seconds)
-        self.state = EnvState(self._masks_met())
+    # What exploring shows.
 
-        is_known = self.truth and found.seen and not (found.seen.varying or found.ran_out_of_time)
-        mixture = np.sqrt(np.arange(2, 2 + self.spaces.width))  # One number stands for an observation.
-        steps = np.c_[walk.step, np.abs(walk.numbers + np.e) @ mixture, walk.reward][: walk.repeatable]
-        self._take_fingerprint(
-            self._built,
-            model=model_summary(self.truth) if self.truth and is_known else None,
-            steps=steps.tolist(),
-            settings=walk.settings,
-            code=walk.code,
-            statistics=[*walk.statistics, *self._switches],
-        )
+    @functools.cached_property
+    def spaces(self) -> Spaces:  # type: ignore[override]
+        known = self._known
+        return infer_spaces(known.walk, known.study.seen, known.step_limit or DEFAULT_STEP_LIMIT)
+
+    @functools.cached_property
+    def has_goal(self) -> bool:  # type: ignore[override]
+        return self._known.goal[0] is not None
 
     @property
     def truth(self) -> Truth | None:
-        return None if self._study.obstacle or self._stateful_layers else self._sketch
+        return None if self._known.stateful_layers or self._known.study.obstacle else self.sketch
 
     @property
     def sketch(self) -> Truth | None:
-        return self._sketch
+        return self._known.sketch
+
+    @functools.cached_property
+    def state(self) -> EnvState:  # type: ignore[override]
+        if not (seen := self._known.study.seen):
+            return EnvState(self._known.walk.masks)
+        acting = seen.acting
+        return EnvState(Masks.of(seen.observations[acting], seen.allowed[acting], self.truth is not None))
+
+    @functools.cached_property
+    def notes(self) -> tuple[str, ...]:  # type: ignore[override]
+        known, found = self._known, self._known.study
+        notes = known.goal[1]
+        if self.truth is None:
+            keeps_statistics = known.switches or (known.walk.statistics and not found.obstacle)
+            reason = _KEEPS_STATISTICS if keeps_statistics else found.obstacle or TOO_RANDOM
+            notes += (f"Grades come from sampled episodes: no model was inferred, as {reason}.",)
+        elif found.ran_out_of_time and found.seen and found.seen.varying:
+            notes += (_HURRIED_NOTE,)
+        if known.step_limit is None and found.longest > DEFAULT_STEP_LIMIT:
+            notes += (CUT_NOTE,)
+        return notes + self._layout_notes()
+
+    def findings(self, gamma: float, thorough: bool) -> list[Finding]:
+        known = self._known
+        found = findings_of(self.source, known.walk, known.study, known.sketch, gamma, thorough)
+        # A normalising wrapper's statistics look like hidden state, but are meant.
+        return [one for one in found if not (known.switches and one.code == "hidden-state")]
+
+    def example_observation(self) -> Any:
+        return self._known.walk.sample
+
+    # Running it.
 
     def hosting(self, should_stop: Callable[[], bool] = bool) -> contextlib.AbstractContextManager[None]:
         return self.source.hosting(should_stop)
 
     def simulator(self, rng: np.random.Generator, indexer: Indexer, needs_numbers: bool) -> HostedSimulator:
-        return hosted_simulator(
-            Hosted(self.source, self.state.masks.copy()), self.spaces, self._goal, rng, indexer
+        hosted = Hosted(self.source, self.state.masks.copy())
+        return hosted_simulator(hosted, self.spaces, self._known.goal[0], rng, indexer)
+
+    def make_env(self) -> Any:
+        if not self._known.walk.env.has_truncated:
+            _ = self._known.study  # Only exploring tells whether its `done` is also a time limit.
+        return super().make_env()
+
+    def state_of(self, env: Simulator) -> EnvState:
+        hosted, layers = hosted_by(env), self._known.stateful_layers
+        if not (hosted.env and layers):
+            return EnvState(hosted.masks, hosted.source.statistics)
+        now = snapshot(hosted.env.env)
+        names = {*differences(self._known.attributes, now), *hosted.source.statistics}
+        return EnvState(
+            hosted.masks, {name: now[name] for name in now if name in names and layer_of(name) in layers}
         )
+
+    def restore(self, env: Simulator, state: EnvState) -> None:
+        hosted = hosted_by(env)
+        hosted.source = self.source.with_statistics(state.statistics)
+        hosted.masks = state.masks or hosted.masks
 
     def as_left_by(self, env: Simulator) -> "HostedTask":
         """Statistics that can be frozen are, so that every episode is played in the same environment."""
         state = self.state_of(env)
-        frozen = dict.fromkeys(self._switches if state.statistics else (), False)
+        frozen = dict.fromkeys(self._known.switches if state.statistics else (), False)
         return self.with_state(EnvState(state.masks, {**state.statistics, **frozen}))
 
     def with_state(self, state: EnvState) -> "HostedTask":
         if not (state.masks or state.statistics):
             return self
-        if unfit := set(map(layer_of, state.statistics)) - self._stateful_layers:
+        if unfit := set(map(layer_of, state.statistics)) - self._known.stateful_layers:
             raise ValuelabError(
                 f"The run has the running statistics of {unfit.pop()}, and {self.name} keeps none there. "
                 "Use the environment as it was, with its wrappers."
             )
-        twin = object.__new__(type(self))
-        vars(twin).update(vars(self), state=state, source=self.source.with_statistics(state.statistics))
-        return twin
+        other = object.__new__(type(self))  # `copy.copy` would go through `__getstate__`.
+        vars(other).update(vars(self), state=state, source=self.source.with_statistics(state.statistics))
+        return other
 
-    def state_of(self, env: Simulator) -> EnvState:
-        hosted = hosted_by(env)
-        if not (hosted.env and self._stateful_layers):
-            return EnvState(hosted.masks, hosted.source.statistics)
-        now = snapshot(hosted.env.env)
-        names = {*differences(self._built, now), *hosted.source.statistics}
-        kept = {name: now[name] for name in now if name in names and layer_of(name) in self._stateful_layers}
-        return EnvState(hosted.masks, kept)
+    # Keeping it.
 
-    def restore(self, env: Simulator, state: EnvState) -> None:
-        hosted = hosted_by(env)
-        hosted.source, hosted.masks = (
-            self.source.with_statistics(state.statistics),
-            state.masks or hosted.masks,
-        )
+    def is_untouched_since(self, saved: Fingerprint) -> bool:
+        digest = self._known.walk.sha256
+        return bool(digest) and digest == saved.get("sha256") and self._steps() == saved["steps"]
 
-    def example_observation(self) -> Any:
-        return self._walk.sample
+    def _behaviour(self) -> dict[str, Any]:
+        known, walk, found = self._known, self._known.walk, self._known.study
+        is_certain = found.seen and not (found.seen.varying or found.ran_out_of_time)
+        return {
+            "model": model_summary(self.truth) if self.truth and is_certain else None,
+            "rewards": reward_summary(found.seen.reward) if found.seen else [],
+            "steps": self._steps(),
+            "settings": walk.settings,
+            "code": walk.code,
+            "sha256": walk.sha256,
+            "statistics": [*walk.statistics, *known.switches],
+            "attributes": known.attributes,
+        }
 
-    def findings(self, gamma: float, thorough: bool) -> list[Finding]:
-        found = findings_of(self.source, self._walk, self._study, self._sketch, gamma, thorough)
-        # A normalising wrapper's statistics look like hidden state, but are meant.
-        return [one for one in found if not (self._switches and one.code == "hidden-state")]
-
-    def _masks_met(self) -> Masks:
-        seen = self._study.seen
-        if seen is None:
-            return self._walk.masks
-        return Masks.of(seen.observations[seen.acting], seen.allowed[seen.acting], self.truth is not None)
+    def _steps(self) -> Any:
+        walk = self._known.walk
+        mixture = np.sqrt(np.arange(2, 2 + walk.numbers.shape[1]))  # One number stands for an observation.
+        return np.c_[walk.step, np.abs(walk.numbers + np.e) @ mixture, walk.reward][
+            : walk.repeatable
+        ].tolist()
 
     def __getstate__(self) -> dict[str, Any]:
-        """Another process needs only what it takes to train and grade."""
-        return super().__getstate__() | {"_walk": None, "_study": Study(obstacle=self._study.obstacle)}
+        """The walk stays behind, so whatever comes from it is worked out first."""
+        found = {name: getattr(self, name) for name in ("spaces", "state", "notes", "fingerprint")}
+        return super().__getstate__() | found

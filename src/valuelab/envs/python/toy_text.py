@@ -4,6 +4,7 @@ import dataclasses
 import functools
 import itertools
 import random
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -20,6 +21,7 @@ from valuelab.envs.python.hosting.named_goal import NamedGoal
 from valuelab.envs.python.hosting.source import Source
 from valuelab.envs.python.inference.grids import grid_of
 from valuelab.envs.python.sourced import SourcedTask
+from valuelab.envs.task import Task
 from valuelab.mdp.enumeration import Outcome, State, enumerate_model
 from valuelab.mdp.findings import Finding
 from valuelab.mdp.grid import Grid
@@ -29,15 +31,15 @@ _TESTED_STEPS = 200
 
 
 class ToyTextTask(SourcedTask, ModelTask):
-    def __init__(self, source: Source, exploring_seconds: float) -> None:
-        env = source.env
-        model, grid, states = _modelled(env, source.step_limit or DEFAULT_STEP_LIMIT, source.quirks)
-        ModelTask.__init__(self, source.name, model, grid, states, len(env.P))
-        if source.step_limit is None:
-            self.notes += (CUT_NOTE,)
-        SourcedTask.__init__(self, source, exploring_seconds)
-        layout = source.built if isinstance(env, FrozenLakeEnv) else {}  # The others have only one.
-        self._take_fingerprint(layout, model=model_summary(self.truth))
+    def __init__(self, source: Source, task_of: Callable[[Source], Task]) -> None:
+        model, grid, states = _modelled(source.env, source.step_limit or DEFAULT_STEP_LIMIT, source.quirks)
+        ModelTask.__init__(self, source.name, model, grid, states, len(source.env.P))
+        SourcedTask.__init__(self, source, task_of)
+        self.notes = (CUT_NOTE,) * (source.step_limit is None) + self._layout_notes()
+        self._layout = source.built if isinstance(source.env, FrozenLakeEnv) else {}  # The others have one.
+
+    def _behaviour(self) -> dict[str, Any]:
+        return {"model": model_summary(self.truth), "attributes": self._layout}
 
     def findings(self, gamma: float, thorough: bool) -> list[Finding]:
         found, model = super().findings(gamma, thorough), self.truth.model

@@ -50,6 +50,7 @@ class RandomWalk:
     statistics: tuple[str, ...] = ()  # The attributes in which the environment keeps any.
     settings: Mapping[str, str] = dataclasses.field(default_factory=dict)  # As in `Constants`.
     code: Mapping[str, list[str]] = dataclasses.field(default_factory=dict)
+    sha256: str | None = None
 
     @property
     def longest(self) -> int:
@@ -79,6 +80,7 @@ def first_walk(source: Source) -> RandomWalk:
     with source.exploring():
         observation, _ = (unused := source.open()).reset(0)
         fresh, constants = snapshot(unused.env), Constants(unused.env)
+        sha256 = constants.sha256(fresh, source.step_limit, str(source.quirks.goal))
         found, again = walk(source.open(), _STEPS, _SECONDS), walk(source.open())
         if (goal := source.quirks.goal) and goal.at is not None:
             goal.places(len(flatten(observation)))
@@ -97,7 +99,12 @@ def first_walk(source: Source) -> RandomWalk:
         with contextlib.suppress(EnvCrashed):
             statistics = find_statistics(source, fresh, found.env, repeats if repeatable else None)
     return dataclasses.replace(
-        found, repeatable=repeatable, statistics=statistics, settings=settings, code=constants.code
+        found,
+        repeatable=repeatable,
+        statistics=statistics,
+        settings=settings,
+        code=constants.code,
+        sha256=sha256,
     )
 
 

@@ -139,8 +139,11 @@ class Adapter:
     def _judged(
         self, goal: NamedGoal, observation: Any, reward: Any, terminated: Any, truncated: Any, info: Any
     ) -> Transition:
+        """Where `done` is also the time limit, only a prize or a place shows a win on that very step."""
         try:
-            is_success = bool(terminated) and goal.is_met(observation, reward)
+            is_prize = goal.at is not None or (goal.reward or 0) > 0
+            may_have_ended = bool(terminated) or (is_prize and self.steps == self.quirks.done_at)
+            is_success = may_have_ended and goal.is_met(observation, reward)
         except (TypeError, ValueError):  # The reader names what is wrong with such a step.
             is_success = False
         return observation, reward, terminated, truncated, {**info, "is_success": is_success}

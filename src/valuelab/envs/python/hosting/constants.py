@@ -7,14 +7,17 @@ import contextlib
 import dis
 import hashlib
 import inspect
+import io
 import json
+import marshal
+import pickle
 import sysconfig
 from collections.abc import Iterator
 from types import CodeType, FunctionType, MethodType, ModuleType
 from typing import Any
 
 from valuelab.envs.python.hosting.inspection import attributes
-from valuelab.envs.python.hosting.snapshot import encoded, holds_text, is_library, named_layers
+from valuelab.envs.python.hosting.snapshot import encoded, is_library, named_layers
 
 _INSTALLED = sysconfig.get_path("purelib")
 
@@ -37,11 +40,22 @@ class Constants:
                 for value in _called(name, thing) if name != "render" else ():
                     if not self._follow(name, value):
                         values[prefix + name, name] = value
+        self._values = sorted((key, value) for key, value in values.items() if key[1][:2] != "__")
         self.settings = {
             path: text
-            for (path, name), value in sorted(values.items(), key=lambda pair: pair[0])
-            if name not in self._assigned and name[:2] != "__" and (text := _summary(value))
+            for (path, name), value in self._values
+            if name not in self._assigned and (text := _summary(value))
         }
+
+    def sha256(self, *more: Any) -> str | None:
+        """Of all that code and all that it reads, if it can be pickled. It may differ where nothing has."""
+        functions = sorted(self._functions, key=lambda one: (one.__qualname__, one.__code__.co_firstlineno))
+        code = [(one, one.__defaults__, one.__kwdefaults__) for one in functions]
+        try:
+            _CodePickler(file := io.BytesIO()).dump([code, self._values, more])
+        except Exception:  # Each kind of object refuses in its own way.
+            return None
+        return hashlib.sha256(file.getvalue()).hexdigest()
 
     def _follow(self, name: str, value: Any) -> bool:
         """Whether it is code, or an object of the user's, which is then searched too."""
@@ -87,6 +101,15 @@ class Constants:
         return not is_library(module) and (not is_installed or str(module).split(".")[0] in self._packages)
 
 
+class _CodePickler(pickle.Pickler):
+    """A function goes by its bytecode, and a class or module by its name."""
+
+    def persistent_id(self, part: Any) -> str | None:
+        if isinstance(part, FunctionType):
+            return marshal.dumps(part.__code__, 2).hex()
+        return part.__name__ if isinstance(part, type | ModuleType) else None
+
+
 def _called(name: str, owner: Any) -> list[Any]:
     """All that goes by this name there, the one that counts last: `super()` may reach the others."""
     classes = (owner if isinstance(owner, type) else type(owner)).__mro__[::-1]
@@ -115,15 +138,22 @@ def _numbers_in(constant: Any) -> Iterator[float]:
             yield from _numbers_in(part)
 
 
+def _without_text(value: Any) -> Any:
+    """A dictionary's text may be a path or a secret."""
+    if not isinstance(value, dict):
+        return value
+    return {key: _without_text(item) for key, item in value.items() if not isinstance(item, str)}
+
+
 def _summary(value: Any) -> str | None:
     """None for a flag or text, which are mostly for debugging and files, and for an empty log."""
     if type(value) in (int, float):
         return repr(next(_numbers_in(value)))
     try:
-        data = encoded(value)
+        data = encoded(value := _without_text(value))
     except (TypeError, RecursionError, UnicodeError):
         return None
-    if not isinstance(data, list | dict) or holds_text(data) or data in ([], {"dict": []}, {"set": []}):
+    if not isinstance(data, list | dict) or data in ([], {"dict": []}, {"set": []}):
         return None
     text = json.dumps(data)
     if len(text) < 100 and not isinstance(value, set | frozenset):

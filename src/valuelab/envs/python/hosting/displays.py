@@ -5,6 +5,7 @@ Nothing here imports Matplotlib or PyGame: it deals with them only if someone el
 
 import contextlib
 import dataclasses
+import functools
 import os
 import sys
 import weakref
@@ -12,6 +13,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from valuelab.environ import variables
+from valuelab.envs.python.hosting.inspection import attributes, unwrapped
 
 
 @dataclasses.dataclass
@@ -87,6 +89,35 @@ def unseen_games() -> Iterator[None]:
                 _put_away.window_size = _stop_display()
             if not had_mixer:
                 _put_away.mixer_format = _stop_mixer()
+
+
+def close(env: Any) -> None:
+    """Closing often shuts PyGame down, and with it a window that later environments would draw in."""
+    if open_window() is None:
+        with contextlib.suppress(Exception, SystemExit):
+            env.close()
+
+
+def stop_drawing(env: Any, cleanup: contextlib.ExitStack) -> None:
+    """An environment that draws at every step, and waits for the next frame, would train at that pace."""
+    env = unwrapped(env)
+    own = attributes(env)
+    if own.get("render_mode") == "human":
+        own["render_mode"] = None
+        cleanup.callback(own.update, render_mode="human")
+    if "render" in own or not hasattr(env, "render"):
+        return
+    draw, is_only_for_show = env.render, False  # A render() that returns a frame may feed the observation.
+
+    @functools.wraps(draw)
+    def render(*arguments: Any, **keywords: Any) -> Any:
+        nonlocal is_only_for_show
+        frame = None if is_only_for_show else draw(*arguments, **keywords)
+        is_only_for_show = frame is None
+        return frame
+
+    own["render"] = render
+    cleanup.callback(own.pop, "render", None)
 
 
 def open_window() -> Any:

@@ -3,6 +3,7 @@
 import contextlib
 import dataclasses
 import random
+import secrets
 from collections.abc import Iterator
 from typing import Any
 
@@ -10,47 +11,59 @@ import numpy as np
 
 from valuelab.envs.python.hosting.process_state import seed_globals
 
+_SEED_ONE, _SEED_GLOBAL = random.Random.seed, random.seed
+
 
 @dataclasses.dataclass
-class Drawing:
-    used_globals: bool = False
+class Draws:
+    """Where some code got its random numbers."""
+
+    used_generators: bool = False  # Seeded ones, such as `random` and `np.random`.
     asked_the_system: bool = False  # For a seed, as `np.random.default_rng()` does.
 
-    @property
-    def used_any(self) -> bool:
-        return self.used_globals or self.asked_the_system
+    def __bool__(self) -> bool:
+        return self.used_generators or self.asked_the_system
+
+
+_fixed: list[tuple[Draws, random.Random]] = []  # Each `fixed_draws` that is open, with its source of seeds.
 
 
 @contextlib.contextmanager
-def fixed_draws(draw: int) -> Iterator[Drawing]:
+def fixed_draws(draw: int) -> Iterator[Draws]:
     """Seed the global generators, and also each that would take its seed from the system meanwhile."""
-    drawing, seeds = Drawing(), random.Random(f"draw {draw}")
-    numpy: Any = np.random.bit_generator
-    originals = numpy.randbits, random.Random.seed, random.seed
-
-    def randbits(count: int) -> int:
-        drawing.asked_the_system = True
-        return seeds.getrandbits(count)
-
-    def seed(generator: random.Random, a: Any = None, version: int = 2) -> None:
-        originals[1](generator, randbits(128) if a is None else a, version)
-
-    def seed_global(a: Any = None, version: int = 2) -> None:
-        originals[2](randbits(128) if a is None else a, version)
-
     seed_globals(draw % 2**32)
-    before = _global_states()
-    _install(randbits, seed, seed_global)
-    try:
-        yield drawing
-    finally:
-        _install(*originals)
-        drawing.used_globals = _global_states() != before
+    draws, before = Draws(), _global_states()
+    with contextlib.ExitStack() as undo:
+        _fixed.append((draws, random.Random(f"draw {draw}")))
+        undo.callback(_fixed.pop)
+        # Every unseeded NumPy generator gets its seed from this private name. Replacing `default_rng` would
+        # miss code that has imported it. If the name goes, such layouts are saved from their attributes.
+        for owner, name, replacement in (
+            (np.random.bit_generator, "randbits", _random_bits),
+            (random.Random, "seed", _seed_one),
+            (random, "seed", _seed_global),
+        ):
+            if hasattr(owner, name):
+                undo.callback(setattr, owner, name, getattr(owner, name))
+                setattr(owner, name, replacement)
+        yield draws
+    draws.used_generators = _global_states() != before
 
 
-def _install(randbits: Any, seed: Any, seed_global: Any) -> None:
-    numpy: Any = np.random.bit_generator
-    numpy.randbits, random.Random.seed, random.seed = randbits, seed, seed_global  # type: ignore[method-assign]
+def _random_bits(count: int) -> int:
+    if not _fixed:  # Called through a name that was imported meanwhile, as by `from random import seed`.
+        return secrets.randbits(count)
+    draws, seeds = _fixed[-1]
+    draws.asked_the_system = True
+    return seeds.getrandbits(count)
+
+
+def _seed_one(generator: random.Random, a: Any = None, version: int = 2) -> None:
+    _SEED_ONE(generator, _random_bits(128) if a is None else a, version)
+
+
+def _seed_global(a: Any = None, version: int = 2) -> None:
+    _SEED_GLOBAL(_random_bits(128) if a is None else a, version)
 
 
 def _global_states() -> tuple[Any, ...]:

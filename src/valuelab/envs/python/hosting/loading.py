@@ -23,7 +23,7 @@ from valuelab.envs.python.hosting.inspection import (
     layers,
     unwrapped,
 )
-from valuelab.envs.python.hosting.process_state import borrowed_globals
+from valuelab.envs.python.hosting.process_state import Workspace, borrowed_globals
 from valuelab.envs.python.hosting.source import Source
 from valuelab.envs.user_file import UserFile
 from valuelab.errors import ValuelabError, unknown
@@ -57,7 +57,7 @@ def source_of(env: Any, arguments: Mapping[str, Any]) -> Source:
 def _in_file(text: str, path: Path, name: str, arguments: Mapping[str, Any]) -> Source:
     file, record = UserFile.at(path.expanduser()), record_of("python", text, arguments)
     arguments = {key: _absolute_if_path(value, file.path.parent) for key, value in arguments.items()}
-    source = Source(name or file.path.name, name, arguments, record, file)
+    source = Source(name or file.path.name, name, arguments, record, Workspace(file))
     source.name = name or _name_of(source.env)
     return source
 

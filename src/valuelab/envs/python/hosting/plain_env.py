@@ -37,12 +37,12 @@ class PlainEnv(gym.Env[Any, Any]):
     def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> Any:
         if options:
             raise ValuelabError("This environment is reset as it was in training, so it takes no options.")
-        with self._source.in_own_folder():
+        with self._source.workspace.in_own_folder():
             observation, info = self._reset(None if seed is None else int(seed) % SEEDS)
             return observation, self._with_mask(info, False)
 
     def step(self, action: Any) -> Any:
-        with self._source.in_own_folder():
+        with self._source.workspace.in_own_folder():
             *result, info = self._env.step(int(action) - self._env.first_action)
             return *result, self._with_mask(info, result[2])
 
@@ -50,7 +50,7 @@ class PlainEnv(gym.Env[Any, Any]):
         self._cleanup.close()
 
     def _open(self) -> None:
-        with self._source.in_own_folder(), borrowed_globals():
+        with self._source.workspace.in_own_folder(), borrowed_globals():
             self._env = self._source.open(cleanup=self._cleanup)
             self._env.seed_generators(random.SystemRandom().randrange(SEEDS))
 

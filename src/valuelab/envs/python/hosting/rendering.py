@@ -9,10 +9,11 @@ import numpy as np
 
 from valuelab.arrays import Ints
 from valuelab.envs.crash import users_code
+from valuelab.envs.python.hosting.displays import close, close_unseen_window, open_window
 from valuelab.envs.python.hosting.inspection import accepts, attributes, unwrapped
 from valuelab.envs.python.hosting.plain_env import PlainEnv
-from valuelab.envs.python.hosting.process_state import borrowed_globals, close_unseen_window, open_window
-from valuelab.envs.python.hosting.source import Source, close
+from valuelab.envs.python.hosting.process_state import borrowed_globals
+from valuelab.envs.python.hosting.source import Source
 from valuelab.errors import ValuelabError
 
 _TEXT_SIZE, _MARGIN = 24, 16
@@ -30,13 +31,13 @@ class RenderedEnv(PlainEnv):
         super().__init__(source)
 
     def render(self) -> Any:
-        with self._source.in_own_folder():
+        with self._source.workspace.in_own_folder():
             return self._frame()
 
     def _open(self) -> None:
         source = self._source
         self._cleanup.enter_context(borrowed_globals())
-        with contextlib.ExitStack() as on_failure, source.in_own_folder():
+        with contextlib.ExitStack() as on_failure, source.workspace.in_own_folder():
             on_failure.callback(self.close)
             if not any(self._draws_in(mode) for mode in _modes(source.env)):
                 raise ValuelabError(
