@@ -13,12 +13,10 @@ from typing import Any
 
 import numpy as np
 
-from valuelab.arrays import Floats
 from valuelab.envs.truth import Truth
 from valuelab.errors import ValuelabError
 
 FINGERPRINT_FILE = "environment.json"
-_MOST_REWARDS = 32
 
 Fingerprint = Mapping[str, Any]
 
@@ -47,15 +45,9 @@ def model_summary(truth: Truth) -> dict[str, Any]:
     return {
         "states": model.states,
         "rewards": [f"{reward:g}" for reward in np.unique(rewards)[::-1][:8]],
-        "moves_sha256": _digest(seen[order], happens, model.start[order] > 0, *moves),
-        "rewards_sha256": _digest(rewards),
+        "moves_sha256": digest(seen[order], happens, model.start[order] > 0, *moves),
+        "rewards_sha256": digest(rewards),
     }
-
-
-def reward_summary(met: Floats) -> list[str]:
-    """The rewards that exploring met, unless they are so many that they must be noisy."""
-    rewards = np.unique(met.astype(np.float32) + np.float32(0))[::-1]
-    return [f"{reward:g}" for reward in rewards] if len(rewards) <= _MOST_REWARDS else []
 
 
 def changes(old: Fingerprint, new: Fingerprint, is_mended: bool = False) -> Iterator[str]:
@@ -71,7 +63,7 @@ def changes(old: Fingerprint, new: Fingerprint, is_mended: bool = False) -> Iter
     elif not is_mended:  # Some steps were never seen, so only the code can tell.
         yield from _in_settings(old["settings"], new["settings"])
         yield from _in_code(old["code"], new["code"]) if old["python"] == new["python"] else ()
-        yield from _in_rewards(old["rewards"], new["rewards"])
+        yield from _in_exploring(old, new)
     yield from _in_steps(old["steps"], new["steps"])
 
 
@@ -86,11 +78,12 @@ def _in_model(old: Fingerprint, new: Fingerprint) -> Iterator[str]:
         yield "some of its steps pay other rewards"
 
 
-def _in_rewards(old: list[str], new: list[str]) -> Iterator[str]:
-    """One that is merely missing may be a rare one that was not met."""
-    lost, gained = [one for one in old if one not in new], [one for one in new if one not in old]
-    if lost and gained:
-        yield f"it paid {', '.join(lost)}, and now pays {', '.join(gained)}"
+def _in_exploring(old: Fingerprint, new: Fingerprint) -> Iterator[str]:
+    """Other versions may explore in other ways. So may untouched code, if it ignores its seeds at times."""
+    before, now = old["explored"], new["explored"]
+    is_touched = not old["sha256"] or old["sha256"] != new["sha256"]
+    if before and now and before["by"] == now["by"] and before["sha256"] != now["sha256"] and is_touched:
+        yield "exploring it with the same seeds now meets other steps or rewards"
 
 
 def _in_settings(old: Fingerprint, new: Fingerprint) -> Iterator[str]:
@@ -120,5 +113,5 @@ def _in_steps(old: list[list[float]], new: list[list[float]]) -> Iterator[str]:
         yield f"the same seed and actions now {what} at step {before[entry, 0]:g}"
 
 
-def _digest(*arrays: Any) -> str:
+def digest(*arrays: Any) -> str:
     return hashlib.sha256(b"".join(np.asarray(array, "<f4").tobytes() for array in arrays)).hexdigest()

@@ -1,6 +1,7 @@
 """From ENV, in any of the forms that a user may give it, to a task."""
 
 import inspect
+import json
 import os
 import re
 from collections.abc import Callable, Mapping
@@ -10,7 +11,7 @@ from typing import Any
 import gymnasium as gym
 
 from valuelab.envs.built_in import BUILT_IN, built_in_task, refuse_near_miss
-from valuelab.envs.fingerprint import read_fingerprint
+from valuelab.envs.fingerprint import FINGERPRINT_FILE, changes, read_fingerprint
 from valuelab.envs.maze_task import MAZE_FILE, MazeTask
 from valuelab.envs.model_task import BUILT_IN_KIND
 from valuelab.envs.names import INFO_MASKS, RESERVED, is_safe_to_reopen, names_python, saved_arguments
@@ -85,18 +86,30 @@ def reopen_task(
         return MazeTask(Maze(maze.rows, maze.rules, record["name"]), record["observe"])
     if env is None:
         env, env_args = record["name"], {}
-    arguments, found = _remembered(record, env) | dict(env_args or {}), []
+    arguments = _remembered(record, env) | dict(env_args or {})
     if not (task := _compiled_task(env, arguments)):
-        from valuelab.envs.python.resolve import changes_since, reopened_task
+        from valuelab.envs.python.resolve import is_untouched, reopened_task
 
         saved = read_fingerprint(folder)
         task = reopened_task(_named(env), arguments, _EXPLORING_SECONDS, saved, bool(record.get(INFO_MASKS)))
-        found = changes_since(saved, task, is_mended, spaces)
-    if record["kind"] == "maze" and isinstance(task, MazeTask):
-        found = _maze_changes(load_maze(folder / MAZE_FILE), task.maze)
-    if found:
+        if spaces and is_untouched(task, saved):
+            task.spaces = spaces
+            return task
+    if found := changes_since(folder, task, is_mended):
         raise EnvChanged(task, folder, found)
     return task
+
+
+def changes_since(folder: Path, task: Task, is_mended: bool = False) -> list[str]:
+    """How a task differs from the environment that a folder was made with, in words."""
+    if isinstance(task, MazeTask) and (folder / MAZE_FILE).is_file():
+        return _maze_changes(load_maze(folder / MAZE_FILE), task.maze)
+    saved = read_fingerprint(folder)
+    return (
+        list(changes(saved, json.loads(task.record()[1].get(FINGERPRINT_FILE, "{}")), is_mended))
+        if saved
+        else []
+    )
 
 
 def _compiled_task(env: EnvLike, env_args: Mapping[str, Any] | None) -> Task | None:

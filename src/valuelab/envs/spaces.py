@@ -28,11 +28,6 @@ class Spaces:
     slow_steps: bool = False  # A step costs microseconds rather than nanoseconds, so budgets are smaller.
 
     @property
-    def in_python(self) -> bool:
-        """Going away: use `estimated_bounds`, `slow_steps`, or what the task can do."""
-        return self.slow_steps
-
-    @property
     def width(self) -> int:
         return len(self.low)
 

@@ -28,7 +28,6 @@ class ImportedPolicy(Policy):
     answer: Callable[[Floats, Bools], Floats]
     order: Ints | None = None  # The environment's action for each of the policy's; None if they are alike.
     is_fixed: bool = True  # False where one observation may get different answers, as from a function.
-    is_run: bool = False  # A run is drawn as in its own folder, with no arrows where play cannot go.
 
     def decide(self, observations: Floats, allowed: Bools) -> Ints:
         """The environment's action at each observation. Of action values, the best allowed one counts."""

@@ -21,7 +21,7 @@ from valuelab.mdp.policy_map import PolicyMap, map_policy
 from valuelab.mdp.verdict import verdict
 from valuelab.policies.actions import action_order
 from valuelab.policies.imported import ImportedPolicy
-from valuelab.policies.readers.sources import PolicyReader
+from valuelab.policies.readers.sources import PolicyReader, RunPolicy
 from valuelab.policies.sealed_cells import Marking, with_sealed_cells
 
 if TYPE_CHECKING:
@@ -35,7 +35,7 @@ class Review:
     title: str
     grade: Grade
     gamma: float
-    policy: ImportedPolicy
+    policy: ImportedPolicy | RunPolicy
 
     def __repr__(self) -> str:
         return f"<Review of {self.title}: {verdict(self.grade)}>"
@@ -51,7 +51,7 @@ class Review:
             return map_policy(truth.model, truth.grid, actions, None)
         solution = truth.grader(self.gamma).solution
         marking = Marking(truth, actions, solution.action_values if solution else None)
-        if not self.policy.is_run:
+        if isinstance(self.policy, ImportedPolicy):  # A run has no arrows where play cannot go.
             marking = with_sealed_cells(marking, self.policy, self.gamma)
         truth, actions, optimal = marking
         return map_policy(truth.model, truth.grid, actions, optimal) if truth.grid else None
@@ -100,7 +100,8 @@ class Reviewer:
         policy = self.reader.read(source)
         title = f"{Path(policy.name).name} on {self.task.name}"
         with policy.task.hosting():
-            graded = grading.grade(policy.task, policy, self.gamma, np.random.default_rng(self.seed))
+            acting = policy.learned if isinstance(policy, RunPolicy) else policy
+            graded = grading.grade(policy.task, acting, self.gamma, np.random.default_rng(self.seed))
         return Review(title, graded, self.gamma, policy)
 
 

@@ -290,6 +290,15 @@ def test_each_seed_can_have_a_lake_of_its_own():
         assert played(run, gym.make("FrozenLake-v1", desc=lake, is_slippery=False)) == 1
 
 
+def test_a_run_is_graded_again_on_its_own_draw_and_told_of_another_environment(capsys):
+    arguments = LAKE | {"draw_per_seed": True}
+    run = vl.train("FrozenLake-v1", "value-iteration", seed=2, env_args=arguments, out="run", **QUICK)
+    assert vl.grade("FrozenLake-v1", "run", env_args=arguments) == run.grade
+    assert "trained on" not in capsys.readouterr().err
+    assert vl.grade("FrozenLake-v1", "run", env_args=arguments | {"is_slippery": True}).mean_return < 1
+    assert "not as run was trained on" in capsys.readouterr().err
+
+
 # Statistics
 
 
@@ -467,6 +476,7 @@ def test_a_reserved_argument_that_cannot_apply_is_refused(env, arguments, words)
 WALK = """
 import os, gymnasium as gym, numpy as np
 PRIZE = 10
+MODE = "easy"
 
 class Walk(gym.Env):
     action_space = gym.spaces.Discrete(2)
@@ -477,7 +487,7 @@ class Walk(gym.Env):
         self.at = self.clock = 0
         return 0.0, {}
     def bonus(self):
-        return 7
+        return 7 if MODE else None
     def step(self, action):
         self.at, self.clock = (self.at + 1) * int(action), self.clock + 1  # One slip, and it is back.
         won, seen = self.at == self.length, self.at + self.noise * self.np_random.random()
@@ -498,6 +508,7 @@ def begun(text=WALK, **arguments):
         (0, "= 10", "= 20", "its rewards were 17, -1, and are now 27, -1"),
         (0, ">= 100", ">= 90", "its step limit was 100, and is now 90"),
         (0.5, "= 10", "= 20", "PRIZE was 10, and is now 20"),
+        (0.5, '"easy"', '"hard"', "MODE was word"),
         (0.5, "return 7", "return 8", "the code of Walk.bonus has lost 7 and gained 8"),
         (0.5, "length=60", "length=61", "env.length was 60, and is now 61"),
         (0.5, "self.at + self.noise", "self.at - self.noise", "another observation at step 1"),
@@ -524,17 +535,17 @@ def test_a_harmless_edit_resumes_from_the_checkpoint_in_the_runs_folder(noise, c
 
 
 def test_a_number_beside_text_is_compared_and_the_text_is_not_saved():
-    text = WALK.replace("PRIZE = 10", 'RULES = {"key": "secret", "prize": 10}').replace(
+    text = WALK.replace("PRIZE = 10", 'RULES = {"key": "s3cret", "prize": 10}').replace(
         "PRIZE", 'RULES["prize"]'
     )
     begun(text, noise=0.5)
-    assert "secret" not in Path("out/q-learning-seed0/environment.json").read_text()
+    assert "s3cret" not in Path("out/q-learning-seed0/environment.json").read_text()
     Path("envs/walk.py").write_text(text.replace(": 10", ": 20"))
     with pytest.raises(vl.ValuelabError, match=r"RULES was \{'prize': 10}, and is now \{'prize': 20}"):
         vl.resume("out", env="envs/walk.py")
 
 
-def test_a_random_environments_fixed_rewards_are_compared():
+def test_what_exploring_meets_in_a_random_environment_is_compared():
     def making(prize):
         class Far(TwoExits):
             def step(self, action):
@@ -543,9 +554,10 @@ def test_a_random_environments_fixed_rewards_are_compared():
 
         return Far
 
-    vl.train(making("10"), steps=50, out="run", **QUICK)
-    with pytest.raises(vl.ValuelabError, match="it paid 10, and now pays 20"):
-        vl.load("run", env=making("20")).make_env()
+    vl.train(making("1e1"), steps=50, out="run", **QUICK)
+    assert vl.load("run", env=making("10.")).make_env()
+    with pytest.raises(vl.ValuelabError, match="now meets other steps or rewards"):
+        vl.load("run", env=making("2e1")).make_env()
 
 
 def test_an_untouched_environment_is_watched_and_played_unexplored(monkeypatch):

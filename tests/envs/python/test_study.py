@@ -59,6 +59,7 @@ def test_a_model_that_the_trained_policy_refutes_is_dropped():
 
     Drifting.rates = [1]
     task = open_task(Drifting)
+    assert task.truth
     Drifting.rates[0] = 2
     grade = vl.train(task, steps=3000).grade
     assert (grade.gap, grade.mean_return) == (None, pytest.approx(2 * 9.2))

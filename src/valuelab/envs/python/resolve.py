@@ -4,15 +4,14 @@ import functools
 from collections.abc import Mapping
 from typing import Any
 
-from valuelab.envs.fingerprint import Fingerprint, changes
+from valuelab.envs.fingerprint import Fingerprint
 from valuelab.envs.maze_task import MazeTask
 from valuelab.envs.names import DRAW_PER_SEED, INFO_MASKS
 from valuelab.envs.python.hosting.loading import source_of
 from valuelab.envs.python.hosting.source import Source
-from valuelab.envs.python.sourced import GENERATORS, SourcedTask
+from valuelab.envs.python.sourced import GENERATORS
 from valuelab.envs.python.task import HostedTask
 from valuelab.envs.python.toy_text import ToyTextTask, follows_its_table
-from valuelab.envs.spaces import Spaces
 from valuelab.envs.task import Task
 from valuelab.errors import ValuelabError
 from valuelab.maze.env import MazeEnv
@@ -40,14 +39,9 @@ def reopened_task(
     return _task_of(source, exploring_seconds)
 
 
-def changes_since(saved: Fingerprint, task: Task, is_mended: bool, spaces: Spaces | None) -> list[str]:
-    """What differs, in words. A task that is plainly untouched takes the saved `spaces`, unexplored."""
-    if not (saved and isinstance(task, SourcedTask)):
-        return []
-    if spaces and task.is_untouched_since(saved):
-        task.spaces = spaces
-        return []
-    return list(changes(saved, task.fingerprint, is_mended))
+def is_untouched(task: Task, saved: Fingerprint) -> bool:
+    """Whether it is certainly as it was, by a test that needs no exploring."""
+    return isinstance(task, HostedTask) and task.is_untouched_since(saved)
 
 
 def _task_of(source: Source, exploring_seconds: float) -> Task:

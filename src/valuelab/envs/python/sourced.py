@@ -63,7 +63,7 @@ class SourcedTask(Task):
             "goal": goal and str(goal),
             "max_steps": self.spaces.max_steps,
             "model": None,
-            "rewards": [],
+            "explored": None,
             "steps": [],
             "settings": {},
             "code": {},
@@ -79,10 +79,6 @@ class SourcedTask(Task):
             if not holds_text(value) and len(json.dumps(value)) <= _LONGEST_ATTRIBUTE
         }
         return parts
-
-    def is_untouched_since(self, saved: Fingerprint) -> bool:
-        """Whether it is certainly as it was, by a quick test. If not, only its fingerprint can tell."""
-        return False
 
     @abc.abstractmethod
     def _behaviour(self) -> dict[str, Any]:

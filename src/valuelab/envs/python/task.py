@@ -6,13 +6,14 @@ Opening it takes a short random walk. It is explored only when something needs t
 
 import contextlib
 import functools
+import importlib.metadata
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
 from valuelab.envs.env_state import EnvState, Masks
-from valuelab.envs.fingerprint import Fingerprint, model_summary, reward_summary
+from valuelab.envs.fingerprint import Fingerprint, digest, model_summary
 from valuelab.envs.hosted_simulator import HostedSimulator
 from valuelab.envs.indexer import Indexer
 from valuelab.envs.python.exploring.random_walk import CUT_NOTE, DEFAULT_STEP_LIMIT, first_walk
@@ -24,7 +25,7 @@ from valuelab.envs.python.hosting.source import Source
 from valuelab.envs.python.inference.goals import find_goal
 from valuelab.envs.python.inference.spaces import infer_spaces
 from valuelab.envs.python.inference.truth import truth_of
-from valuelab.envs.python.sourced import SourcedTask
+from valuelab.envs.python.sourced import GENERATORS, SourcedTask
 from valuelab.envs.python.study import TOO_RANDOM, Study, study
 from valuelab.envs.spaces import Spaces
 from valuelab.envs.steps import Simulator
@@ -181,21 +182,32 @@ class HostedTask(SourcedTask):
     # Keeping it.
 
     def is_untouched_since(self, saved: Fingerprint) -> bool:
-        digest = self._known.walk.sha256
-        return bool(digest) and digest == saved.get("sha256") and self._steps() == saved["steps"]
+        sha256 = self._known.walk.sha256
+        return bool(sha256) and sha256 == saved.get("sha256") and self._steps() == saved["steps"]
 
     def _behaviour(self) -> dict[str, Any]:
         known, walk, found = self._known, self._known.walk, self._known.study
         is_certain = found.seen and not (found.seen.varying or found.ran_out_of_time)
         return {
             "model": model_summary(self.truth) if self.truth and is_certain else None,
-            "rewards": reward_summary(found.seen.reward) if found.seen else [],
+            "explored": self._explored(),
             "steps": self._steps(),
             "settings": walk.settings,
             "code": walk.code,
             "sha256": walk.sha256,
             "statistics": [*walk.statistics, *known.switches],
             "attributes": known.attributes,
+        }
+
+    def _explored(self) -> dict[str, str] | None:
+        """Exploring is seeded, so even in a random environment its steps repeat, unless time runs out."""
+        found = self._known.study
+        if not (found.seen and self._known.walk.repeatable) or found.ran_out_of_time:
+            return None
+        steps = found.seen.observations, found.seen.arrival, found.seen.reward, found.seen.ends
+        return {
+            "by": f"valuelab {importlib.metadata.version('valuelab')}, {GENERATORS}",
+            "sha256": digest(*steps),
         }
 
     def _steps(self) -> Any:

@@ -12,8 +12,10 @@ from numpy.typing import NDArray
 
 from valuelab.agents.base import Agent
 from valuelab.arrays import Ints
+from valuelab.envs.resolve import changes_since
 from valuelab.envs.task import Task
-from valuelab.errors import ValuelabError
+from valuelab.envs.truth import Truth
+from valuelab.errors import ValuelabError, say
 from valuelab.policies.imported import ImportedPolicy
 from valuelab.policies.readers.arrows import from_arrows, is_arrows
 from valuelab.policies.readers.functions import from_function
@@ -21,10 +23,25 @@ from valuelab.policies.readers.sheets import read_sheet
 from valuelab.policies.readers.tables import check_length, from_array, from_sheet
 from valuelab.text_files import read_text
 from valuelab.training.loading import load
+from valuelab.training.policy import LearnedPolicy
 from valuelab.training.run import Run
 
 MAX_MEGABYTES = 50  # Of text.
 _FILE_ADVICE = 'Save it as .npy with np.save. A small table can also be saved as "CSV UTF-8".'
+
+
+@dataclasses.dataclass(frozen=True, eq=False)
+class RunPolicy:
+    """A run's own policy, with the task to grade it on."""
+
+    name: str
+    task: Task
+    learned: LearnedPolicy
+
+    def sketched(self, truth: Truth) -> Ints:
+        """The likeliest action in each state, to draw."""
+        choices = self.learned.on_model(truth)
+        return choices.astype(int) if choices.ndim == 1 else choices.argmax(axis=1)
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -33,7 +50,7 @@ class PolicyReader:
     order: Ints | None  # As in `ImportedPolicy`.
     own_agent: type[Agent] | None
 
-    def read(self, source: Any) -> ImportedPolicy:
+    def read(self, source: Any) -> ImportedPolicy | RunPolicy:
         if isinstance(source, Run):
             return self._from_run(source, f"The {source.agent.name} run")
         if isinstance(source, str) and "\n" in source:
@@ -45,7 +62,7 @@ class PolicyReader:
             return from_function(function, self.views[0], name, self.order)
         return self._from_array(_as_array(source), "The table")
 
-    def _from_path(self, path: Path) -> ImportedPolicy:
+    def _from_path(self, path: Path) -> ImportedPolicy | RunPolicy:
         if os.path.isdir(path):  # noqa: PTH112 (Path.is_dir raises on a name that is too long)
             run = load(path)
             if self.own_agent and run.agent.name == self.own_agent.name:  # Other runs may be graded with it.
@@ -71,13 +88,14 @@ class PolicyReader:
         check_length(text, self.views, name)
         return from_sheet(read_sheet(text, name, task), self.views, name, self.order)
 
-    def _from_run(self, run: Run, name: str) -> ImportedPolicy:
-        for task in self.views:
-            if task.spaces.matches(run.spaces):
-                task = task.with_state(run.env_state)  # The statistics that its observations were scaled by.
-                return ImportedPolicy(
-                    name, task, lambda seen, _: run.q_function.values(np.ascontiguousarray(seen)), is_run=True
-                )
+    def _from_run(self, run: Run, name: str) -> RunPolicy:
+        for view in self.views:
+            if view.spaces.matches(run.spaces):
+                # With its own draw of the layout, and the statistics that its observations were scaled by.
+                task = view.for_seed(run.seed)
+                if run.path and (found := changes_since(run.path, task)):
+                    say(f"{task.name} is not as {run.path} was trained on: {'; '.join(found[:3])}.")
+                return RunPolicy(name, task.with_state(run.env_state), run.policy)
         raise ValuelabError(
             f"{name} was trained on other observations or actions than {self.views[0].name} has. "
             "Name the environment that it was trained on."

@@ -185,4 +185,4 @@ def test_a_space_that_raises_is_named(name):
     env = Clean()
     env.__class__ = type("Abstract", (Clean,), {name: property(lambda _: 1 / 0)})
     with pytest.raises(vl.EnvCrashed, match=f"while its {name} was read"):
-        open_task(env, seconds=0)
+        vl.check(env)

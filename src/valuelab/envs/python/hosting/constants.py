@@ -11,6 +11,7 @@ import io
 import json
 import marshal
 import pickle
+import re
 import sysconfig
 from collections.abc import Iterator
 from types import CodeType, FunctionType, MethodType, ModuleType
@@ -20,6 +21,7 @@ from valuelab.envs.python.hosting.inspection import attributes
 from valuelab.envs.python.hosting.snapshot import encoded, is_library, named_layers
 
 _INSTALLED = sysconfig.get_path("purelib")
+_WORD = re.compile(r"[A-Za-z_-]{1,20}")
 
 
 class Constants:
@@ -29,7 +31,7 @@ class Constants:
         named = named_layers(env)
         self._packages = {type(layer).__module__.partition(".")[0] for layer in named.values()}
         self._owners = {id(layer): (f"{name}.", layer) for name, layer in named.items()}
-        self._names, self._assigned = {"reset", "step", "action_masks"}, {"render"}
+        self._names, self._assigned = {"reset", "step", "action_masks"}, {"render", "render_mode"}
         self._functions: set[FunctionType] = set()
         self.code: dict[str, list[str]] = {}
         values, done = {}, set[tuple[int, str]]()
@@ -139,16 +141,21 @@ def _numbers_in(constant: Any) -> Iterator[float]:
 
 
 def _without_text(value: Any) -> Any:
-    """A dictionary's text may be a path or a secret."""
-    if not isinstance(value, dict):
-        return value
-    return {key: _without_text(item) for key, item in value.items() if not isinstance(item, str)}
+    """Text may be a path or a secret. A word may choose a mode, so it is kept as a short digest."""
+    if isinstance(value, dict):
+        kept = {
+            key: item for key, item in value.items() if not isinstance(item, str) or _WORD.fullmatch(item)
+        }
+        return {key: _without_text(item) for key, item in kept.items()}
+    return f"word {hashlib.sha256(value.encode()).hexdigest()[:4]}" if isinstance(value, str) else value
 
 
 def _summary(value: Any) -> str | None:
-    """None for a flag or text, which are mostly for debugging and files, and for an empty log."""
+    """None for a flag or long text, which are mostly for debugging and files, and for an empty log."""
     if type(value) in (int, float):
         return repr(next(_numbers_in(value)))
+    if type(value) is str:
+        return _without_text(value) if _WORD.fullmatch(value) else None
     try:
         data = encoded(value := _without_text(value))
     except (TypeError, RecursionError, UnicodeError):
