@@ -4,7 +4,7 @@ from pathlib import Path
 import valuelab
 
 ROOT = Path(valuelab.__file__).parent
-LAYERS = "mdp maze envs grading agents training export experiments policies views textbook studio cli"
+LAYERS = "mdp maze envs grading nn agents training export experiments policies views textbook studio cli"
 HEIGHT = {name: place for place, name in enumerate(LAYERS.split(), 1)} | {"_public": 99, "__main__": 99}
 
 

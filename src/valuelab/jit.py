@@ -110,7 +110,8 @@ def compiled(cls: Class) -> Class:
     if not isinstance(cls, type):
         raise ValuelabError("@compiled goes on an agent's class. For a function, use @numba.njit.")
     for name, method in vars(cls).items():
-        if inspect.isfunction(method) and name[:2] != "__" and method.__module__ != "collections":
+        is_own = inspect.isfunction(method) and name[:2] != "__" and method.__module__ != "collections"
+        if is_own and not hasattr(method, "is_compiled_once"):
             (_checked if is_users(cls) else inline)(method)
     COMPILED_CLASSES.add(cls)
     return cls

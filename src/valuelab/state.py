@@ -59,7 +59,6 @@ def flatten(part: Any, mid_episode: bool = True) -> State:
     for name, value, marks, owner in members:
         if _is_changing(value):
             is_index = value.dtype.kind in "iu" and "counts" not in marks
-            is_index &= ".agents.deep." not in type(owner).__module__  # Until those parts have marks.
             if is_index and not jit.is_users(type(owner)) and not hasattr(owner, "is_sound"):
                 raise TypeError(f"{type(owner).__name__} needs is_sound(), or else {name} must be Counts.")
             state.arrays[name] = value[: owner.size()] if "filling" in marks else value

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from onnx import NodeProto, TensorProto, helper, numpy_helper
 
-from valuelab.export.network import Digit, Network, categories
+from valuelab.export.network import Digit, PlainNetwork, categories
 
 IR_VERSION, OPSET = 8, 17
 INPUT, OUTPUT = "observation", "q_values"
@@ -32,7 +32,7 @@ class _Graph:
         return self.apply("Gather", INPUT, self.constant(places, np.int64), axis=1)
 
 
-def onnx_bytes(network: Network, width: int) -> bytes:
+def onnx_bytes(network: PlainNetwork, width: int) -> bytes:
     graph, dense = _Graph(), len(network.dense)
     first, *later = network.layers
     terms, start = [graph.constant(first.bias)], dense

@@ -1,7 +1,7 @@
 """For each format, a few lines of Python that read the file and state how an observation is encoded."""
 
 from valuelab.envs.spaces import Spaces
-from valuelab.export.network import Digit, Network, categories
+from valuelab.export.network import Digit, PlainNetwork, categories
 
 
 def for_numpy(name: str, digits: list[Digit], spaces: Spaces) -> str:
@@ -10,7 +10,7 @@ def for_numpy(name: str, digits: list[Digit], spaces: Spaces) -> str:
     )
 
 
-def for_torch(name: str, network: Network, spaces: Spaces) -> str:
+def for_torch(name: str, network: PlainNetwork, spaces: Spaces) -> str:
     imports, weights = ["import numpy as np", "import torch"], f"torch.load({name!r}, weights_only=True)"
     if name.endswith(".safetensors"):
         imports, weights = [*imports, "from safetensors.torch import load_file"], f"load_file({name!r})"

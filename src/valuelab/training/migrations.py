@@ -18,7 +18,12 @@ from valuelab.state import Arrays, State, digest, prefixed, within
 FORMAT = 2
 
 # A format-1 checkpoint's arrays and generators, or whole parts, that have other names today.
-RENAMED_ARRAYS: dict[str, str] = {"learner.visits": "learner.visits.counts"}
+RENAMED_ARRAYS: dict[str, str] = {
+    "learner.visits": "learner.visits.counts",
+    "learner.network.online": "learner.online.parameters",
+    "learner.network.target": "learner.target.parameters",
+    "learner.network.adam": "learner.adam",
+}
 
 # Format 1 gave these settings to every agent, planners too.
 _EXPLORATION = {
@@ -137,6 +142,8 @@ def upgraded_checkpoint(arrays: Arrays, numbers: Saved, wanted: State) -> tuple[
     types: dict[str, Any] = {name: "scalar" if name in numbers["own"]["scalars"] else "array" for name in own}
     types |= {name: {"value": value} for name, value in numbers["own"]["plain"].items()}
     parts = _renamed(arrays, RENAMED_ARRAYS, unless=wanted.arrays)
+    if "learner.online.version" in wanted.arrays:
+        parts |= _dqn_networks(arrays, wanted.arrays)
     arrays = {name: array for name, array in parts.items() if name in wanted.arrays}
     if not len(wanted.arrays["indexer.spare_keys"]):  # Format 1 kept rows for agents that use none.
         arrays |= prefixed("indexer.", within("indexer.", wanted.arrays))
@@ -150,6 +157,14 @@ def upgraded_checkpoint(arrays: Arrays, numbers: Saved, wanted: State) -> tuple[
         "seconds": numbers["seconds"],
         "statistics": {},
     }
+
+
+def _dqn_networks(arrays: Arrays, wanted: Arrays) -> Arrays:
+    """Format 1 has no versions, and holds both sets of a PyTorch module's parameters in one array."""
+    parts = {name: wanted[name] + 1 for name in ("learner.online.version", "learner.target.version")}
+    if (both := arrays.get("learner.network.weights")) is not None:
+        parts["learner.online.parameters"], parts["learner.target.parameters"] = both
+    return parts
 
 
 def _renamed(named: Saved, names: Mapping[str, str], unless: Container[str] = ()) -> dict[str, Any]:

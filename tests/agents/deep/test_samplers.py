@@ -1,14 +1,14 @@
 import numpy as np
 import pytest
 
-from valuelab.agents.deep.samplers import Prioritised
+from valuelab.agents.deep.replay import Prioritised
 
 
 def sampler_of(errors, capacity, alpha=0.5):
     sampler = Prioritised.of(capacity, alpha, 0.4, np.random.default_rng(0))
     for slot in range(len(errors)):
-        sampler.welcome(slot)
-    sampler.revise(np.arange(len(errors)), np.array(errors, float))
+        sampler.add(slot)
+    sampler.update_priorities(np.arange(len(errors)), np.array(errors, float))
     return sampler
 
 
@@ -32,8 +32,8 @@ def test_weights_undo_more_of_the_bias_as_training_goes(progress, beta):
 
 def test_a_new_transition_gets_the_highest_priority_so_far():
     sampler = sampler_of([9, 1], 3)
-    sampler.revise(np.array([0, 0]), np.array([1.0, 1.0]))
-    sampler.welcome(2)
+    sampler.update_priorities(np.array([0, 0]), np.array([1.0, 1.0]))
+    sampler.add(2)
     np.testing.assert_allclose(np.bincount(drawn(sampler, 3)[0]), [200, 200, 600], atol=1)
 
 

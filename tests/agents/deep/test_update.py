@@ -6,12 +6,13 @@ import numpy as np
 import pytest
 
 import valuelab as vl
-from valuelab.agents.deep.ceiling import Ceiling
 from valuelab.agents.deep.encoder import Encoder
 from valuelab.agents.deep.replay import Replay
-from valuelab.agents.deep.reward_scale import RewardScale
+from valuelab.agents.deep.value_range import Ceiling, RewardScale
 from valuelab.envs.spaces import Spaces
 from valuelab.envs.steps import Observation, Step
+from valuelab.nn.adam import Adam
+from valuelab.nn.network import Network
 
 LINE = Spaces(3, np.zeros(1), np.array([9.0]), np.zeros(1, bool), (1,), max_steps=100)
 
@@ -26,21 +27,17 @@ def learner_of(**settings):
     return vl.DQN.classic(**usual | settings).build(LINE, 1, np.random.default_rng(0))
 
 
-class Fixed:
-    """A network with the same outputs for every input, which notes what it is asked to do."""
+def fixed(online, target, **settings):
+    """A learner whose networks have these outputs for every input."""
+    learner = learner_of(hidden=(), **settings)
+    for network, outputs in ((learner.online, online), (learner.target, target)):
+        network.parameters[:] = 0
+        network.named_parameters()["0.bias"][:] = outputs
+    return learner
 
-    def __init__(self, online, target):
-        self.outputs, self.rates, self.shares = (online, target), [], []
 
-    def forward(self, inputs, use_target):
-        return np.array([self.outputs[use_target]] * len(inputs), np.float32)
-
-    def descend(self, slopes, learning_rate):
-        self.slopes = slopes.copy()
-        self.rates.append(learning_rate)
-
-    def follow(self, share):
-        self.shares.append(share)
+def gradients(network):
+    return network._replace(parameters=network.gradient).named_parameters()
 
 
 @pytest.mark.parametrize(
@@ -59,35 +56,35 @@ class Fixed:
     ],
 )
 def test_targets_by_hand(settings, ending, target):
-    network = Fixed(online=[-1, 3, 2], target=[8, 4, 6])
-    learner = learner_of(loss="squared", **settings)._replace(network=network)
+    learner = fixed(online=[-1, 3, 2], target=[8, 4, 6], loss="squared", **settings)
     loss = learner.learn(step(0, 0, 1.0, 1, **ending), None)
-    assert network.slopes.tolist() == [[-1 - target, 0, 0]]
+    assert gradients(learner.online)["0.bias"].tolist() == [-1 - target, 0, 0]
     assert loss == (1 + target) ** 2 / 2
 
 
-def test_hubers_loss_caps_the_slope():
-    network = Fixed(online=[-1, 3, 2], target=[8, 4, 6])
-    assert learner_of()._replace(network=network).learn(step(0, 0, 1.0, 1), None) == 6 - 0.5
-    assert network.slopes.tolist() == [[-1, 0, 0]]
+def test_hubers_loss_caps_the_gradient():
+    learner = fixed(online=[-1, 3, 2], target=[8, 4, 6])
+    assert learner.learn(step(0, 0, 1.0, 1), None) == 6 - 0.5
+    assert gradients(learner.online)["0.bias"].tolist() == [-1, 0, 0]
 
 
 def test_dueling_by_hand():
-    network = Fixed(online=[1, 2, 6, 10], target=[0, 0, 3, 4])
-    learner = learner_of(dueling=True, loss="squared")._replace(network=network)
+    learner = fixed(online=[1, 2, 6, 10], target=[0, 0, 3, 4], dueling=True, loss="squared")
     assert learner.values(step(0, 0, 0, 0).state).tolist() == [8, 9, 13]
     learner.learn(step(0, 1, 3.0, 1), None)  # The target is 3 + 0.5 × 6, so the error is 3.
-    assert network.slopes.tolist() == [[-1, 2, -1, 3]]
+    assert gradients(learner.online)["0.bias"].tolist() == [-1, 2, -1, 3]
 
 
-def test_updates_and_target_moves_keep_their_times_and_the_learning_rate_falls():
-    network = Fixed([0, 0, 0], [0, 0, 0])
+def test_updates_and_target_updates_keep_their_times_and_the_learning_rate_falls(monkeypatch):
+    rates, shares = [], []
+    monkeypatch.setattr(Adam, "step", lambda _, network, rate: rates.append(rate))
+    monkeypatch.setattr(Network, "move_towards", lambda _, other, share: shares.append(share))
     times = {"warmup_steps": 30, "train_every": 20, "target_every": 30, "target_share": 0.25}
-    learner = learner_of(learning_rate=1, learning_rate_fall=0.8, **times)._replace(network=network)
+    learner = learner_of(learning_rate=1, learning_rate_fall=0.8, **times)
     losses = [learner.learn(step(0, 0, 0.0, 0), None) for _ in range(100)]
     assert [at for at, loss in enumerate(losses, 1) if loss is not None] == [40, 60, 80, 100]
-    assert network.rates == pytest.approx([0.6, 0.4, 0.2, 0.2])
-    assert network.shares == [0.25] * 3
+    assert rates == pytest.approx([0.6, 0.4, 0.2, 0.2])
+    assert shares == [0.25] * 3
 
 
 def test_a_look_ahead_wraps_round_and_stops_at_endings_and_at_the_newest_step():
@@ -107,7 +104,7 @@ def test_every_combination_of_options_has_the_gradient_that_pytorch_finds(option
     double, dueling, prioritised, n_step = options
     settings = {"double": double, "dueling": dueling, "prioritised": prioritised, "n_step": n_step}
     learner = learner_of(hidden=(5,), batch_size=6, learning_rate=0.05, **settings)
-    rng, network = np.random.default_rng(1), learner.network
+    rng, network = np.random.default_rng(1), learner.online
     history = [
         step(
             at % 7,
@@ -124,7 +121,7 @@ def test_every_combination_of_options_has_the_gradient_that_pytorch_finds(option
     def snapshot():
         return {
             name: torch.tensor(array.copy(), requires_grad=True)
-            for name, array in network.parameters().items()
+            for name, array in network.named_parameters().items()
         }
 
     def q(weights, observation):
@@ -156,7 +153,7 @@ def test_every_combination_of_options_has_the_gradient_that_pytorch_finds(option
 
     assert loss == pytest.approx(expected.item(), rel=1e-4)
     assert (learner.batch.weights.min() < 1) == prioritised
-    for name, gradient in network._replace(online=network.gradient).parameters().items():
+    for name, gradient in gradients(network).items():
         np.testing.assert_allclose(gradient, online[name].grad, atol=1e-5)
 
 

@@ -7,17 +7,17 @@ from typing import Any, ClassVar, Literal, Self
 import numpy as np
 
 from valuelab.agents.base import MAX_BUDGET
-from valuelab.agents.deep.ceiling import Ceiling
 from valuelab.agents.deep.defaults import defaults_for
 from valuelab.agents.deep.encoder import Encoder, Encoding
-from valuelab.agents.deep.mlp import MLP
-from valuelab.agents.deep.replay import Replay
-from valuelab.agents.deep.reward_scale import RewardScale
-from valuelab.agents.deep.samplers import Prioritised, Uniform
-from valuelab.agents.deep.update import Batch, DeepQLearner, Network, Progress, Recipe
+from valuelab.agents.deep.replay import Prioritised, Replay, Uniform
+from valuelab.agents.deep.update import Batch, BudgetShare, DeepQLearner, UpdateSettings
+from valuelab.agents.deep.value_range import Ceiling, RewardScale
 from valuelab.agents.value_based import ValueAgent
 from valuelab.envs.spaces import Spaces
 from valuelab.errors import ValuelabError
+from valuelab.nn.adam import Adam
+from valuelab.nn.layers import dense, dueling, one_hot
+from valuelab.nn.network import Network
 from valuelab.settings import setting
 from valuelab.state import Arrays
 
@@ -79,9 +79,7 @@ class DQN(ValueAgent):
     batch_size: int | None = setting(None, "Transitions in each update.", low=1, high=65_536)
     warmup_steps: int = setting(1000, "Steps before the first update.", low=0, high=MAX_BUDGET)
     train_every: int | None = setting(None, "Steps between updates.", low=1, high=MAX_BUDGET)
-    target_every: int | None = setting(
-        None, "Steps between moves of the target network.", low=1, high=MAX_BUDGET
-    )
+    target_every: int | None = setting(None, "Steps between target updates.", low=1, high=MAX_BUDGET)
     target_share: float = setting(
         1.0, "How far the target moves: 1 copies, less is soft (τ).", above=0, high=1
     )
@@ -126,14 +124,15 @@ class DQN(ValueAgent):
         keeps_shape = self.network is not None and len(spaces.shape) > 1 and self.encoding == "auto"
         encoder = Encoder.of(spaces, "scaled" if keeps_shape else self.encoding)
         capacity = min(chosen.replay_size, chosen.steps or MAX_BUDGET)
-        outputs = spaces.actions + chosen.dueling
         _check_memory("replay_size", capacity * Replay.bytes_each(encoder.width, spaces.actions))
-        _check_memory("batch_size", chosen.batch_size * 16 * (encoder.width + outputs))
-        build_network = chosen._perceptron if self.network is None else chosen._module
+        _check_memory("batch_size", chosen.batch_size * 16 * (encoder.width + spaces.actions))
+        online, target = chosen._networks(spaces, encoder, rng)
         per_step, per_episode = (1 / (_FALL_SPAN * n) if n else 0.0 for n in (chosen.steps, chosen.episodes))
         values = chosen.as_dict() | {"huber_delta": 1.0 if self.loss == "huber" else math.inf}
         return DeepQLearner(
-            build_network(spaces, encoder, outputs, chosen.batch_size, rng),
+            online,
+            target,
+            Adam.of(online, self.max_gradient_norm),
             encoder,
             Replay.of(capacity, encoder.width, spaces.actions),
             Prioritised.of(capacity, self.priority_alpha, self.priority_beta, rng)
@@ -141,14 +140,14 @@ class DQN(ValueAgent):
             else Uniform(rng),
             RewardScale.of(self.reward_scale, self.gamma),
             Ceiling.of(chosen.cap_values, self.gamma),
-            Progress(np.zeros(1), per_step, per_episode),
-            Recipe._make(values[name] for name in Recipe._fields),
-            Batch.of(chosen.batch_size, encoder.width, outputs),
+            BudgetShare(np.zeros(1), per_step, per_episode),
+            UpdateSettings._make(values[name] for name in UpdateSettings._fields),
+            Batch.of(chosen.batch_size, encoder.width, spaces.actions),
             np.zeros(spaces.actions),
         )
 
     def learned(self, learner: DeepQLearner) -> Arrays:
-        arrays = learner.network.parameters()
+        arrays = learner.online.named_parameters()
         if self.reward_scale is None:
             arrays["reward_scale"] = learner.reward_scale.factor
         if len(learner.encoder.fitted):
@@ -159,29 +158,32 @@ class DQN(ValueAgent):
         scale = f" or reward_scale (now {self.reward_scale:g})" if self.reward_scale else ""
         return f"Lower learning_rate (now {self.learning_rate:g}){scale}."
 
-    def _perceptron(
-        self, spaces: Spaces, encoder: Encoder, outputs: int, batch: int, rng: np.random.Generator
-    ) -> Network:
-        widths = [len(encoder.dense), *(self.hidden or ()), outputs]
-        weights = sum(a * b for a, b in itertools.pairwise(widths)) + encoder.categories * widths[1]
-        _check_memory("hidden", 24 * weights)
-        _check_memory("batch_size", 8 * batch * sum(width + 8 for width in widths))
-        return MLP.of(widths, encoder.categories, encoder.groups, batch, self.max_gradient_norm, rng)
-
-    def _module(
-        self, spaces: Spaces, encoder: Encoder, outputs: int, batch: int, rng: np.random.Generator
-    ) -> Network:
+    def _networks(self: Any, spaces: Spaces, encoder: Encoder, rng: np.random.Generator) -> list[Network]:
+        """The online network and the target network, which start alike."""
+        inputs, outputs = len(encoder.dense), spaces.actions + self.dueling
+        head = [dueling(spaces.actions)] if self.dueling else []
+        if self.network is None:
+            widths = [*self.hidden, outputs]
+            layers = [one_hot(inputs, encoder.groups, encoder.categories, widths[0])]
+            layers += itertools.starmap(dense, itertools.pairwise(widths))
+            layers[:-1] = [layer._replace(relu=True) for layer in layers[:-1]]
+            _check_memory("hidden", 24 * sum(layer.length for layer in layers))
+            _check_memory("batch_size", 8 * self.batch_size * sum(width + 8 for width in [inputs, *widths]))
+            online, target = (Network.of(layers + head, self.batch_size) for _ in range(2))
+            online.initialise(rng)
+            target.parameters[:] = online.parameters
+            return [online, target]
         if isinstance(self.network, str):
             raise ValuelabError(
                 f"The PyTorch network {self.network!r} is only a name: a run saves weights, not code. "
                 "Supply it again: vl.load(path, network=…)."
             )
-        from valuelab.agents.deep.torch_host import TorchHost, new_module
+        from valuelab.nn.torch_host import TorchHost, new_module
 
-        shape = spaces.shape if len(spaces.shape) > 1 else (len(encoder.dense) + encoder.categories,)
+        shape = spaces.shape if len(spaces.shape) > 1 else (inputs + encoder.categories,)
         module = new_module(self.network, shape, outputs, seed=int(rng.integers(2**63)))
-        host = TorchHost(module, self.device, encoder, shape)
-        return host.network(batch, encoder.width, outputs, self.max_gradient_norm)
+        hosts = (TorchHost(module, self.device, shape, learns) for learns in (True, False))
+        return [host.network(inputs, encoder.groups, outputs, head, self.batch_size) for host in hosts]
 
 
 def _check_memory(name: str, size: int) -> None:

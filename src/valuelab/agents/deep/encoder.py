@@ -8,11 +8,13 @@ import numpy as np
 from valuelab.arrays import Floats, Ints
 from valuelab.envs.spaces import Spaces
 from valuelab.jit import compiled
+from valuelab.linking import compiled_once
+from valuelab.state import Unsaved
 
 Encoding = Literal["auto", "scaled", "raw"]
 
 MAX_CATEGORIES = 2**14
-_MAX_COUNTED = 16  # With more counted numbers than this, as in a picture, they are amounts, not names.
+_MAX_COUNTED = 16  # With more counted numbers than this, as in a picture, none is one-hot.
 _MAX_FITTED = 256  # More continuous numbers than this are a picture too, and keep one scale.
 _LEAST_SPREAD = 0.03  # Of a half range: a number that has hardly moved yet is not blown up.
 
@@ -25,20 +27,20 @@ class Encoder(NamedTuple):
     as long as their combinations are few enough.
     """
 
-    dense: Ints  # Which of the observation's numbers are dense.
+    dense: Unsaved[Ints]  # Which of the observation's numbers are dense.
     shift: Floats  # [number]
     scale: Floats  # [number]
-    one_hot: Ints  # [one-hot number]: its place in the observation, its group, its size and its stride.
-    first_category: Ints  # [group + 1]
-    fitted: Ints  # Which of the dense inputs `standardise` may change.
+    one_hot: Unsaved[Ints]  # [one-hot number]: its place in the observation, its group, size and stride.
+    first_category: Unsaved[Ints]  # [group + 1]
+    fitted: Unsaved[Ints]  # Which of the dense inputs `standardise` may change.
 
     @classmethod
     def of(cls, spaces: Spaces, encoding: Encoding) -> Self:
         span = spaces.high - spaces.low
-        is_named = spaces.counted & (span > 1) & (span < MAX_CATEGORIES)
-        is_named &= encoding == "auto" and is_named.sum() <= _MAX_COUNTED
+        is_one_hot = spaces.counted & (span > 1) & (span < MAX_CATEGORIES)
+        is_one_hot &= encoding == "auto" and is_one_hot.sum() <= _MAX_COUNTED
         one_hot, groups = [], [math.inf]
-        for place in np.flatnonzero(is_named):
+        for place in np.flatnonzero(is_one_hot):
             size = int(span[place]) + 1
             if groups[-1] * size > MAX_CATEGORIES:
                 groups.append(1)
@@ -50,7 +52,7 @@ class Encoder(NamedTuple):
         if encoding == "raw":
             shift, scale = np.zeros(spaces.width), np.ones(spaces.width)
         first_category = np.cumsum([0, *groups[1:]])
-        dense = np.flatnonzero(~is_named)
+        dense = np.flatnonzero(~is_one_hot)
         fitted = np.flatnonzero(~spaces.counted[dense] & (encoding == "auto" and len(dense) <= _MAX_FITTED))
         return cls(dense, shift, scale, np.array(one_hot, int).reshape(-1, 4), first_category, fitted)
 
@@ -66,6 +68,10 @@ class Encoder(NamedTuple):
     def width(self) -> int:
         return len(self.dense) + self.groups
 
+    def is_sound(self, rows: int, actions: int) -> bool:
+        return bool(np.isfinite(self.shift).all())
+
+    @compiled_once
     def standardise(self, inputs: Floats, next_inputs: Floats) -> None:
         """Give these inputs' continuous numbers mean 0 and variance 1, and encode later ones to match.
 
@@ -83,6 +89,7 @@ class Encoder(NamedTuple):
             self.shift[self.dense[at]] += mean / self.scale[self.dense[at]]
             self.scale[self.dense[at]] /= spread
 
+    @compiled_once
     def encode(self, numbers: Floats, inputs: Floats) -> None:
         dense = len(self.dense)
         for at in range(dense):

@@ -1,37 +1,27 @@
-"""DQN's logic (Mnih et al., 2015), over any network."""
+"""DQN (Mnih et al., 2015): minimise (Q(s, a) − [r + γ max Q_target(s′, ·)])² over replayed steps."""
 
-from typing import NamedTuple, Protocol, Self
+from typing import NamedTuple, Self
 
 import numpy as np
 
-from valuelab.agents.deep.ceiling import Ceiling
 from valuelab.agents.deep.encoder import Encoder
-from valuelab.agents.deep.replay import Replay
-from valuelab.agents.deep.reward_scale import RewardScale
-from valuelab.agents.deep.samplers import Prioritised, Uniform
+from valuelab.agents.deep.replay import Prioritised, Replay, Uniform
+from valuelab.agents.deep.value_range import Ceiling, RewardScale
 from valuelab.agents.exploration import Explorer
-from valuelab.agents.greedy import best_action, best_value
+from valuelab.agents.targets import double_q_target, q_target, td_target
 from valuelab.arrays import Floats, Ints
 from valuelab.envs.steps import Observation, Step
-from valuelab.jit import compiled, index, inline
-from valuelab.state import Arrays
+from valuelab.jit import compiled, index
+from valuelab.linking import compiled_once
+from valuelab.nn.adam import Adam
+from valuelab.nn.losses import huber
+from valuelab.nn.network import Network
+from valuelab.state import Unsaved, in_range
 
 _LEAST_SAMPLES = 100  # Fewer say too little about the spread of the inputs.
 
 
-class Network(Protocol):
-    """Online weights that learn, and target weights that trail them. `MLP` describes each method."""
-
-    def forward(self, inputs: Floats, use_target: bool) -> Floats: ...
-
-    def descend(self, output_slopes: Floats, learning_rate: float) -> None: ...
-
-    def follow(self, share: float) -> None: ...
-
-    def parameters(self) -> Arrays: ...
-
-
-class Recipe(NamedTuple):
+class UpdateSettings(NamedTuple):
     """The settings that the update reads."""
 
     gamma: float
@@ -44,11 +34,10 @@ class Recipe(NamedTuple):
     target_share: float
     n_step: int
     double: bool
-    dueling: bool
 
 
 @compiled
-class Progress(NamedTuple):
+class BudgetShare(NamedTuple):
     """From 0 to 1 as the budget goes, whether that is in steps or in episodes."""
 
     share: Floats
@@ -61,142 +50,115 @@ class Progress(NamedTuple):
 
 
 class Batch(NamedTuple):
-    slots: Ints
-    last_slots: Ints  # Where each sample's look ahead ended.
-    next_actions: Ints
-    weights: Floats
-    targets: Floats
+    slots: Ints  # In the replay.
+    last_slots: Ints  # Where each sample's n steps end.
+    weights: Floats  # Importance weights.
+    rewards: Floats
     discounts: Floats
+    targets: Floats
     errors: Floats
     inputs: Floats
     next_inputs: Floats
-    slopes: Floats  # [sample, output]
+    gradient: Floats  # [sample, action]: the loss's, at each predicted value.
 
     @classmethod
-    def of(cls, size: int, width: int, outputs: int) -> Self:
-        inputs, slopes = np.zeros((2, size, width), np.float32), np.zeros((size, outputs), np.float32)
-        return cls._make([*np.zeros((3, size), int), *np.zeros((4, size)), *inputs, slopes])
+    def of(cls, size: int, width: int, actions: int) -> Self:
+        inputs, gradient = np.zeros((2, size, width), np.float32), np.zeros((size, actions), np.float32)
+        return cls._make([*np.zeros((2, size), int), *np.zeros((5, size)), *inputs, gradient])
 
 
 @compiled
 class DeepQLearner(NamedTuple):
-    network: Network
+    online: Network
+    target: Network
+    adam: Adam
     encoder: Encoder
     replay: Replay
     sampler: Uniform | Prioritised
     reward_scale: RewardScale
     ceiling: Ceiling
-    progress: Progress
-    recipe: Recipe
-    batch: Batch
-    action_values: Floats
+    progress: BudgetShare
+    settings: UpdateSettings
+    batch: Unsaved[Batch]
+    action_values: Unsaved[Floats]
 
     def values(self, observation: Observation) -> Floats:
         self.encoder.encode(observation.numbers, self.batch.inputs[0])
-        values = self._q(self.batch.inputs[:1], False)
+        values = self.online.forward(self.batch.inputs[:1])
         for action in range(len(self.action_values)):
             self.action_values[action] = values[0, action] / self.reward_scale.factor[0]
         return self.action_values
 
     def learn(self, step: Step, explorer: Explorer) -> float | None:
-        self._remember(step)
-        recipe, replay, steps, loss = self.recipe, self.replay, self.replay.added[0], None
-        if steps == recipe.warmup_steps and replay.size() >= _LEAST_SAMPLES:
-            self.encoder.standardise(replay.inputs[:steps], replay.next_inputs[:steps])
-        if steps >= recipe.warmup_steps and steps % recipe.train_every == 0:
-            self._draw_batch()
-            self._bootstrap()
-            loss = self._fit()
-        if steps % recipe.target_every == 0:
-            self.network.follow(recipe.target_share)
-        return loss
-
-    def _q(self, inputs: Floats, use_target: bool) -> Floats:
-        """[sample, action], valid until the next call."""
-        outputs = self.network.forward(inputs, use_target)
-        if self.recipe.dueling:
-            _duel(outputs)
-        return outputs[:, : len(self.action_values)]
-
-    def _remember(self, step: Step) -> None:
         slot = self.replay.add(step)
         self.encoder.encode(step.state.numbers, self.replay.inputs[slot])
         self.encoder.encode(step.next.numbers, self.replay.next_inputs[slot])
-        self.sampler.welcome(slot)
+        self.sampler.add(slot)
         self.reward_scale.notice(step)
         self.ceiling.notice(step)
         self.progress.notice(step)
 
-    def _draw_batch(self) -> None:
-        """Each target begins as the n-step return, r₁ + γ r₂ + … + γⁿ⁻¹ rₙ (Watkins, 1989)."""
-        batch, replay, recipe = self.batch, self.replay, self.recipe
-        self.sampler.draw(replay.size(), self.progress.share[0], batch.slots, batch.weights)
-        for sample in range(len(batch.slots)):
-            slot = index(batch.slots[sample])
-            last, rewards, batch.discounts[sample] = replay.look_ahead(slot, recipe.n_step, recipe.gamma)
-            batch.last_slots[sample], batch.targets[sample] = last, rewards * self.reward_scale.factor[0]
-        for at in range(batch.inputs.shape[1]):  # Inputs are mostly few, and short inner loops are slow.
-            for sample in range(len(batch.slots)):
-                batch.inputs[sample, at] = replay.inputs[index(batch.slots[sample]), at]
-                batch.next_inputs[sample, at] = replay.next_inputs[index(batch.last_slots[sample]), at]
-
-    def _bootstrap(self) -> None:
-        """target += γⁿ Q_target(s′, a′), where a′ = argmax Q_target(s′, ·).
-
-        Double DQN (van Hasselt et al., 2016) lets the online network choose: a′ = argmax Q(s′, ·).
-        """
-        batch, double = self.batch, self.recipe.double
-        allowed, ceiling = self.replay.next_allowed, self.ceiling.value[0] * self.reward_scale.factor[0]
-        if double:
-            online = self._q(batch.next_inputs, False)
-            for sample, slot in enumerate(batch.last_slots):
-                batch.next_actions[sample] = best_action(online[sample], allowed[index(slot)])
-        target = self._q(batch.next_inputs, True)
-        for sample in range(len(batch.slots)):
-            if double:
-                future = target[sample, batch.next_actions[sample]]
-            else:
-                future = best_value(target[sample], allowed[index(batch.last_slots[sample])])
-            batch.targets[sample] += batch.discounts[sample] * min(future, ceiling)
-
-    def _fit(self) -> float:
-        """One step down the mean Huber loss between Q(s, a) and its target."""
-        batch, recipe, loss = self.batch, self.recipe, 0.0
-        values = self._q(batch.inputs, False)
-        batch.slopes.fill(0)
-        for sample in range(len(batch.slots)):
-            action = index(self.replay.action[index(batch.slots[sample])])
-            weight = batch.weights[sample] / len(batch.slots)
-            error = values[sample, action] - batch.targets[sample]
-            slope = max(-recipe.huber_delta, min(error, recipe.huber_delta))
-            loss += weight * slope * (error - slope / 2)
-            batch.errors[sample], batch.slopes[sample, action] = error, weight * slope
-            if recipe.dueling:
-                _duel_backward(batch.slopes[sample], action)
-        self.sampler.revise(batch.slots, batch.errors)
-        fallen = recipe.learning_rate_fall * self.progress.share[0]
-        self.network.descend(batch.slopes, recipe.learning_rate * (1 - fallen))
+        settings, replay, steps, loss = self.settings, self.replay, self.replay.added[0], None
+        if steps == settings.warmup_steps and replay.size() >= _LEAST_SAMPLES:
+            self.encoder.standardise(replay.inputs[:steps], replay.next_inputs[:steps])
+        if steps >= settings.warmup_steps and steps % settings.train_every == 0:
+            loss = self.update()
+        if steps % settings.target_every == 0:
+            self.target.move_towards(self.online, settings.target_share)
         return loss
 
+    @compiled_once
+    def update(self) -> float:
+        """One gradient step on a replayed batch. Returns its loss."""
+        batch, settings, size = self.batch, self.settings, len(self.batch.slots)
+        self._draw_batch()
 
-@inline
-def _duel(outputs: Floats) -> None:
-    """Dueling (Wang et al., 2016): Q(s, a) = V(s) + A(s, a) − mean A(s, ·). V is the last output."""
-    actions = outputs.shape[1] - 1
-    for sample in range(len(outputs)):
-        total = np.float32(0)
-        for action in range(actions):
-            total += outputs[sample, action]
-        offset = outputs[sample, actions] - total / np.float32(actions)
-        for action in range(actions):
-            outputs[sample, action] += offset
+        next_values = self.target.forward(batch.next_inputs)
+        next_online = self.online.forward(batch.next_inputs) if settings.double else next_values
+        for i in range(size):
+            reward, discount = batch.rewards[i], batch.discounts[i]
+            allowed = self.replay.next_allowed[index(batch.last_slots[i])]
+            if settings.double:
+                target = double_q_target(reward, discount, next_online[i], next_values[i], allowed)
+            else:
+                target = q_target(reward, discount, next_values[i], allowed)
+            batch.targets[i] = min(target, td_target(reward, discount, self._highest_value()))
 
+        values, mean_loss = self.online.forward(batch.inputs), 0.0
+        batch.gradient.fill(0)
+        for i in range(size):
+            action, weight = index(self.replay.action[index(batch.slots[i])]), batch.weights[i] / size
+            batch.errors[i] = values[i, action] - batch.targets[i]
+            loss, gradient = huber(batch.errors[i], settings.huber_delta)
+            mean_loss += weight * loss
+            batch.gradient[i, action] = weight * gradient
 
-@inline
-def _duel_backward(slopes: Floats, taken: int) -> None:
-    """From the loss's slope at Q(s, taken) to its slopes at each A(s, ·) and at V(s)."""
-    actions = len(slopes) - 1
-    slopes[actions] = slopes[taken]
-    share = slopes[taken] / np.float32(actions)
-    for action in range(actions):
-        slopes[action] -= share
+        self.online.backward(batch.gradient)
+        self.adam.step(self.online, self._learning_rate())
+        self.sampler.update_priorities(batch.slots, batch.errors)
+        return mean_loss
+
+    def is_sound(self, rows: int, actions: int) -> bool:
+        """The replay's inputs end with the index of each one-hot category."""
+        used = np.s_[: self.replay.size(), len(self.encoder.dense) :]
+        return in_range([self.replay.inputs[used], self.replay.next_inputs[used]], self.encoder.categories)
+
+    def _draw_batch(self) -> None:
+        batch, replay, settings = self.batch, self.replay, self.settings
+        self.sampler.draw(replay.size(), self.progress.share[0], batch.slots, batch.weights)
+        for i in range(len(batch.slots)):
+            last, rewards, discount = replay.look_ahead(
+                index(batch.slots[i]), settings.n_step, settings.gamma
+            )
+            batch.last_slots[i], batch.discounts[i] = last, discount
+            batch.rewards[i] = rewards * self.reward_scale.factor[0]
+        for at in range(batch.inputs.shape[1]):  # Inputs are mostly few, and short inner loops are slow.
+            for i in range(len(batch.slots)):
+                batch.inputs[i, at] = replay.inputs[index(batch.slots[i]), at]
+                batch.next_inputs[i, at] = replay.next_inputs[index(batch.last_slots[i]), at]
+
+    def _highest_value(self) -> float:
+        return self.ceiling.value[0] * self.reward_scale.factor[0]
+
+    def _learning_rate(self) -> float:
+        return self.settings.learning_rate * (1 - self.settings.learning_rate_fall * self.progress.share[0])

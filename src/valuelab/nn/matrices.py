@@ -34,21 +34,31 @@ def aligned_zeros(size: int) -> Floats:
 
 
 @intrinsic
-def _view(_typing: Any, flat: Any, start: Any, rows: Any, cols: Any) -> Any:
+def _view(_typing: Any, array: Any, start: Any, shape: Any) -> Any:
+    kind = _MATRIX if len(shape) == 2 else types.float32[::1]
+
     def generate(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
-        source = context.make_array(flat)(context, builder, arguments[0])
-        view, four = context.make_array(_MATRIX)(context, builder), arguments[3].type(4)
-        data, strides = builder.gep(source.data, [arguments[1]]), [builder.mul(arguments[3], four), four]
-        populate_array(view, data, arguments[2:], strides, itemsize=four, meminfo=None)
+        source, view = (
+            context.make_array(array)(context, builder, arguments[0]),
+            context.make_array(kind)(context, builder),
+        )
+        sizes, four = cgutils.unpack_tuple(builder, arguments[2]), cgutils.intp_t(4)
+        strides = [*(builder.mul(size, four) for size in sizes[1:]), four]
+        populate_array(view, builder.gep(source.data, [arguments[1]]), sizes, strides, four, meminfo=None)
         return view._getvalue()
 
-    return _MATRIX(flat, types.intp, types.intp, types.intp), generate
+    return kind(array, types.intp, types.UniTuple(types.intp, len(shape))), generate
 
 
-@compiles_to(lambda flat, start, rows, cols: _view(flat, start, rows, cols), inlined=True)
-def matrix(flat: Floats, start: int, rows: int, cols: int) -> Floats:
-    """A stretch of a flat array, seen as a matrix."""
-    return flat[start : start + rows * cols].reshape(rows, cols)
+@compiles_to(lambda array, start, size: _view(array, start, (size,)), inlined=True)
+def vector(array: Floats, start: int, size: int) -> Floats:
+    """A stretch of a contiguous array."""
+    return array.reshape(-1)[start : start + size]
+
+
+@compiles_to(lambda array, start, rows, cols: _view(array, start, (rows, cols)), inlined=True)
+def matrix(array: Floats, start: int, rows: int, cols: int) -> Floats:
+    return vector(array, start, rows * cols).reshape(rows, cols)
 
 
 class _Cursor:
