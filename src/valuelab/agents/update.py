@@ -37,6 +37,7 @@ class Equation(NamedTuple):
     next_value: str = ""  # Its symbol, such as "max Q(s′, ·)", if the target is r + γ × next_value.
     meaning: str = ""  # That symbol in words.
     remark: str = ""  # What the numbers leave out.
+    by_error: bool = False  # It is written with δ = target − old, which several values share.
 
 
 @inline

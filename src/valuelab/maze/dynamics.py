@@ -84,6 +84,11 @@ def memories_with(dynamics: Dynamics, collected: int) -> Ints:
     return collected % (1 << dynamics.flags) | dynamics.badge_bit
 
 
+def collected_in(dynamics: Dynamics, memories: Ints) -> Ints:
+    """Undo `memories_with`."""
+    return memories % (1 << dynamics.flags)
+
+
 def _neighbours(maze: Maze) -> Ints:
     rows, cols = maze.shape
     cells = np.arange(rows * cols, dtype=np.int64).reshape(rows, cols)

@@ -14,7 +14,7 @@ class LinearQLearning(LinearAgent):
     """Q-learning over tiles. Off-policy and approximate, it has no guarantee of converging."""
 
     name = "linear-q-learning"
-    equation = Equation("max Q(s′, ·)", "best next value")
+    equation = Equation("max Q(s′, ·)", "best next value", by_error=True)
     cost = 3
 
     def learn(self, step: Step, explorer: Explorer) -> Update:

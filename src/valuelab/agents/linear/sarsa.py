@@ -21,7 +21,7 @@ class LinearSarsa(LinearAgent, OnPolicyAgent):
     """SARSA(λ) over tiles, so that what it learns of one observation carries over to those nearby."""
 
     name = "linear-sarsa"
-    equation = Equation("Q(s′, a′)", "next action's value", TRACES_REMARK)
+    equation = Equation("Q(s′, a′)", "next action's value", TRACES_REMARK, by_error=True)
     cost = 4
 
     trace_decay: float = trace_decay_setting(0.8)

@@ -21,7 +21,7 @@ class QLambda(TabularAgent):
     """Q-learning that passes each error back as far as its last exploring action."""
 
     name = "q-lambda"
-    equation = Equation("max Q(s′, ·)", "best next value", TRACES_REMARK)
+    equation = Equation("max Q(s′, ·)", "best next value", TRACES_REMARK, by_error=True)
     cost = 2
 
     trace_decay: float = trace_decay_setting(0.6)

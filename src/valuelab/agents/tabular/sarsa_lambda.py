@@ -20,7 +20,7 @@ class SarsaLambda(OnPolicyAgent):
     """SARSA that passes each error back along the way it came."""
 
     name = "sarsa-lambda"
-    equation = Equation("Q(s′, a′)", "next action's value", TRACES_REMARK)
+    equation = Equation("Q(s′, a′)", "next action's value", TRACES_REMARK, by_error=True)
     cost = 2
 
     trace_decay: float = trace_decay_setting(0.6)
