@@ -16,7 +16,9 @@ from policy_maps import (
 )
 
 from valuelab.errors import ValuelabError
-from valuelab.mdp.policy_map import MAX_CELLS_WEIGHED, MAX_ROUTES, map_policy
+from valuelab.maze.files import load_maze
+from valuelab.maze.model import build_model
+from valuelab.mdp.policy_map import MAX_CELLS_WEIGHED, MAX_ROUTES, map_policy, shown_states
 from valuelab.mdp.solve import solve
 
 UP, DOWN, LEFT, RIGHT = range(4)
@@ -170,3 +172,16 @@ def test_learned_values_and_visits_are_laid_out():
 def test_a_bad_policy_is_refused(policy):
     with pytest.raises(ValuelabError, match="policy"):
         map_policy(*own_grid("S.G"), np.array(policy), None)
+
+
+@pytest.mark.parametrize("slip", [0, 0.2])
+def test_a_cell_stands_for_its_first_state_in_a_plain_breadth_first_search(slip):
+    model, grid, _ = build_model(load_maze("forest", slip=slip))
+    order, first = [model.states - 1, 40, 0], {}
+    for state in order:
+        first.setdefault(grid.cell[state], state)
+        order += [
+            one for one in dict.fromkeys(model.next_state[state].flat) if one < model.won and one not in order
+        ]
+    shown = shown_states(model, grid, np.array(order[:2]))
+    assert shown.ravel().tolist() == [first.get(cell, -1) for cell in range(shown.size)]

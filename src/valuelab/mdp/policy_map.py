@@ -1,6 +1,7 @@
 """A policy laid out on its grid, ready to draw: routes, arrows, values and what is wrong where."""
 
 import dataclasses
+from collections.abc import Callable
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -8,8 +9,9 @@ import numpy as np
 from valuelab.arrays import Bools, Floats, Ints
 from valuelab.errors import ValuelabError
 from valuelab.mdp.grid import Grid
+from valuelab.mdp.kernels.nearest import find_nearest
 from valuelab.mdp.model import Model
-from valuelab.mdp.reach import cheapest_walk, nearest_first
+from valuelab.mdp.reach import cheapest_walk
 from valuelab.mdp.solve import evaluate
 
 Mark = Literal["suboptimal", "loop", "hell", "unvisited"]
@@ -91,9 +93,7 @@ def map_policy(
     marked: dict[Mark, Bools] = {}
     if optimal_action_values is not None:
         best = optimal_action_values.max(axis=1, where=model.allowed, initial=-np.inf)
-        marked["suboptimal"] = ~np.isclose(
-            optimal_action_values[taken], best, rtol=1e-12, atol=TOLERANCE * model.unit
-        )
+        marked["suboptimal"] = is_suboptimal(model, optimal_action_values[taken], best)
     can_end = np.any((model.next_state >= model.states) & (model.chance > 0))
     if model.has_goal or can_end:  # Otherwise going on for ever is the task.
         marked["loop"] = fate == _ENDLESS
@@ -110,6 +110,40 @@ def map_policy(
         laid_out(optimal_action_values),
         laid_out(learned_action_values),
     )
+
+
+def is_suboptimal(model: Model, taken: Floats, best: Floats) -> Bools:
+    """From the optimal values of the actions taken, and of the best ones."""
+    return taken < best - (TOLERANCE * model.unit + 1e-12 * abs(best))
+
+
+def likeliest_route(model: Model, grid: Grid, choose: Callable[[int], int]) -> tuple[Ints, list[int]]:
+    """The states and the cells of a walk from the first start, each action having its likeliest outcome.
+
+    It is quick, since `choose` is asked only for the actions of those states. It stops at a −1, or a repeat.
+    """
+
+    def successor(state: int) -> int:
+        if (action := choose(state)) < 0:
+            return state
+        return int(model.next_state[state, action, model.chance[state, action].argmax()])
+
+    walk = _wander(successor, int(model.start.nonzero()[0][0]), model.states)
+    cells = grid.cell[walk[:-1]].tolist()
+    if walk[-1] >= model.states:
+        cells.append(_last_cell(grid, cells[-1], choose(walk[-2]), walk[-1] == model.won))
+    return walk[:-1], cells
+
+
+def shown_states(model: Model, grid: Grid, on_route: Ints) -> Ints:
+    """The state that each cell stands for, [row, col], or −1."""
+    shown, sources = np.full(grid.letters.size, -1), np.r_[on_route, np.flatnonzero(model.start)]
+    find_nearest(model.next_state, model.chance, model.allowed, grid.cell.astype(int), sources, shown)
+    # A model may also hold states that play cannot reach. They fill the open cells that are left.
+    unreached = np.flatnonzero(((shown < 0) & ~np.isin(grid.letters.ravel(), list(b"#HG")))[grid.cell])
+    cells, first = np.unique(grid.cell[unreached], return_index=True)
+    shown[cells] = unreached[first]
+    return shown.reshape(grid.letters.shape)
 
 
 def _check_actions(model: Model, policy: Ints) -> None:
@@ -154,7 +188,7 @@ def _walks(chain: Model, fate: Ints) -> list[Ints]:
     odds = chain.chance.max(axis=2, keepdims=True) / np.maximum(chain.chance, 1e-300)
     luck = (np.log(odds) + 1e-9) * (chain.chance > 0)
     return [
-        _wander(_likeliest(chain), start)
+        _wander(_likeliest(chain).item, start, chain.states)
         if fate[start] == _ENDLESS
         else cheapest_walk(chain, luck, start, chain.won + fate[start])
         for start in starts.tolist()
@@ -165,40 +199,28 @@ def _likeliest(chain: Model) -> Ints:
     return np.take_along_axis(chain.next_state, chain.chance.argmax(axis=2, keepdims=True), axis=2).ravel()
 
 
-def _wander(successor: Ints, state: int) -> Ints:
+def _wander(successor: Callable[[int], int], state: int, states: int) -> Ints:
     """Up to the first state seen twice, or to an ending."""
     seen: dict[int, None] = {}
-    while state < len(successor) and state not in seen:
+    while state < states and state not in seen:
         seen[state] = None
-        state = successor[state]
+        state = successor(state)
     return np.array([*seen, state])
-
-
-def shown_states(model: Model, grid: Grid, on_route: Ints) -> Ints:
-    """The state that each cell stands for, [row, col], or −1."""
-    reached = nearest_first(model, np.r_[on_route, np.flatnonzero(model.start)])
-    # A model may also hold states that play cannot reach. They fill the open cells that are left.
-    on_open_ground = np.flatnonzero(~np.isin(grid.letters, list(b"#HG")).ravel()[grid.cell])
-    order = np.r_[reached[reached < model.states], on_open_ground]
-    rank = np.full(grid.letters.size, len(order))
-    np.minimum.at(rank, grid.cell[order], np.arange(len(order)))
-    return np.append(order, -1).take(rank.reshape(grid.letters.shape))
 
 
 def _route(model: Model, grid: Grid, policy: Ints, walk: Ints) -> Route:
     cells, actions = grid.cell[walk[:-1]], policy[walk[:-1]]
     if walk[-1] < model.states:
         return Route(np.append(cells, grid.cell[walk[-1]]), actions)
-    letter = ord("G" if walk[-1] == model.won else "H")
-    return Route(np.append(cells, _last_cell(grid, cells[-1], actions[-1], letter)), actions)
+    return Route(np.append(cells, _last_cell(grid, cells[-1], actions[-1], walk[-1] == model.won)), actions)
 
 
-def _last_cell(grid: Grid, cell: int, action: int, letter: int) -> int:
-    """Where an episode ends, which the model does not say: the likeliest cell to bear that letter."""
-    shape = grid.letters.shape
+def _last_cell(grid: Grid, cell: int, action: int, has_won: bool) -> int:
+    """Where an episode ends, which the model does not say: the likeliest goal or hazard."""
+    shape, letter = grid.letters.shape, ord("G" if has_won else "H")
     here = np.array(divmod(cell, shape[1]))
     aim = np.clip(here + grid.moves[action], 0, np.subtract(shape, 1))
     places = np.argwhere(grid.letters == letter)
-    if len(places) and grid.letters[tuple(aim)] != letter:  # It slipped, or was blown off course.
+    if len(places) and grid.letters[tuple(aim)] in set(b"S.#BHG") - {letter}:  # It slipped, or was blown.
         aim = places[np.lexsort((np.hypot(*(places - aim).T), np.hypot(*(places - here).T)))[0]]
     return int(aim[0] * shape[1] + aim[1])
