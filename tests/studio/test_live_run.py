@@ -8,7 +8,7 @@ from valuelab.agents.catalogue import AGENTS
 from valuelab.experiments.summary.command import EDITED, reproduction, was_edited
 from valuelab.studio import snippets
 from valuelab.studio.editing.painting import paint, resize
-from valuelab.studio.optimum import Optimum
+from valuelab.studio.solved_maze import SolvedMaze
 from valuelab.studio.training import history
 from valuelab.studio.training.live_run import LiveRun
 from valuelab.training.loop import NO_LIMIT
@@ -19,7 +19,7 @@ SIGNS = {"×": "*", "−": "-", "+": "+", "(": "(", ")": ")"}
 
 
 def live_run(maze, agent, seed=0):
-    return LiveRun(agent, seed, Optimum(maze, agent.gamma))
+    return LiveRun(agent, seed, SolvedMaze(maze, agent.gamma))
 
 
 def finished(live):
@@ -29,7 +29,7 @@ def finished(live):
 
 
 def edited(live, maze):
-    return live.adapted(Optimum(maze, live.agent.gamma))
+    return live.adapted(SolvedMaze(maze, live.agent.gamma))
 
 
 def half_trained(agent, maze=ROOM):
@@ -55,7 +55,8 @@ def test_stepping_pacing_and_looking_change_nothing_and_every_equation_holds(nam
         live.frame(live.moment(live.steps // 2), None, is_fast=False)
     live.run()
     run, expected = live.run(), vl.train(SLIPPERY, agent, seed=3)
-    np.testing.assert_equal(run.learned, {"tries": run.learned["tries"]} | expected.learned)
+    assert run.learned.keys() - expected.learned.keys() <= {"tries"}  # The studio always counts visits.
+    np.testing.assert_equal({name: run.learned[name] for name in expected.learned}, expected.learned)
     np.testing.assert_equal(run.curves, expected.curves)
     assert (run.steps, run.episodes, run.grade) == (expected.steps, expected.episodes, expected.grade)
 
@@ -78,15 +79,35 @@ def test_a_step_of_q_learning_shows_its_numbers():
     assert terms(live.explanation).items() >= {"nothing follows": 0, "target": 9, "new value": 5.25}.items()
 
 
+@pytest.mark.parametrize(
+    ("name", "symbol", "remark"),
+    [
+        ("double-q-learning", "y", ""),
+        ("sarsa-lambda", "δ", "Earlier steps share the error, as far as their traces reach."),
+        ("linear-q-learning", "δ", ""),
+        (
+            "dyna-q",
+            "Q(s, a)",
+            "at (1, 1). The target averages all that has followed this action so far. 5 more",
+        ),
+    ],
+)
+def test_a_step_is_explained_in_the_words_of_its_rule(name, symbol, remark):
+    live = live_run(vl.load_maze("..B\n.S.\nB.G"), AGENTS[name]())
+    live.advance(1, watched=True)
+    assert live.explanation["lines"][0][0]["symbol"] == symbol
+    assert remark in live.explanation["remark"]
+
+
 def test_a_step_of_dqn_shows_the_value_before_and_after():
     live = live_run(vl.load_maze("S....G"), vl.DQN(warmup_steps=2, train_every=1))
     live.advance(1, watched=True)
     assert live.explanation["remark"].startswith("No update yet")
     cell = np.array([[0.0, live.explanation["to"]]])
-    before = live.trainer.q_function.values(cell)[0]
+    before = live.trainer.policy.values(cell)[0]
     live.advance(1, watched=True)
     shown, action = terms(live.explanation), before.tolist().index(terms(live.explanation)["old value"])
-    assert shown["new value"] == live.trainer.q_function.values(cell)[0, action] != shown["old value"]
+    assert shown["new value"] == live.trainer.policy.values(cell)[0, action] != shown["old value"]
     assert shown["the batch's loss"] == live.trainer.tally.losses[0] > 0
 
 
@@ -107,7 +128,7 @@ def test_an_agent_keeps_what_it_knows_in_an_edited_maze_and_adapts(maze, observe
     live = half_trained(vl.QLearning(steps=200_000, observe=observe))
 
     def start_values():
-        return live.trainer.q_function.values(np.zeros((1, live.trainer.q_function.spaces.width)))
+        return live.trainer.policy.values(np.zeros((1, live.trainer.policy.spaces.width)))
 
     known = start_values()
     live = edited(live, maze)
@@ -122,9 +143,9 @@ def test_an_agent_keeps_what_it_knows_in_an_edited_maze_and_adapts(maze, observe
 
 def test_a_network_keeps_its_replay_for_a_wall_and_begins_again_for_a_badge():
     live = half_trained(vl.DQN(steps=3000))
-    learner = live.trainer.q_function.learner
+    learner = live.trainer.policy.learner
     live = edited(live, paint(ROOM, "#", [6], several=False))
-    assert live.trainer.q_function.learner is learner
+    assert live.trainer.policy.learner is learner
     assert live.notice is None
     live = edited(live, paint(ROOM, "B", [6], several=False))
     assert "began learning again" in live.notice
@@ -164,7 +185,7 @@ def test_the_history_is_thinned_and_keeps_its_ends(monkeypatch):
     curves = live.curves()
     assert len(curves["steps"]) == 10
     assert (curves["steps"][0], curves["steps"][-1], curves["gap"][-1]) == (0, 100_000, 0)
-    ended = np.diff([moment.episodes for moment in live.moments], prepend=0)
+    ended = np.diff([moment.point.episodes for moment in live.moments], prepend=0)
     assert np.nansum(ended * np.array(curves["return"], float)) == pytest.approx(
         live.trainer.tally.returns[0]
     )
@@ -179,12 +200,12 @@ def test_no_command_is_said_to_reproduce_an_edited_run(tmp_path):
 def test_a_run_saved_after_one_step_opens_with_its_epsilon():
     live = live_run(ROOM, vl.QLearning.classic())
     live.advance(1, watched=True)
-    assert LiveRun.showing(live.run(), live.agent, live.optimum).moment(None).epsilon == 1
+    assert LiveRun.showing(live.run(), live.agent, live.optimum).moment(None).point.epsilon == 1
 
 
 def test_the_verdict_is_the_grades_and_not_a_gap_of_zero():
     maze = vl.load_maze("B...S...G", max_steps=10, badge_reward=5)
-    live = LiveRun(vl.ValueIteration(), 0, Optimum(maze, 0.99))
+    live = LiveRun(vl.ValueIteration(), 0, SolvedMaze(maze, 0.99))
     while not live.is_over:
         live.advance(1000, watched=False)
     frame, grade = live.frame(live.moment(None), None, is_fast=False), live.run().grade

@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 import valuelab as vl
 from valuelab.agents.catalogue import AGENTS
 from valuelab.studio import limits
-from valuelab.studio.editing.design import Design, listed_agent
+from valuelab.studio.editing.design import TabDesign, listed_agent
 from valuelab.studio.editing.painting import cleared, paint, resize
 
 MAZE = vl.load_maze("S.B\n.#H\n..G", slip=0.1)
@@ -61,5 +61,5 @@ def test_the_limits_on_a_maze():
 def test_the_limits_admit_the_defaults_for_the_largest_maze(name):
     """Otherwise a run saved from the studio could not be opened in it."""
     maze = resize(MAZE, limits.MAX_SIDE, limits.MAX_SIDE)
-    (described,) = Design(maze, (AGENTS[name](),)).described()["agents"]
-    assert Design(maze, (listed_agent(name, described["suited"]),)).agents[0].name == name
+    (described,) = TabDesign(maze, (AGENTS[name](),)).described()["agents"]
+    assert TabDesign(maze, (listed_agent(name, described["suited"]),)).agents[0].name == name

@@ -174,6 +174,7 @@ def test_a_slow_tab_drops_frames(studio, tab):
 
 def test_tabs_and_messages_have_limits(tmp_path, monkeypatch):
     monkeypatch.setattr(limits, "MAX_TABS", 1)
+    monkeypatch.setattr(limits, "MAX_MESSAGE_BYTES", 2000)  # A long one can be cut off while it is sent.
     with serving(tmp_path) as studio:
         with link(studio) as socket, link(studio) as extra:
             tab = Tab(socket)

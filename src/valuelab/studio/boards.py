@@ -2,76 +2,72 @@
 
 import base64
 import functools
-import math
-from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from valuelab.arrays import Floats, Ints
-from valuelab.maze.layout import BADGE, Maze
-from valuelab.mdp.policy_map import TOLERANCE
+from valuelab.maze.dynamics import collected_in, observations_of
+from valuelab.mdp.grade import finite
+from valuelab.mdp.policy_map import is_suboptimal, likeliest_route
 from valuelab.studio.messages import Message
-from valuelab.studio.optimum import Optimum
-from valuelab.training.q_function import QFunction
+from valuelab.studio.solved_maze import SolvedMaze
+from valuelab.training.policy import LearnedPolicy
 
 
-def optimal_board(optimum: Optimum, held: int | None) -> Message:
-    layer = optimum.layer(held)
-    q, action = optimum.at(layer)
+def optimal_board(optimum: SolvedMaze, held: int | None) -> Message:
+    memories = optimum.memories(held)
+    q, action = optimum.at(memories)
     return {
         "rows": optimum.maze.rows,
-        "badges": badge_cells(optimum.maze),
+        "badges": optimum.maze.collectables,
         "held": held,
         "route": route_if_shown(optimum, optimum.route, held),
         "value": finite(optimum.value),
-        "states": optimum.states,
+        "states": optimum.model.states,
         "note": optimum.note,
-        "cells": _packed(q=q, value=_best(q), action=action, held=layer),
+        "cells": _packed(q=q, value=_best(q), action=action, held=collected_in(optimum.dynamics, memories)),
     }
 
 
-def learned_board(optimum: Optimum, q_function: QFunction, tries: Ints, held: int | None) -> Message:
-    layer = optimum.layer(held)
-    observations = _observations(optimum, q_function, layer)
-    q, (optimal, _) = q_function.values(observations), optimum.at(layer)
-    q[~optimum.is_open if optimum.note else np.isnan(optimal[:, 0])] = np.nan
-    action, best = _preferred(q), _best(optimal)
-    is_wrong = (action >= 0) & (optimal[optimum.cells, action] < best - TOLERANCE)
-    visits = functools.reduce(np.add, tries[q_function.rows(observations)].T)
-    value = _best(q)
-    cells = {"q": q, "optimal": optimal, "value": value, "error": value - best, "visits": visits}
-    packed = _packed(**cells, action=action, wrong=is_wrong, held=layer)
-    return {"rows": optimum.maze.rows, "held": held, "cells": packed}
+def learned_board(
+    optimum: SolvedMaze, policy: LearnedPolicy, tries: Ints | None, held: int | None
+) -> Message:
+    memories = optimum.memories(held)
+    observations = _observations(optimum, policy, memories)
+    rows = policy.rows(observations)
+    q, (optimal, _) = policy.values(observations, rows), optimum.at(memories)
+    q[optimum.maze.where("blocks", "loses", "wins") if optimum.note else np.isnan(optimal[:, 0])] = np.nan
+    action, value, best = _preferred(q), _best(q), _best(optimal)
+    taken = optimal[np.arange(len(q)), action]
+    cells = _packed(
+        q=q,
+        optimal=optimal,
+        value=value,
+        error=value - best,
+        visits=0 * rows if tries is None else functools.reduce(np.add, tries[rows].T),
+        action=action,
+        wrong=(action >= 0) & is_suboptimal(optimum.model, taken, best),
+        held=collected_in(optimum.dynamics, memories),
+    )
+    return {"rows": optimum.maze.rows, "held": held, "cells": cells}
 
 
-def learned_route(optimum: Optimum, q_function: QFunction) -> list[int]:
-    """Where the greedy policy leads from the start."""
-    actions: dict[int, list[int]] = {}
+def learned_route(optimum: SolvedMaze, policy: LearnedPolicy) -> list[int]:
+    """Where the greedy policy leads. It is asked only about the memories on the way, of perhaps thousands."""
 
-    def choose(cell: int, held: int) -> int:
-        if held not in actions:
-            actions[held] = _preferred(
-                q_function.values(_observations(optimum, q_function, optimum.layer(held)))
-            ).tolist()
-        return actions[held][cell]
+    @functools.cache
+    def actions(memory: int) -> list[int]:
+        observations = _observations(optimum, policy, np.full(optimum.maze.grid.size, memory))
+        return list(_preferred(policy.values(observations)).tolist())
 
-    return optimum.walk(choose)[0]
+    memory, cell = optimum.memory.item, optimum.grid.cell.item
+    return likeliest_route(optimum.model, optimum.grid, lambda state: actions(memory(state))[cell(state)])[1]
 
 
-def route_if_shown(optimum: Optimum, route: list[int], held: int | None) -> list[int]:
+def route_if_shown(optimum: SolvedMaze, route: list[int], held: int | None) -> list[int]:
     """A route collects badges as it goes, so it would not follow the arrows for one set of them."""
     return route if held is None or not optimum.maze.flags else []
-
-
-def badge_cells(maze: Maze) -> list[int]:
-    """The badges that can be held, in reading order: none if they respawn."""
-    return [int(cell) for cell in maze.cells(BADGE)[: maze.flags]]
-
-
-def finite(number: float) -> float | None:
-    """JSON has no NaN."""
-    return float(number) if math.isfinite(number) else None
 
 
 def _best(q: Floats) -> Floats:
@@ -85,11 +81,8 @@ def _preferred(q: Floats) -> Ints:
     return np.where(_best(q) > -_best(-q), q.argmax(axis=1), -1)
 
 
-def _observations(optimum: Optimum, q_function: QFunction, layer: Ints) -> Floats:
-    observations = np.empty((len(layer), q_function.spaces.width))
-    show: Any = optimum.dynamics.show  # NumPy shows all the cells at once.
-    show(optimum.cells, layer, observations.T)
-    return observations
+def _observations(optimum: SolvedMaze, policy: LearnedPolicy, memories: Ints) -> Floats:
+    return observations_of(optimum.dynamics, np.arange(len(memories)), memories, policy.spaces.width)
 
 
 def _packed(**arrays: ArrayLike) -> dict[str, str]:

@@ -16,7 +16,7 @@ from valuelab.maze.generate import Style, generate
 from valuelab.maze.layout import Maze
 from valuelab.studio import snippets
 from valuelab.studio.editing import painting
-from valuelab.studio.editing.design import MAX_AGENTS, Design, changed, listed_agent, maze_from_text
+from valuelab.studio.editing.design import MAX_AGENTS, TabDesign, changed, listed_agent, maze_from_text
 from valuelab.studio.limits import MAX_NAME, whole
 from valuelab.studio.messages import MALFORMED
 from valuelab.studio.session import Session
@@ -70,7 +70,7 @@ class Commands:
         self._replace(dataclasses.replace(made, rules=rules))
 
     def forest(self) -> None:
-        self._replace(Design.default().maze)
+        self._replace(TabDesign.default().maze)
 
     def open_maze(self, text: str, name: str) -> None:
         maze = maze_from_text(text)
@@ -158,7 +158,7 @@ class Commands:
             run = self._saved_runs.open(name)
             assert isinstance(run.task, MazeTask)
             agent = run.agent.replace(observe="position") if run.task.observe == "position" else run.agent
-            self._session.show(Design(run.task.maze, (agent,), run.seed), run)
+            self._session.show(TabDesign(run.task.maze, (agent,), run.seed), run)
             self._post(opened=name)
 
         self._session.file_worker.do(read, self._at)

@@ -11,6 +11,7 @@ from valuelab.mdp.grade import Grade
 from valuelab.mdp.verdict import verdict
 from valuelab.studio.messages import Message
 from valuelab.training.loading import load
+from valuelab.training.migrations import upgraded_run
 from valuelab.training.run import Run
 from valuelab.training.saving import RUN_FILE, save_into
 
@@ -51,7 +52,7 @@ class SavedRuns:
         return all(path.resolve().is_relative_to(root) for path in [folder, *folder.iterdir()])
 
     def _entry(self, folder: Path) -> Message | None:
-        saved = json.loads((folder / RUN_FILE).read_bytes())
+        saved = upgraded_run(json.loads((folder / RUN_FILE).read_bytes()))
         if saved["environment"]["kind"] != "maze" or saved["agent"]["name"] not in AGENTS:
             return None
         return {

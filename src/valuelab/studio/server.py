@@ -18,9 +18,9 @@ from starlette.websockets import WebSocketClose
 from valuelab.envs.maze_task import MazeTask
 from valuelab.errors import ValuelabError
 from valuelab.studio import limits
-from valuelab.studio.editing.design import Design
-from valuelab.studio.optimum import Optimum
+from valuelab.studio.editing.design import TabDesign
 from valuelab.studio.saved_runs import SavedRuns
+from valuelab.studio.solved_maze import SolvedMaze
 from valuelab.studio.tabs import Tabs
 
 HOST = "127.0.0.1"
@@ -70,8 +70,8 @@ class Studio:
 
 def warm_up() -> None:
     """Load or compile the solver, so that no brush stroke ever waits behind a compiling agent."""
-    design = Design.default()
-    Optimum(design.maze, design.gamma)
+    design = TabDesign.default()
+    SolvedMaze(design.maze, design.gamma)
     MazeTask(design.maze).findings(design.gamma, thorough=True)
 
 

@@ -8,10 +8,10 @@ from valuelab.envs.maze_task import MazeTask
 from valuelab.errors import ValuelabError
 from valuelab.maze.layout import Maze
 from valuelab.studio.editing import controls
-from valuelab.studio.editing.design import Design
+from valuelab.studio.editing.design import TabDesign
 from valuelab.studio.messages import PendingMessages
-from valuelab.studio.optimum import Optimum
 from valuelab.studio.saved_runs import SavedRuns
+from valuelab.studio.solved_maze import SolvedMaze
 from valuelab.studio.training.requests import Requests
 from valuelab.studio.training.scheduler import Scheduler
 from valuelab.studio.worker import Worker
@@ -22,7 +22,7 @@ _SETTLING_SECONDS = 0.1  # The checks wait for a stroke to end, so that they nev
 
 
 class Session:
-    def __init__(self, design: Design, saved_runs: SavedRuns) -> None:
+    def __init__(self, design: TabDesign, saved_runs: SavedRuns) -> None:
         self.saved_runs, self.pending, self.requests = saved_runs, PendingMessages(), Requests(design)
         self.scheduler = Scheduler(self.requests, self.pending)
         self.file_worker = Worker(self.pending, skips=False)
@@ -33,7 +33,7 @@ class Session:
         self._gesture: object = None
 
     @property
-    def design(self) -> Design:
+    def design(self) -> TabDesign:
         return self.requests.design
 
     @property
@@ -54,7 +54,7 @@ class Session:
         for thread in (self.scheduler, self.file_worker, self._solver, self._checker):
             thread.close()
 
-    def change(self, design: Design, gesture: object = None, afresh: bool = False) -> None:
+    def change(self, design: TabDesign, gesture: object = None, afresh: bool = False) -> None:
         """Training restarts for other agents, and carries on in another maze. A gesture is undone as one."""
         old = self.design
         if design.maze != old.maze:
@@ -70,7 +70,7 @@ class Session:
             self._gesture = None
             self._adopt(dataclasses.replace(self.design, maze=source.pop()), afresh=False)
 
-    def show(self, design: Design, run: Run) -> None:
+    def show(self, design: TabDesign, run: Run) -> None:
         self.requests.is_running = False
         self.change(design, afresh=True)
         self.requests.saved = run
@@ -87,7 +87,7 @@ class Session:
 
         self.scheduler.do(take, at)
 
-    def _adopt(self, design: Design, afresh: bool) -> None:
+    def _adopt(self, design: TabDesign, afresh: bool) -> None:
         requests, old = self.requests, self.design
         if (design.maze.flags, design.maze.shape) != (old.maze.flags, old.maze.shape):
             requests.held = None
@@ -101,15 +101,15 @@ class Session:
         self._solver.do(lambda: self._solve(design))
         self.scheduler.wake()
 
-    def _solve(self, design: Design) -> None:
+    def _solve(self, design: TabDesign) -> None:
         optimum = self.requests.optimum
         if not (optimum and optimum.is_of(design.maze, design.gamma)):
-            self.requests.optimum = Optimum(design.maze, design.gamma, before=optimum)
+            self.requests.optimum = SolvedMaze(design.maze, design.gamma, before=optimum)
             self.pending.post(optimum=self.scheduler.frames.optimal_board)
             self.scheduler.wake()
         self._checker.do(lambda: self._check(design))
 
-    def _check(self, design: Design) -> None:
+    def _check(self, design: TabDesign) -> None:
         time.sleep(_SETTLING_SECONDS)
         if design is not self.design:
             return

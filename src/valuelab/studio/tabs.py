@@ -10,7 +10,7 @@ from starlette.websockets import WebSocket, WebSocketDisconnect
 
 from valuelab.studio import limits
 from valuelab.studio.commands import dispatch
-from valuelab.studio.editing.design import Design
+from valuelab.studio.editing.design import TabDesign
 from valuelab.studio.messages import MALFORMED
 from valuelab.studio.saved_runs import SavedRuns
 from valuelab.studio.session import Session
@@ -47,11 +47,11 @@ class Tabs:
 
     async def _admit(self, greeting: str) -> str | None:
         """A duplicated tab comes with a name that is in use: it gets a session of its own."""
-        name, design = "", Design.default()
+        name, design = "", TabDesign.default()
         with contextlib.suppress(*MALFORMED):
             hello = json.loads(greeting)
             name = str(hello["tab"])
-            design = Design.restored(hello["design"])
+            design = TabDesign.restored(hello["design"])
         deadline = time.monotonic() + _RELOAD_SECONDS
         while name in self.sessions and time.monotonic() < deadline:
             if not self.sessions[name].is_attached:

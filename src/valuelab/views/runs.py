@@ -42,10 +42,11 @@ def curves(groups: Mapping[str, Sequence[Run]], name: str | None = None) -> Figu
 
 
 def maps(run: Run, label: str | None = None) -> Iterator[tuple[str, Figure]]:
-    """The three pictures drawn on the grid, where the environment has one and the run has values to show."""
+    """The pictures drawn on the grid, where the environment has one and the run has not diverged."""
     if run.outcome.status != "diverged" and run.task.sketch and run.task.sketch.grid:
         policy_map = run.policy_map()
-        for draw in (policy, values, action_values):
+        has_values = run.agent.has_values or policy_map.optimal_action_values is not None
+        for draw in (policy, values, action_values) if has_values else (policy,):
             yield draw.__name__, draw(run, policy_map, label)
 
 

@@ -6,14 +6,17 @@ import typing
 from valuelab.agents.base import Agent
 from valuelab.agents.catalogue import AGENTS
 from valuelab.agents.planning import PlanningAgent
+from valuelab.agents.value_based import ValueAgent
+from valuelab.maze.cells import CELLS
 from valuelab.maze.generate import Style
-from valuelab.maze.layout import Rules
+from valuelab.maze.layout import FLOOR, GOAL, START, Rules
 from valuelab.settings import Declared, Settings
 from valuelab.studio import limits
 from valuelab.studio.messages import Message
 
 _NOT_FOR_MAZES = ("bins", "tiles")  # These divide up continuous numbers.
 _FOREMOST = ("learning_rate", "exploration")  # On show; the rest are folded away.
+_LAST_BRUSHES = (FLOOR, START, GOAL)
 
 
 def offered(settings: type[Settings]) -> dict[str, Declared]:
@@ -25,6 +28,16 @@ def catalogue() -> Message:
     """All that the page needs to build its forms."""
     return {
         "agents": {name: _agent(agent) for name, agent in AGENTS.items()},
+        "cells": {
+            kind.letter: {
+                "name": kind.name,
+                "colour": kind.colour,
+                "isOpen": kind.effect in ("nothing", "collected"),
+            }
+            for kind in CELLS
+        },
+        "brushes": [kind.letter for kind in CELLS if kind.code not in _LAST_BRUSHES]
+        + [*map(chr, _LAST_BRUSHES)],
         "gamma": _control(Agent.declared()["gamma"]),
         "rules": [_control(declared) for declared in offered(Rules).values()],
         "styles": typing.get_args(Style),
@@ -37,7 +50,7 @@ def _agent(agent: type[Agent]) -> Message:
     shown = [d for name, d in offered(agent).items() if name not in ("gamma", *_NOT_FOR_MAZES)]
     if issubclass(agent, PlanningAgent):
         shown = []  # It takes no steps, so it neither explores nor has a budget.
-    shown.sort(key=lambda declared: declared.name in Agent.declared())  # Its own settings first.
+    shown.sort(key=lambda declared: declared.name in ValueAgent.declared())  # Its own settings first.
     return {
         "about": (agent.__doc__ or "").partition("\n")[0],
         "presets": list(agent.presets),

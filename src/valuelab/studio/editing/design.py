@@ -12,7 +12,6 @@ from valuelab.errors import ValuelabError, unknown
 from valuelab.maze.files import load_maze, to_toml
 from valuelab.maze.layout import Maze
 from valuelab.studio import limits
-from valuelab.studio.boards import badge_cells
 from valuelab.studio.editing.controls import offered
 from valuelab.studio.messages import Message
 
@@ -20,7 +19,7 @@ MAX_AGENTS = 2
 
 
 @dataclasses.dataclass(frozen=True)
-class Design:
+class TabDesign:
     maze: Maze
     agents: tuple[Agent, ...]  # They share γ, so that one optimum judges both.
     seed: int = 0
@@ -61,7 +60,7 @@ class Design:
             "name": maze.name,
             "rows": maze.rows,
             "rules": maze.rules.as_dict(),
-            "badges": badge_cells(maze),
+            "badges": maze.collectables,
             "toml": to_toml(maze),
             "gamma": self.gamma,
             "seed": self.seed,

@@ -7,7 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from valuelab.errors import ValuelabError, unknown
-from valuelab.maze.layout import FLOOR, GOAL, LETTERS, START, Maze
+from valuelab.maze.cells import CELLS
+from valuelab.maze.layout import FLOOR, GOAL, START, Maze
 from valuelab.studio.limits import MAX_SIDE, whole
 
 _NEEDED = {START: "start", GOAL: "goal"}
@@ -15,8 +16,8 @@ _NEEDED = {START: "start", GOAL: "goal"}
 
 def paint(maze: Maze, brush: str, cells: Sequence[int], several: bool) -> Maze:
     """A start or a goal is moved, unless there may be `several`. A stroke spares the last of each."""
-    if brush not in tuple(LETTERS.decode()):
-        raise ValuelabError(unknown("brush", brush, LETTERS.decode()))
+    if brush not in (brushes := [kind.letter for kind in CELLS]):
+        raise ValuelabError(unknown("brush", brush, brushes))
     letter, letters, spared = ord(brush), maze.grid.flatten(), None
     for cell in [whole("cell", cell, 0, letters.size - 1) for cell in cells]:
         old = int(letters[cell])

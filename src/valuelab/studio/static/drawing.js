@@ -1,8 +1,9 @@
 // Draws one maze and the numbers that the server sent for its cells.
 
 import { HEADINGS, arrow, corner, cross, diamond, pointer, star, wedge } from "./shapes.js";
+import { state } from "./state.js";
 
-const GROUNDS = { "#": "wall", H: "hell", G: "goal" };
+const kindOf = (letter) => state.catalogue.cells[letter];
 const SHOWN = { values: "value", visits: "visits", error: "error" };
 
 // A picture is { rows, size, theme } and, if there are numbers, { cells, route, view, scale }.
@@ -51,7 +52,7 @@ function drawGround(sheet) {
   const [width, height, wedges] = [cols * size, rows.length * size, new Map()];
   Object.assign(context, { fillStyle: theme.floor }).fillRect(0, 0, width, height);
   eachCell(sheet, (cell, letter, x, y) => {
-    if (!cells || letter in GROUNDS) return;
+    if (!cells || !kindOf(letter).isOpen) return;
     if (view === "actions") {
       HEADINGS.forEach((heading, action) => {
         const colour = scale.colour(cells.q[4 * cell + action]);
@@ -72,9 +73,11 @@ function drawGround(sheet) {
 function drawBlocks(sheet) {
   const { context, size, theme } = sheet;
   eachCell(sheet, (_, letter, x, y) => {
-    if (!(letter in GROUNDS)) return;
-    context.fillStyle = theme[GROUNDS[letter]];
-    context.fillRect(x - size / 2, y - size / 2, size, size);
+    const { name, colour, isOpen } = kindOf(letter);
+    if (!colour) return;
+    const side = isOpen ? 0.5 * size : size; // An open cell still shows its value.
+    context.fillStyle = theme[name] ?? colour;
+    context.fillRect(x - side / 2, y - side / 2, side, side);
   });
 }
 
@@ -130,7 +133,7 @@ function drawArrows(sheet) {
   const length =
     size * (view === "actions" ? (hasNumbers ? 0.16 : 0.3) : hasNumbers ? 0.38 : isSmall ? 0.42 : 0.5);
   eachCell(sheet, (cell, letter, x, y) => {
-    if (letter in GROUNDS || cells.action[cell] < 0) return;
+    if (!kindOf(letter).isOpen || cells.action[cell] < 0) return;
     (isSmall ? pointer : arrow)(arrows, x, y - lift(sheet), length, HEADINGS[cells.action[cell]]);
     if (cells.wrong?.[cell]) corner(corners, x, y, size, HEADINGS[2]);
   });
@@ -146,7 +149,7 @@ function drawNumbers(sheet) {
   const write = (number, x, y) =>
     Number.isFinite(number) && context.fillText(scale.label(number), x, y, widest);
   eachCell(sheet, (cell, letter, x, y) => {
-    if (letter in GROUNDS) return;
+    if (!kindOf(letter).isOpen) return;
     if (view !== "actions") return write(cells[SHOWN[view]][cell], x, y + 0.31 * size);
     HEADINGS.forEach(([dx, dy], action) =>
       write(cells.q[4 * cell + action], x + 0.28 * size * dx, y + 0.33 * size * dy),

@@ -9,9 +9,9 @@ import "./panels.js";
 import "./agents.js";
 import "./playback.js";
 import "./runs.js";
+import "./maze.js";
 import { $, icon, setPressed } from "./dom.js";
 import { connect } from "./connection.js";
-import { BRUSHES } from "./maze.js";
 import { choose, keep, kept, state, watch } from "./state.js";
 
 $("fold").append(icon("fold"));
@@ -41,8 +41,8 @@ addEventListener("keydown", (event) => {
   if (button) {
     event.preventDefault();
     $(button).click();
-  } else if (!withControl && BRUSHES[key - 1]) {
-    choose({ brush: BRUSHES[key - 1][0] });
+  } else if (!withControl && $("brushes").children[key - 1]) {
+    $("brushes").children[key - 1].click();
   }
 });
 

@@ -7,25 +7,17 @@ import { showProblem } from "./notices.js";
 import { drawPicture } from "./drawing.js";
 import { choose, state, watch } from "./state.js";
 
-export const BRUSHES = [
-  ["#", "Wall"],
-  ["B", "Badge"],
-  ["H", "Hell"],
-  [".", "Floor"],
-  ["S", "Start"],
-  ["G", "Goal"],
-  ["", "Look"],
-];
-
-BRUSHES.forEach(([brush, name], at) => {
-  const title = `${brush ? `Paint with this brush` : "Inspect cells without painting"} (${at + 1})`;
-  const swatch = brush ? make("canvas") : icon("look");
-  $("brushes").append(
-    make("button", { value: brush, title, onclick: () => choose({ brush }) }, swatch, name),
-  );
+watch(["catalogue"], ({ catalogue: { brushes, cells } }) => {
+  const buttons = [...brushes, ""].map((brush, at) => {
+    const title = `${brush ? `Paint with this brush` : "Inspect cells without painting"} (${at + 1})`;
+    const [swatch, name] = brush ? [make("canvas"), cells[brush].name] : [icon("look"), "look"];
+    const label = name[0].toUpperCase() + name.slice(1);
+    return make("button", { value: brush, title, onclick: () => choose({ brush }) }, swatch, label);
+  });
+  $("brushes").replaceChildren(...buttons);
 });
 
-watch(["brush", "theme"], ({ brush, theme }) => {
+watch(["catalogue", "brush", "theme"], ({ brush, theme }) => {
   for (const button of $("brushes").children) {
     const size = Math.round(1.5 * theme.rem);
     setPressed(button, button.value === brush);

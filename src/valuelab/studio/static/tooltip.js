@@ -6,15 +6,15 @@ import { fitting, shownMaze } from "./boards.js";
 import { watch } from "./state.js";
 
 const ACTIONS = ["↑ up", "↓ down", "← left", "→ right"];
-const KINDS = { S: "start", ".": "floor", "#": "wall", B: "badge", H: "hell", G: "goal" };
 
 watch(["hover", "frame", "optimum"], (state) => {
   const [tip, rows, { board, cell } = {}] = [$("tooltip"), shownMaze(state).rows, state.hover ?? undefined];
   const letter = rows.join("")[cell];
   tip.hidden = !letter;
   if (!letter) return;
-  tip.replaceChildren(make("strong", {}, place(cell, rows[0].length)), ` ${KINDS[letter]}`);
-  if (!"#HG".includes(letter)) tip.append(...values(state, cell, board));
+  const kind = state.catalogue.cells[letter];
+  tip.replaceChildren(make("strong", {}, place(cell, rows[0].length)), ` ${kind.name}`);
+  if (kind.isOpen) tip.append(...values(state, cell, board));
 
   const [box, gap] = [board.cursor.getBoundingClientRect(), 12];
   const left =

@@ -1,102 +1,114 @@
-"""A watched step, set out as its rule's equations with the numbers filled in."""
+"""One step of training, set out as its rule's equation with the numbers that the rule worked with."""
 
-from valuelab.maze.layout import ACTIONS, GOAL, Maze
-from valuelab.studio.boards import finite
+import copy
+from collections.abc import Callable
+
+import numpy as np
+
+from valuelab.agents.deep.update import DeepQLearner
+from valuelab.agents.update import Update
+from valuelab.arrays import Floats
+from valuelab.envs.maze_task import MazeSimulator
+from valuelab.maze.cells import CELLS
+from valuelab.maze.dynamics import collected_in, observations_of
+from valuelab.maze.layout import ACTIONS, Maze
+from valuelab.mdp.grade import finite
 from valuelab.studio.messages import Message
-from valuelab.studio.training.step_record import Replayed, StepRecord, Update
 from valuelab.training.trainer import Trainer
 
 Line = list[str | Message]  # Signs, and the terms between them.
 
-_BEST, _NEXT = ("max Q(s′, ·)", "best next value"), ("Q(s′, a′)", "next action's value")
-_FUTURES = {
-    "q-learning": _BEST,
-    "q-lambda": _BEST,
-    "linear-q-learning": _BEST,
-    "sarsa": _NEXT,
-    "sarsa-lambda": _NEXT,
-    "linear-sarsa": _NEXT,
-    "expected-sarsa": ("Σ π Q(s′, ·)", "expected next value"),
-    "double-q-learning": ("B(s′, argmax A)", "other table's value"),
-}
-_FROM_MODEL = "The target averages all that has followed this action so far."
-_TARGETS = {
-    "n-step-sarsa": "The target is the next n rewards, and then the value that they lead to.",
-    "monte-carlo": "The target is the return that followed.",
-    "dyna-q": _FROM_MODEL,
-    "prioritised-sweeping": _FROM_MODEL,
+OF_EVALUATION: Message = {
+    "story": "It played a greedy evaluation episode.",
+    "lines": [],
+    "remark": "Evaluation teaches it nothing.",
 }
 
 
-def explanation(trainer: Trainer, maze: Maze, record: StepRecord | None) -> Message:
-    if record is None:
-        return {
-            "story": "It played a greedy trial episode.",
-            "lines": [],
-            "remark": "Trials teach it nothing.",
-        }
-    lines: list[Line] = []
-    remark = "No update yet: this step is remembered, to be learned from later."
-    if record.replayed:
-        lines, remark = _of_network(record, record.replayed)
-    elif record.updates:
-        lines, remark = _of_table(trainer, maze, record, record.updates[0])
-    move = {"from": record.cell, "to": record.next_cell, "held": record.held}
-    return move | {"story": _story(maze, record), "lines": lines, "remark": remark}
+def explained_step(trainer: Trainer, maze: Maze, take_step: Callable[[], None]) -> Message | None:
+    """Explain the one step that `take_step` trains for. None if it did something else."""
+    env, policy, tally, tries = trainer.env, trainer.policy, trainer.tally, trainer.tries
+    assert isinstance(env, MazeSimulator)
+    assert tries is not None
+    twin, row, (cell, memory) = copy.deepcopy(env), env.observe().row, env.state()
+    observation = observations_of(env.dynamics, np.array([cell]), np.array([memory]), policy.spaces.width)
+    tried, before, tally_before = tries[row].copy(), policy.values(observation)[0], copy.deepcopy(tally)
+
+    if isinstance(policy.learner, DeepQLearner):  # As plain Python, a network would round differently.
+        seen = []
+        take_step()
+    else:
+        with trainer.watching() as seen:
+            take_step()
+    if (tries[row] == tried).all():
+        return None
+
+    # The loop resets the maze when an episode ends, so a twin repeats the move to show where it led.
+    action = int((tries[row] - tried).argmax())
+    reward, terminated, _ = twin.step(action)
+    next_cell = twin.state()[0]
+    lines: list[Line]
+    if tally.updates[0] == tally_before.updates[0]:
+        lines, remark = [], "No update yet: this step is remembered, to be learned from later."
+    elif seen:
+        lines, remark = _of_update(trainer, seen[0][1], reward, terminated)
+    else:
+        values = np.array([before[action], policy.values(observation)[0, action]])
+        lines, remark = _of_batch(policy.learner, tally.losses[0] - tally_before.losses[0], values)
+    story = f"At {_place(maze, cell)} it chose {ACTIONS[action]} and {_outcome(maze, cell, next_cell)}, for "
+    return {
+        "from": cell,
+        "to": next_cell,
+        "held": int(collected_in(env.dynamics, np.array(memory))),
+        "story": story + f"{reward:+.6g}.".replace("-", "−"),
+        "lines": lines,
+        "remark": remark,
+    }
 
 
-def _story(maze: Maze, record: StepRecord) -> str:
-    outcome = "stayed put" if record.next_cell == record.cell else f"reached {_place(maze, record.next_cell)}"
-    if record.terminated:
-        outcome = "reached the goal" if maze.grid.flat[record.next_cell] == GOAL else "fell into hell"
-    reward = f"{record.reward:+.6g}".replace("-", "−")
-    return f"At {_place(maze, record.cell)} it chose {ACTIONS[record.action]} and {outcome}, for {reward}."
+def _outcome(maze: Maze, cell: int, next_cell: int) -> str:
+    kind = next(kind for kind in CELLS if kind.code == maze.grid.flat[next_cell])
+    endings = {"wins": f"reached the {kind.name}", "loses": f"fell into {kind.phrase}"}
+    return endings.get(
+        kind.effect, "stayed put" if next_cell == cell else f"reached {_place(maze, next_cell)}"
+    )
 
 
-def _of_table(trainer: Trainer, maze: Maze, record: StepRecord, update: Update) -> tuple[list[Line], str]:
-    name, alpha = trainer.agent.name, _term("α", "step size", update.step_size)
-    estimate: Line = []
-    if name in _FUTURES:
-        future = ("0", "nothing follows") if record.terminated else _FUTURES[name]
-        gamma = _term("γ", "discount", trainer.agent.gamma)
-        estimate = [_term("r", "reward", record.reward), "+", gamma, "×", _term(*future, record.future)]
+def _of_update(trainer: Trainer, update: Update, reward: float, terminated: bool) -> tuple[list[Line], str]:
+    equation = trainer.agent.equation
+    old, new = _term("Q(s, a)", "old value", update.old), _term("Q(s, a)", "new value", update.new)
+    target, error = _term("y", "target", update.target), _term("δ", "error", update.target - update.old)
+    step: Line = [new, "=", old, "+", _term("α", "step size", update.step_size), "×"]
+    towards_target: Line = [*step, "(", target, "−", old, ")"]
 
-    if update.target is None or update.new is None:
-        old, error = _term("Q(s, a)", "old value", record.before), _term("δ", "error", update.error)
-        step: Line = [_term("Q(s, a)", "new value", record.after), "=", old, "+", alpha, "×", error]
-        remark = (
-            "Earlier steps share the error, as far as their traces reach."
-            if hasattr(trainer.q_function.learner, "traces")
-            else ""
-        )
-        return [[error, "=", *estimate, "−", old], step] if estimate else [step], remark
+    if not equation.next_value:  # The value that it changes may be that of an earlier step.
+        row, col, *_ = np.unravel_index(update.row, tuple(trainer.policy.indexer.digits))
+        remark, others = f"This updates {ACTIONS[update.action]} at ({row}, {col}).", int(update.updates) - 1
+        more = f" {others:,} more update{'s' * (others > 1)} followed." if others else ""
+        return [towards_target], f"{remark} {equation.remark}{more}"
 
-    old, target = _term("Q(s, a)", "old value", update.old), _term("y", "target", update.target)
-    step = [_term("Q(s, a)", "new value", update.new), "=", old, "+", alpha, "×", "(", target, "−", old, ")"]
-    if estimate:
-        return [[target, "=", *estimate], step], ""
-    cell = update.row * maze.grid.size // len(trainer.explorer.tries)
-    remark = f"This updates {ACTIONS[update.action]} at {_place(maze, cell)}. {_TARGETS.get(name, '')}"
-    others = len(record.updates) - 1
-    return [step], remark + (f" {others:,} more update{'s' * (others > 1)} followed." if others else "")
+    words = ("0", "nothing follows") if terminated else (equation.next_value, equation.meaning)
+    gamma = _term("γ", "discount", trainer.agent.gamma)
+    estimate: Line = [_term("r", "reward", reward), "+", gamma, "×", _term(*words, update.next_value)]
+    if equation.by_error:
+        return [[error, "=", *estimate, "−", old], [*step, error]], equation.remark
+    return [[target, "=", *estimate], towards_target], equation.remark
 
 
-def _of_network(record: StepRecord, replayed: Replayed) -> tuple[list[Line], str]:
+def _of_batch(learner: DeepQLearner, loss: float, values: Floats) -> tuple[list[Line], str]:
+    """The batch's first sample, and the value of the action just taken, before and after."""
+    batch, scale = learner.batch, learner.reward_scale.factor[0]
     sample: Line = [
-        _term("y", "a sample's target", replayed.target),
-        _term("Q − y", "its error", replayed.error),
-        _term("L", "the batch's loss", replayed.loss),
+        _term("y", "a sample's target", batch.targets[0] / scale),
+        _term("Q − y", "its error", batch.errors[0] / scale),
+        _term("L", "the batch's loss", loss),
     ]
-    change: Line = [
-        _term("Q(s, a)", "old value", record.before),
-        "→",
-        _term("Q(s, a)", "new value", record.after),
-    ]
-    return [sample, change], f"It stored this step, then learned from {replayed.size:,} replayed ones."
+    change: Line = [_term("Q(s, a)", "old value", values[0]), "→", _term("Q(s, a)", "new value", values[1])]
+    return [sample, change], f"It stored this step, then learned from {len(batch.slots):,} replayed ones."
 
 
 def _term(symbol: str, meaning: str, value: float) -> Message:
-    return {"symbol": symbol, "meaning": meaning, "value": finite(value)}
+    return {"symbol": symbol, "meaning": meaning, "value": finite(float(value))}
 
 
 def _place(maze: Maze, cell: int) -> str:

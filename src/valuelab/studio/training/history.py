@@ -2,49 +2,48 @@
 
 import contextlib
 import dataclasses
-import math
 from collections.abc import Iterator, Sequence
 
 import numpy as np
 
 from valuelab.arrays import Ints
-from valuelab.mdp.grade import Grade
+from valuelab.mdp.grade import Grade, finite
 from valuelab.state import Arrays
-from valuelab.studio.boards import finite
 from valuelab.studio.messages import Message
-from valuelab.studio.optimum import Optimum
-from valuelab.training.q_function import QFunction
+from valuelab.studio.solved_maze import SolvedMaze
+from valuelab.training.curves import Curves, Point
+from valuelab.training.policy import LearnedPolicy
 
 MAX_MOMENTS, MAX_BYTES = 240, 128 * 2**20
+_FEWEST_MOMENTS = 4
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
 class Moment:
-    optimum: Optimum
-    q_function: QFunction
-    learned: Arrays | None  # None for the present, which is in the Q-function.
-    tries: Ints
-    steps: int
-    episodes: int
-    returns: float  # The sum over those episodes.
+    optimum: SolvedMaze
+    policy: LearnedPolicy
+    learned: Arrays | None  # None for the present, which is in the policy.
+    tries: Ints | None
+    point: Point
     grade: Grade
-    epsilon: float
     cell: int
 
+    @property
+    def steps(self) -> int:
+        return int(self.point.steps)
+
     @contextlib.contextmanager
-    def recalled(self) -> Iterator[QFunction]:
-        """The Q-function with this moment's values, until the block ends."""
-        with contextlib.nullcontext() if self.learned is None else self.q_function.restored(self.learned):
-            yield self.q_function
+    def recalled(self) -> Iterator[LearnedPolicy]:
+        """The policy with this moment's values, until the block ends."""
+        with contextlib.nullcontext() if self.learned is None else self.policy.restored(self.learned):
+            yield self.policy
 
 
 def with_moment(moments: Sequence[Moment], latest: Moment) -> list[Moment]:
     """Add a moment. If there are too many, drop those most crowded on the charts' logarithmic axis."""
-    arrays = [latest.tries, *(latest.learned or {}).values()]
-    room = np.clip(MAX_BYTES // (latest.optimum.bytes + sum(a.nbytes for a in arrays)), 4, MAX_MOMENTS)
-    kept = [moment for moment in moments if moment.steps < latest.steps] + [latest]
-    while len(kept) > room:
-        places = np.log1p([moment.steps for moment in kept])
+    kept = [moment for moment in moments if moment.point.steps < latest.point.steps] + [latest]
+    while len(kept) > MAX_MOMENTS or (len(kept) > _FEWEST_MOMENTS and _bytes(kept) > MAX_BYTES):
+        places = np.log1p([moment.point.steps for moment in kept])
         del kept[1 + int((places[2:] - places[:-2]).argmin())]
     return kept
 
@@ -53,12 +52,13 @@ def moment_at(moments: Sequence[Moment], steps: int) -> Moment:
     return next((moment for moment in reversed(moments) if moment.steps <= steps), moments[0])
 
 
-def curves(moments: Sequence[Moment]) -> Message:
-    """A return is the mean over the episodes that ended since the moment before."""
-    returns, (episodes, total) = [], (0, 0.0)
-    for moment in moments:
-        ended = moment.episodes - episodes
-        returns.append(finite((moment.returns - total) / ended if ended else math.nan))
-        episodes, total = moment.episodes, moment.returns
-    gaps = [moment.grade.gap for moment in moments]
-    return {"steps": [moment.steps for moment in moments], "return": returns, "gap": gaps}
+def charts(curves: Curves) -> Message:
+    lines = {"steps": curves.steps, "return": curves.mean_return, "gap": curves.gap}
+    return {name: list(map(finite, values.tolist())) for name, values in lines.items()}
+
+
+def _bytes(moments: Sequence[Moment]) -> int:
+    """Each is taken to be as large as the last. Those between two edits share an optimum."""
+    last = moments[-1]
+    each = sum(array.nbytes for array in [last.tries, *(last.learned or {}).values()] if array is not None)
+    return each * len(moments) + last.optimum.bytes * len({moment.optimum for moment in moments})

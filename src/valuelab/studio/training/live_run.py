@@ -1,5 +1,6 @@
 """One agent's run in the studio: an ordinary trainer, taken a chunk at a time."""
 
+import copy
 import dataclasses
 import math
 import time
@@ -15,12 +16,12 @@ from valuelab.experiments.summary.command import EDITED, was_edited
 from valuelab.mdp.grade import Grade
 from valuelab.studio import boards
 from valuelab.studio.messages import Message
-from valuelab.studio.optimum import Optimum
+from valuelab.studio.solved_maze import SolvedMaze
 from valuelab.studio.training import history, transfer
-from valuelab.studio.training.explanation import explanation
+from valuelab.studio.training.explanation import OF_EVALUATION, explained_step
 from valuelab.studio.training.history import Moment
-from valuelab.studio.training.step_record import record_step
-from valuelab.training.grading import greedy_policy
+from valuelab.training.curves import Curves, Point
+from valuelab.training.policy import TRIES
 from valuelab.training.run import Run, Status
 from valuelab.training.trainer import Trainer
 
@@ -31,7 +32,7 @@ _FREE_SECONDS = 0.015  # The first moments may take this long in all, so that ev
 
 
 class LiveRun:
-    def __init__(self, agent: Agent, seed: int, optimum: Optimum) -> None:
+    def __init__(self, agent: Agent, seed: int, optimum: SolvedMaze) -> None:
         self.agent, self.optimum = agent, optimum
         self.trainer = Trainer(MazeTask(optimum.maze), agent, seed, count_tries=True)
         self.is_over, self.is_edited = False, False
@@ -48,13 +49,14 @@ class LiveRun:
         self._remember()
 
     @classmethod
-    def showing(cls, run: Run, agent: Agent, optimum: Optimum) -> Self:
+    def showing(cls, run: Run, agent: Agent, optimum: SolvedMaze) -> Self:
         """A saved run, which can be trained further."""
         live = cls(agent, run.seed, optimum)
         trainer, tally = live.trainer, live.trainer.tally
-        trainer.q_function.restore(run.learned)
+        trainer.policy.restore(run.learned)
+        if trainer.tries is not None:
+            trainer.tries[...] = run.learned.get(TRIES, 0)
         if trainer.explorer and len(run.curves.epsilon):
-            trainer.explorer.tries[...] = run.learned.get("tries", 1)
             trainer.explorer.schedule.epsilon[0] = run.curves.epsilon[-1]
         tally.steps[0], tally.episodes[0], tally.successes[0] = run.steps, run.episodes, run.outcome.successes
         tally.returns[0] = np.nansum(run.curves.mean_return * np.diff(run.curves.episodes, prepend=0))
@@ -90,11 +92,11 @@ class LiveRun:
         if self.moments[-1].steps < self.steps or self.moments[-1].optimum is not self.optimum:
             self._remember()
 
-    def adapted(self, optimum: Optimum) -> "LiveRun":
+    def adapted(self, optimum: SolvedMaze) -> "LiveRun":
         """Carrying on in an edited maze, or a new run if this one has taken no step."""
         if not self.steps:
             return LiveRun(self.agent, self.trainer.seed, optimum)
-        if not transfer.move_in_place(self.trainer, self.optimum.maze, optimum.maze):
+        if not transfer.move_in_place(self.trainer, optimum.maze):
             self._replace_trainer(self.trainer.agent, optimum)
         self.optimum, self.explanation, self.is_edited, self.opened = optimum, None, True, None
         self.edits = sorted({*self.edits, self.steps})[-history.MAX_MOMENTS :]
@@ -130,17 +132,17 @@ class LiveRun:
         is_now, trainer = moment.learned is None, self.trainer
         if held is None and is_now and self.explanation:
             held = self.explanation.get("held")  # Those before the step, to show the value that it changed.
-        with moment.recalled() as q_function, np.errstate(all="ignore"):
-            board = boards.learned_board(moment.optimum, q_function, moment.tries, held)
+        with moment.recalled() as policy, np.errstate(all="ignore"):
+            board = boards.learned_board(moment.optimum, policy, moment.tries, held)
             if not (is_fast and self._route[0] is self.moments[-1]):
-                self._route = self.moments[-1], boards.learned_route(moment.optimum, q_function)
+                self._route = self.moments[-1], boards.learned_route(moment.optimum, policy)
         return board | {
             "route": boards.route_if_shown(moment.optimum, self._route[1], held),
             "agent": None if self.is_over and is_now and not self.explanation else moment.cell,
             "plans": not trainer.budget,
             "steps": moment.steps,
-            "episodes": moment.episodes,
-            "epsilon": moment.epsilon,
+            "episodes": moment.point.episodes,
+            "epsilon": moment.point.epsilon,
             "gap": moment.grade.gap,
             "optimal": moment.grade.optimal,
             "judgedOn": moment.grade.judged_on,
@@ -153,17 +155,17 @@ class LiveRun:
     def curves(self) -> Message:
         """The charts' data. Any thread may ask, since the lists are replaced and never changed."""
         if (opened := self.opened) is None:
-            return history.curves(self.moments) | {"edits": self.edits, "rewinds": True}
-        saved = {"steps": opened.curves.steps, "return": opened.curves.mean_return, "gap": opened.curves.gap}
-        return {name: list(map(boards.finite, values)) for name, values in saved.items()} | {"edits": []}
+            curves = Curves.through([moment.point for moment in self.moments])
+            return history.charts(curves) | {"edits": self.edits, "rewinds": True}
+        return history.charts(opened.curves) | {"edits": []}
 
     def _watch_step(self) -> None:
-        """Trial episodes teach the agent nothing, so they are passed over if that is quick."""
+        """Evaluation episodes teach the agent nothing, so they are passed over if that is quick."""
         trainer, deadline = self.trainer, time.perf_counter() + 5 * _CHUNK_SECONDS
-        trainer.step_cap, record = 1, None
-        while not (record or self.is_over or time.perf_counter() > deadline):
-            record = record_step(trainer, self._next_chunk)
-        self.explanation = explanation(trainer, self.optimum.maze, record)
+        trainer.step_cap, explanation = 1, None
+        while not (explanation or self.is_over or time.perf_counter() > deadline):
+            explanation = explained_step(trainer, self.optimum.maze, self._next_chunk)
+        self.explanation = explanation or OF_EVALUATION
 
     def _next_chunk(self) -> None:
         try:
@@ -173,36 +175,26 @@ class LiveRun:
         except ValuelabError as error:
             self.is_over, self.problem = True, str(error)
 
-    def _replace_trainer(self, agent: Agent, optimum: Optimum) -> None:
+    def _replace_trainer(self, agent: Agent, optimum: SolvedMaze) -> None:
         new = Trainer(MazeTask(optimum.maze), agent, self.trainer.seed, count_tries=True)
-        if not transfer.carry_over(new, optimum.maze, self.trainer, self.optimum.maze):
+        if not transfer.carry_over(new, self.trainer):
             self.notice = "Its inputs changed with the size or the badges, so it began learning again."
         self.trainer, self._chunks = new, None
 
     def _now(self, grade: Grade) -> Moment:
         trainer, env, tally = self.trainer, self.trainer.env, self.trainer.tally
         assert isinstance(env, MazeSimulator)
-        return Moment(
-            optimum=self.optimum,
-            q_function=trainer.q_function,
-            learned=None,
-            tries=np.ones_like(trainer.policy.learner.q, int) if trainer.tries is None else trainer.tries,
-            steps=self.steps,
-            episodes=int(tally.episodes[0]),
-            returns=float(tally.returns[0]),
-            grade=grade,
-            epsilon=trainer.epsilon if trainer.explorer else 0.0,
-            cell=int(env.now[0] if self.steps and not self.opened else env.dynamics.starts[0]),
-        )
-
-    def _grade(self) -> Grade:
-        q_function, truth = self.trainer.q_function, self.trainer.task.truth
-        return truth.grader(self.agent.gamma).grade(greedy_policy(q_function, truth)) if truth else Grade()
+        totals = tally.steps, tally.episodes, tally.returns, tally.updates, tally.losses
+        epsilon = trainer.epsilon if trainer.explorer else 0  # JSON has no NaN.
+        point = Point._make([*(total.item() for total in totals), grade.gap, epsilon, grade.mean_return])
+        cell = env.state()[0] if self.steps and not self.opened else self.optimum.route[0]
+        return Moment(self.optimum, trainer.policy, None, trainer.tries, point, grade, cell)
 
     def _remember(self) -> None:
-        began, q_function = time.thread_time(), self.trainer.q_function
-        now = self._now(self._grade())
-        kept = dataclasses.replace(now, learned=q_function.learned(), tries=now.tries.copy())
+        began, policy, truth = time.thread_time(), self.trainer.policy, self.trainer.task.truth
+        assert truth
+        now = self._now(truth.grader(self.agent.gamma).grade(policy.on_model(truth)))
+        kept = dataclasses.replace(now, learned=policy.learned(), tries=copy.copy(now.tries))
         self.moments = history.with_moment(self.moments, kept)
         cost = time.thread_time() - began
         self._next_moment = time.perf_counter() + cost / _MOMENT_SHARE

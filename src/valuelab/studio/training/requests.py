@@ -2,15 +2,15 @@
 
 import dataclasses
 
-from valuelab.studio.editing.design import Design
-from valuelab.studio.optimum import Optimum
+from valuelab.studio.editing.design import TabDesign
+from valuelab.studio.solved_maze import SolvedMaze
 from valuelab.training.run import Run
 
 
 @dataclasses.dataclass
 class Requests:
-    design: Design
-    optimum: Optimum | None = None  # Training waits until this is the design's.
+    design: TabDesign
+    optimum: SolvedMaze | None = None  # Training waits until this is the design's.
     restarts: int = 0  # How often training has been asked to start afresh.
     saved: Run | None = None  # A run to show after the latest restart.
     is_running: bool = False

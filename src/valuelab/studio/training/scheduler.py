@@ -10,7 +10,7 @@ from typing import Literal
 
 from valuelab import jit
 from valuelab.studio.messages import Message, PendingMessages
-from valuelab.studio.optimum import Optimum
+from valuelab.studio.solved_maze import SolvedMaze
 from valuelab.studio.training.frames import Frames
 from valuelab.studio.training.live_run import LiveRun
 from valuelab.studio.training.requests import Requests
@@ -103,7 +103,7 @@ class Scheduler:
             self._publish(asked, is_training)
         return wait
 
-    def _prepare(self, asked: Requests, optimum: Optimum, will_train: bool) -> None:
+    def _prepare(self, asked: Requests, optimum: SolvedMaze, will_train: bool) -> None:
         """Bring the runs into line with the design."""
         agents, seed = asked.design.agents, asked.design.seed
         if asked.restarts != self._restarts:
