@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from valuelab.agents.targets import discount_after, double_q_target, q_target, td_target
+from valuelab.agents.targets import double_q_target, one_step_target, q_target, td_target
 from valuelab.envs.steps import Step
 
 VALUES, OTHERS = np.array([1.0, 6.0, 4.0]), np.array([10.0, 20.0, 30.0])
@@ -13,7 +13,7 @@ NOT_THE_BEST = np.array([True, False, True])
     [(False, False, 0.9), (False, True, 0.9), (True, False, 0), (True, True, 0)],
 )
 def test_only_termination_ends_bootstrapping(terminated, truncated, discount):
-    assert discount_after(Step(None, 0, 0.0, None, terminated, truncated), 0.9) == discount
+    assert one_step_target(Step(None, 0, 2.0, None, terminated, truncated), 0.9, 10) == 2 + discount * 10
 
 
 def test_q_learning_takes_the_best_allowed_value():

@@ -9,7 +9,7 @@ import pytest
 
 import valuelab as vl
 from valuelab.envs.resolve import open_task
-from valuelab.state import arrays_in
+from valuelab.state import flatten
 from valuelab.training.trainer import Setup, Trainer
 
 SMALL = "S.B\n.H.\n..G"
@@ -71,7 +71,7 @@ def test_the_compiled_loop_the_plain_loop_and_the_textbook_agree():
 @pytest.mark.parametrize("agent", [vl.QLearning(steps=3000), vl.DQN(steps=3000)], ids=["q-learning", "dqn"])
 def test_results_do_not_depend_on_the_chunks(agent):
     one_step_each, long = (trained(agent, seconds=seconds, slip=0.2) for seconds in (0, 10))
-    np.testing.assert_equal(arrays_in(one_step_each.policy.learner), arrays_in(long.policy.learner))
+    np.testing.assert_equal(*(flatten(one.policy.learner).arrays for one in (one_step_each, long)))
     np.testing.assert_equal(one_step_each.curves(), long.curves())
 
 

@@ -11,14 +11,14 @@ from valuelab.jit import inline
 
 
 @inline
-def discount_after(step: Step, gamma: float) -> float:
-    """An episode that was only truncated would have gone on, so its next state still counts."""
-    return 0.0 if step.terminated else gamma
+def one_step_target(step: Step, gamma: float, next_value: float) -> float:
+    """r + γ V(s′). An episode that was only truncated would have gone on, so its next state still counts."""
+    return step.reward if step.terminated else step.reward + gamma * next_value
 
 
 @inline
 def td_target(reward: float, discount: float, next_value: float) -> float:
-    """r + γ V(s′). A terminal state's value is ignored, even if it is not finite."""
+    """The same, from remembered steps. A terminal state's value is ignored, even if it is not finite."""
     return reward + discount * next_value if discount else reward
 
 

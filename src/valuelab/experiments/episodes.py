@@ -114,7 +114,7 @@ class _Recording:
             setup = Setup(job.task, job.agent, job.seed)
             recorder = _Recorder(setup.env, returns, lengths, first_actions, successes, np.array([-1]))
             parts = setup.parts(recorder)
-            self._loop = loop = self._loop or setup.q_function.bind(train_until, *parts, Limits())
+            self._loop = loop = self._loop or setup.policy.bind(train_until, *parts, Limits())
             recorder.reset()
             while setup.tally.episodes[0] < episodes and not progress.stopped:
                 loop(*parts, Limits(int(setup.tally.steps[0]) + _CHUNK_STEPS, episodes))

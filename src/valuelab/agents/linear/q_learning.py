@@ -3,7 +3,7 @@
 from valuelab.agents.exploration import Explorer
 from valuelab.agents.greedy import best_value
 from valuelab.agents.linear.weights import LinearAgent
-from valuelab.agents.targets import td_target
+from valuelab.agents.targets import one_step_target
 from valuelab.agents.update import Equation, Update, update_of
 from valuelab.envs.steps import Step
 from valuelab.jit import compiled
@@ -19,7 +19,7 @@ class LinearQLearning(LinearAgent):
 
     def learn(self, step: Step, explorer: Explorer) -> Update:
         next_value = 0.0 if step.terminated else best_value(self.values(step.next), step.next.allowed)
-        target = td_target(step.reward, self.gamma, next_value)
+        target = one_step_target(step, self.gamma, next_value)
         old, step_size = self.values(step.state)[step.action], 0.0
         for tile in self.weights.active:
             share = self.weights.step_size(tile, step.action, target - old)

@@ -37,10 +37,11 @@ def _as_array(answer: Any) -> Floats:
 
 
 @compiles_to(lambda update, step, seen: update, inlined=True)
-def _learned(update: Any, step: Step, seen: list[Observation]) -> Any:
+def _learned(update: Any, step: Step, seen: list[Observation] | None) -> Any:
     if not (update is None or isinstance(update, numbers.Real | Update)):
         raise TypeError(f"learn() must return its loss as one number, or nothing, not {update!r}")
-    seen[:] = [step.state]
+    if seen is not None:
+        seen[:] = [step.state]
     return update
 
 

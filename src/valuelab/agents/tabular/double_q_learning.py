@@ -10,7 +10,7 @@ import numpy as np
 from valuelab.agents.exploration import Explorer
 from valuelab.agents.greedy import any_best_action
 from valuelab.agents.tabular.table import Table, TabularAgent
-from valuelab.agents.targets import td_target
+from valuelab.agents.targets import one_step_target
 from valuelab.agents.update import Equation, Update
 from valuelab.arrays import Floats
 from valuelab.envs.spaces import Spaces
@@ -48,7 +48,7 @@ class DoubleQLearning(TabularAgent):
         if not step.terminated:
             best = any_best_action(a.q[step.next.row], step.next.allowed, self.rng)
             next_value = b.q[step.next.row, best]
-        target = td_target(step.reward, self.gamma, next_value)
+        target = one_step_target(step, self.gamma, next_value)
         return a.move_towards(step.state.row, step.action, target, next_value)
 
     def learned(self, learner: Any) -> Arrays:

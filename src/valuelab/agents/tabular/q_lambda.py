@@ -8,7 +8,7 @@ import numpy as np
 from valuelab.agents.exploration import Explorer
 from valuelab.agents.greedy import best_value
 from valuelab.agents.tabular.table import TabularAgent
-from valuelab.agents.targets import td_target
+from valuelab.agents.targets import one_step_target
 from valuelab.agents.traces import TRACES_REMARK, Traces, trace_decay_setting
 from valuelab.agents.update import Equation, Update
 from valuelab.envs.spaces import Spaces
@@ -35,7 +35,7 @@ class QLambda(TabularAgent):
         if not step.terminated:
             next_value = best_value(self.values(step.next), step.next.allowed)
             stays_greedy = self.values(step.next)[explorer.next_action(self, step)] == next_value
-        target = td_target(step.reward, self.gamma, next_value)
+        target = one_step_target(step, self.gamma, next_value)
         update = self.table.update_towards(step.state.row, step.action, target, next_value)
         self.traces.mark(update.row, update.action, update.step_size)
         self.traces.spread(target - update.old, self.table.q, stays_greedy and not step.truncated)

@@ -7,7 +7,7 @@ import numpy as np
 
 from valuelab.agents.exploration import Explorer
 from valuelab.agents.tabular.table import OnPolicyAgent
-from valuelab.agents.targets import td_target
+from valuelab.agents.targets import one_step_target
 from valuelab.agents.traces import TRACES_REMARK, Traces, trace_decay_setting
 from valuelab.agents.update import Equation, Update
 from valuelab.envs.spaces import Spaces
@@ -31,7 +31,7 @@ class SarsaLambda(OnPolicyAgent):
 
     def learn(self, step: Step, explorer: Explorer) -> Update:
         next_value = 0.0 if step.terminated else self.values(step.next)[explorer.next_action(self, step)]
-        target = td_target(step.reward, self.gamma, next_value)
+        target = one_step_target(step, self.gamma, next_value)
         update = self.table.update_towards(step.state.row, step.action, target, next_value)
         self.traces.mark(update.row, update.action, update.step_size)
         self.traces.spread(target - update.old, self.table.q, not (step.terminated or step.truncated))
