@@ -134,6 +134,7 @@ def _names_read(built_in: Any) -> set[str]:
     return set(names)
 
 
+@functools.cache
 def _replaced_methods(cls: type) -> list[str]:
     """Those of the rule that a user wrote."""
     built_in = _built_in_base(cls)

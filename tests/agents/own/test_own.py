@@ -9,6 +9,7 @@ import pytest
 import valuelab as vl
 from valuelab.cli import main
 from valuelab.envs.maze_task import MazeTask
+from valuelab.training.trainer import Trainer
 
 MAZE = "S.B\n.HG"
 
@@ -291,3 +292,10 @@ def test_a_subclass_may_change_the_rule_of_one_of_ours(cls, sarsa, tmp_path):
     np.testing.assert_array_equal(loaded.q_table, sarsa.q_table)
     np.testing.assert_array_equal(loaded.curves.loss, sarsa.curves.loss)
     assert loaded.policy.own.calls[0] == 400
+
+
+def test_a_compiled_agent_also_runs_as_python(sarsa):
+    trainer = Trainer(MazeTask(vl.load_maze(MAZE)), Compiled(), 0)
+    with trainer.watching():
+        list(trainer.chunks())
+    np.testing.assert_array_equal(trainer.finish().q_table, sarsa.q_table)
