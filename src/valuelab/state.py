@@ -150,14 +150,6 @@ def check_fit(arrays: Arrays, saved: Arrays) -> None:
             )
 
 
-def arrays_in(part: Any) -> Arrays:
-    return flatten(part).arrays
-
-
-def fill(arrays: Arrays, saved: Arrays) -> None:
-    restore(arrays, State(saved))
-
-
 def _describe(array: NDArray[Any] | None) -> str:
     if array is None:
         return "no array"

@@ -13,6 +13,9 @@ import pytest
 
 import valuelab as vl
 from valuelab import jit
+from valuelab.envs import resolve
+from valuelab.grading import grade
+from valuelab.mdp.grade import Grade
 from valuelab.training import policy
 
 CASES = Path(__file__).parent.parent / "cases"
@@ -53,7 +56,10 @@ def test_each_run_opens_and_acts_as_it_did(name, tmp_path):
 
 
 @pytest.mark.parametrize("name", FOLDERS)
-def test_each_run_resumes_from_its_checkpoint_to_the_same_end(name, tmp_path, capsys):
+def test_each_run_resumes_from_its_checkpoint_to_the_same_end(name, tmp_path, capsys, monkeypatch):
+    if name in ("reach", "blackjack"):  # Exploring and sampling a grade are slow, and decide no value.
+        monkeypatch.setattr(resolve, "_EXPLORING_SECONDS", 0.1)
+        monkeypatch.setattr(grade, "grade", lambda *_: Grade())
     expected, code = unpacked(name, tmp_path)
     assert list(tmp_path.rglob("checkpoint.safetensors"))
     agents = list(OWN.values()) if name == "own" else None
