@@ -351,6 +351,14 @@ def test_statistics_are_graded_saved_and_checkpointed(make, count):
     assert run.grade.mean_return > 0.8
 
 
+def test_statistics_that_cannot_be_frozen_do_not_drift_between_episodes():
+    run = vl.train(Centred, steps=300)
+    env = run.make_env()
+    first = env.reset(seed=0)[0], env.unwrapped.count
+    played(run, env, 50)
+    assert (env.reset(seed=0)[0], env.unwrapped.count) == first
+
+
 def test_statistics_come_back_from_a_worker_frozen():
     def make():
         return gym.wrappers.NormalizeReward(gym.wrappers.NormalizeObservation(gym.make("CartPole-v1")))

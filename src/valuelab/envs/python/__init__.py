@@ -1,12 +1,12 @@
 """Environments written in Python. Each part imports only those above it.
 
-hosting/     runs one: opens it, adapts its API, and steps it from the compiled loop
+hosting/     runs one: builds and copies it, adapts its API, and steps it from the compiled loop
 exploring/   walks through it, and records what happens
 inference/   makes ranges, a model, a goal and a grid of those records
 faults/      finds what is wrong with it
 study.py     does the exploring, and decides whether a model can be trusted
 sourced.py   what both tasks share: a layout for each seed, and a fingerprint
-task.py      the task made of all this
+task.py      the task made of all this, which explores only when it must
 toy_text.py  the task for an environment that publishes its model
 resolve.py   chooses the kind of task
 """

@@ -175,8 +175,13 @@ class HostedTask(SourcedTask):
                 f"The run has the running statistics of {unfit.pop()}, and {self.name} keeps none there. "
                 "Use the environment as it was, with its wrappers."
             )
+        # What cannot be frozen would drift from episode to episode, and no grade could describe it.
+        frozen = set(map(layer_of, self._known.switches))
+        drifting = {name for name in state.statistics if layer_of(name) not in frozen}
         other = object.__new__(type(self))  # `copy.copy` would go through `__getstate__`.
-        vars(other).update(vars(self), state=state, source=self.source.with_statistics(state.statistics))
+        vars(other).update(
+            vars(self), state=state, source=self.source.with_statistics(state.statistics, drifting)
+        )
         return other
 
     # Keeping it.

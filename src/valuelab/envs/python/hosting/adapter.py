@@ -20,6 +20,7 @@ from valuelab.envs.python.hosting.inspection import (
 )
 from valuelab.envs.python.hosting.named_goal import NamedGoal
 from valuelab.envs.python.hosting.process_state import seed_globals
+from valuelab.envs.python.hosting.snapshot import Snapshot, put_back
 
 SEEDS = 2**31
 
@@ -42,8 +43,9 @@ class Quirks:
 class Adapter:
     """Gymnasium's `reset` and `step`, with actions counted from 0. Observations pass through uncopied."""
 
-    def __init__(self, env: Any, quirks: Quirks) -> None:
-        self.env, self.quirks = env, quirks
+    def __init__(self, env: Any, quirks: Quirks, pinned: Snapshot | None = None) -> None:
+        """Every episode begins with the attributes in `pinned`."""
+        self.env, self.quirks, self._pinned = env, quirks, pinned
         with users_code("while its action_space was read"):
             self.actions, self.first_action = read_actions(env)
         self.takes_seed = all(accepts(layer.reset, "seed") for layer in layers(env))
@@ -68,6 +70,8 @@ class Adapter:
     def plain_reset(self, seed: int | None) -> tuple[Any, Mapping[str, Any]]:
         """A reset as any other library would make it."""
         self.steps = 0
+        if self._pinned:
+            put_back(self.env, self._pinned)
         try:
             result = self.env.reset(seed=seed) if self.takes_seed else self.env.reset()
         except (Exception, SystemExit) as error:

@@ -49,6 +49,7 @@ class Source:
         self.is_instance = is_environment(origin)
         self.builder = Builder(name, None if self.is_instance else origin, self.arguments, self.workspace)
         self.statistics: Snapshot = {}  # Each environment is opened with these.
+        self._pinned: Snapshot = {}  # Those of them that each episode begins with.
         self._restored: Snapshot = {}  # A saved layout, which each that is built anew is given.
         self._instance_trains_next = self.is_instance
         with self.hosting():
@@ -101,7 +102,7 @@ class Source:
         if self.statistics and env is self.env:
             cleanup.callback(put_back, env, _among(snapshot(env), self.statistics))
         put_back(env, self.statistics)
-        return Adapter(env, self.quirks)
+        return Adapter(env, self.quirks, self._pinned)
 
     def fresh(self) -> Any:
         """The bare environment, as it was when first built, if it can be had."""
@@ -128,8 +129,10 @@ class Source:
         workspace = dataclasses.replace(self.workspace, file=file and UserFile(file.path))
         return self._copy(workspace=workspace, builder=dataclasses.replace(self.builder, workspace=workspace))
 
-    def with_statistics(self, statistics: Snapshot) -> Self:
-        return self._copy(statistics=statistics, _instance_trains_next=False) if statistics else self
+    def with_statistics(self, statistics: Snapshot, pinned: Container[str] = ()) -> Self:
+        """Those that are named in `pinned` are put back at every reset."""
+        changes = {"statistics": statistics, "_pinned": _among(statistics, pinned)}
+        return self._copy(**changes, _instance_trains_next=False) if statistics else self
 
     def redrawn(self, draw: int) -> "Source":
         """Built again, from other random numbers."""
