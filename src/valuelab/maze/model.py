@@ -18,10 +18,6 @@ class MazeModel(NamedTuple):
     grid: Grid
     memory: Ints  # [state], as in `Dynamics`.
 
-    @property
-    def held(self) -> Ints:
-        return self.memory
-
 
 def build_model(maze: Maze) -> MazeModel | None:
     """The maze's model, or None where it has more than MAX_STATES states."""

@@ -488,7 +488,7 @@ MODE = "easy"
 
 class Walk(gym.Env):
     action_space = gym.spaces.Discrete(2)
-    def __init__(self, noise=0.0, length=60):
+    def __init__(self, noise=0.0, length=20):
         self.noise, self.length = noise, length
     def reset(self, *, seed=None, options=None):
         super().reset(seed=seed)
@@ -518,7 +518,7 @@ def begun(text=WALK, **arguments):
         (0.5, "= 10", "= 20", "PRIZE was 10, and is now 20"),
         (0.5, '"easy"', '"hard"', "MODE was word"),
         (0.5, "return 7", "return 8", "the code of Walk.bonus has lost 7 and gained 8"),
-        (0.5, "length=60", "length=61", "env.length was 60, and is now 61"),
+        (0.5, "length=20", "length=21", "env.length was 20, and is now 21"),
         (0.5, "self.at + self.noise", "self.at - self.noise", "another observation at step 1"),
     ],
 )
