@@ -10,7 +10,7 @@ from collections.abc import Callable
 from typing import Any
 
 from numba import types
-from numba.core import cgutils
+from numba.core import cgutils, imputils
 from numba.extending import lower_builtin, type_callable
 
 from valuelab.jit import Function, hot_kernel
@@ -70,4 +70,4 @@ def _generate_call(function: Any, context: Any, builder: Any, signature: Any, ar
     status, result = convention.call_function(builder, callee, *kinds, arguments)
     with cgutils.if_unlikely(builder, status.is_error):
         convention.return_status_propagate(builder, status)
-    return result
+    return imputils.fix_returning_optional(context, builder, signature, status, result)

@@ -143,7 +143,7 @@ def upgraded_checkpoint(arrays: Arrays, numbers: Saved, wanted: State) -> tuple[
     types |= {name: {"value": value} for name, value in numbers["own"]["plain"].items()}
     parts = _renamed(arrays, RENAMED_ARRAYS, unless=wanted.arrays)
     if "learner.online.version" in wanted.arrays:
-        parts |= _dqn_networks(arrays, wanted.arrays)
+        parts |= _dqn_parts(arrays, wanted.arrays)
     arrays = {name: array for name, array in parts.items() if name in wanted.arrays}
     if not len(wanted.arrays["indexer.spare_keys"]):  # Format 1 kept rows for agents that use none.
         arrays |= prefixed("indexer.", within("indexer.", wanted.arrays))
@@ -159,9 +159,11 @@ def upgraded_checkpoint(arrays: Arrays, numbers: Saved, wanted: State) -> tuple[
     }
 
 
-def _dqn_networks(arrays: Arrays, wanted: Arrays) -> Arrays:
-    """Format 1 has no versions, and holds both sets of a PyTorch module's parameters in one array."""
+def _dqn_parts(arrays: Arrays, wanted: Arrays) -> Arrays:
+    """Format 1 has no versions, no unused priorities, and a module's two copies in one array."""
     parts = {name: wanted[name] + 1 for name in ("learner.online.version", "learner.target.version")}
+    if "learner.sampler.sums" not in arrays:
+        parts |= prefixed("learner.sampler.", within("learner.sampler.", wanted))
     if (both := arrays.get("learner.network.weights")) is not None:
         parts["learner.online.parameters"], parts["learner.target.parameters"] = both
     return parts

@@ -1,11 +1,11 @@
 import numpy as np
 import pytest
 
-from valuelab.agents.deep.replay import Prioritised
+from valuelab.agents.deep.replay import Sampler
 
 
 def sampler_of(errors, capacity, alpha=0.5):
-    sampler = Prioritised.of(capacity, alpha, 0.4, np.random.default_rng(0))
+    sampler = Sampler.of(capacity, True, alpha, 0.4, np.random.default_rng(0))
     for slot in range(len(errors)):
         sampler.add(slot)
     sampler.update_priorities(np.arange(len(errors)), np.array(errors, float))

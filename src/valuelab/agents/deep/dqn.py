@@ -9,7 +9,7 @@ import numpy as np
 from valuelab.agents.base import MAX_BUDGET
 from valuelab.agents.deep.defaults import defaults_for
 from valuelab.agents.deep.encoder import Encoder, Encoding
-from valuelab.agents.deep.replay import Prioritised, Replay, Uniform
+from valuelab.agents.deep.replay import Replay, Sampler
 from valuelab.agents.deep.update import Batch, BudgetShare, DeepQLearner, UpdateSettings
 from valuelab.agents.deep.value_range import Ceiling, RewardScale
 from valuelab.agents.value_based import ValueAgent
@@ -135,9 +135,7 @@ class DQN(ValueAgent):
             Adam.of(online, self.max_gradient_norm),
             encoder,
             Replay.of(capacity, encoder.width, spaces.actions),
-            Prioritised.of(capacity, self.priority_alpha, self.priority_beta, rng)
-            if chosen.prioritised
-            else Uniform(rng),
+            Sampler.of(capacity, chosen.prioritised, self.priority_alpha, self.priority_beta, rng),
             RewardScale.of(self.reward_scale, self.gamma),
             Ceiling.of(chosen.cap_values, self.gamma),
             BudgetShare(np.zeros(1), per_step, per_episode),

@@ -8,7 +8,6 @@ import numpy as np
 from valuelab.arrays import Floats, Ints
 from valuelab.envs.spaces import Spaces
 from valuelab.jit import compiled
-from valuelab.linking import compiled_once
 from valuelab.state import Unsaved
 
 Encoding = Literal["auto", "scaled", "raw"]
@@ -71,7 +70,6 @@ class Encoder(NamedTuple):
     def is_sound(self, rows: int, actions: int) -> bool:
         return bool(np.isfinite(self.shift).all())
 
-    @compiled_once
     def standardise(self, inputs: Floats, next_inputs: Floats) -> None:
         """Give these inputs' continuous numbers mean 0 and variance 1, and encode later ones to match.
 
@@ -89,7 +87,6 @@ class Encoder(NamedTuple):
             self.shift[self.dense[at]] += mean / self.scale[self.dense[at]]
             self.scale[self.dense[at]] /= spread
 
-    @compiled_once
     def encode(self, numbers: Floats, inputs: Floats) -> None:
         dense = len(self.dense)
         for at in range(dense):

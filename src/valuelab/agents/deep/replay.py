@@ -1,4 +1,4 @@
-"""Experience replay (Lin, 1992): a ring of recent transitions, and two ways to draw a batch from it."""
+"""Experience replay (Lin, 1992): a ring of recent transitions, and drawing a batch from it."""
 
 import math
 from typing import NamedTuple, Self
@@ -70,30 +70,14 @@ class Replay(NamedTuple):
 
 
 @compiled
-class Uniform(NamedTuple):
-    """Draws every stored transition equally often."""
-
-    rng: np.random.Generator
-
-    def draw(self, size: int, progress: float, slots: Ints, weights: Floats) -> None:
-        for sample in range(len(slots)):
-            slots[sample], weights[sample] = int(self.rng.random() * size), 1.0
-
-    def add(self, slot: int) -> None:
-        pass
-
-    def update_priorities(self, slots: Ints, errors: Floats) -> None:
-        pass
-
-
-@compiled
-class Prioritised(NamedTuple):
-    """Prioritised replay (Schaul et al., 2016): P(i) ∝ |δᵢ|^α, with weight P(i)^−β; β rises to 1.
+class Sampler(NamedTuple):
+    """Draws evenly, or by priority (Schaul et al., 2016): P(i) ∝ |δᵢ|^α, with weight P(i)^−β; β rises to 1.
 
     A whole batch moves through the tree a level at a time, so that its look-ups overlap.
     """
 
     rng: np.random.Generator
+    prioritised: bool
     alpha: float
     first_beta: float
     depth: int
@@ -101,11 +85,17 @@ class Prioritised(NamedTuple):
     highest: Floats  # The highest priority so far, which a new transition gets.
 
     @classmethod
-    def of(cls, capacity: int, alpha: float, first_beta: float, rng: np.random.Generator) -> Self:
-        depth = (capacity - 1).bit_length()
-        return cls(rng, alpha, first_beta, depth, np.zeros(2 << depth), np.ones(1))
+    def of(
+        cls, capacity: int, prioritised: bool, alpha: float, first_beta: float, rng: np.random.Generator
+    ) -> Self:
+        depth = (capacity - 1).bit_length() if prioritised else 0
+        return cls(rng, prioritised, alpha, first_beta, depth, np.zeros(2 << depth), np.ones(1))
 
     def draw(self, size: int, progress: float, slots: Ints, weights: Floats) -> None:
+        if not self.prioritised:
+            for sample in range(len(slots)):
+                slots[sample], weights[sample] = int(self.rng.random() * size), 1.0
+            return
         nodes, remaining = slots, weights
         for sample in range(len(slots)):  # One from each equal stretch of the total.
             nodes[sample], remaining[sample] = 1, (sample + self.rng.random()) * self.sums[1] / len(slots)
@@ -126,12 +116,16 @@ class Prioritised(NamedTuple):
             weights[sample] = np.float32(lowest / weights[sample]) ** beta  # Half the cost of float64's.
 
     def add(self, slot: int) -> None:
+        if not self.prioritised:
+            return
         leaf = (1 << self.depth) + slot
         self.sums[leaf] = self.highest[0]
         for level in range(1, self.depth + 1):
             self._add_up(leaf >> level)
 
     def update_priorities(self, slots: Ints, errors: Floats) -> None:
+        if not self.prioritised:
+            return
         first_leaf = 1 << self.depth
         for sample in range(len(slots)):
             priority = np.float32(abs(errors[sample]) + _LEAST_ERROR) ** np.float32(self.alpha)

@@ -5,7 +5,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from valuelab.agents.deep.encoder import Encoder
-from valuelab.agents.deep.replay import Prioritised, Replay, Uniform
+from valuelab.agents.deep.replay import Replay, Sampler
 from valuelab.agents.deep.value_range import Ceiling, RewardScale
 from valuelab.agents.exploration import Explorer
 from valuelab.agents.targets import double_q_target, q_target, td_target
@@ -74,7 +74,7 @@ class DeepQLearner(NamedTuple):
     adam: Adam
     encoder: Encoder
     replay: Replay
-    sampler: Uniform | Prioritised
+    sampler: Sampler
     reward_scale: RewardScale
     ceiling: Ceiling
     progress: BudgetShare
@@ -83,14 +83,26 @@ class DeepQLearner(NamedTuple):
     action_values: Unsaved[Floats]
 
     def values(self, observation: Observation) -> Floats:
-        self.encoder.encode(observation.numbers, self.batch.inputs[0])
-        values = self.online.forward(self.batch.inputs[:1])
-        for action in range(len(self.action_values)):
-            self.action_values[action] = values[0, action] / self.reward_scale.factor[0]
+        self._predict(observation.numbers)
         return self.action_values
 
     def learn(self, step: Step, explorer: Explorer) -> float | None:
         slot = self.replay.add(step)
+        # Without its masks, a step has the same type in every environment, so the rest compiles once.
+        state, following = Observation(0, step.state.numbers, None), Observation(0, step.next.numbers, None)
+        return self._learn(
+            slot, Step(state, step.action, step.reward, following, step.terminated, step.truncated)
+        )
+
+    @compiled_once
+    def _predict(self, numbers: Floats) -> None:
+        self.encoder.encode(numbers, self.batch.inputs[0])
+        values = self.online.forward(self.batch.inputs[:1])
+        for action in range(len(self.action_values)):
+            self.action_values[action] = values[0, action] / self.reward_scale.factor[0]
+
+    @compiled_once
+    def _learn(self, slot: int, step: Step) -> float | None:
         self.encoder.encode(step.state.numbers, self.replay.inputs[slot])
         self.encoder.encode(step.next.numbers, self.replay.next_inputs[slot])
         self.sampler.add(slot)
@@ -107,7 +119,6 @@ class DeepQLearner(NamedTuple):
             self.target.move_towards(self.online, settings.target_share)
         return loss
 
-    @compiled_once
     def update(self) -> float:
         """One gradient step on a replayed batch. Returns its loss."""
         batch, settings, size = self.batch, self.settings, len(self.batch.slots)
