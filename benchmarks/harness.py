@@ -9,6 +9,7 @@ import venv
 from pathlib import Path
 
 import valuelab as vl
+from valuelab.agents import catalogue
 from valuelab.maze.files import to_toml
 from valuelab.maze.generate import generate
 
@@ -21,11 +22,7 @@ PEERS = {
     "sb3": "stable-baselines3==2.9.0 torch==2.13.0",
     "mushroom": "mushroom-rl==1.10.1 torch==2.13.0 gymnasium==1.4.0",
 }
-AGENTS = {
-    agent.name: agent
-    for agent in (getattr(vl, name) for name in dir(vl))
-    if isinstance(agent, type) and issubclass(agent, vl.Agent) and agent is not vl.Agent
-}
+AGENTS = dict(sorted(catalogue.AGENTS.items()))
 
 
 def fresh_maze(side, badges=3, **rules):

@@ -12,7 +12,7 @@ from valuelab.envs.model_task import BuiltInTask
 from valuelab.envs.resolve import can_reopen, open_task, reopen_task
 from valuelab.maze.files import BUILT_IN as MAZES
 from valuelab.maze.layout import ACTIONS, MOVES
-from valuelab.mdp.enumeration import Outcome, enumerate_model
+from valuelab.mdp.enumeration import Transition, enumerate_model
 from valuelab.mdp.grid import Grid
 
 
@@ -22,7 +22,9 @@ class Ice:
     def outcomes(self, state, action):
         col = max(state[1] + MOVES[action][1], 0)
         falls = 0.2 * (ACTIONS[action] == "right")
-        return Outcome(1 - falls, (0, col), -1.0, col == 4, True), Outcome(falls, (0, 0), -1.0, False, False)
+        return Transition(1 - falls, (0, col), -1.0, col == 4, True), Transition(
+            falls, (0, 0), -1.0, False, False
+        )
 
 
 def ice(name):

@@ -8,7 +8,7 @@ from valuelab.arrays import Bools, Ints
 from valuelab.jit import compiled
 from valuelab.maze.dynamics import Dynamics, sideways
 from valuelab.maze.layout import ACTIONS, MOVES, Maze
-from valuelab.mdp.enumeration import Outcome, State, enumerate_model
+from valuelab.mdp.enumeration import State, Transition, enumerate_model
 from valuelab.mdp.grid import Grid
 from valuelab.mdp.model import MAX_STATES, Model
 
@@ -37,7 +37,7 @@ class _MazeWorld(NamedTuple):
     dynamics: Dynamics
     is_goal: Bools
 
-    def outcomes(self, state: State, action: int) -> tuple[Outcome, ...]:
+    def outcomes(self, state: State, action: int) -> tuple[Transition, ...]:
         slip = self.dynamics.slip
         return (
             self._going(state, action, 1 - slip),
@@ -45,6 +45,6 @@ class _MazeWorld(NamedTuple):
             self._going(state, sideways(action, 1), slip / 2),
         )
 
-    def _going(self, state: State, direction: int, probability: float) -> Outcome:
+    def _going(self, state: State, direction: int, probability: float) -> Transition:
         cell, memory, reward, ends = self.dynamics.move(state[0], state[1], direction)
-        return Outcome(probability, (cell, memory), reward, ends, self.is_goal[cell])
+        return Transition(probability, (cell, memory), reward, ends, self.is_goal[cell])

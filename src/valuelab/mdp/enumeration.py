@@ -12,7 +12,7 @@ from valuelab.mdp.model import Model
 State = tuple[int, int]  # Only its world knows what they mean. Neither is negative.
 
 
-class Outcome(NamedTuple):
+class Transition(NamedTuple):
     probability: float
     state: State
     reward: float
@@ -23,7 +23,7 @@ class Outcome(NamedTuple):
 class Listable(Protocol):
     """A world that can list its outcomes. A `compiled` one is enumerated at compiled speed."""
 
-    def outcomes(self, state: State, action: int, /) -> tuple[Outcome, ...]: ...
+    def outcomes(self, state: State, action: int, /) -> tuple[Transition, ...]: ...
 
 
 def enumerate_model(

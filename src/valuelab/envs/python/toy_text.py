@@ -22,7 +22,7 @@ from valuelab.envs.python.hosting.source import Source
 from valuelab.envs.python.inference.grids import grid_of
 from valuelab.envs.python.sourced import SourcedTask
 from valuelab.envs.task import Task
-from valuelab.mdp.enumeration import Outcome, State, enumerate_model
+from valuelab.mdp.enumeration import State, Transition, enumerate_model
 from valuelab.mdp.findings import Finding
 from valuelab.mdp.grid import Grid
 from valuelab.mdp.model import Model
@@ -84,11 +84,13 @@ class _ToyWorld:
         self.width = max(len(_outcomes(env, state, action)) for state in env.P for action in env.P[state])
         self.outcomes = functools.cache(self._padded_outcomes)
 
-    def _padded_outcomes(self, state: State, action: int) -> tuple[Outcome, ...]:
+    def _padded_outcomes(self, state: State, action: int) -> tuple[Transition, ...]:
         listed = _outcomes(self._env, state[0], action)
         listed += [(0, *listed[0][1:])] * (self.width - len(listed))
         return tuple(
-            Outcome(probability, (int(arrival), 0), reward, ends, ends and self._is_success(arrival, reward))
+            Transition(
+                probability, (int(arrival), 0), reward, ends, ends and self._is_success(arrival, reward)
+            )
             for probability, arrival, reward, ends in listed
         )
 

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from valuelab.envs.model_task import BuiltInTask
 from valuelab.maze.layout import ACTIONS, MOVES
-from valuelab.mdp.enumeration import Outcome, enumerate_model
+from valuelab.mdp.enumeration import Transition, enumerate_model
 from valuelab.mdp.grid import Grid
 from valuelab.mdp.model import Model
 
@@ -47,10 +47,10 @@ class World:
         col = max(0, min(cell[1] + right, len(self.rows[0]) - 1))
         return cell if self.letter((row, col)) == "#" else (row, col)
 
-    def outcomes(self, state: Cell, action: int) -> tuple[Outcome]:
+    def outcomes(self, state: Cell, action: int) -> tuple[Transition]:
         cell, reward = self.rule(self, state, MOVES[action])
         has_won = self.letter(cell) == "G"
-        return (Outcome(1.0, cell, reward, has_won, has_won),)
+        return (Transition(1.0, cell, reward, has_won, has_won),)
 
     def modelled(self) -> tuple[Model, Grid]:
         starts, letters = self.starts(), self.letters
