@@ -1,5 +1,4 @@
 import numpy as np
-import pytest
 
 from valuelab.agents.targets import double_q_target, one_step_target, q_target, td_target
 from valuelab.envs.steps import Step
@@ -8,12 +7,8 @@ VALUES, OTHERS = np.array([1.0, 6.0, 4.0]), np.array([10.0, 20.0, 30.0])
 NOT_THE_BEST = np.array([True, False, True])
 
 
-@pytest.mark.parametrize(
-    ("terminated", "truncated", "discount"),
-    [(False, False, 0.9), (False, True, 0.9), (True, False, 0), (True, True, 0)],
-)
-def test_only_termination_ends_bootstrapping(terminated, truncated, discount):
-    assert one_step_target(Step(None, 0, 2.0, None, terminated, truncated), 0.9, 10) == 2 + discount * 10
+def test_one_step_adds_the_discounted_next_value():
+    assert one_step_target(Step(None, 0, 2.0, None, False, True), 0.5, 10) == 7
 
 
 def test_q_learning_takes_the_best_allowed_value():

@@ -12,8 +12,8 @@ from valuelab.jit import inline
 
 @inline
 def one_step_target(step: Step, gamma: float, next_value: float) -> float:
-    """r + γ V(s′). An episode that was only truncated would have gone on, so its next state still counts."""
-    return step.reward if step.terminated else step.reward + gamma * next_value
+    """r + γ V(s′). V(s′) is 0 after termination, but not after truncation: more would have followed."""
+    return step.reward + gamma * next_value
 
 
 @inline

@@ -104,10 +104,6 @@ class Run:
         return policy
 
     @property
-    def q_function(self) -> LearnedPolicy:
-        return self.policy
-
-    @property
     def q_table(self) -> Floats:
         """The action values of every observation, indexed by its numbers and then by action."""
         indexer = Indexer.of(self.spaces, self.agent.bins)

@@ -4,7 +4,7 @@ import bisect
 import contextlib
 import math
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -60,7 +60,6 @@ class Setup:
         rows, actions = policy.indexer.rows, policy.spaces.actions
         self.actor = self.agent.build_actor(policy.learner, rows, actions, self.rngs.actor)
         self.explorer: Any = getattr(self.actor, "explorer", None)
-        self.q_function = policy
 
     @property
     def tries(self) -> Ints | None:
@@ -181,24 +180,16 @@ class Trainer(Setup):
         self._meter.change_task(task)
 
     @contextlib.contextmanager
-    def using_loop(self, loop: Callable[..., None]) -> Iterator[None]:
-        """Train through a stand-in for `train_until`, such as one that watches each update."""
-        usual, self._train_until = self._train_until, loop
-        try:
-            yield
-        finally:
-            self._train_until = usual
-
-    @contextlib.contextmanager
     def watching(self) -> Iterator[list[tuple[Step, Any]]]:
         """Train as plain Python, and list each step with its update. A table gets the same bits that way."""
-        watched = _Watched(self.actor, [])
+        usual, watched = self._train_until, _Watched(self.actor, [])
         plain_loop = jit.bind(train_until, owner=object)
-        with (
-            self.using_loop(lambda env, _, *rest: plain_loop(env, watched, *rest)),
-            np.errstate(all="ignore"),
-        ):
-            yield watched.seen
+        self._train_until = lambda env, _actor, *rest: plain_loop(env, watched, *rest)
+        try:
+            with np.errstate(all="ignore"):
+                yield watched.seen
+        finally:
+            self._train_until = usual
 
     def curves(self) -> Curves:
         return Curves.through(self.points)
