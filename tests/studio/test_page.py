@@ -10,6 +10,8 @@ from playwright.sync_api import expect, sync_playwright
 from studio_rig import PATIENCE, serving
 
 import valuelab as vl
+from valuelab.maze import layout
+from valuelab.maze.cells import CELLS, CellKind
 from valuelab.studio.training import scheduler
 
 CHROMIUM = shutil.which("chromium")
@@ -111,6 +113,27 @@ def test_from_the_first_screen_to_an_optimal_policy_and_back_through_it(page):
     expect(page.locator(".slot-0 .verdict")).to_have_text("✓ optimal")
     press(page, "Reset")
     expect(progress(page)).to_contain_text("Knows nothing yet")
+
+
+@pytest.fixture
+def pit(monkeypatch):
+    monkeypatch.setattr(layout, "LETTERS", layout.LETTERS + b"P")
+    CELLS.append(CellKind("P", "pit", "a pit", "loses", colour="#ff00ff"))
+    yield
+    CELLS.pop()
+
+
+@pytest.mark.usefixtures("pit")
+def test_a_new_kind_of_cell_gets_a_brush_a_colour_and_a_name(page):
+    press(page, "Pit")
+    page.mouse.click(*centre(page, 0, 1))
+    expect(optimum(page)).not_to_have_text("value 47.7")
+    assert rows(page)[0].startswith("SP")
+    page.mouse.move(*centre(page, 0, 2))
+    page.mouse.move(*centre(page, 0, 1))
+    expect(page.locator("#tooltip")).to_have_text("(0, 1) pit")
+    colour = "c => [...c.getContext('2d').getImageData(0.15 * c.width, 0.05 * c.height, 1, 1).data]"
+    assert page.locator(".truth canvas").evaluate(colour) == [255, 0, 255, 255]
 
 
 def test_painting_with_mouse_touch_and_keyboard_updates_the_optimum_and_the_checks(page):
