@@ -179,6 +179,17 @@ def test_rewinding_shows_the_values_of_the_time():
     assert {steps: live.frame(live.moment(steps), 0, is_fast=False)["cells"] for steps in frames} == frames
 
 
+def test_a_moment_before_an_edit_is_graded_on_the_maze_of_its_time():
+    live = half_trained(vl.QLearning(steps=20_000))
+    live.catch_up()
+    live = edited(live, paint(ROOM, "H", [1], several=False))
+    live.advance(1, watched=False)
+    live.catch_up()
+    before, after = (live.frame(live.moment(steps), None, is_fast=False) for steps in (10_000, None))
+    assert (before["optimal"], after["optimal"]) == (True, False)
+    assert live.curves()["gap"][-2:] == [before["gap"], after["gap"]]
+
+
 def test_the_history_is_thinned_and_keeps_its_ends(monkeypatch):
     monkeypatch.setattr(history, "MAX_MOMENTS", 10)
     live = finished(live_run(ROOM, vl.QLearning(steps=100_000)))

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from valuelab.arrays import Ints
-from valuelab.mdp.grade import Grade, finite
+from valuelab.mdp.grade import finite
 from valuelab.state import Arrays
 from valuelab.studio.messages import Message
 from valuelab.studio.solved_maze import SolvedMaze
@@ -25,7 +25,6 @@ class Moment:
     learned: Arrays | None  # None for the present, which is in the policy.
     tries: Ints | None
     point: Point
-    grade: Grade
     cell: int
 
     @property

@@ -5,11 +5,12 @@ import dataclasses
 import math
 import time
 from collections.abc import Iterator
-from typing import Self
+from typing import Self, cast
 
 import numpy as np
 
 from valuelab.agents.base import Agent
+from valuelab.arrays import Ints
 from valuelab.envs.maze_task import MazeSimulator, MazeTask
 from valuelab.errors import ValuelabError
 from valuelab.experiments.summary.command import EDITED, was_edited
@@ -46,6 +47,7 @@ class LiveRun:
         self._first_budget = self.trainer.budget
         self._next_moment, self._free_seconds = 0.0, _FREE_SECONDS
         self._route: tuple[Moment | None, list[int]] = None, []  # The latest, and when it was found.
+        self._graded: tuple[Moment, Grade] | None = None
         self._remember()
 
     @classmethod
@@ -83,8 +85,10 @@ class LiveRun:
             self._next_chunk()
         has_grown = self.steps >= self.moments[-1].steps * _MOMENT_GROWTH
         is_due = has_grown and (is_early or time.perf_counter() >= self._next_moment)
-        is_on_curve = len(trainer.points) > points and not math.isnan(trainer.curves().gap[-1])
-        if self.is_over or is_due or is_on_curve:
+        is_on_curve = len(trainer.points) > points and not math.isnan(trainer.points[-1].gap)
+        if is_on_curve and not self.is_over:
+            self._remember(trainer.points[-1].gap)  # The trainer has just measured it.
+        elif self.is_over or is_due:
             self._remember()
 
     def catch_up(self) -> None:
@@ -125,7 +129,7 @@ class LiveRun:
 
     def moment(self, steps: int | None) -> Moment:
         """The kept moment at so many steps, or the present."""
-        return self._now(self.moments[-1].grade) if steps is None else history.moment_at(self.moments, steps)
+        return self._now(math.nan) if steps is None else history.moment_at(self.moments, steps)
 
     def frame(self, moment: Moment, held: int | None, is_fast: bool) -> Message:
         """The board at a moment. While training is fast, the route is found again only for a new moment."""
@@ -136,6 +140,7 @@ class LiveRun:
             board = boards.learned_board(moment.optimum, policy, moment.tries, held)
             if not (is_fast and self._route[0] is self.moments[-1]):
                 self._route = self.moments[-1], boards.learned_route(moment.optimum, policy)
+        grade = self._grade(self.moments[-1] if is_now else moment)
         return board | {
             "route": boards.route_if_shown(moment.optimum, self._route[1], held),
             "agent": None if self.is_over and is_now and not self.explanation else moment.cell,
@@ -143,10 +148,10 @@ class LiveRun:
             "steps": moment.steps,
             "episodes": moment.point.episodes,
             "epsilon": moment.point.epsilon,
-            "gap": moment.grade.gap,
-            "optimal": moment.grade.optimal,
-            "judgedOn": moment.grade.judged_on,
-            "shortfall": moment.grade.shortfall(),
+            "gap": grade.gap,
+            "optimal": grade.optimal,
+            "judgedOn": grade.judged_on,
+            "shortfall": grade.shortfall(),
             "done": 1 if self.is_over or not trainer.budget else trainer.spent / trainer.budget,
             "explanation": self.explanation if is_now else None,
             "notice": self.problem or self.notice,
@@ -181,19 +186,32 @@ class LiveRun:
             self.notice = "Its inputs changed with the size or the badges, so it began learning again."
         self.trainer, self._chunks = new, None
 
-    def _now(self, grade: Grade) -> Moment:
+    def _now(self, gap: float) -> Moment:
         trainer, env, tally = self.trainer, self.trainer.env, self.trainer.tally
         assert isinstance(env, MazeSimulator)
         totals = tally.steps, tally.episodes, tally.returns, tally.updates, tally.losses
         epsilon = trainer.epsilon if trainer.explorer else 0  # JSON has no NaN.
-        point = Point._make([*(total.item() for total in totals), grade.gap, epsilon, grade.mean_return])
+        point = Point._make([*(total.item() for total in totals), gap, epsilon, math.nan])
         cell = env.state()[0] if self.steps and not self.opened else self.optimum.route[0]
-        return Moment(self.optimum, trainer.policy, None, trainer.tries, point, grade, cell)
+        return Moment(self.optimum, trainer.policy, None, trainer.tries, point, cell)
 
-    def _remember(self) -> None:
+    def _grade(self, moment: Moment) -> Grade:
+        """A full grade takes some times as long as a gap, so only a moment that is shown gets one."""
+        if not (self._graded and self._graded[0] is moment):
+            task, agent = self.trainer.task, self.trainer.agent
+            if moment.optimum.maze != self.optimum.maze:
+                task = MazeTask(moment.optimum.maze).observed(agent.observe, agent.tabular)
+            assert task.truth
+            with moment.recalled() as policy:
+                self._graded = moment, task.truth.grader(agent.gamma).grade(policy.on_model(task.truth))
+        return self._graded[1]
+
+    def _remember(self, gap: float | None = None) -> None:
         began, policy, truth = time.thread_time(), self.trainer.policy, self.trainer.task.truth
         assert truth
-        now = self._now(truth.grader(self.agent.gamma).grade(policy.on_model(truth)))
+        if gap is None:
+            gap = truth.grader(self.agent.gamma).gap(cast(Ints, policy.on_model(truth)))  # It is greedy.
+        now = self._now(gap)
         kept = dataclasses.replace(now, learned=policy.learned(), tries=copy.copy(now.tries))
         self.moments = history.with_moment(self.moments, kept)
         cost = time.thread_time() - began
