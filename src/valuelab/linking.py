@@ -13,7 +13,7 @@ from numba import types
 from numba.core import cgutils, imputils
 from numba.extending import lower_builtin, type_callable
 
-from valuelab.jit import Function, hot_kernel
+from valuelab.jit import IS_TRIED, Function, hot_kernel, outline
 
 
 def compiled_once(function: Function) -> Function:
@@ -21,6 +21,9 @@ def compiled_once(function: Function) -> Function:
 
     Its arguments' classes must be valuelab's own, since the cache's key covers no other source.
     """
+    function.is_compiled_once = True  # type: ignore[attr-defined]
+    if not IS_TRIED:  # The call below leans on private parts of Numba.
+        return outline(function)
 
     @functools.wraps(function)
     def signature_for(*arguments: Any) -> Any:
@@ -28,7 +31,6 @@ def compiled_once(function: Function) -> Function:
 
     type_callable(function)(lambda _context: signature_for)
     lower_builtin(function, types.VarArg(types.Any))(functools.partial(_generate_call, function))
-    function.is_compiled_once = True  # type: ignore[attr-defined]
     return function
 
 
