@@ -38,6 +38,7 @@ def save_as(run: Run, folder: Path) -> Path:
 
 def save_into(run: Run, folder: Path) -> Path:
     """Write into a folder already claimed. run.json comes last, so a folder that has it is whole."""
+    place = folder.absolute()  # Asking a user's agent for its table may change the working directory.
     environment, texts = run.task.record()
     description: dict[str, Any] = {
         "format": FORMAT,
@@ -63,7 +64,7 @@ def save_into(run: Run, folder: Path) -> Path:
     description["files"] = sorted(files.keys() & {FINGERPRINT_FILE, MASKS_FILE, STATISTICS_FILE})
     files[RUN_FILE] = json.dumps(description, indent=2, allow_nan=False) + "\n"
     for name, content in files.items():
-        write_atomically(folder / name, content)
+        write_atomically(place / name, content)
     return folder
 
 
