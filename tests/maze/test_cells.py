@@ -25,6 +25,8 @@ MAZE = "SWWG\\n....\\nP..."
 assert abs(vl.solve(MAZE).optimal_return - (50 - 5 * 0.05)) < 1e-9  # Round the swamp.
 assert abs(vl.solve(MAZE, env_args={"swamp_reward": -0.01}).optimal_return - (50 - 3 * 0.05 - 0.02)) < 1e-9
 
+assert vl.grade(MAZE, "↓↓↓G\\n→→→↑\\nP↑↑↑").optimal
+
 env = gym.make("valuelab:Maze-v0", maze=MAZE, render_mode="rgb_array")
 env.reset()
 steps = [env.step(action)[1:3] for action in (3, 0, 2, 3, 2, 1, 1)]  # In, a bump, out, in again, the pit.

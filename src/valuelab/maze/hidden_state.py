@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from valuelab.arrays import Ints
+from valuelab.maze.cells import CELLS
 from valuelab.maze.layout import ACTIONS, Maze
 from valuelab.maze.model import MazeModel
 from valuelab.mdp.findings import Finding
@@ -20,7 +21,8 @@ _FIX = 'Use observe="full", which adds a flag for each badge.'
 
 def hidden_state(maze: Maze, maze_model: MazeModel | None, gamma: float) -> Finding | None:
     """None where the position is all that matters. A "table" here gives one action to each cell."""
-    if maze.flags == 0 or maze.rules.badge_reward == 0:
+    collected = [kind for kind in CELLS if kind.effect == "collected" and kind.code in maze.grid]
+    if maze.flags == 0 or not any(getattr(maze.rules, kind.rule, 0) for kind in collected):
         return None
     if maze_model is None:
         return _finding("", "The maze has too many states to tell whether that costs any value.")

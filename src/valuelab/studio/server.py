@@ -83,7 +83,7 @@ def _listen(port: int) -> socket.socket:
             "is in use, perhaps by another studio" if error.errno == errno.EADDRINUSE else "is not allowed"
         )
         raise ValuelabError(f"Port {port} {reason}. Choose another with --port, or 0 for any.") from None
-    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, True)  # Frames must not wait for company.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, True)  # Send small frames at once.
     return listener
 
 

@@ -6,13 +6,15 @@ import numpy as np
 
 from valuelab.envs.task import Task
 from valuelab.errors import ValuelabError
+from valuelab.maze.cells import CELLS
 from valuelab.maze.grid_text import Alphabet, is_title, read_grid
 from valuelab.policies.actions import directions
 from valuelab.policies.imported import ImportedPolicy
 from valuelab.policies.layouts import by_cells
 
 _WAYS = {"U": "up", "D": "down", "L": "left", "R": "right"}
-_SPELLINGS = {"U": "U^↑⬆▲⇧", "D": "DV↓⬇▼⇩", "L": "L<←⬅◀◄⇦", "R": "R>→➡▶►⇨", ".": ".#HGBSFX·█■*"}
+_NO_ACTION = "".join(kind.letter for kind in CELLS) + "FX·█■*"  # It comes first, so that a direction wins.
+_SPELLINGS = {".": _NO_ACTION, "U": "U^↑⬆▲⇧", "D": "DV↓⬇▼⇩", "L": "L<←⬅◀◄⇦", "R": "R>→➡▶►⇨"}
 _ALPHABET = Alphabet(
     letters={written: letter for letter, spellings in _SPELLINGS.items() for written in spellings},
     blank=".",

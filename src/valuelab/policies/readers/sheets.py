@@ -12,17 +12,19 @@ from numpy.typing import NDArray
 from valuelab.arrays import Floats, Ints
 from valuelab.envs.task import Task
 from valuelab.errors import ValuelabError
+from valuelab.maze.cells import CELLS
 from valuelab.policies.actions import direction_in
 
+_LETTERS = "".join(kind.letter for kind in CELLS)
 # What people write where no action is needed, and what other programs write for a missing number.
-_BLANKS = {"", "#", "H", "G", "B", "S", ".", "-", "X", "NA", "N/A", "#N/A", "NULL", "NONE"}
+_BLANKS = {"", *_LETTERS, "-", "X", "NA", "N/A", "#N/A", "NULL", "NONE"}
 _PLACE_HEADINGS = {"state", "observation", "cell", "row", "col", "x", "y"}
 _PADDING = " \t\xa0\"'"
 
 _COMMENT_MARK = r"^# *+(?=.*[a-df-z])"  # Before words. Before numbers, even 1e3, a # is a wall.
 _DECORATION = re.compile(rf"{_COMMENT_MARK}|\],$|\[|\]")
 _THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2}(,\d{3})+")
-_UNSPACED_CELLS = re.compile(r"[\d#HGBS.]+")
+_UNSPACED_CELLS = re.compile(rf"[\d{re.escape(_LETTERS)}]+")
 
 _Texts = NDArray[np.object_]
 
