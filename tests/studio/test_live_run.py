@@ -7,6 +7,7 @@ import valuelab as vl
 from valuelab.agents.catalogue import AGENTS
 from valuelab.experiments.summary.command import EDITED, reproduction, was_edited
 from valuelab.studio import snippets
+from valuelab.studio.editing.controls import listed_agents
 from valuelab.studio.editing.painting import paint, resize
 from valuelab.studio.solved_maze import SolvedMaze
 from valuelab.studio.training import history
@@ -43,7 +44,7 @@ def terms(explanation):
     return {t["meaning"]: t["value"] for line in explanation["lines"] for t in line if isinstance(t, dict)}
 
 
-@pytest.mark.parametrize("name", AGENTS)
+@pytest.mark.parametrize("name", listed_agents())
 def test_stepping_pacing_and_looking_change_nothing_and_every_equation_holds(name):
     agent = AGENTS[name](steps=1500).replace(**{"warmup_steps": 20} if name == "dqn" else {})
     live, equations = live_run(SLIPPERY, agent, seed=3), []

@@ -5,6 +5,7 @@ from hypothesis import strategies as st
 import valuelab as vl
 from valuelab.agents.catalogue import AGENTS
 from valuelab.studio import limits
+from valuelab.studio.editing.controls import listed_agents
 from valuelab.studio.editing.design import TabDesign, listed_agent
 from valuelab.studio.editing.painting import cleared, paint, resize
 
@@ -57,7 +58,7 @@ def test_the_limits_on_a_maze():
         resize(MAZE, 10**9, 5)
 
 
-@pytest.mark.parametrize("name", AGENTS)
+@pytest.mark.parametrize("name", listed_agents())
 def test_the_limits_admit_the_defaults_for_the_largest_maze(name):
     """Otherwise a run saved from the studio could not be opened in it."""
     maze = resize(MAZE, limits.MAX_SIDE, limits.MAX_SIDE)

@@ -4,11 +4,11 @@ import contextlib
 import json
 from pathlib import Path
 
-from valuelab.agents.catalogue import AGENTS
 from valuelab.atomic import claim_within, slug
 from valuelab.errors import ValuelabError
 from valuelab.mdp.grade import Grade
 from valuelab.mdp.verdict import verdict
+from valuelab.studio.editing.controls import listed_agents
 from valuelab.studio.messages import Message
 from valuelab.training.loading import load
 from valuelab.training.migrations import upgraded_run
@@ -53,7 +53,7 @@ class SavedRuns:
 
     def _entry(self, folder: Path) -> Message | None:
         saved = upgraded_run(json.loads((folder / RUN_FILE).read_bytes()))
-        if saved["environment"]["kind"] != "maze" or saved["agent"]["name"] not in AGENTS:
+        if saved["environment"]["kind"] != "maze" or saved["agent"]["name"] not in listed_agents():
             return None
         return {
             "name": folder.relative_to(self.folder).as_posix(),

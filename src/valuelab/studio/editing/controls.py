@@ -19,6 +19,11 @@ _FOREMOST = ("learning_rate", "exploration")  # On show; the rest are folded awa
 _LAST_BRUSHES = (FLOOR, START, GOAL)
 
 
+def listed_agents() -> dict[str, type[Agent]]:
+    """The built-in agents that have action values, which are what a board shows."""
+    return {name: agent for name, agent in AGENTS.items() if "values" in agent.learner_methods}
+
+
 def offered(settings: type[Settings]) -> dict[str, Declared]:
     """A setting with no help, such as a PyTorch module, can be given only in Python."""
     return {name: declared for name, declared in settings.declared().items() if declared.help}
@@ -27,7 +32,7 @@ def offered(settings: type[Settings]) -> dict[str, Declared]:
 def catalogue() -> Message:
     """All that the page needs to build its forms."""
     return {
-        "agents": {name: _agent(agent) for name, agent in AGENTS.items()},
+        "agents": {name: _agent(agent) for name, agent in listed_agents().items()},
         "cells": {
             kind.letter: {
                 "name": kind.name,

@@ -5,14 +5,13 @@ from collections.abc import Mapping
 from typing import Any, Self
 
 from valuelab.agents.base import Agent
-from valuelab.agents.catalogue import AGENTS
 from valuelab.envs.indexer import Indexer
 from valuelab.envs.maze_task import MazeTask
 from valuelab.errors import ValuelabError, unknown
 from valuelab.maze.files import load_maze, to_toml
 from valuelab.maze.layout import Maze
 from valuelab.studio import limits
-from valuelab.studio.editing.controls import offered
+from valuelab.studio.editing.controls import listed_agents, offered
 from valuelab.studio.messages import Message
 
 MAX_AGENTS = 2
@@ -84,9 +83,9 @@ def page_settings(agent: Agent) -> Message:
 
 def listed_agent(name: str, settings: Mapping[str, Any]) -> Agent:
     """Only an agent from the list, with only the settings on offer: a page never names code."""
-    if name not in AGENTS:
-        raise ValuelabError(unknown("agent", name, AGENTS))
-    return changed(AGENTS[name](), settings)
+    if name not in (agents := listed_agents()):
+        raise ValuelabError(unknown("agent", name, agents))
+    return changed(agents[name](), settings)
 
 
 def changed(agent: Agent, settings: Mapping[str, Any]) -> Agent:
