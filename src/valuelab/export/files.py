@@ -36,9 +36,14 @@ def usage_file(path: Path) -> Path:
 
 def _target(run: Run, format: str | None, out: Path | None) -> tuple[str, Path]:
     implied = next((name for name, suffixes in SUFFIXES.items() if out and out.suffix in suffixes), None)
-    format = format or implied or ("numpy" if run.agent.tabular else "torch")
+    format = format or implied or ("torch" if run.agent.has_values and not run.agent.tabular else "numpy")
     if format not in SUFFIXES:
         raise ValuelabError(unknown("format", format, SUFFIXES))
+    if format != "numpy" and not run.agent.has_values:
+        raise ValuelabError(
+            f"{run.agent.name} has no action values to export as {format}. "
+            "Export its table of probabilities as numpy."
+        )
     out = out or run.path or Path()
     path = out / f"policy{SUFFIXES[format][0]}" if out.is_dir() or not out.suffix else out
     if path.suffix not in SUFFIXES[format]:
@@ -52,7 +57,7 @@ def _target(run: Run, format: str | None, out: Path | None) -> tuple[str, Path]:
 def _numpy(run: Run, name: str) -> tuple[bytes, str]:
     table, digits = table_of(run)
     np.save(file := io.BytesIO(), table)
-    return file.getvalue(), usage.for_numpy(name, digits, run.spaces)
+    return file.getvalue(), usage.for_numpy(name, digits, run.spaces, run.agent.has_values)
 
 
 def _torch(run: Run, name: str) -> tuple[bytes, str]:

@@ -8,6 +8,7 @@ import numpy as np
 from valuelab.agents.deep.update import DeepQLearner
 from valuelab.arrays import Floats
 from valuelab.errors import ValuelabError
+from valuelab.grading.policy import Choices
 from valuelab.nn.layers import DUELING
 from valuelab.training.run import Run
 
@@ -65,17 +66,22 @@ def network_of(run: Run, looks_up: bool = False) -> PlainNetwork:
 
 
 def table_of(run: Run) -> tuple[Floats, list[Digit]]:
-    """The values of every observation, and how to index them."""
+    """The values of every observation, or else its probabilities before any mask, and how to index them."""
+    kind = "values" if run.agent.has_values else "probabilities"
     if not (run.agent.tabular or run.spaces.counted.all()):
         advice = (
             "Export DQN's built-in network as torch or onnx; any other's weights are in learned.safetensors."
         )
-        raise ValuelabError(f"This run's observations are continuous, so no table holds its values. {advice}")
-    table, indexer = run.q_table, run.policy.indexer
+        raise ValuelabError(f"This run's observations are continuous, so no table holds its {kind}. {advice}")
+
+    def unmasked(observations: Floats) -> Choices:
+        return run.policy.decide(observations, np.ones((len(observations), run.spaces.actions), bool))
+
+    table, indexer = run.q_table if run.agent.has_values else run.tabulate(unmasked), run.policy.indexer
     if run.agent.tabular and indexer.spare_used[0]:
         raise ValuelabError(
             "This run saw observations outside its observation_space, which a table has no place for. "
-            "Widen the space and train again, or use run.values(observation)."
+            f"Widen the space and train again, or in Python use run.{kind}(observation)."
         )
     columns = indexer.low.tolist(), indexer.scale.tolist(), indexer.digits.tolist()
     return table, [Digit(place, *digit) for place, digit in enumerate(zip(*columns, strict=True))]

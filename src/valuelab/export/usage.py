@@ -4,10 +4,9 @@ from valuelab.envs.spaces import Spaces
 from valuelab.export.network import Digit, PlainNetwork, categories
 
 
-def for_numpy(name: str, digits: list[Digit], spaces: Spaces) -> str:
-    return _script(
-        ["import numpy as np"], [f"table = np.load({name!r})"], [f"return table[{_index(digits)}]"], spaces
-    )
+def for_numpy(name: str, digits: list[Digit], spaces: Spaces, has_values: bool) -> str:
+    setup, body = [f"table = np.load({name!r})"], [f"return table[{_index(digits)}]"]
+    return _script(["import numpy as np"], setup, body, spaces, has_values)
 
 
 def for_torch(name: str, network: PlainNetwork, spaces: Spaces) -> str:
@@ -38,13 +37,16 @@ def for_onnx(name: str, spaces: Spaces) -> str:
     return _script(imports, [f"model = ReferenceEvaluator({name!r})  # Or any ONNX runtime."], body, spaces)
 
 
-def _script(imports: list[str], setup: list[str], body: list[str], spaces: Spaces) -> str:
+def _script(
+    imports: list[str], setup: list[str], body: list[str], spaces: Spaces, has_values: bool = True
+) -> str:
+    name, answer = ("q_values", "value") if has_values else ("probabilities", "probability before any mask")
     about = (
-        f'"""Each action\'s value, from action {spaces.first_action:d} up. '
+        f'"""Each action\'s {answer}, from action {spaces.first_action:d} up. '
         'Give nested numbers flat, and a dict\'s by sorted key."""'
     )
     body = [about, f"x = np.asarray(observation, float).reshape({spaces.width})", *body]
-    function = "\n    ".join(["def q_values(observation):", *body])
+    function = "\n    ".join([f"def {name}(observation):", *body])
     return "\n".join([*imports, "", *setup, "", "", function, ""])
 
 

@@ -12,7 +12,7 @@ from valuelab.mdp.grid import Grid
 from valuelab.mdp.kernels.nearest import find_nearest
 from valuelab.mdp.model import Model
 from valuelab.mdp.reach import cheapest_walk
-from valuelab.mdp.solve import evaluate
+from valuelab.mdp.solve import evaluate, under_policy
 
 Mark = Literal["suboptimal", "loop", "hell", "unvisited"]
 
@@ -42,6 +42,7 @@ class PolicyMap:
     marks: dict[Mark, Bools]  # [row, col]; a mark that cannot be known is left out.
     optimal_action_values: Floats | None  # [row, col, action]; NaN where there is no such action.
     learned_action_values: Floats | None
+    is_stochastic: bool = False  # Then `action` is the likeliest, and "suboptimal" speaks of that one.
 
     @property
     def cells(self) -> int:
@@ -56,24 +57,26 @@ class PolicyMap:
 def map_policy(
     model: Model,
     grid: Grid,
-    policy: Ints,
+    policy: Ints | Floats,
     optimal_action_values: Floats | None,
     learned_action_values: Floats | None = None,
     visited: Bools | None = None,
 ) -> PolicyMap:
-    """Lay out `policy`, an action a state. Action values are [state, action]; `visited` is [state].
+    """Lay out `policy`: an action a state, or probabilities[state, action]. `visited` is [state].
 
     A state is lost when the policy, with no step limit, more often than not reaches no goal from it. It is
     then marked "hell" or "loop", by whether the episode is likelier to end or to go on for ever.
-    On a grid of more than MAX_CELLS_WEIGHED cells, each action is taken to have its likeliest outcome.
+    On a grid of more than MAX_CELLS_WEIGHED cells, each action is taken to have its likeliest outcome,
+    which says too little of a stochastic policy to mark it as lost.
     """
-    policy = model.as_policy(policy)
+    mixed = under_policy(model, np.asarray(policy, float)) if np.ndim(policy) == 2 else None
+    policy = model.as_policy(np.argmax(policy, axis=1) if mixed else policy)
     _check_actions(model, policy)
     taken = np.arange(model.states), policy
-    chain = _chain(model, model.next_state[taken], model.chance[taken])
+    chain = mixed or _chain(model, model.next_state[taken], model.chance[taken])
     likeliest = _likeliest(chain)[:, None]
     by_chance = bool(np.any((chain.chance[:, 0] > 0) & (chain.next_state[:, 0] != likeliest)))
-    if grid.letters.size > MAX_CELLS_WEIGHED:
+    if is_large := grid.letters.size > MAX_CELLS_WEIGHED:
         chain = _chain(model, likeliest, np.ones(likeliest.shape))
     fate = _fates(chain)
     walks = _walks(chain, fate)
@@ -95,9 +98,10 @@ def map_policy(
         best = optimal_action_values.max(axis=1, where=model.allowed, initial=-np.inf)
         marked["suboptimal"] = is_suboptimal(model, optimal_action_values[taken], best)
     can_end = np.any((model.next_state >= model.states) & (model.chance > 0))
-    if model.has_goal or can_end:  # Otherwise going on for ever is the task.
+    knows_fates = not (mixed and is_large)
+    if knows_fates and (model.has_goal or can_end):  # Otherwise going on for ever is the task.
         marked["loop"] = fate == _ENDLESS
-    if model.has_goal:
+    if knows_fates and model.has_goal:
         marked["hell"] = fate == _ENDED
     if visited is not None:
         marked["unvisited"] = np.logical_not(visited)
@@ -109,6 +113,7 @@ def map_policy(
         {mark: on_cells(states) for mark, states in marked.items()},
         laid_out(optimal_action_values),
         laid_out(learned_action_values),
+        is_stochastic=mixed is not None,
     )
 
 

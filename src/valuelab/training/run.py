@@ -106,12 +106,19 @@ class Run:
     @property
     def q_table(self) -> Floats:
         """The action values of every observation, indexed by its numbers and then by action."""
+        return self.tabulate(self.policy.values)
+
+    def tabulate(self, ask: Callable[[Floats], Any]) -> Floats:
+        """Like `q_table`, for any function from [observation, number] to [observation, action]."""
         indexer = Indexer.of(self.spaces, self.agent.bins)
         if not indexer.spelt_rows or len(indexer.digits) < self.spaces.width:
-            raise ValuelabError("There are too many observations for one table. Use run.values(observation).")
+            raise ValuelabError(
+                "There are too many observations for one table. "
+                "In Python, run.values(observation) or run.probabilities(observation) answers for one."
+            )
         digits = np.indices(indexer.digits.tolist()).reshape(self.spaces.width, -1).T
         centres = self.spaces.low + (digits + 0.5 * ~self.spaces.counted) / indexer.scale
-        return self.policy.values(np.ascontiguousarray(centres)).reshape(*indexer.digits, self.spaces.actions)
+        return np.reshape(ask(np.ascontiguousarray(centres)), (*indexer.digits, self.spaces.actions))
 
     def values(self, observation: Any) -> Floats:
         """The learned value of each action."""
@@ -174,15 +181,13 @@ class Run:
         truth = self.task.sketch
         if truth is None or truth.grid is None:
             raise ValuelabError(f"{self.task.name} has no grid with a model to draw on. Use plot_curves().")
-        choices = self.policy.on_model(truth)
-        actions = choices.astype(int) if choices.ndim == 1 else choices.argmax(axis=1)
         values = self.policy.values(truth.observations)[truth.seen] if self.agent.has_values else None
         has_optimum = self.task.truth and not truth.is_estimate and self.grade.optimal_return is not None
         solution = truth.grader(self.agent.gamma).solution if has_optimum else None
         tries = self.tries_at(truth.observations)
         visited = None if tries is None else (tries.sum(axis=1) > 0)[truth.seen]
         optimal = solution.action_values if solution else None
-        return map_policy(truth.model, truth.grid, actions, optimal, values, visited)
+        return map_policy(truth.model, truth.grid, self.policy.on_model(truth), optimal, values, visited)
 
     # Matplotlib loads only when a picture is asked for.
 

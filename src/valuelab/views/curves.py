@@ -37,6 +37,7 @@ class Annotations(NamedTuple):
     optimum: float | None = None  # The best possible return.
     kept: Mapping[str, Sequence[tuple[int, float]]] = {}  # By label: the step and return of earlier policies.
     hides_gap: bool = False
+    all_greedy: bool = True  # Whether no policy is stochastic.
 
 
 def plot_curves(
@@ -45,6 +46,8 @@ def plot_curves(
     """`curves` holds, under each label, one entry a seed. A panel with no data is left out."""
     annotations = annotations or Annotations()
     titles = _RETURNS | _DETAILS
+    if not annotations.all_greedy:
+        titles["greedy_return"] = "Return of the learned policy"
     panels = {
         field: bands
         for field in titles

@@ -91,6 +91,8 @@ def plot_policy(policy_map: PolicyMap, title: str, subtitle: str, failure: str) 
 
     samples = _draw_key(page, *legend_at, legend, scale)
     _draw_route(samples, np.array([(-0.3, 0), (0.3, 0)]), _sample_scale(scale))
+    if policy_map.is_stochastic and scale.detailed:
+        stamp(samples, arrow(np.array([0, 1]), bold=False), (0, _KEY_LINE / _SWATCH), MUTED)
     left, top = counts_at
     page.write(
         left, top + _SWATCH / 2, f"Of {policy_map.cells:,} cell{'s' * (policy_map.cells != 1)}", colour=MUTED
@@ -158,6 +160,8 @@ def _legend(policy_map: PolicyMap, scale: Scale, failure: str) -> list[_KeyLine]
     letters, routes = policy_map.grid.letters, len(policy_map.routes)
     route = "route from the start" if routes == 1 else f"routes from {routes} starts"
     entries = [_KeyLine(f"likely {route}" if policy_map.by_chance else route)]
+    if policy_map.is_stochastic and scale.detailed:
+        entries.append(_KeyLine("likeliest action"))
     names = {kind.code: kind.name for kind in CELLS if kind.code != FLOOR and kind.code in letters}
     if HELL in names and names[HELL] not in failure:  # Holes and cliffs bear that letter too.
         names[HELL] = "hazard"
@@ -169,7 +173,7 @@ def _legend(policy_map: PolicyMap, scale: Scale, failure: str) -> list[_KeyLine]
 
 def _mark_counts(policy_map: PolicyMap, failure: str) -> list[_KeyLine]:
     meanings: dict[Mark, str] = {
-        "suboptimal": "suboptimal action",
+        "suboptimal": "likeliest action is suboptimal" if policy_map.is_stochastic else "suboptimal action",
         "loop": "leads into a loop",
         "hell": failure,
         "unvisited": "never visited",

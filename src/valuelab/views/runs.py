@@ -36,6 +36,7 @@ def curves(groups: Mapping[str, Sequence[Run]], name: str | None = None) -> Figu
         optimum=optima.pop() if len(optima) == 1 else None,
         kept={label: _kept(runs) for label, runs in groups.items()},
         hides_gap=any(grade.judged_on == "return" and grade.gap is not None for grade in grades),
+        all_greedy=all(run.agent.has_values for runs in groups.values() for run in runs),
     )
     seeds = {label: [run.curves for run in runs] for label, runs in groups.items()}
     return plot_curves(seeds, f"Training on {name}", annotations)

@@ -43,7 +43,8 @@ def plot_action_values(policy_map: PolicyMap, title: str) -> Figure:
     note = f"{name} value of each action."
     annotated = _scale(policy_map, len(panels)).cell >= _SMALLEST_ANNOTATED
     if annotated:
-        note += " A dark corner shows where the policy takes it."
+        where = "it is the likeliest" if policy_map.is_stochastic else "the policy takes it"
+        note += f" A dark corner shows where {where}."
     page, boards = _heat_maps(policy_map, panels, colour_limits(values), title, note)
     if annotated:
         for action, axes in enumerate(boards):
