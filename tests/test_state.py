@@ -89,7 +89,7 @@ def test_a_built_in_part_that_saves_indices_must_check_them():
     pointer = Pointer(np.zeros(1, int), (np.zeros(1, int),))
     assert list(flatten(pointer).arrays) == ["steps", "at.0"]  # A user's code has bounds checks.
     Pointer.__module__ = "valuelab.agents.pointer"
-    with pytest.raises(TypeError, match=r"Pointer needs is_sound\(\), or else at.0 must be Counts"):
+    with pytest.raises(vl.ValuelabError, match=r"Pointer keeps integers in at.0.* is_sound\(.* Counts"):
         flatten(pointer)
 
 

@@ -1,5 +1,6 @@
 """The public names, which `valuelab` offers as its own."""
 
+from valuelab.agents.base import Agent as PolicyAgent
 from valuelab.agents.deep.dqn import DQN
 from valuelab.agents.linear.q_learning import LinearQLearning
 from valuelab.agents.linear.sarsa import LinearSarsa
@@ -56,6 +57,7 @@ __all__ = [
     "Maze",
     "MonteCarlo",
     "NStepSarsa",
+    "PolicyAgent",
     "PolicyIteration",
     "PrioritisedSweeping",
     "QLambda",

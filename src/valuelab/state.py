@@ -60,7 +60,11 @@ def flatten(part: Any, mid_episode: bool = True) -> State:
         if _is_changing(value):
             is_index = value.dtype.kind in "iu" and "counts" not in marks
             if is_index and not jit.is_users(type(owner)) and not hasattr(owner, "is_sound"):
-                raise TypeError(f"{type(owner).__name__} needs is_sound(), or else {name} must be Counts.")
+                raise ValuelabError(
+                    f"{type(owner).__name__} keeps integers in {name}, and compiled code checks no index. "
+                    "Give it a method is_sound(self, rows, actions) that says whether saved ones are in "
+                    "range. If they only count, keep them as floats, or in a NamedTuple's field of Counts."
+                )
             state.arrays[name] = value[: owner.size()] if "filling" in marks else value
         elif isinstance(value, np.random.Generator):
             state.notes[name] = value.bit_generator.state

@@ -29,7 +29,8 @@ class Actor(Protocol):
 class Agent(Settings):
     """The settings that all agents share. None means: chosen to suit the environment's spaces.
 
-    A subclass writes `setup` and the `learner_methods`. One that learns action values is a `ValueAgent`.
+    A subclass writes `setup`, `probabilities`, `act` and `learn`; to users this class is `vl.PolicyAgent`.
+    One that learns action values is a `ValueAgent`, which is `vl.Agent`.
     """
 
     name: ClassVar[str] = "agent"

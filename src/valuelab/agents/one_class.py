@@ -1,7 +1,11 @@
 """From an agent that is one class, with `setup` and its rule beside its settings, to one run's learner.
 
-Compiled code cannot hold an ordinary object, so a `@compiled` agent's attributes and methods are moved
-to a NamedTuple.
+`setup` runs on a copy of the agent. Without `@compiled`, that copy is the learner. Compiled code cannot hold
+an ordinary object, so with it the learner is a NamedTuple that has the agent's methods, and these fields:
+
+- For a built-in rule, also in a subclass that changes only settings: all that `setup` assigned, and those
+  settings that the rule reads. The rest are left out, since each mix of their types would compile afresh.
+- For a rule that a user wrote: every setting, attribute and class constant that Numba can hold.
 """
 
 import functools
@@ -18,6 +22,10 @@ from valuelab.envs.spaces import Spaces
 from valuelab.errors import ValuelabError
 
 _COMPILABLE = (numbers.Number, np.generic, np.ndarray, np.random.Generator, tuple, str, type(None))
+_OTHER_BASE = {  # By the method that is missing.
+    "values": " An agent with probabilities() and act() instead is a subclass of vl.PolicyAgent.",
+    "probabilities": " An agent with values() instead is a subclass of vl.Agent.",
+}
 
 
 def learner_of(agent: Any, spaces: Spaces, rows: int, rng: np.random.Generator) -> Any:
@@ -28,8 +36,8 @@ def learner_of(agent: Any, spaces: Spaces, rows: int, rng: np.random.Generator) 
     vars(learner).update(vars(agent))
     learner.setup(spaces, rows, rng)
     if not _replaced_methods(cls) and jit.is_compiled(ours := _built_in_base(cls)):
-        # A setting's type may vary from run to run, and each mix of types would be compiled afresh.
-        cls, fields = ours, vars(learner).keys() - (vars(agent).keys() - _names_read(ours))
+        unread_settings = vars(agent).keys() - _names_read(ours)
+        cls, fields = ours, vars(learner).keys() - unread_settings
     elif jit.is_compiled(cls):
         fields = _users_fields(learner)
     else:
@@ -40,7 +48,8 @@ def learner_of(agent: Any, spaces: Spaces, rows: int, rng: np.random.Generator) 
 def require_methods(cls: type, methods: Mapping[str, str]) -> None:
     for name, parameters in methods.items():
         if not _takes(getattr(cls, name, None), 1 + len(parameters.split())):
-            raise ValuelabError(f"{cls.__name__} needs a method {name}(self, {parameters}).")
+            advice = "" if hasattr(cls, name) else _OTHER_BASE.get(name, "")
+            raise ValuelabError(f"{cls.__name__} needs a method {name}(self, {parameters}).{advice}")
 
 
 def refuse_unused_methods(cls: type) -> None:
@@ -64,12 +73,14 @@ def _takes(method: Any, arguments: int) -> bool:
 
 @functools.cache
 def _thawed(cls: type) -> type:
+    """A subclass whose attributes can be assigned."""
     thawed: Any = type(cls.__name__, (cls,), {"__module__": cls.__module__})
     thawed.__setattr__ = object.__setattr__
     return thawed
 
 
 def _users_fields(learner: Any) -> set[str]:
+    """All that Numba can hold. A class constant that it cannot is left out; such an attribute is an error."""
     names = _users_members(type(learner)).keys() | vars(learner).keys()
     fields = {name for name in names if name[0] != "_" and isinstance(getattr(learner, name), _COMPILABLE)}
     for name, value in vars(learner).items():
@@ -83,6 +94,7 @@ def _users_fields(learner: Any) -> set[str]:
 
 @functools.cache
 def _tuple_class(cls: type, *fields: str) -> Any:
+    """A NamedTuple with these fields, the user's methods, and the built-in ones that those do not replace."""
     learner: Any = NamedTuple(cls.__name__, [(name, Any) for name in fields])  # type: ignore[misc]
     if jit.is_users(cls):
         learner.__module__ = cls.__module__
@@ -120,14 +132,14 @@ def _methods(built_in: type) -> dict[str, Any]:
 
 
 def _members(bases: Iterable[type]) -> dict[str, Any]:
-    """The first base wins."""
+    """What these classes define, by name. Where two define a name, the earlier wins."""
     return {name: one for base in [*bases][::-1] for name, one in vars(base).items() if name[:2] != "__"}
 
 
 @functools.cache
 def _names_read(built_in: Any) -> set[str]:
-    """The attributes that the rule mentions, in its own methods and those that they call."""
-    methods, names = _methods(built_in), list(built_in.learner_methods)
+    """Every name that is mentioned in the learner's methods, or in the methods that they call."""
+    methods, names = _methods(built_in), [*built_in.learner_methods, "is_sound"]
     for name in names:
         if name in methods:
             names += set(methods[name].__code__.co_names).difference(names)
@@ -136,7 +148,7 @@ def _names_read(built_in: Any) -> set[str]:
 
 @functools.cache
 def _replaced_methods(cls: type) -> list[str]:
-    """Those of the rule that a user wrote."""
+    """The methods of the built-in rule that a user's subclass has replaced."""
     built_in = _built_in_base(cls)
     ours = {"setup", "learn", *built_in.learner_methods} | (_names_read(built_in) & _methods(built_in).keys())
     return [name for name in _users_members(cls) if name in ours]

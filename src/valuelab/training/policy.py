@@ -88,7 +88,16 @@ class LearnedPolicy(Policy):
         """
         key = kernel, _layout(arguments)
         if key not in _BOUND:
-            _BOUND[key] = jit.bind(kernel, *arguments, owner=type(self.learner))
+            try:
+                _BOUND[key] = jit.bind(kernel, *arguments, owner=type(self.learner))
+            except Exception as error:  # Numba's refusals have no common base.
+                if "NRT required but not enabled" not in str(error):
+                    raise
+                raise ValuelabError(
+                    f"{self.agent.name} makes a new array while it acts or learns, which a built-in agent "
+                    "may not. Arithmetic on whole arrays does that, and so does assigning to a slice. "
+                    "Make each array in setup(), and fill it with a loop."
+                ) from error
         return _BOUND[key]
 
     def _read(self, kernel: Callable[..., None], rows: Ints, *arrays: Any) -> Floats:

@@ -32,6 +32,7 @@ def new_policy(
         if jit.is_users(type(learner)):
             return UsersPolicy(agent, spaces, indexer, learner, rng)
     refuse_unused_methods(type(agent))
+    state.flatten(learner)  # One that could not be saved is refused now, and not after training.
     return LearnedPolicy(
         agent, spaces, indexer if needs_rows or agent.uses_rows else indexer.without_rows(), learner
     )

@@ -23,7 +23,9 @@ def agent_in(path: Path, name: str) -> type[Agent]:
             if isinstance(member, type) and issubclass(member, Agent) and is_users(member)
         }
         if not agents:
-            raise ValuelabError(f"{path} defines no agent. An agent is a subclass of valuelab.Agent.")
+            raise ValuelabError(
+                f"{path} defines no agent. An agent is a subclass of valuelab.Agent or valuelab.PolicyAgent."
+            )
         if not name and len(agents) > 1:
             raise ValuelabError(f"Name the agent too, as in {path}:{next(iter(agents))}.")
         name = name or next(iter(agents))

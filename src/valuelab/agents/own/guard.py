@@ -147,7 +147,8 @@ def uncompilable(name: str, error: Exception) -> ValuelabError:
     return ValuelabError(
         f"{name} cannot be compiled. Numba says: {reason}{where}\n"
         "Use numbers and NumPy arrays, and change arrays in place: an attribute cannot be assigned. Return "
-        "an array from values(), and a number or nothing from learn(). Or remove @compiled."
+        "an array from values() or probabilities(), and a number or nothing from learn(). "
+        "Or remove @compiled."
     )
 
 
