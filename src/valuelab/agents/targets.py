@@ -12,7 +12,7 @@ from valuelab.jit import inline
 
 @inline
 def one_step_target(step: Step, gamma: float, next_value: float) -> float:
-    """r + γ V(s′). V(s′) is 0 after termination, but not after truncation: more would have followed."""
+    """r + γ V(s′). Give V(s′) = 0 after termination, but not after truncation, when more would follow."""
     return step.reward + gamma * next_value
 
 

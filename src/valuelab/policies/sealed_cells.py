@@ -17,7 +17,7 @@ class Marking(NamedTuple):
     """What a policy's marks are worked out from."""
 
     truth: Truth
-    actions: Ints  # [state]
+    actions: Ints | Floats  # [state], or probabilities [state, action].
     optimal: Floats | None  # [state, action]; None where there is no finite optimum.
 
 

@@ -16,6 +16,7 @@ from valuelab.envs.resolve import changes_since
 from valuelab.envs.task import Task
 from valuelab.envs.truth import Truth
 from valuelab.errors import ValuelabError, say
+from valuelab.grading.policy import Choices
 from valuelab.policies.imported import ImportedPolicy
 from valuelab.policies.readers.arrows import from_arrows, is_arrows
 from valuelab.policies.readers.functions import from_function
@@ -38,10 +39,9 @@ class RunPolicy:
     task: Task
     learned: LearnedPolicy
 
-    def sketched(self, truth: Truth) -> Ints:
-        """The likeliest action in each state, to draw."""
-        choices = self.learned.on_model(truth)
-        return choices.astype(int) if choices.ndim == 1 else choices.argmax(axis=1)
+    def sketched(self, truth: Truth) -> Choices:
+        """Each state's action, or its probabilities, to draw."""
+        return self.learned.on_model(truth)
 
 
 @dataclasses.dataclass(frozen=True, eq=False)

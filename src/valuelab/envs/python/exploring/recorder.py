@@ -14,6 +14,7 @@ from valuelab.envs.python.hosting.adapter import Adapter
 from valuelab.envs.python.hosting.reader import Reader
 
 _MAX_STATES, _MAX_PAIRS = 5000, 50_000
+_ENTRY = np.dtype("i8, i8, i8, f8, i8, ?, ?, ?")
 
 Pair = tuple[int, int]  # A state and an action.
 
@@ -35,6 +36,7 @@ class Recorder:
         self.new_states: list[int] = []  # Those stood in for the first time, until the caller clears it.
         self.longest = 0  # The longest episode.
         self.own_limit: int | None = None  # The step at which the environment truncates.
+        self._table = np.empty(0, _ENTRY)  # The entries that have been converted so far.
         self._acting: set[int] = set()
         self._state_of: dict[bytes, int] = {}
         self._states: list[tuple[Floats, Bools]] = []
@@ -58,7 +60,8 @@ class Recorder:
         return [(state, action) for state, action in self.pairs() if not self.counts[state][action]]
 
     def transitions(self) -> Transitions:
-        columns = map(np.array, zip(*self.entries, strict=True))
+        self._table = np.concatenate([self._table, np.array(self.entries[len(self._table) :], _ENTRY)])
+        columns = (self._table[name].copy() for name in _ENTRY.names or ())
         state, action, arrival, reward, step, terminated, truncated, succeeds = columns
         observations, allowed = map(np.array, zip(*self._states, strict=True))
         ends = terminated | (truncated & (step != self.own_limit))

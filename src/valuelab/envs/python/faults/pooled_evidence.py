@@ -47,6 +47,7 @@ def pooled_evidence(seen: Transitions) -> str | None:
                     f"Actions {event} in {one.sum():,} of {len(one):,} tries {fact}, but in {other.sum():,} "
                     "of as many other tries from the same states. Chance does not explain that."
                 )
+                break  # The earlier facts say more of what is hidden.
     return evidence
 
 
