@@ -53,7 +53,7 @@ def test_a_goal_that_is_drawn_and_not_shown_leaves_no_optimum():
     task = open_task(str(FAULTS / "hidden_goal.py"))
     (finding,) = vl.check(task)
     assert finding.code == "hidden-state"
-    assert "when the episode had already been where they lead" in finding.message
+    assert "been where they lead" in finding.message
     assert task.truth is None
 
 

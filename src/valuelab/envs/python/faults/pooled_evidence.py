@@ -32,7 +32,9 @@ def pooled_evidence(seen: Transitions) -> str | None:
         "paid more than usual": seen.reward > usual_reward + 1e-6 * abs(seen.reward).max(),
         "paid less than usual": seen.reward < usual_reward - 1e-6 * abs(seen.reward).max(),
     }
-    facts = {"when the episode had already been where they lead": _was_at(seen, usual_arrival)}
+    had_been = _was_at(seen, usual_arrival)
+    facts = {"when the episode had already been where they lead": had_been}
+    facts["when the episode had not yet been where they lead"] = ~had_been
     facts |= {f"at step {step} or later": seen.step >= step for step in 2 ** np.arange(1, 8)}
 
     strongest, evidence = _LEAST_ODDS_RATIO, None
