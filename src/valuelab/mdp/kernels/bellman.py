@@ -59,9 +59,12 @@ def bellman_of(model: Model, gamma: float) -> Bellman:
 
 def following(bellman: Bellman, policy: Ints, states: Ints) -> Bellman:
     """The rows of these states, each with the policy's action as its only one."""
-    rows = states[:, None], policy[states, None]
+    rows = (states * bellman.reward.shape[1] + policy[states])[:, None]  # One index is much faster than two.
+    outcomes = -1, bellman.chance.shape[2]
     return bellman._replace(
-        next_state=bellman.next_state[rows], chance=bellman.chance[rows], reward=bellman.reward[rows]
+        next_state=bellman.next_state.reshape(outcomes).take(rows, axis=0),
+        chance=bellman.chance.reshape(outcomes).take(rows, axis=0),
+        reward=bellman.reward.take(rows),
     )
 
 
