@@ -23,7 +23,7 @@ STYLES = ("corridors", "rooms", "open")
 
 
 def is_optimal(grade):
-    return grade.gap == 0
+    return bool(grade.optimal)
 
 
 def is_near(grade):

@@ -53,6 +53,7 @@ def test_thin_ice_is_met_and_the_optimum_goes_round():
     crossing = vl.grade(task, lambda at: 3)
     assert holds(crossing, "mean_return", 0.998 * 13 + 0.002 * -5003)
     assert (crossing.optimal, crossing.optimal_return) == (False, 11)
+    assert (vl.solve(task).note, holds(vl.solve(task), "optimal_return", 11)) == (None, True)
 
 
 def test_a_value_goes_on_past_the_step_limit():

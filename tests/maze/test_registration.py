@@ -5,6 +5,8 @@ import sys
 
 import pytest
 
+import valuelab as vl
+
 REGISTER = 'gym.register("{id}", "gymnasium.envs.toy_text:FrozenLakeEnv", max_episode_steps=9)'
 SCRIPT = """
 import gymnasium as gym
@@ -27,3 +29,7 @@ def test_a_users_own_maze_wins(name, is_before):
     # Gymnasium drops the module from a name once it has imported it. valuelab does not.
     by_module = "FrozenLakeEnv MazeTask" if name == "Maze-v0" else OURS
     assert done.stdout.splitlines() == [THEIRS, OURS, by_module], done.stderr
+
+
+def test_the_bare_id_names_our_maze_where_the_user_has_none():
+    assert vl.solve("Maze-v0").optimal_return == pytest.approx(58.2)

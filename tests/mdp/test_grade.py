@@ -197,7 +197,8 @@ def test_a_hopeless_goal_gives_no_verdict():
     grader = lake.truth.grader(0.99)
     assert grader.best_chance == pytest.approx(6e-9, rel=0.1)
     assert vl.grade(vl.load_maze(serpentine(65), max_steps=500), np.full((65, 65), 2)).optimal is None
-    assert grader.grade(np.zeros(grader.model.states, int)).optimal is None
+    leftwards = grader.grade(np.zeros(grader.model.states, int))
+    assert (leftwards.optimal, leftwards.mean_return) == (None, 0)
 
 
 def test_the_best_policy_without_a_clock_is_not_faulted():

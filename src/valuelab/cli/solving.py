@@ -26,7 +26,7 @@ def solve(
 
 
 def _shown(optima: Grade, name: str) -> str:
-    if name in optima.intervals:
+    if (figure := optima.estimate(name)) and not figure.is_certain:
         return f"about {estimate(optima, name)}, 95% interval {interval(optima, name)}"
     if (optimum := getattr(optima, name)) is None:
         return "unknown"

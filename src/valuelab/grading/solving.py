@@ -12,6 +12,7 @@ from valuelab.arrays import Floats, Ints
 from valuelab.envs.indexer import Indexer
 from valuelab.envs.resolve import EnvLike, open_task
 from valuelab.envs.spaces import Spaces
+from valuelab.envs.task import Task
 from valuelab.envs.truth import Truth
 from valuelab.errors import ValuelabError
 from valuelab.grading.grade import optimum_of
@@ -60,45 +61,28 @@ def solve(
     """The optimal values and policy. Where the model is an estimate, the optima have intervals."""
     task = open_task(env, env_args).observed("full", tabular=False)
     if (truth := task.truth) is None:
-        raise ValuelabError(
-            " ".join(
-                [
-                    f"There is no model of {task.name} to solve.",
-                    *(note for note in task.notes if not note.startswith("Success")),
-                ]
-            )
-        )
+        reasons = (note for note in task.notes if not note.startswith("Success"))
+        raise ValuelabError(" ".join([f"There is no model of {task.name} to solve.", *reasons]))
     solved = solver.solve(truth.model, gamma)
-    figures = Grade(optimal_value=solved.optimal_value, optimal_return=solved.optimal_return)
+    optima = Grade(optimal_value=solved.optimal_value, optimal_return=solved.optimal_return)
     if not truth.model.exact:
-        with task.hosting():
-            optimum = optimum_of(truth, solved.gamma)
-        if optimum is None:
-            raise ValuelabError(
-                f"There is no model of {task.name} to solve: the one that was inferred did not predict its "
-                "steps. Its observation may hide part of its state. Try valuelab check."
-            )
-        figures = optimum.judge(Grade())
-    assert figures.optimal_return is not None
-    intervals = {
-        name: one.ends for name in figures.intervals if (one := figures.estimate(name)) and not one.is_certain
-    }
-    return Solution(
-        solved.gamma,
-        figures.optimal_value,
-        figures.optimal_return,
-        solved.states,
-        solved.solve_seconds,
-        truth.model.exact,
-        intervals,
-        figures.note
-        if figures.optimal_value is None
-        else None
-        if truth.model.exact or intervals
-        else _ASSUMED,
-        solved,
-        ObservationTable(task.name, task.spaces, truth),
-    )
+        optima = _inferred_optima(task, truth, solved.gamma)
+    assert optima.optimal_return is not None
+    table = ObservationTable(task.name, task.spaces, truth)
+    figures = optima.optimal_value, optima.optimal_return, solved.states, solved.solve_seconds
+    return Solution(solved.gamma, *figures, truth.model.exact, optima.intervals, optima.note, solved, table)
+
+
+def _inferred_optima(task: Task, truth: Truth, gamma: float) -> Grade:
+    with task.hosting():
+        optimum = optimum_of(truth, gamma)
+    if optimum is None:
+        raise ValuelabError(
+            f"There is no model of {task.name} to solve: the one that was inferred did not predict its "
+            "steps. Its observation may hide part of its state. Try valuelab check."
+        )
+    optima = dataclasses.replace(optimum.judge(Grade()), note=None if optimum.value else optimum.note)
+    return dataclasses.replace(optima, intervals={}).noting(_ASSUMED) if optimum.is_certain else optima
 
 
 class ObservationTable:

@@ -74,7 +74,7 @@ class Grader:
         if grade.judged_on == "value" and grade.gap == 0 and self._misses_goal(prospects):
             grade = dataclasses.replace(grade, judged_on="return").noting(_MISSES_GOAL)
         if grade.shortfall() == 0 and prospects.success < FAINT and self._is_hopeless:
-            return dataclasses.replace(grade, note=_HOPELESS)
+            return dataclasses.replace(grade, mean_return=prospects.mean_return, note=_HOPELESS)
         if grade.judged_on == "return" and grade.shortfall() and self._needs_a_clock_to_beat(prospects):
             return grade.noting(NEEDS_A_CLOCK)
         return dataclasses.replace(grade, optimal=grade.shortfall() == 0)

@@ -78,7 +78,7 @@ def steps_to_settle(curves: Curves, grade: Grade, kept_step: int | None = None) 
     A run that kept an earlier policy is followed up to that one. Sampled curves are too noisy to tell.
     """
     score, optimum = grade.score(), grade.optimum()
-    if optimum is None or not (grade.exact or np.isfinite(curves.gap).any()):
+    if optimum is None or grade.optimal is None or not (grade.exact or np.isfinite(curves.gap).any()):
         return Settling(math.nan)
     if score is None or grade.is_poor or falls_short(score, optimum):
         return Settling(math.inf)

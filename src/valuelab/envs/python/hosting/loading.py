@@ -85,7 +85,9 @@ def _imported(name: str) -> ModuleType:
 
 def _registered(name: str) -> EnvSpec:
     """A name without a version means the latest."""
-    versions = [spec for spec in gym.registry.values() if name in (spec.id, VERSION.sub("", spec.id))]
+    if name in gym.registry:
+        return gym.registry[name]
+    versions = [spec for key, spec in gym.registry.items() if name == VERSION.sub("", key)]
     if not versions:
         if "gym" in sys.modules and name in getattr(sys.modules["gym"].envs, "registry", ()):
             raise ValuelabError(f"{name} is registered with the old Gym. Name its class, as module:Name.")
