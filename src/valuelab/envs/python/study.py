@@ -206,11 +206,12 @@ def _follow_the_optimum(walk: GuidedWalk) -> None:
 
 
 def _finds_rare_endings(walk: GuidedWalk) -> bool:
-    """Reach each ending again and again, as one may hold a rare prize. True if anything new comes of it."""
+    """Try each way to end again and again, as one may hold a rare prize. True if anything new comes."""
     before = walk.record.transitions()
-    _, first, tries = np.unique(before.arrival[before.ends], return_index=True, return_counts=True)
-    ways_in = np.flatnonzero(before.ends)[first[tries < EPISODES_FOR_RARE_EVENTS]]
-    pairs = list(zip(before.state[ways_in].tolist(), before.action[ways_in].tolist(), strict=True))
+    endings, tries = np.unique(before.pair[before.ends], return_counts=True)
+    pairs = [
+        divmod(pair, before.allowed.shape[1]) for pair in endings[tries < EPISODES_FOR_RARE_EVENTS].tolist()
+    ]
     if not pairs:
         return False
     walk.allow(_EFFORT_ON_ENDINGS)
