@@ -71,7 +71,7 @@ class Constants:
                 self._read(value)
             return True
         home = value if isinstance(value, type | ModuleType) else type(value)
-        module = home.__name__ if isinstance(home, ModuleType) else home.__module__
+        module = home.__name__ if isinstance(home, ModuleType) else getattr(home, "__module__", "")
         if not self._is_users(module, attributes(inspect.getmodule(home)).get("__file__")):
             return False
         self._owners.setdefault(id(value), (f"{name}.", value))

@@ -128,7 +128,7 @@ class _CopyChecker(pickle.Pickler):
     def persistent_id(self, part: Any) -> int | None:
         is_closure = isinstance(part, FunctionType) and part.__closure__  # It would still hold the original.
         is_view = isinstance(part, np.ndarray) and isinstance(part.base, np.ndarray)
-        is_surface = type(part).__module__.startswith("pygame.surface")
+        is_surface = getattr(type(part), "__module__", "").startswith("pygame.surface")
         if is_closure or is_view or is_surface or isinstance(part, EzPickle):
             raise pickle.PicklingError
         return 0 if isinstance(part, type | FunctionType) else None

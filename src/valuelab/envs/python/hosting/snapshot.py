@@ -136,7 +136,7 @@ def _may_hold_data(value: Any) -> bool:
     if isinstance(value, list | tuple | dict):
         return len(value) <= _MOST_OBJECTS
     is_record = type(value).__name__ == "RunningMeanStd" or isinstance(value, types.SimpleNamespace)
-    return is_record or not is_library(type(value).__module__)
+    return is_record or not is_library(getattr(type(value), "__module__", None))
 
 
 def _members(owner: Any) -> dict[str, Any]:
