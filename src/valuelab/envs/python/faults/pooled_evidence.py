@@ -37,20 +37,17 @@ def pooled_evidence(seen: Transitions) -> str | None:
     facts["when the episode had not yet been where they lead"] = ~had_been
     facts |= {f"at step {step} or later": seen.step >= step for step in 2 ** np.arange(1, 8)}
 
-    strongest, evidence = _LEAST_ODDS_RATIO, None
     for event, happened in events.items():
-        for fact, holds in (*facts.items(), *_repeats(seen, happened)):
+        for fact, holds in (*facts.items(), *_repeats(seen, happened)):  # The most telling first.
             one, other = happened[earlier[holds[earlier]]], happened[later[holds[earlier]]]
             fewer, more = sorted([np.sum(one & ~other), np.sum(other & ~one)])
             by_chance = 2 * scipy.special.bdtr(fewer, fewer + more, 0.5)
-            if by_chance < _FALSE_ALARMS and more / (fewer + 1) > strongest:
-                strongest = more / (fewer + 1)
-                evidence = (
+            if by_chance < _FALSE_ALARMS and more / (fewer + 1) > _LEAST_ODDS_RATIO:
+                return (
                     f"Actions {event} in {one.sum():,} of {len(one):,} tries {fact}, but in {other.sum():,} "
                     "of as many other tries from the same states. Chance does not explain that."
                 )
-                break  # The earlier facts say more of what is hidden.
-    return evidence
+    return None
 
 
 def _was_at(seen: Transitions, states: Ints) -> Bools:
