@@ -17,7 +17,7 @@ from collections.abc import Iterator
 from types import CodeType, FunctionType, MethodType, ModuleType
 from typing import Any
 
-from valuelab.envs.python.hosting.inspection import attributes
+from valuelab.envs.python.hosting.inspection import attributes, module_of
 from valuelab.envs.python.hosting.snapshot import encoded, is_library, named_layers
 
 _INSTALLED = sysconfig.get_path("purelib")
@@ -29,7 +29,7 @@ class Constants:
 
     def __init__(self, env: Any) -> None:
         named = named_layers(env)
-        self._packages = {type(layer).__module__.partition(".")[0] for layer in named.values()}
+        self._packages = {module_of(type(layer)).partition(".")[0] for layer in named.values()}
         self._owners = {id(layer): (f"{name}.", layer) for name, layer in named.items()}
         self._names, self._assigned = {"reset", "step", "action_masks"}, {"render", "render_mode"}
         self._functions: set[FunctionType] = set()
@@ -71,14 +71,14 @@ class Constants:
                 self._read(value)
             return True
         home = value if isinstance(value, type | ModuleType) else type(value)
-        module = home.__name__ if isinstance(home, ModuleType) else getattr(home, "__module__", "")
+        module = home.__name__ if isinstance(home, ModuleType) else module_of(home)
         if not self._is_users(module, attributes(inspect.getmodule(home)).get("__file__")):
             return False
         self._owners.setdefault(id(value), (f"{name}.", value))
         return True
 
     def _read(self, function: FunctionType) -> None:
-        is_users = self._is_users(function.__module__, function.__code__.co_filename)
+        is_users = self._is_users(module_of(function), function.__code__.co_filename)
         if not is_users:  # A library's wrapper only leads on, as to a subclass's own `reward`.
             self._names.update(function.__code__.co_names)
             self._assigned.update(_assigned_in(function.__code__))
@@ -98,9 +98,9 @@ class Constants:
                     numbers += map(repr, _numbers_in(step.argval))
         self.code[function.__qualname__] = sorted(self.code.get(function.__qualname__, []) + numbers)
 
-    def _is_users(self, module: str | None, file: str | None) -> bool:
+    def _is_users(self, module: str, file: str | None) -> bool:
         is_installed = (file or "").startswith(_INSTALLED)
-        return not is_library(module) and (not is_installed or str(module).split(".")[0] in self._packages)
+        return not is_library(module) and (not is_installed or module.partition(".")[0] in self._packages)
 
 
 class _CodePickler(pickle.Pickler):

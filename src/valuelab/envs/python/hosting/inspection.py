@@ -19,6 +19,12 @@ from valuelab.errors import ValuelabError, unknown
 ROUTINE_WRAPPERS = (gym.wrappers.TimeLimit, gym.wrappers.OrderEnforcing, gym.wrappers.PassiveEnvChecker)
 
 
+def module_of(thing: object) -> str:
+    """Where a class or function was defined. Empty if it does not say, as SWIG's classes in Box2D do not."""
+    module = getattr(thing, "__module__", None)
+    return module if isinstance(module, str) else ""
+
+
 def is_environment(thing: object) -> bool:
     return not inspect.isclass(thing) and hasattr(thing, "reset") and hasattr(thing, "step")
 
@@ -51,16 +57,16 @@ def bring_up_to_date(env: Any) -> None:
     """The oldest Gym called `_step` from `step`, and the last has a checker that fails under NumPy 2."""
     *wrappers, inner = layers(env)
     for name in ("reset", "step", "render", "close"):
-        is_inherited = getattr(getattr(inner, name, None), "__module__", "") in ("gym.core", "gymnasium.core")
+        is_inherited = module_of(getattr(inner, name, None)) in ("gym.core", "gymnasium.core")
         if is_inherited and callable(own := getattr(inner, f"_{name}", None)):
             setattr(inner, name, own)
     for wrapper in wrappers:
-        if type(wrapper).__module__ == "gym.wrappers.env_checker":
+        if module_of(type(wrapper)) == "gym.wrappers.env_checker":
             wrapper.checked_reset = wrapper.checked_step = wrapper.checked_render = True
 
 
 def _is_gyms(thing: Any) -> bool:
-    return str(getattr(thing, "__module__", "")).startswith(("gym.", "gymnasium."))
+    return module_of(thing).startswith(("gym.", "gymnasium."))
 
 
 def unwrapped(env: Any) -> Any:
@@ -128,7 +134,7 @@ class _CopyChecker(pickle.Pickler):
     def persistent_id(self, part: Any) -> int | None:
         is_closure = isinstance(part, FunctionType) and part.__closure__  # It would still hold the original.
         is_view = isinstance(part, np.ndarray) and isinstance(part.base, np.ndarray)
-        is_surface = getattr(type(part), "__module__", "").startswith("pygame.surface")
+        is_surface = module_of(type(part)).startswith("pygame.surface")
         if is_closure or is_view or is_surface or isinstance(part, EzPickle):
             raise pickle.PicklingError
         return 0 if isinstance(part, type | FunctionType) else None

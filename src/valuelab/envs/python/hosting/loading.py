@@ -21,6 +21,7 @@ from valuelab.envs.python.hosting.inspection import (
     check_arguments,
     is_environment,
     layers,
+    module_of,
     unwrapped,
 )
 from valuelab.envs.python.hosting.process_state import Workspace, borrowed_globals
@@ -67,7 +68,7 @@ def _in_module(text: str, module: ModuleType, name: str, arguments: Mapping[str,
     record = record_of("python", text, arguments)
     if callable(maker := getattr(module, name, None)):
         return Source(name, maker, arguments, record)
-    own = [key for key, one in vars(module).items() if getattr(one, "__module__", None) == module.__name__]
+    own = [key for key, one in vars(module).items() if module_of(one) == module.__name__]
     if own and not (VERSION.search(name) or nearest_id(name, cutoff=0.85)):
         raise ValuelabError(unknown("class or factory", name, own, where=f"in {module.__name__}"))
     spec = gym.registry.get(f"{module.__name__}/{name}") or _registered(name)  # Its own namespace is first.

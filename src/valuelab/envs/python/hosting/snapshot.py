@@ -14,7 +14,7 @@ from typing import Any
 
 import numpy as np
 
-from valuelab.envs.python.hosting.inspection import attributes, is_routine, layers
+from valuelab.envs.python.hosting.inspection import attributes, is_routine, layers, module_of
 from valuelab.errors import ValuelabError
 
 Snapshot = Mapping[str, Any]
@@ -85,7 +85,7 @@ def holds_text(value: Any) -> bool:
     return isinstance(value, str)
 
 
-def is_library(module: str | None) -> bool:
+def is_library(module: str) -> bool:
     return (module or "builtins").partition(".")[0] in _LIBRARIES
 
 
@@ -136,7 +136,7 @@ def _may_hold_data(value: Any) -> bool:
     if isinstance(value, list | tuple | dict):
         return len(value) <= _MOST_OBJECTS
     is_record = type(value).__name__ == "RunningMeanStd" or isinstance(value, types.SimpleNamespace)
-    return is_record or not is_library(getattr(type(value), "__module__", None))
+    return is_record or not is_library(module_of(type(value)))
 
 
 def _members(owner: Any) -> dict[str, Any]:

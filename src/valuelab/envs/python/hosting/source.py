@@ -19,6 +19,7 @@ from valuelab.envs.python.hosting.inspection import (
     faithful_copy,
     is_environment,
     layers,
+    module_of,
     time_limit,
     without_routine_wrappers,
 )
@@ -177,7 +178,7 @@ class Source:
 
     def _settle_layout(self) -> None:
         """One that draws its layout at the first reset, and keeps it, has that reset before it is copied."""
-        if self.is_shared or all(is_library(type(layer).__module__) for layer in layers(self.env)):
+        if self.is_shared or all(is_library(module_of(type(layer))) for layer in layers(self.env)):
             return
         with silenced():
             if keeps_its_first_draw(

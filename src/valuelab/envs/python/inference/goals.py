@@ -10,7 +10,7 @@ from valuelab.arrays import Floats, Ints
 from valuelab.envs.python.exploring.random_walk import RandomWalk
 from valuelab.envs.python.exploring.transitions import Transitions
 from valuelab.envs.python.hosting.host import REPORTED, Goal
-from valuelab.envs.python.hosting.inspection import ROUTINE_WRAPPERS, attributes, layers, unwrapped
+from valuelab.envs.python.hosting.inspection import ROUTINE_WRAPPERS, attributes, layers, module_of, unwrapped
 from valuelab.envs.python.inference.model import infer_model
 from valuelab.envs.python.study import Study
 
@@ -59,7 +59,7 @@ def _guessed(what: str) -> str:
 def known_goal(env: Any) -> Goal | None:
     """It holds under wrappers that leave rewards and endings alone."""
     *wrappers, inner = layers(env)
-    is_gymnasiums = type(inner).__module__.startswith("gymnasium.envs.")
+    is_gymnasiums = module_of(type(inner)).startswith("gymnasium.envs.")
     is_unchanged = all(isinstance(wrapper, _NEUTRAL_WRAPPERS) for wrapper in wrappers)
     return _KNOWN.get(type(inner).__name__) if is_gymnasiums and is_unchanged else None
 
