@@ -8,8 +8,7 @@ import numpy as np
 from valuelab.maze.files import load_maze
 from valuelab.maze.layout import MOVES
 from valuelab.maze.model import build_model
-from valuelab.mdp.grid import Grid
-from valuelab.mdp.model import Model
+from valuelab.mdp.model import Grid, Model
 from valuelab.mdp.policy_map import map_policy
 from valuelab.mdp.solve import solve
 

@@ -16,8 +16,8 @@ from valuelab.agents.tabular.q_learning import QLearning
 from valuelab.agents.tabular.sarsa import Sarsa
 from valuelab.agents.tabular.sarsa_lambda import SarsaLambda
 from valuelab.agents.value_based import ValueAgent as Agent
-from valuelab.envs.analysis import check
 from valuelab.envs.crash import EnvCrashed
+from valuelab.envs.resolve import check
 from valuelab.errors import ValuelabError
 from valuelab.experiments.compare import compare, train
 from valuelab.experiments.comparison import Comparison

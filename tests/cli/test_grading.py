@@ -73,3 +73,10 @@ def test_a_run_of_ones_own_agent_is_graded_beside_others(capsys):
     capsys.readouterr()
     main(["grade", "S.G", "own", "ours", "--agent", "mine.py:Mine", "--no-plots", "--json"])
     assert [grade["gap"] for grade in json.loads(capsys.readouterr().out)["grades"]] == [0, 0]
+
+
+def test_lost_cells_are_counted_in_the_environments_own_words(capsys):
+    # The holes catch the first column, and the top of the second and fourth. The rest stop at the bottom.
+    Path("down.txt").write_text("DDDD\n" * 4)
+    main(["grade", "FrozenLake-v1", "down.txt", "--env-arg", "is_slippery=false", "--no-plots"])
+    assert "11 cells, 11 lost (6 loop, 5 end without a goal)" in capsys.readouterr().out

@@ -13,7 +13,7 @@ from valuelab.envs.resolve import can_reopen, open_task, reopen_task
 from valuelab.maze.files import BUILT_IN as MAZES
 from valuelab.maze.layout import ACTIONS, MOVES
 from valuelab.mdp.enumeration import Transition, enumerate_model
-from valuelab.mdp.grid import Grid
+from valuelab.mdp.model import Grid
 
 
 class Ice:

@@ -23,7 +23,6 @@ from valuelab.cli.common import (
 )
 from valuelab.cli.working import working
 from valuelab.errors import ValuelabError
-from valuelab.grading.grade import GUESS
 from valuelab.grading.optimum import withdrawn
 from valuelab.mdp.verdict import estimate, verdict
 from valuelab.policies.marksheet import Entry, as_csv, as_table
@@ -65,9 +64,7 @@ def grade(
         else:
             entries = _graded_each(reviewer, files, drawn_in)
             write_atomically(folder() / SHEET_FILE, as_csv(entries))
-        for note in dict.fromkeys(
-            note for view in reviewer.reader.views for note in view.notes if not note.startswith(GUESS)
-        ):
+        for note in dict.fromkeys(note for view in reviewer.reader.views for note in view.notes):
             print(note)
     if len(files) == 1:
         _report_one(entries[0], reviewer, as_json)
@@ -126,7 +123,8 @@ def _report_one(entry: Entry, reviewer: Reviewer, as_json: bool) -> None:
     if entry.grade.note:
         print(entry.grade.note)
     if marks := entry.marks:
-        counts = ", ".join(f"{marks[mark]:,} {mark}" for mark in ("loop", "hell") if mark in marks)
+        labels = {"loop": "loop", "hell": reviewer.task.failure_label}
+        counts = ", ".join(f"{marks[mark]:,} {label}" for mark, label in labels.items() if mark in marks)
         lost = [f"{marks['lost']:,} lost ({counts})"] if counts else []
         worse = [f"{marks['suboptimal']:,} with a suboptimal action"] if "suboptimal" in marks else []
         print(f"{marks['cells']:,} cells", *lost, *worse, sep=", ")

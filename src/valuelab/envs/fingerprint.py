@@ -61,7 +61,7 @@ def changes(old: Fingerprint, new: Fingerprint, is_mended: bool = False) -> Iter
     if old["model"] and new["model"]:
         yield from _in_model(old["model"], new["model"])
     elif not is_mended:  # Some steps were never seen, so only the code can tell.
-        yield from _in_settings(old["settings"], new["settings"])
+        yield from changed_settings(old["settings"], new["settings"])
         yield from _in_code(old["code"], new["code"]) if old["python"] == new["python"] else ()
         yield from _in_exploring(old, new)
     yield from _in_steps(old["steps"], new["steps"])
@@ -86,7 +86,7 @@ def _in_exploring(old: Fingerprint, new: Fingerprint) -> Iterator[str]:
         yield "exploring it with the same seeds now meets other steps or rewards"
 
 
-def _in_settings(old: Fingerprint, new: Fingerprint) -> Iterator[str]:
+def changed_settings(old: Fingerprint, new: Fingerprint) -> Iterator[str]:
     for name, value in old.items():
         if (now := new.get(name, value)) != value:
             yield f"{name} was {value}, and is now {now}"

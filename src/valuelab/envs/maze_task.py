@@ -4,7 +4,7 @@ import dataclasses
 import functools
 import json
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -12,6 +12,7 @@ import gymnasium as gym
 import numpy as np
 
 from valuelab.arrays import Bools, Floats, Ints
+from valuelab.envs.fingerprint import changed_settings
 from valuelab.envs.indexer import MAX_TABLE, Indexer
 from valuelab.envs.spaces import Spaces
 from valuelab.envs.steps import Observation
@@ -86,7 +87,9 @@ class MazeSimulator(NamedTuple):
 
 
 class MazeTask(Task):
-    has_goal, failure = True, "walks into hell"
+    kind = "maze"
+    has_goal, failure, failure_label = True, "walks into hell", "hell"
+    why_no_model = f"The maze has over {MAX_STATES:,} states, so grades come from sampled episodes."
 
     def __init__(self, maze: Maze, observe: Observe | None = None, notes: tuple[str, ...] = ()) -> None:
         """`observe` is what an agent sees unless it asks otherwise; by default, everything."""
@@ -123,7 +126,7 @@ class MazeTask(Task):
     def truth(self) -> Truth | None:
         built = _model_of(self.maze)
         if built is None:
-            self.notes += (f"The maze has over {MAX_STATES:,} states, so grades come from sampled episodes.",)
+            self.notes += (self.why_no_model,)
             return None
         cells, memory, seen = built.grid.cell, built.memory, np.arange(built.model.states)
         if self.observe == "position":
@@ -159,7 +162,24 @@ class MazeTask(Task):
         )
 
     def record(self) -> tuple[dict[str, Any], dict[str, str]]:
-        return {"kind": "maze", "name": self.name, "observe": self.observe}, {MAZE_FILE: to_toml(self.maze)}
+        return {"kind": self.kind, "name": self.name, "observe": self.observe}, {
+            MAZE_FILE: to_toml(self.maze)
+        }
+
+    @classmethod
+    def from_record(cls, record: Mapping[str, Any], folder: Path) -> "MazeTask":
+        if record.get("observe", "") not in (None, "position", "full"):
+            raise ValuelabError(f"{folder} is damaged: it does not say what was observed. Copy it again.")
+        maze = load_maze(folder / MAZE_FILE)
+        return cls(Maze(maze.rows, maze.rules, record["name"]), record["observe"])
+
+    def changes_since(self, folder: Path, is_mended: bool = False) -> list[str]:
+        if not (folder / MAZE_FILE).is_file():
+            return []
+        old = load_maze(folder / MAZE_FILE)
+        before, now = old.rules.as_dict(), self.maze.rules.as_dict()
+        found = ["its layout is not the same"] if old.rows != self.maze.rows else []
+        return found + list(changed_settings(before, now))
 
     def findings(self, gamma: float, thorough: bool) -> list[Finding]:
         found = super().findings(gamma, thorough)

@@ -16,12 +16,9 @@ from valuelab.envs.task import Task
 from valuelab.envs.truth import Truth
 from valuelab.errors import ValuelabError
 from valuelab.jit import compiled, index, inline
-from valuelab.mdp.grid import Grid
-from valuelab.mdp.model import Model
+from valuelab.mdp.model import Grid, Model
 from valuelab.state import Unsaved, in_range
 from valuelab.uniforms import Uniforms
-
-BUILT_IN_KIND = "textbook"
 
 
 @inline
@@ -77,6 +74,8 @@ class ModelSimulator(NamedTuple):
 
 
 class ModelTask(Task):
+    kind = "model"  # In its record.
+
     def __init__(
         self,
         name: str,
@@ -128,14 +127,13 @@ class ModelTask(Task):
         return gym.wrappers.TimeLimit(_SimulatedEnv(self), self.spaces.max_steps)
 
     def record(self) -> tuple[dict[str, Any], dict[str, str]]:
-        return {"kind": "model", "name": self.name}, {}
+        return {"kind": self.kind, "name": self.name}, {}
 
 
 class BuiltInTask(ModelTask):
     """One that its name alone opens again."""
 
-    def record(self) -> tuple[dict[str, Any], dict[str, str]]:
-        return {"kind": BUILT_IN_KIND, "name": self.name}, {}
+    kind = "textbook"
 
     def command_line(self, folder: Path | None) -> tuple[str, tuple[str, ...]]:
         return self.name, ()

@@ -1,7 +1,7 @@
-"""From ENV, in any of the forms that a user may give it, to a task."""
+"""From ENV, in any of the forms that a user may give it, to a task; and from a saved folder back to one."""
 
+import functools
 import inspect
-import json
 import os
 import re
 from collections.abc import Callable, Mapping
@@ -11,19 +11,21 @@ from typing import Any
 import gymnasium as gym
 
 from valuelab.envs.built_in import BUILT_IN, built_in_task, refuse_near_miss
-from valuelab.envs.fingerprint import FINGERPRINT_FILE, changes, read_fingerprint
-from valuelab.envs.maze_task import MAZE_FILE, MazeTask
-from valuelab.envs.model_task import BUILT_IN_KIND
+from valuelab.envs.fingerprint import read_fingerprint
+from valuelab.envs.maze_task import MazeTask
+from valuelab.envs.model_task import BuiltInTask
 from valuelab.envs.names import INFO_MASKS, RESERVED, is_safe_to_reopen, names_python, saved_arguments
 from valuelab.envs.spaces import Spaces
 from valuelab.envs.task import Task
 from valuelab.errors import ValuelabError
 from valuelab.maze.files import load_maze
 from valuelab.maze.layout import Maze
+from valuelab.mdp.findings import Finding
+from valuelab.settings import Declared
 
 EnvLike = str | os.PathLike[str] | Maze | Task | gym.Env[Any, Any] | Callable[..., Any]
 
-_EXPLORING_SECONDS = 30.0
+CHECK_SECONDS, _EXPLORING_SECONDS = 2.0, 30.0  # The most that exploring a Python environment may take.
 
 
 def open_task(
@@ -40,20 +42,26 @@ def open_task(
     return python_task(_named(env), env_args or {}, seconds)
 
 
+def check(
+    env: EnvLike = "forest", gamma: float = 0.99, env_args: Mapping[str, Any] | None = None
+) -> list[Finding]:
+    """What is wrong with the environment. A finding has a `code`, and a `message` with evidence and a fix."""
+    gamma = Declared("gamma", float, False, 0.99, low=0, high=1).checked(gamma)
+    return open_task(env, env_args, CHECK_SECONDS).findings(gamma, thorough=True)
+
+
 class EnvChanged(ValuelabError):
     """The environment is not as it was when a folder was made."""
 
     def __init__(self, task: Task, folder: Path, found: list[str]) -> None:
-        self.task, self.difference = (
-            task,
-            f"{task.name} has changed since {folder} was made: {'; '.join(found[:3])}.",
-        )
+        self.task = task
+        self.difference = f"{task.name} has changed since {folder} was made: {'; '.join(found[:3])}."
         super().__init__(f"{self.difference} Use the environment as it was, or train anew.")
 
 
 def is_self_contained(record: Mapping[str, Any]) -> bool:
     """Whether the folder holds the whole environment, so that opening it costs next to nothing."""
-    return record["kind"] == "maze" or (record["kind"] == BUILT_IN_KIND and record["name"] in BUILT_IN)
+    return _opener(record) is not None
 
 
 def can_reopen(record: Mapping[str, Any]) -> bool:
@@ -79,37 +87,31 @@ def reopen_task(
             f"This run was trained on {record['name']!r}, and a run folder cannot choose code to import. "
             "Name the environment again: --env file.py:Name, or vl.load(path, env=…)."
         )
-    if env is None and record["kind"] == "maze":
-        if record.get("observe", "") not in (None, "position", "full"):
-            raise ValuelabError(f"{folder} is damaged: it does not say what was observed. Copy it again.")
-        maze = load_maze(folder / MAZE_FILE)
-        return MazeTask(Maze(maze.rows, maze.rules, record["name"]), record["observe"])
+    if env is None and (open_from := _opener(record)):
+        return open_from(folder)
     if env is None:
         env, env_args = record["name"], {}
     arguments = _remembered(record, env) | dict(env_args or {})
     if not (task := _compiled_task(env, arguments)):
-        from valuelab.envs.python.resolve import is_untouched, reopened_task
+        from valuelab.envs.python.resolve import reopened_task
 
         saved = read_fingerprint(folder)
         task = reopened_task(_named(env), arguments, _EXPLORING_SECONDS, saved, bool(record.get(INFO_MASKS)))
-        if spaces and is_untouched(task, saved):
-            task.spaces = spaces
-            return task
-    if found := changes_since(folder, task, is_mended):
+    if spaces and task.is_untouched_since(folder):
+        task.spaces = spaces
+    elif found := task.changes_since(folder, is_mended):
         raise EnvChanged(task, folder, found)
     return task
 
 
-def changes_since(folder: Path, task: Task, is_mended: bool = False) -> list[str]:
-    """How a task differs from the environment that a folder was made with, in words."""
-    if isinstance(task, MazeTask) and (folder / MAZE_FILE).is_file():
-        return _maze_changes(load_maze(folder / MAZE_FILE), task.maze)
-    saved = read_fingerprint(folder)
-    return (
-        list(changes(saved, json.loads(task.record()[1].get(FINGERPRINT_FILE, "{}")), is_mended))
-        if saved
-        else []
-    )
+def _opener(record: Mapping[str, Any]) -> Callable[[Path], Task] | None:
+    """What makes the task from its folder alone, for the kinds of record that hold a whole environment."""
+    match record:
+        case {"kind": MazeTask.kind}:
+            return functools.partial(MazeTask.from_record, record)
+        case {"kind": BuiltInTask.kind, "name": name} if name in BUILT_IN:
+            return lambda _folder: built_in_task(name)
+    return None
 
 
 def _compiled_task(env: EnvLike, env_args: Mapping[str, Any] | None) -> Task | None:
@@ -138,14 +140,6 @@ def _remembered(record: Mapping[str, Any], env: EnvLike) -> dict[str, Any]:
     if is_same or (inspect.isclass(env) and record["kind"] == "python"):
         return arguments
     return {key: value for key, value in arguments.items() if key in RESERVED}
-
-
-def _maze_changes(old: Maze, new: Maze) -> list[str]:
-    before, now = old.rules.as_dict(), new.rules.as_dict()
-    rules = [
-        f"{name} was {before[name]}, and is now {now[name]}" for name in before if before[name] != now[name]
-    ]
-    return ["its layout is not the same"] * (old.rows != new.rows) + rules
 
 
 def _file_name(name: str) -> str:

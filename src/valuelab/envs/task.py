@@ -19,7 +19,7 @@ from valuelab.envs.spaces import Spaces
 from valuelab.envs.steps import Simulator
 from valuelab.envs.truth import Truth
 from valuelab.errors import ValuelabError
-from valuelab.mdp.findings import Finding
+from valuelab.mdp.findings import NEED_A_GOAL, NEED_A_MODEL, Finding
 from valuelab.settings import Settings
 
 
@@ -32,6 +32,8 @@ class Task(abc.ABC):
     spaces: Spaces
     has_goal: bool
     notes: tuple[str, ...] = ()  # What was decided on the user's behalf.
+    goal_guess: str | None = None  # Where success had to be guessed, the sentence that grades then carry.
+    why_no_model = "There is no model."  # Read only where `truth` is None.
 
     @property
     @abc.abstractmethod
@@ -49,6 +51,16 @@ class Task(abc.ABC):
     @abc.abstractmethod
     def record(self) -> tuple[dict[str, Any], dict[str, str]]:
         """How a run folder names this environment: an entry for its JSON, and any text files by name."""
+
+    # Opening it again.
+
+    def changes_since(self, folder: Path, is_mended: bool = False) -> list[str]:
+        """How it differs from what a folder was made with. `is_mended` allows for edits that fix a crash."""
+        return []
+
+    def is_untouched_since(self, folder: Path) -> bool:
+        """Whether a shortcut shows that it has not changed, where `changes_since` would be slow."""
+        return False
 
     # Variants of it.
 
@@ -94,10 +106,18 @@ class Task(abc.ABC):
     # Checking and showing it.
 
     failure = "ends the episode without a goal"  # What a policy does when it loses.
+    failure_label = "end without a goal"  # The same after a count of cells, as in "18 loop, 2 …".
 
     def findings(self, gamma: float, thorough: bool) -> list[Finding]:
         """What is wrong with the environment; unless `thorough`, only what costs next to nothing to find."""
         return self.truth.findings(gamma, thorough) if self.truth else []
+
+    def skipped_checks(self, found: set[str]) -> dict[str, list[str]]:
+        """The codes of the checks that could not be made, by reason, given the codes that were found."""
+        return {self.why_no_model: NEED_A_MODEL} if self.truth is None else self._skipped_goal_checks()
+
+    def _skipped_goal_checks(self) -> dict[str, list[str]]:
+        return {} if self.has_goal else {"No goal is known.": NEED_A_GOAL}
 
     @property
     def sketch(self) -> Truth | None:

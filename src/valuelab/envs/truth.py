@@ -8,8 +8,7 @@ from valuelab.arrays import Floats, Ints
 from valuelab.envs.spaces import describe
 from valuelab.mdp.findings import Finding, check_model
 from valuelab.mdp.grader import Grader, grader_of
-from valuelab.mdp.grid import Grid
-from valuelab.mdp.model import Model
+from valuelab.mdp.model import Grid, Model
 
 _QUICKLY_CHECKED = 400_000  # Outcomes.
 

@@ -12,13 +12,12 @@ from valuelab.grading.policy import Policy
 from valuelab.mdp.estimate import Estimate
 from valuelab.mdp.grade import Grade
 
-GUESS = "Success is a guess"  # How a task's note of that begins.
 _UNREPEATABLE = "The policy answers one observation in different ways, so it is graded on sampled episodes."
 
 
 def grade(task: Task, policy: Policy, gamma: float, rng: np.random.Generator) -> Grade:
     """Call this within `task.hosting()`."""
-    return _graded(task, policy, gamma, rng).noting(*(note for note in task.notes if note.startswith(GUESS)))
+    return _graded(task, policy, gamma, rng).noting(task.goal_guess)
 
 
 def optimum_of(truth: Truth, gamma: float) -> Optimum | None:

@@ -61,8 +61,7 @@ def solve(
     """The optimal values and policy. Where the model is an estimate, the optima have intervals."""
     task = open_task(env, env_args).observed("full", tabular=False)
     if (truth := task.truth) is None:
-        reasons = (note for note in task.notes if not note.startswith("Success"))
-        raise ValuelabError(" ".join([f"There is no model of {task.name} to solve.", *reasons]))
+        raise ValuelabError(f"There is no model of {task.name} to solve. {task.why_no_model}")
     solved = solver.solve(truth.model, gamma)
     optima = Grade(optimal_value=solved.optimal_value, optimal_return=solved.optimal_return)
     if not truth.model.exact:

@@ -9,8 +9,7 @@ from valuelab.jit import compiled
 from valuelab.maze.dynamics import Dynamics, sideways
 from valuelab.maze.layout import ACTIONS, MOVES, Maze
 from valuelab.mdp.enumeration import State, Transition, enumerate_model
-from valuelab.mdp.grid import Grid
-from valuelab.mdp.model import MAX_STATES, Model
+from valuelab.mdp.model import MAX_STATES, Grid, Model
 
 
 class MazeModel(NamedTuple):

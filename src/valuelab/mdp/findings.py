@@ -21,6 +21,9 @@ from valuelab.mdp.verdict import figure, percent
 
 Describe = Callable[[int], str]
 
+NEED_A_GOAL = ["unreachable-goal", "unlikely-goal", "reward-loop", "short-sighted"]  # The codes of checks.
+NEED_A_MODEL = [*NEED_A_GOAL, "short-limit", "far-goal"]
+
 _GAMMAS = (0.5, 0.8, 0.9, 0.95, 0.99, 0.999, 0.9999, 0.999999)
 _EPISODES, _LAPS, _NAMES = 30, 100, 12
 _HOPELESS = 0.02  # The best chance of a goal.

@@ -5,9 +5,8 @@ import math
 import numpy as np
 
 from valuelab.arrays import Floats, Ints
-from valuelab.mdp.grid import Grid
 from valuelab.mdp.kernels.bellman import InfiniteValue, bellman_of, expectation
-from valuelab.mdp.model import Model
+from valuelab.mdp.model import Grid, Model
 from valuelab.mdp.planner import Planner
 from valuelab.mdp.policy_map import likeliest_route, shown_states
 

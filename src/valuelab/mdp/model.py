@@ -1,10 +1,10 @@
-"""A finite Markov decision process, held in arrays."""
+"""A finite Markov decision process, held in arrays, and the grid that its states may lie on."""
 
 import dataclasses
 import functools
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from valuelab.arrays import Bools, Floats, Ints
 from valuelab.errors import ValuelabError
@@ -94,3 +94,13 @@ class Model:
 def _are_chances(chance: Floats, where: Bools | bool = True) -> bool:
     """Whether the last axis holds a distribution, at each place that matters."""
     return bool(chance.min() >= 0 and np.all(abs(np.einsum("...k->...", chance) - 1) < 1e-9, where=where))
+
+
+@dataclasses.dataclass(frozen=True, eq=False)
+class Grid:
+    """Where a model's states lie in two dimensions, so that they can be drawn."""
+
+    letters: NDArray[np.uint8]  # [row, col]: what to draw, as the codes of the maze's letters S . # B H G.
+    cell: Ints  # [state]: row × cols + col. Several states may share a cell, and a cell may have none.
+    moves: Ints  # [action]: (rows down, cols right), each −1, 0 or 1; (0, 0) for an action that stays.
+    action_names: tuple[str, ...]

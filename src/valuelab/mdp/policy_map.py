@@ -8,9 +8,8 @@ import numpy as np
 
 from valuelab.arrays import Bools, Floats, Ints
 from valuelab.errors import ValuelabError
-from valuelab.mdp.grid import Grid
 from valuelab.mdp.kernels.nearest import find_nearest
-from valuelab.mdp.model import Model
+from valuelab.mdp.model import Grid, Model
 from valuelab.mdp.reach import cheapest_walk
 from valuelab.mdp.solve import evaluate, under_policy
 

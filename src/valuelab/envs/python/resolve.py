@@ -39,11 +39,6 @@ def reopened_task(
     return _task_of(source, exploring_seconds)
 
 
-def is_untouched(task: Task, saved: Fingerprint) -> bool:
-    """Whether it is certainly as it was, by a test that needs no exploring."""
-    return isinstance(task, HostedTask) and task.is_untouched_since(saved)
-
-
 def _task_of(source: Source, exploring_seconds: float) -> Task:
     """The fastest and most exact kind of task that is true to the environment."""
     is_maze = type(source.env) is MazeEnv and not {"step", "reset"} & vars(source.env).keys()

@@ -12,7 +12,7 @@ import gymnasium as gym
 import numpy as np
 
 from valuelab.arrays import Bools, Floats
-from valuelab.envs.fingerprint import FINGERPRINT_FILE, Fingerprint
+from valuelab.envs.fingerprint import FINGERPRINT_FILE, Fingerprint, changes, read_fingerprint
 from valuelab.envs.names import DRAW_PER_SEED
 from valuelab.envs.python.hosting.inspection import is_taxi, layers
 from valuelab.envs.python.hosting.plain_env import PlainEnv
@@ -55,6 +55,10 @@ class SourcedTask(Task):
     def record(self) -> tuple[dict[str, Any], dict[str, str]]:
         lines = (f"  {json.dumps(key)}: {json.dumps(value)}" for key, value in self.fingerprint.items())
         return self.source.record, {FINGERPRINT_FILE: "{\n" + ",\n".join(lines) + "\n}\n"}
+
+    def changes_since(self, folder: Path, is_mended: bool = False) -> list[str]:
+        saved = read_fingerprint(folder)
+        return list(changes(saved, json.loads(json.dumps(self.fingerprint)), is_mended)) if saved else []
 
     @functools.cached_property
     def fingerprint(self) -> Fingerprint:

@@ -8,21 +8,22 @@ import contextlib
 import functools
 import importlib.metadata
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from valuelab.envs.env_state import EnvState, Masks
-from valuelab.envs.fingerprint import Fingerprint, digest, model_summary
+from valuelab.envs.fingerprint import digest, model_summary, read_fingerprint
 from valuelab.envs.hosted_simulator import HostedSimulator
 from valuelab.envs.indexer import Indexer
 from valuelab.envs.python.exploring.random_walk import CUT_NOTE, DEFAULT_STEP_LIMIT, first_walk
 from valuelab.envs.python.exploring.statistics import layer_of
 from valuelab.envs.python.faults.report import findings_of
-from valuelab.envs.python.hosting.host import Goal, Hosted, hosted_by, hosted_simulator
+from valuelab.envs.python.hosting.host import Hosted, hosted_by, hosted_simulator
 from valuelab.envs.python.hosting.snapshot import differences, snapshot
 from valuelab.envs.python.hosting.source import Source
-from valuelab.envs.python.inference.goals import find_goal
+from valuelab.envs.python.inference.goals import FoundGoal, find_goal
 from valuelab.envs.python.inference.spaces import infer_spaces
 from valuelab.envs.python.inference.truth import truth_of
 from valuelab.envs.python.sourced import GENERATORS, SourcedTask
@@ -32,7 +33,7 @@ from valuelab.envs.steps import Simulator
 from valuelab.envs.task import Task
 from valuelab.envs.truth import Truth
 from valuelab.errors import ValuelabError
-from valuelab.mdp.findings import Finding
+from valuelab.mdp.findings import NEED_A_MODEL, Finding
 
 _HURRIED_NOTE = "Exploring ran out of time, so grades may differ a little from one command to the next."
 _KEEPS_STATISTICS = "its steps depend on running statistics"
@@ -60,19 +61,22 @@ class _Knowledge:
         return min(filter(None, (self.source.step_limit, self.study.own_limit)), default=None)
 
     @functools.cached_property
-    def goal(self) -> tuple[Goal | None, tuple[str, ...]]:
-        """With what the user should be told of it."""
+    def found_goal(self) -> FoundGoal:
         return find_goal(self.source.env, self.walk, self.study)
 
     @functools.cached_property
     def sketch(self) -> Truth | None:
         return truth_of(
-            self.source, self.walk, self.study, self.goal[0], self.step_limit or DEFAULT_STEP_LIMIT
+            self.source, self.walk, self.study, self.found_goal.goal, self.step_limit or DEFAULT_STEP_LIMIT
         )
 
     def __getstate__(self) -> dict[str, Any]:
         """Another process needs only what it takes to train and grade."""
-        found = {"goal": self.goal, "sketch": self.sketch, "study": Study(obstacle=self.study.obstacle)}
+        found = {
+            "found_goal": self.found_goal,
+            "sketch": self.sketch,
+            "study": Study(obstacle=self.study.obstacle),
+        }
         return vars(self) | found | {"walk": None}
 
 
@@ -92,7 +96,18 @@ class HostedTask(SourcedTask):
 
     @functools.cached_property
     def has_goal(self) -> bool:  # type: ignore[override]
-        return self._known.goal[0] is not None
+        return self._known.found_goal.goal is not None
+
+    @functools.cached_property
+    def goal_guess(self) -> str | None:  # type: ignore[override]
+        return self._known.found_goal.guess
+
+    @functools.cached_property
+    def why_no_model(self) -> str:  # type: ignore[override]
+        known, obstacle = self._known, self._known.study.obstacle
+        keeps_statistics = known.switches or (known.walk.statistics and not obstacle)
+        reason = _KEEPS_STATISTICS if keeps_statistics else obstacle or TOO_RANDOM
+        return f"Grades come from sampled episodes: no model was inferred, as {reason}."
 
     @property
     def truth(self) -> Truth | None:
@@ -112,11 +127,9 @@ class HostedTask(SourcedTask):
     @functools.cached_property
     def notes(self) -> tuple[str, ...]:  # type: ignore[override]
         known, found = self._known, self._known.study
-        notes = known.goal[1]
+        notes = tuple(filter(None, [known.found_goal.note]))
         if self.truth is None:
-            keeps_statistics = known.switches or (known.walk.statistics and not found.obstacle)
-            reason = _KEEPS_STATISTICS if keeps_statistics else found.obstacle or TOO_RANDOM
-            notes += (f"Grades come from sampled episodes: no model was inferred, as {reason}.",)
+            notes += (self.why_no_model,)
         elif found.ran_out_of_time and found.seen and found.seen.varying:
             notes += (_HURRIED_NOTE,)
         if known.step_limit is None and found.longest > DEFAULT_STEP_LIMIT:
@@ -129,6 +142,13 @@ class HostedTask(SourcedTask):
         # A normalising wrapper's statistics look like hidden state, but are meant.
         return [one for one in found if not (known.switches and one.code == "hidden-state")]
 
+    def skipped_checks(self, found: set[str]) -> dict[str, list[str]]:
+        if self.sketch and "cumulative-reward" in found and "hidden-state" not in found:
+            return self._skipped_goal_checks()  # The model was checked with its rewards put right.
+        if self.sketch is None and "hidden-state" not in found:
+            return {self.why_no_model: [*NEED_A_MODEL, "hidden-state"]}
+        return super().skipped_checks(found)
+
     def example_observation(self) -> Any:
         return self._known.walk.sample
 
@@ -139,7 +159,7 @@ class HostedTask(SourcedTask):
 
     def simulator(self, rng: np.random.Generator, indexer: Indexer, needs_numbers: bool) -> HostedSimulator:
         hosted = Hosted(self.source, self.state.masks.copy())
-        return hosted_simulator(hosted, self.spaces, self._known.goal[0], rng, indexer)
+        return hosted_simulator(hosted, self.spaces, self._known.found_goal.goal, rng, indexer)
 
     def make_env(self) -> Any:
         if not self._known.walk.env.has_truncated:
@@ -186,8 +206,8 @@ class HostedTask(SourcedTask):
 
     # Keeping it.
 
-    def is_untouched_since(self, saved: Fingerprint) -> bool:
-        sha256 = self._known.walk.sha256
+    def is_untouched_since(self, folder: Path) -> bool:
+        saved, sha256 = read_fingerprint(folder), self._known.walk.sha256
         return bool(sha256) and sha256 == saved.get("sha256") and self._steps() == saved["steps"]
 
     def _behaviour(self) -> dict[str, Any]:
@@ -224,5 +244,7 @@ class HostedTask(SourcedTask):
 
     def __getstate__(self) -> dict[str, Any]:
         """The walk stays behind, so whatever comes from it is worked out first."""
-        found = {name: getattr(self, name) for name in ("spaces", "state", "notes", "fingerprint")}
+        found = {
+            name: getattr(self, name) for name in ("spaces", "state", "notes", "why_no_model", "fingerprint")
+        }
         return super().__getstate__() | found

@@ -24,8 +24,7 @@ from valuelab.envs.python.sourced import SourcedTask
 from valuelab.envs.task import Task
 from valuelab.mdp.enumeration import State, Transition, enumerate_model
 from valuelab.mdp.findings import Finding
-from valuelab.mdp.grid import Grid
-from valuelab.mdp.model import Model
+from valuelab.mdp.model import Grid, Model
 
 _TESTED_STEPS = 200
 

@@ -12,8 +12,7 @@ from numpy.typing import NDArray
 from valuelab.envs.model_task import BuiltInTask
 from valuelab.maze.layout import ACTIONS, MOVES
 from valuelab.mdp.enumeration import Transition, enumerate_model
-from valuelab.mdp.grid import Grid
-from valuelab.mdp.model import Model
+from valuelab.mdp.model import Grid, Model
 
 Cell = tuple[int, int]
 

@@ -9,7 +9,7 @@ from valuelab.agents.base import Agent
 from valuelab.envs.task import Halted, Task
 from valuelab.errors import ValuelabError
 from valuelab.experiments.running.progress import Progress
-from valuelab.grading.grade import GUESS, optimum_of
+from valuelab.grading.grade import optimum_of
 from valuelab.training.checkpoint import Checkpoints, discard
 from valuelab.training.run import Run
 from valuelab.training.saving import save_into
@@ -36,7 +36,7 @@ class Job(NamedTuple):
 
     def notes(self) -> list[str]:
         """What was decided on the user's behalf. A guessed goal is told with the grades."""
-        return [note for note in self.task.notes if not note.startswith(GUESS)]
+        return list(self.task.notes)
 
     def _is_model_refuted(self) -> bool:
         """An inferred model is tested once, as its optimum is worked out, and workers get the result."""

@@ -12,7 +12,6 @@ from numpy.typing import NDArray
 
 from valuelab.agents.base import Agent
 from valuelab.arrays import Ints
-from valuelab.envs.resolve import changes_since
 from valuelab.envs.task import Task
 from valuelab.envs.truth import Truth
 from valuelab.errors import ValuelabError, say
@@ -93,7 +92,7 @@ class PolicyReader:
             if view.spaces.matches(run.spaces):
                 # With its own draw of the layout, and the statistics that its observations were scaled by.
                 task = view.for_seed(run.seed)
-                if run.path and (found := changes_since(run.path, task)):
+                if run.path and (found := task.changes_since(run.path)):
                     say(f"{task.name} is not as {run.path} was trained on: {'; '.join(found[:3])}.")
                 return RunPolicy(name, task.with_state(run.env_state), run.policy)
         raise ValuelabError(

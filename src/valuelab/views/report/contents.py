@@ -68,6 +68,7 @@ def contents_of(contest: Contest, standings: Standings, formats: Sequence[Format
         with _using_users_code(omissions):
             found = [] if refutes(run.grade) else run.task.findings(run.agent.gamma, thorough=False)
             faults += [*(finding.message for finding in found), *run.task.notes]
+            faults += filter(None, [run.task.goal_guess])
             diagnoses[label] = diagnose(run)
     animation = None
     for label in standings.ranking:

@@ -50,7 +50,9 @@ def goals(task):
 def test_the_best_ending_is_the_goal_and_is_shown_as_a_guess(env):
     task = open_task(env)
     assert goals(task) == [[3, 3]]
-    (note,) = (note for note in task.notes if note.startswith("Success is a guess:"))
+    note = task.goal_guess
+    assert note.startswith("Success is a guess:")
+    assert note not in task.notes
     assert all(words in note for words in ("at (3, 3", "is_success", "success_reward", "success_at"))
 
 
@@ -68,18 +70,19 @@ def test_a_goal_counts_with_or_without_its_bonus():
 @pytest.mark.parametrize("pay", [-1, 0])
 def test_no_guess_where_a_goal_and_a_pit_pay_alike(pay):
     task = open_task(Exits({(1, 1): pay, (3, 3): pay}))
-    assert not task.has_goal
+    assert (task.has_goal, task.goal_guess) == (False, None)
     assert "(1, 1) and (3, 3) pay alike" in task.notes[0]
     assert vl.check(task) == []
 
 
 def test_a_prize_in_an_environment_that_is_not_explored():
-    assert "at least 50" in open_task(f"{FAULTS / 'continuous.py'}:Reach").notes[0]
+    assert "at least 50" in open_task(f"{FAULTS / 'continuous.py'}:Reach").goal_guess
     assert not open_task("CartPole-v1").has_goal
 
 
 def test_a_goal_that_is_known_is_no_guess():
-    assert not any("guess" in note for note in open_task("MountainCar-v0").notes)
+    task = open_task("MountainCar-v0")
+    assert (task.has_goal, task.goal_guess) == (True, None)
 
 
 class SetsAtAnEnding(Exits):

@@ -1,7 +1,7 @@
 """What counts as success in an environment that does not say."""
 
 import math
-from typing import Any
+from typing import Any, NamedTuple
 
 import gymnasium as gym
 import numpy as np
@@ -30,30 +30,37 @@ _WAY_OUT = (
 )
 _NEARLY_BEST = 0.7  # An ending that pays this share of the best prize is a goal too.
 
-Guess = tuple[Goal | None, str | None]  # With what the user should be told of it.
 
-
-def find_goal(env: Any, walk: RandomWalk, found: Study) -> tuple[Goal | None, tuple[str, ...]]:
+class FoundGoal(NamedTuple):
     """What counts as success, and what the user should be told of that."""
+
+    goal: Goal | None = None
+    guess: str | None = None  # What was taken for a goal, where it is a guess.
+    note: str | None = None  # Why no guess was made, where there were candidates.
+
+
+def find_goal(env: Any, walk: RandomWalk, found: Study) -> FoundGoal:
     seen = found.seen
     if walk.reports_success or (seen and seen.succeeds.any()):
-        return REPORTED, ()
+        return FoundGoal(REPORTED)
     if found.running_total and not seen:  # Only exploring tells what each ending itself pays.
-        return None, ()
+        return FoundGoal()
     if goal := known_goal(env):
-        return goal, ()
-    goal, note = _from_exploring(seen) if seen else _from_random_steps(walk)
-    if goal and seen and found.running_total:
+        return FoundGoal(goal)
+    if not seen:
+        return _from_random_steps(walk)
+    goal, guess, note = _from_exploring(seen)
+    if goal and found.running_total:
         goal = Goal(goal.least_reward, of_totals=_endings_add_to_total(walk, seen))
-    if seen and not (note or found.obstacle):  # Hidden state may hide the way to a goal.
+    if not (goal or note or found.obstacle):  # Hidden state may hide the way to a goal.
         sketch = infer_model(seen, None, max_steps=1)
         if sketch and seems_to_have_goal(env, seen, sketch.grid is not None):
-            goal, note = UNREACHED, _guessed("there seems to be a goal, but no ending that was seen is it")
-    return goal, (f"{note} {_WAY_OUT}",) if note else ()
+            return _guessed(UNREACHED, "there seems to be a goal, but no ending that was seen is it")
+    return FoundGoal(goal, guess, note)
 
 
-def _guessed(what: str) -> str:
-    return f"Success is a guess: {what}."
+def _guessed(goal: Goal, what: str) -> FoundGoal:
+    return FoundGoal(goal, guess=f"Success is a guess: {what}. {_WAY_OUT}")
 
 
 def known_goal(env: Any) -> Goal | None:
@@ -64,7 +71,7 @@ def known_goal(env: Any) -> Goal | None:
     return _KNOWN.get(type(inner).__name__) if is_gymnasiums and is_unchanged else None
 
 
-def _from_exploring(seen: Transitions) -> Guess:
+def _from_exploring(seen: Transitions) -> FoundGoal:
     """The endings with the best prize. Failing any, the best ending, provided that carrying on costs as much.
 
     There is none where a prize is no place to reach: it is the luck of a bet, or time merely ran out.
@@ -72,17 +79,17 @@ def _from_exploring(seen: Transitions) -> Guess:
     ends, usual = np.flatnonzero(seen.ends), _usual_reward(seen)
     rewards, places = seen.reward[ends], _places(seen)[ends]
     if not len(ends):
-        return None, None
+        return FoundGoal()
     if has_prize := rewards.max() > max(usual, 0):
         least = _best_prize(rewards, places, max(usual, 0))
     elif usual < 0 and rewards.max() >= usual:
         least = float(rewards.max())
     else:
-        return None, None
+        return FoundGoal()
     wins = rewards >= least
     is_bet = np.isin(seen.move[ends[wins]], seen.move[ends[~wins]]).any()
     if is_bet or (seen.timed_out & np.isin(seen.arrival, seen.acting))[ends[wins]].any():
-        return None, None
+        return FoundGoal()
     names = [
         seen.name(seen.arrival[end]) for end in ends[wins][np.unique(places[wins], return_index=True)[1]]
     ]
@@ -90,21 +97,19 @@ def _from_exploring(seen: Transitions) -> Guess:
     starts = seen.state[ends + 1 - seen.step[ends]]
     has_choice = len(np.unique([starts, places], axis=1)[0]) > len(np.unique(starts))
     if wins.all() and has_choice and not has_prize:
-        return (
-            None,
-            f"Success is not measured: the endings at {where} pay alike, so none stands out as a goal.",
-        )
-    return Goal(least), _guessed(f"an ending that pays {_amount(rewards[wins])}, as at {where}")
+        why = f"the endings at {where} pay alike, so none stands out as a goal"
+        return FoundGoal(note=f"Success is not measured: {why}. {_WAY_OUT}")
+    return _guessed(Goal(least), f"an ending that pays {_amount(rewards[wins])}, as at {where}")
 
 
-def _from_random_steps(walk: RandomWalk) -> Guess:
+def _from_random_steps(walk: RandomWalk) -> FoundGoal:
     """Of an environment that was not explored, only a prize far above every other step's reward counts."""
     final, onward = walk.reward[walk.terminated], walk.reward[~walk.terminated & (walk.step > 0)]
     if not (len(final) and len(onward)) or final.max() <= 4 * max(onward.max(), 0):
-        return None, None
+        return FoundGoal()
     least = float(final.max() / 2)
-    return Goal(least), _guessed(
-        f"an ending that pays at least {least:.4g}, half the best prize that was met"
+    return _guessed(
+        Goal(least), f"an ending that pays at least {least:.4g}, half the best prize that was met"
     )
 
 

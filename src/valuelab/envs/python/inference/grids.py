@@ -6,8 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from valuelab.arrays import Floats, Ints
-from valuelab.mdp.grid import Grid
-from valuelab.mdp.model import Model
+from valuelab.mdp.model import Grid, Model
 
 _MAX_CELLS = 250_000
 _MAX_NUMBERS = 8  # An observation with more that vary is a picture or the like, not a place.
