@@ -24,9 +24,9 @@ from valuelab.experiments.comparison import Comparison
 from valuelab.experiments.episodes import Episodes, record_episodes
 from valuelab.experiments.gather import gather
 from valuelab.experiments.resume import resume
-from valuelab.experiments.runner import Interrupted
+from valuelab.experiments.sweep.experiment import sweep
 from valuelab.experiments.sweep.outcome import Sweep
-from valuelab.experiments.sweep.runner import sweep
+from valuelab.experiments.whole_runs import Interrupted
 from valuelab.grading.solving import solve
 from valuelab.jit import compiled
 from valuelab.maze.files import load_maze

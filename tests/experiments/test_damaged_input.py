@@ -146,7 +146,7 @@ def test_a_sweep_file_is_planned_or_refused(content):
         raise Planned
 
     with tempfile.TemporaryDirectory() as scratch, pytest.MonkeyPatch.context() as patch:
-        patch.setattr("valuelab.experiments.sweep.runner.pool_for", stop)
+        patch.setattr("valuelab.experiments.runner.open_pool", stop)
         (file := Path(scratch, "plan.toml")).write_bytes(content)
         with pytest.raises((Planned, vl.ValuelabError)) as outcome:
             vl.sweep(file, out=scratch)

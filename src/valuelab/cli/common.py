@@ -47,7 +47,7 @@ class Running:
     as_json: Json = False
 
     def keywords(self) -> dict[str, Any]:
-        """As `compare`, `resume` and `sweep` take them."""
+        """As `resume` and `sweep` take them."""
         return {
             "jobs": self.jobs,
             "scheduler": self.scheduler,

@@ -12,7 +12,7 @@ from valuelab.cli.common import Out, Running, print_json
 from valuelab.cli.working import working
 from valuelab.errors import ValuelabError, say
 from valuelab.experiments.folder import REPORT_FILE
-from valuelab.experiments.sweep import runner
+from valuelab.experiments.sweep import experiment
 from valuelab.experiments.sweep.outcome import Sweep
 
 
@@ -26,7 +26,7 @@ def sweep(
     running: Running | None = None,
 ) -> None:
     running = running or Running()
-    conclude_sweep(functools.partial(runner.sweep, file, out=out, **running.keywords()), running.as_json)
+    conclude_sweep(functools.partial(experiment.sweep, file, out=out, **running.keywords()), running.as_json)
 
 
 def conclude_sweep(work: Callable[[], Sweep], as_json: bool) -> None:
@@ -34,7 +34,7 @@ def conclude_sweep(work: Callable[[], Sweep], as_json: bool) -> None:
     try:
         with working():
             finished = work()
-    except runner.Stopped as stop:
+    except experiment.Stopped as stop:
         say(str(stop))
         raise
     page = finished.path / REPORT_FILE

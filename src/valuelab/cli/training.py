@@ -2,7 +2,6 @@
 
 import contextlib
 import dataclasses
-import functools
 import inspect
 import sys
 from collections.abc import Callable, Iterator, Sequence
@@ -22,7 +21,8 @@ from valuelab.experiments import compare as experiment
 from valuelab.experiments.comparison import Comparison
 from valuelab.experiments.folder import REPORT_FILE, resume_command
 from valuelab.experiments.gather import gather
-from valuelab.experiments.runner import Interrupted
+from valuelab.experiments.plan import Options
+from valuelab.experiments.whole_runs import Interrupted
 from valuelab.training.diagnosis import diagnose
 from valuelab.training.run import Run
 from valuelab.training.unlearned import learned_nothing
@@ -58,7 +58,7 @@ def compare(
     **own: OwnSettings,
 ) -> None:
     names = " ".join(agents).replace(",", " ").split() if any("," in name for name in agents) else agents
-    _run(envs or ["forest"], names, seeds, options or TrainingFlags(), _changes(settings, own))
+    _run(envs or ["forest"], names, seeds, options or TrainingFlags(), _changes(settings, own), report=True)
 
 
 def train(
@@ -71,7 +71,7 @@ def train(
     settings: SettingFlags = None,
     **own: OwnSettings,
 ) -> None:
-    _run([env], [agent], seeds, options or TrainingFlags(), _changes(settings, own) | {"report": False})
+    _run([env], [agent], seeds, options or TrainingFlags(), _changes(settings, own), report=False)
 
 
 def _changes(settings: Any, own: dict[str, str]) -> dict[str, Any]:
@@ -84,22 +84,24 @@ def _changes(settings: Any, own: dict[str, str]) -> dict[str, Any]:
 
 
 def _run(
-    envs: Sequence[str], agents: Sequence[str], seeds: int, options: TrainingFlags, changes: dict[str, Any]
+    envs: Sequence[str],
+    agents: Sequence[str],
+    seeds: int,
+    flags: TrainingFlags,
+    changes: dict[str, Any],
+    report: bool,
 ) -> None:
-    work = functools.partial(
-        experiment.compare,
-        envs,
-        agents,
-        seed=options.seed,
+    options = Options(
+        seed=flags.seed,
         seeds=seeds,
-        preset=options.preset,
-        env_args=keywords(options.env_args),
-        out=options.out,
-        tensorboard=options.tensorboard,
-        **options.keywords(),
-        **changes,
+        jobs=flags.jobs,
+        checkpoint_seconds=flags.checkpoint_seconds,
+        plots=not flags.no_plots,
+        report=report,
+        tensorboard=flags.tensorboard,
     )
-    conclude(work, options.as_json)
+    what = envs, agents, options, flags.preset, changes, keywords(flags.env_args)
+    conclude(lambda: experiment.train_each(*what, flags.out, flags.scheduler, True), flags.as_json)
 
 
 def conclude(work: Callable[[], Comparison], as_json: bool) -> None:

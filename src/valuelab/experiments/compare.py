@@ -1,25 +1,20 @@
-"""`train` and `compare`: each makes a plan, gives it a folder, and has it carried out."""
+"""`train` and `compare`: each makes a plan, and starts it as an experiment."""
 
-import os
-from collections.abc import Iterable, Mapping
-from pathlib import Path
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from valuelab.agents.base import Agent
-from valuelab.atomic import new_folder
 from valuelab.envs.resolve import EnvLike
-from valuelab.errors import ValuelabError, say
+from valuelab.errors import ValuelabError
 from valuelab.experiments.comparison import Comparison
-from valuelab.experiments.folder import save_manifest, working_in
 from valuelab.experiments.plan import AgentLike, Agents, Envs, Options, Plan, labelled_agents, named_tasks
-from valuelab.experiments.runner import carry_out
+from valuelab.experiments.runner import Folder, start
+from valuelab.experiments.whole_runs import PlanExperiment
 from valuelab.export import tensorboard as boards
 from valuelab.training.run import Run
 from valuelab.training.trainer import Diverged
 
 DEFAULT_AGENTS = ("q-learning", "dqn")
-
-Folder = str | os.PathLike[str]
 
 
 def train(
@@ -47,9 +42,7 @@ def train(
         raise ValuelabError("train makes one run. For several seeds use vl.compare(env, [agent], seeds=N).")
     outputs = {"plots": bool(plots), "report": bool(report), "tensorboard": bool(tensorboard)}
     options = Options(seed=seed, jobs=jobs, checkpoint_seconds=checkpoint_seconds, **outputs)
-    labelled = labelled_agents([agent], preset, settings)
-    plan = Plan(named_tasks([env], env_args), labelled, options)
-    (run,) = _begin(plan, [agent], out, scheduler, progress).runs
+    (run,) = train_each([env], [agent], options, preset, settings, env_args, out, scheduler, progress).runs
     if run.outcome.status == "diverged":
         raise Diverged(run.outcome.problem)
     return run
@@ -81,28 +74,24 @@ def compare(
     outputs = {"plots": bool(plots), "report": bool(report), "tensorboard": bool(tensorboard)}
     options = Options(seed=seed, seeds=seeds, jobs=jobs, checkpoint_seconds=checkpoint_seconds, **outputs)
     agents = [agents] if isinstance(agents, str | Agent | type) else agents
-    labelled = labelled_agents(agents, preset, settings)
-    plan = Plan(named_tasks(env, env_args), labelled, options)
-    return _begin(plan, agents.values() if isinstance(agents, Mapping) else agents, out, scheduler, progress)
+    return train_each(env, agents, options, preset, settings, env_args, out, scheduler, progress)
 
 
-def _begin(
-    plan: Plan,
-    given_agents: Iterable[AgentLike],
+def train_each(
+    envs: Envs,
+    agents: Sequence[AgentLike] | Mapping[str, AgentLike],
+    options: Options,
+    preset: str | None,
+    settings: Mapping[str, Any],
+    env_args: Mapping[str, Any] | None,
     out: Folder | None,
     scheduler: str | None,
     show_progress: bool,
 ) -> Comparison:
-    if plan.options.tensorboard:
+    """Each agent on each seed of each environment: what lies below both functions, and both commands."""
+    labelled = labelled_agents(agents, preset, settings)
+    plan = Plan(named_tasks(envs, env_args), labelled, options)
+    if options.tensorboard:
         boards.check(out)
-    remarks = plan.dry_run()
-    if show_progress:
-        say(*remarks)
-    if out is None:
-        return carry_out(plan, None, {}, scheduler, show_progress)
-    where = next(iter(plan.tasks)) if len(plan.tasks) == 1 else f"{len(plan.tasks)}-environments"
-    who = next(iter(plan.agents)) if len(plan.agents) == 1 else "compare"
-    folder = new_folder(Path(out), f"{where}-{who}")
-    with working_in(folder):
-        save_manifest(folder, plan.tasks, plan.agents, plan.options, given_agents)
-        return carry_out(plan, folder, {}, scheduler, show_progress)
+    experiment = PlanExperiment(plan, agents.values() if isinstance(agents, Mapping) else agents)
+    return start(experiment, out, scheduler, show_progress)

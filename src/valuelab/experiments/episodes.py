@@ -1,7 +1,7 @@
 """Every training episode of many seeds. Nothing is graded, kept or drawn, so a short run costs little."""
 
 import dataclasses
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,9 +10,11 @@ from valuelab.arrays import Bools, Floats, Ints
 from valuelab.envs.resolve import EnvLike, open_task
 from valuelab.envs.steps import Observation, Simulator
 from valuelab.errors import ValuelabError
+from valuelab.experiments.jobs import Jobs
 from valuelab.experiments.plan import AgentLike, Seeds, labelled_agents
 from valuelab.experiments.running import open_pool
 from valuelab.experiments.running.job import Job
+from valuelab.experiments.running.pool import RowAndJob
 from valuelab.experiments.running.progress import Progress
 from valuelab.jit import compiled
 from valuelab.training.loop import Limits, train_until
@@ -89,17 +91,26 @@ def record_episodes(
             "Record fewer seeds at a time."
         )
     task = open_task(env, env_args).observed(chosen.observe, chosen.tabular)
-    columns = _columns((plan.seeds, chosen.episodes))
-    left = enumerate(Job(task, chosen, number) for number in plan.each_seed)
+    recorded = _EpisodeJobs([Job(task, chosen, number) for number in plan.each_seed], chosen.episodes)
     with open_pool(Progress(plan.seeds), [task], plan.jobs) as pool:
-        for row, recorded in pool.results(_Recording(), left):
-            for column, figures in zip(columns, recorded, strict=True):
-                column[row] = figures
+        recorded.train(pool)
     if pool.progress.stopped:
         raise KeyboardInterrupt
-    episodes = Episodes(*columns)
+    episodes = Episodes(*recorded.columns)
     episodes.first_actions[:] += task.spaces.first_action
     return episodes
+
+
+class _EpisodeJobs(Jobs[list[Any]]):
+    def __init__(self, jobs: list[Job], episodes: int) -> None:
+        self._jobs, self.work, self.columns = jobs, _Recording(), _columns((len(jobs), episodes))
+
+    def batches(self) -> Iterator[Iterable[RowAndJob]]:
+        yield enumerate(self._jobs)
+
+    def keep(self, number: int, result: list[Any]) -> None:
+        for column, figures in zip(self.columns, result, strict=True):
+            column[number] = figures
 
 
 class _Recording:

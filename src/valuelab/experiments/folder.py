@@ -6,7 +6,7 @@ import json
 import os
 import re
 import shlex
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -93,12 +93,7 @@ def save_environments(folder: Path, tasks: Mapping[str, Task]) -> None:
             write_atomically(home / file, text)
 
 
-def finish(folder: Path, options: Options, draw: Callable[[], None], may_draw: bool) -> None:
-    """The last step, once every run is in. A folder that still owes its pictures is not finished."""
-    if options.plots and not may_draw:
-        return
-    if options.plots:
-        draw()
+def mark_finished(folder: Path) -> None:
     if file := manifest_file(folder):
         _write_json(file, json.loads(file.read_bytes()) | {"finished": True})
 

@@ -3,7 +3,7 @@
 import dataclasses
 import itertools
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Container, Mapping, Sequence
 from pathlib import Path
 from typing import Any, cast
 
@@ -59,6 +59,9 @@ class Plan:
             job.dry_run()
             remarks += [f"{name}: {remark}" if len(self.tasks) > 1 else remark for remark in job.remarks()]
         return list(dict.fromkeys(remarks))
+
+    def numbers(self, keys: Container[Key]) -> list[int]:
+        return [number for number, key in enumerate(self.keys) if key in keys]
 
     def job(self, key: Key, folder: Path | None) -> Job:
         """One that is given no folder is not saved."""

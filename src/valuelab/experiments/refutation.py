@@ -1,12 +1,10 @@
 """One run's grade can prove an inferred model wrong. No other run may then quote that model's optimum."""
 
 import functools
-import math
 
 from valuelab.envs.task import Task
 from valuelab.grading.optimum import FAILED, withdrawn
 from valuelab.mdp.grade import Grade
-from valuelab.training.run import Run
 
 
 def refutes(grade: Grade) -> bool:
@@ -30,15 +28,6 @@ class Refutations:
         if not self or (seed not in self._by_seed and self._has_a_model_a_seed):
             return grade
         return withdrawn([grade, next(iter(self._by_seed.values()))])[0]
-
-    def correct(self, run: Run) -> bool:
-        """Take the model's figures out of a run's grade and curves. Returns whether it had any."""
-        if (grade := self.corrected(run.seed, run.grade)) == run.grade:
-            return False
-        run.grade = grade
-        if not all(map(math.isnan, run.curves.gap)):  # Both curves were then read from the model.
-            run.curves.gap[:] = run.curves.greedy_return[:] = math.nan
-        return True
 
     @functools.cached_property
     def _has_a_model_a_seed(self) -> bool:

@@ -1,127 +1,98 @@
-"""Carrying out a plan: training the runs that its folder lacks, and keeping them with their pictures."""
+"""Carrying out an experiment, new or resumed: its pool, its folder, its progress bars and its pictures."""
 
-import functools
-from collections.abc import Mapping, Sequence
+import abc
+import contextlib
+import os
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
+from typing import Generic, Self, TypeVar
 
-from valuelab.envs.crash import EnvCrashed
-from valuelab.experiments.comparison import Comparison
-from valuelab.experiments.folder import env_folders, finish, run_folders, save_labels
-from valuelab.experiments.log import Log, LogLine
-from valuelab.experiments.plan import Key, Plan
-from valuelab.experiments.refutation import Refutations
+from valuelab.atomic import new_folder
+from valuelab.envs.task import Task
+from valuelab.errors import say
+from valuelab.experiments.folder import mark_finished, working_in
+from valuelab.experiments.plan import Options
+from valuelab.experiments.reopening import Reopening
 from valuelab.experiments.running import open_pool
-from valuelab.experiments.running.job import train_and_save
 from valuelab.experiments.running.pool import Pool
 from valuelab.experiments.running.progress import Progress
-from valuelab.experiments.summary.results import Result
-from valuelab.export import tensorboard
-from valuelab.training.checkpoint import discard
-from valuelab.training.run import Run
+
+Folder = str | os.PathLike[str]
+R = TypeVar("R")
 
 
-class Interrupted(KeyboardInterrupt):
-    """Ctrl-C stopped the training. `comparison` holds what had been learned."""
+class Experiment(abc.ABC, Generic[R]):
+    """A comparison or a sweep, which gives the user an R.
 
-    def __init__(self, comparison: Comparison) -> None:
-        super().__init__("What was learned is in this exception's `comparison.runs`.")
-        self.comparison = comparison
+    Making one is a dry run: it compiles, and meets any error, before anything is written.
+    """
+
+    name: str  # For its folder.
+    tasks: Mapping[str, Task]
+    options: Options
+    remarks: Sequence[str]  # From the dry run, for the user.
+    bars: Mapping[str, range]  # Each progress bar's runs. Together they number them all.
+    done: Sequence[int] = ()  # The runs that had ended when it was reopened.
+
+    @classmethod
+    @abc.abstractmethod
+    def if_finished(cls, saved: Reopening) -> R | None:
+        """The result in a folder that needs no more training."""
+
+    @classmethod
+    @abc.abstractmethod
+    def reopened(cls, saved: Reopening) -> tuple[Self, str, Mapping[str, Task]]:
+        """With how far it has come, in words, and the environments that it has yet to train on."""
+
+    @abc.abstractmethod
+    def save(self, folder: Path) -> None:
+        """Write the manifest, and whatever else it takes to reopen it."""
+
+    @abc.abstractmethod
+    def train(self, folder: Path | None, pool: Pool) -> R: ...
+
+    @abc.abstractmethod
+    def interruption(self, result: R) -> KeyboardInterrupt:
+        """What to raise if Ctrl-C cut `train` short."""
+
+    @abc.abstractmethod
+    def illustrate(self, result: R, folder: Path) -> None: ...
+
+
+def start(experiment: Experiment[R], out: Folder | None, scheduler: str | None, show_progress: bool) -> R:
+    if show_progress:
+        say(*experiment.remarks)
+    place = contextlib.nullcontext() if out is None else _new_folder(experiment, Path(out))
+    return carry_out(experiment, place, scheduler, show_progress)
 
 
 def carry_out(
-    plan: Plan,
-    folder: Path | None,
-    done: Mapping[Key, Run],
+    experiment: Experiment[R],
+    place: contextlib.AbstractContextManager[Path | None],
     scheduler: str | None,
     show_progress: bool,
     may_draw: bool = True,
-) -> Comparison:
-    """Train the runs that are not done, and leave in the folder, if any, all that the plan asks for."""
-    options, progress, causes = plan.options, Progress(len(plan.keys)), list[BaseException | None]()
-    progress.mark_done([row for row, key in enumerate(plan.keys) if key in done])
-    with (
-        progress.bars(_bars(plan), show_progress),
-        open_pool(progress, plan.tasks.values(), options.jobs, scheduler) as pool,
-    ):
-        comparison = train_runs(plan, folder, done, pool, is_logged=len(plan.keys) > 1, causes=causes)
-    # A crashed run is one more result, unless there is no other to compare it with.
-    if not progress.stopped and all(run.outcome.status == "crashed" for run in comparison.runs):
-        raise _crash_of(comparison.runs) from next(iter(causes), None)
-    if options.tensorboard:
-        for run in comparison.runs:
-            tensorboard.log(run)
-    if progress.stopped:
-        raise Interrupted(comparison)
-    if folder:
-        for run in comparison.runs:
-            discard(run.path or folder)
-        finish(folder, options, functools.partial(_illustrate, comparison, plan, folder), may_draw)
-    return comparison
+) -> R:
+    """`place` gives the folder, if any. It waits for the pool, so that a wrong address leaves none."""
+    options, progress = experiment.options, Progress(sum(map(len, experiment.bars.values())))
+    progress.mark_done(list(experiment.done))
+    with contextlib.ExitStack() as until_finished:
+        with open_pool(progress, experiment.tasks.values(), options.jobs, scheduler) as pool:
+            folder = until_finished.enter_context(place)
+            with progress.bars(experiment.bars, show_progress):
+                result = experiment.train(folder, pool)
+        if progress.stopped:
+            raise experiment.interruption(result)
+        if folder and (may_draw or not options.plots):  # One that still owes its pictures is not finished.
+            if options.plots:
+                experiment.illustrate(result, folder)
+            mark_finished(folder)
+    return result
 
 
-def train_runs(
-    plan: Plan,
-    folder: Path | None,
-    done: Mapping[Key, Run],
-    pool: Pool,
-    *,
-    is_logged: bool = True,
-    first_row: int = 0,
-    refutations: Mapping[str, Refutations] | None = None,
-    causes: list[BaseException | None] | None = None,
-) -> Comparison:
-    """The plan's runs, each kept whole in a folder of its own. After Ctrl-C, some may be missing."""
-    folders = run_folders(folder, plan.tasks, plan.agents, plan.options.each_seed) if folder else {}
-    jobs = [plan.job(key, folders.get(key)) for key in plan.keys]
-    log, runs = Log(folder) if folder and is_logged else None, dict[int, Run]()
-    refutations = refutations or {name: Refutations(task) for name, task in plan.tasks.items()}
-
-    def keep(number: int, run: Run) -> None:
-        name, label, seed = key = plan.keys[number]
-        runs[number], run.path = run, folders.get(key)
-        refutations[name].note(seed, run.grade)
-        if log:
-            log.add(LogLine.of(number, Result.of(run, name, label)))
-
-    if log:  # The runs' own folders say more than an earlier log does, such as that one is damaged.
-        log.begin(is_afresh=True)
-    for number, key in enumerate(plan.keys):
-        if key in done:
-            keep(number, done[key])
-    left = ((first_row + number, job) for number, job in enumerate(jobs) if number not in runs)
-    for row, run in pool.results(functools.partial(train_and_save, causes=causes), left):
-        keep(row - first_row, run)
-    for number, run in runs.items():
-        if refutations[plan.keys[number][0]].correct(run):
-            jobs[number].save(run)
-            keep(number, run)
-
-    by_key = {plan.keys[number]: runs[number] for number in sorted(runs)}
-    if folder and log:
-        log.write_table()
-        save_labels(folder, {key: folders[key] for key in by_key})
-    return Comparison.of_runs(by_key, {name: task.record()[0] for name, task in plan.tasks.items()}, folder)
-
-
-def _illustrate(comparison: Comparison, plan: Plan, folder: Path) -> None:
-    from valuelab.views.report import illustrate
-
-    illustrate(comparison, env_folders(folder, plan.tasks), folder if plan.options.report else None)
-
-
-def _bars(plan: Plan) -> dict[str, slice]:
-    """The rows of progress that each agent has in each environment."""
-    seeds = plan.options.seeds
-    return {
-        f"{label} on {name}" if len(plan.tasks) > 1 else label: slice(place * seeds, (place + 1) * seeds)
-        for place, (name, label) in enumerate(plan.first_jobs)
-    }
-
-
-def _crash_of(runs: Sequence[Run]) -> EnvCrashed:
-    first = runs[0]
-    count = f"{len(runs)} of {len(runs)} runs crashed. Seed {first.seed}: " if len(runs) > 1 else ""
-    place = f"is saved in {first.path}" if first.path else "is in this exception's `runs`"
-    error = EnvCrashed(f"{count}{first.outcome.problem}\nThe run so far, {first.steps:,} steps, {place}.")
-    error.runs = runs
-    return error
+@contextlib.contextmanager
+def _new_folder(experiment: Experiment[R], out: Path) -> Iterator[Path]:
+    folder = new_folder(out, experiment.name)
+    with working_in(folder):
+        experiment.save(folder)
+        yield folder

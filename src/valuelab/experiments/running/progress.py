@@ -72,7 +72,7 @@ class Progress:
         return on_ctrl_c(handle)
 
     @contextlib.contextmanager
-    def bars(self, groups: Mapping[str, slice], is_shown: bool) -> Iterator[None]:
+    def bars(self, groups: Mapping[str, range], is_shown: bool) -> Iterator[None]:
         """On standard error, a bar for each group of rows, with the speed and gap of its latest run."""
         if not is_shown:
             yield
@@ -85,7 +85,7 @@ class Progress:
         def draw() -> Table:
             table = Table.grid(padding=(0, 2))
             for title, group in groups.items():
-                rows = self._rows[:-1][group]
+                rows = self._rows[group.start : group.stop]
                 share = rows[:, _SHARE].mean()
                 _, rate, gap = rows[np.flatnonzero(rows[:, _RATE] > 0).max(initial=0)]
                 table.add_row(

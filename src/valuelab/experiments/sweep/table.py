@@ -12,11 +12,9 @@ import numpy as np
 from valuelab.arrays import Floats
 from valuelab.errors import ValuelabError
 from valuelab.experiments.log import FIGURES, GRADE, LOG_FILE, RESULTS_FILE, Log, LogLine
-from valuelab.experiments.refutation import refutes
 from valuelab.experiments.summary.statistics import combined
 from valuelab.experiments.sweep.axes import is_level, is_number
 from valuelab.experiments.sweep.measures import Measure, measures_for
-from valuelab.mdp.grade import Grade
 from valuelab.records import Count
 
 _SPENT = ("steps_taken", "episodes_taken", "steps_to_near_optimal", "train_seconds")
@@ -71,7 +69,6 @@ class ResultsTable(Log):
         self._losses = {measure: np.full_like(self.settled, np.nan) for measure in measures}
         self.settings: dict[int, Values] = {}  # By combination.
         self.rules: dict[int, Values] = {}  # By maze.
-        self.refuting: dict[int, Grade] = {}  # By seed: grades that proved an inferred model wrong.
         varied = *shape.settings, *shape.rules
         self.columns = list(dict.fromkeys(["run", "combination", "environment", "agent", *varied, *_OUTCOME]))
         for line in self.lines():
@@ -90,6 +87,11 @@ class ResultsTable(Log):
     def losses(self) -> Floats:
         """NaN is not yet run."""
         return self._losses[self.measure]
+
+    @property
+    def ended(self) -> list[int]:
+        """The numbers of the runs that are done."""
+        return np.flatnonzero(~np.isnan(self.losses)).tolist()
 
     @property
     def done(self) -> int:
@@ -158,8 +160,6 @@ class ResultsTable(Log):
             )
         settled = line.steps_to_near_optimal
         self.settled.flat[line.run] = math.inf if settled is None else settled
-        if refutes(line.grade):
-            self.refuting[line.seed] = line.grade
         for measure in self.measures:
             self._losses[measure].flat[line.run] = loss = measure.loss(None if line.failure else line.grade)
             if math.isnan(loss):
