@@ -23,8 +23,9 @@ from valuelab.cli.common import (
 )
 from valuelab.cli.working import working
 from valuelab.errors import ValuelabError
+from valuelab.experiments.summary.formatting import optima
 from valuelab.grading.optimum import withdrawn
-from valuelab.mdp.verdict import estimate, verdict
+from valuelab.mdp.verdict import verdict
 from valuelab.policies.marksheet import Entry, as_csv, as_table
 from valuelab.policies.review import Reviewer
 
@@ -103,18 +104,6 @@ def _shown(text: str) -> str:
     return os.fsencode(text).decode(errors="replace")
 
 
-def _heading(entry: Entry, reviewer: Reviewer) -> str:
-    heading, grade = f"{reviewer.task.name} at γ {reviewer.gamma}", entry.grade
-    if grade.optimal_return is None:
-        return f"{heading}: graded on sampled episodes, so the optimum is unknown"
-    about = "about " * bool(grade.intervals.keys() & {"optimal_return"})
-    optima = (
-        f"{name.replace('_', ' ')} {about}{estimate(grade, name, 6)}"
-        for name in ("optimal_value", "optimal_return")
-    )
-    return f"{heading}: {', '.join(optima)}{'' if grade.exact else ', on an inferred model'}"
-
-
 def _report_one(entry: Entry, reviewer: Reviewer, as_json: bool) -> None:
     if as_json:
         print_json(entry.summary())
@@ -138,7 +127,7 @@ def _report_many(entries: list[Entry], reviewer: Reviewer, sheet: Path, as_json:
         print_json({"grades": [entry.summary() for entry in entries], "path": str(sheet)})
     else:
         for entry in [entry for entry in entries if not entry.error][:1]:
-            print(_heading(entry, reviewer))
+            print(f"{reviewer.task.name} at γ {reviewer.gamma}: {optima([entry.grade])}")
         stdout().print(as_table(entries))
         for note in dict.fromkeys(entry.grade.note for entry in entries if entry.grade.note):
             print(note)

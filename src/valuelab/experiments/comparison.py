@@ -15,7 +15,7 @@ from valuelab.envs.resolve import is_self_contained
 from valuelab.envs.task import Task
 from valuelab.errors import ValuelabError, unknown
 from valuelab.experiments.plan import Key
-from valuelab.experiments.summary import terminal, wording
+from valuelab.experiments.summary import findings, terminal
 from valuelab.experiments.summary.results import Result
 from valuelab.experiments.summary.standings import Standings, scores_of
 from valuelab.mdp.grade import common_measure
@@ -108,7 +108,7 @@ class Comparison:
         return Standings(self.results)
 
     def findings(self) -> list[str]:
-        return wording.findings(self.standings)
+        return findings.findings(self.standings)
 
     def summary(self) -> dict[str, Any]:
         """The object that the command prints as JSON."""

@@ -9,7 +9,8 @@ from made_up_runs import exact, result, sampled
 
 import valuelab as vl
 from valuelab.experiments.log import results_csv
-from valuelab.experiments.summary import wording
+from valuelab.experiments.summary import formatting, table
+from valuelab.experiments.summary.findings import findings, notes
 from valuelab.experiments.summary.results import shortfall
 from valuelab.experiments.summary.standings import Standings
 from valuelab.experiments.summary.statistics import Aggregate
@@ -17,7 +18,7 @@ from valuelab.mdp.grade import Grade
 
 
 def said(results):
-    return " ".join(wording.findings(Standings(results)))
+    return " ".join(findings(Standings(results)))
 
 
 def test_a_clear_winner_is_named_wherever_it_stands():
@@ -51,8 +52,8 @@ def test_diverging_is_no_way_to_win():
     assert (wild.optimal, wild.seeds, wild.failed, wild.gap.value) == (1, 10, 9, math.inf)
     assert wild.success_rate == pytest.approx(0.1)
     assert standings.duels[0][:3] == ("steady", "wild", pytest.approx(0.9))
-    assert wording.sections(standings)[0][1][0]["gap"] == "failed"
-    assert "9 of 10 wild runs diverged" in " ".join(wording.findings(standings))
+    assert table.sections(standings)[0][1][0]["gap"] == "failed"
+    assert "9 of 10 wild runs diverged" in " ".join(findings(standings))
     assert json.loads(json.dumps(standings.summary(), allow_nan=False))["agents"][0]["gap"]["value"] is None
 
 
@@ -77,7 +78,7 @@ def test_sampled_grades_are_ranked_by_return_and_claim_no_optimum():
     crashed = result("a", Grade(), status="crashed")
     standings = Standings([*sampled("a", [10, 20, 30]), crashed, *sampled("b", [40, 50, 60, 70])])
     assert standings.ranking == ["b", "a"]
-    row = wording.sections(standings)[0][1][0]
+    row = table.sections(standings)[0][1][0]
     assert (row["seeds optimal"], row["gap"], row["return"], row["success"]) == ("–", "–", "15", "–")
 
 
@@ -100,7 +101,7 @@ def test_a_failed_run_never_settles():
 
 @pytest.mark.parametrize(("steps", "text"), [(0, "0"), (950, "950"), (42_540, "42.5k"), (999_900, "1M")])
 def test_counts(steps, text):
-    assert wording.count(steps) == text
+    assert formatting.count(steps) == text
 
 
 @pytest.mark.parametrize(
@@ -113,12 +114,12 @@ def test_counts(steps, text):
     ],
 )
 def test_intervals(ends, text):
-    assert wording.interval(Aggregate(ends[0], *ends), "%") == text
+    assert formatting.interval(Aggregate(ends[0], *ends), "%") == text
 
 
 def test_in_the_csv_names_stay_text_and_numbers_stay_numbers():
-    table = results_csv(exact('=1+1,"é"', [12, None], env="@home"))
-    good, bad = csv.DictReader(io.StringIO(table.decode("utf-8-sig")))
+    content = results_csv(exact('=1+1,"é"', [12, None], env="@home"))
+    good, bad = csv.DictReader(io.StringIO(content.decode("utf-8-sig")))
     assert (good["agent"], good["environment"], good["value"]) == ('\'=1+1,"é"', "'@home", "-2.0")
     assert (bad["status"], bad["failed"], bad["gap"]) == ("diverged", "True", "")
     assert (good["optimal"], good["judged_on"], bad["optimal"]) == ("False", "value", "")
@@ -137,8 +138,8 @@ def test_runs_that_ended_early_are_named_with_their_mean_steps():
         for one, steps in [(first, 100_000), (second, 200_000)]
     ]
     sentence = "Some runs had no more to gain and ended early. Their mean steps: dqn (150k)."
-    assert sentence in wording.findings(Standings([full, *early]))
-    assert not any("early" in one for one in wording.findings(Standings([full])))
+    assert sentence in findings(Standings([full, *early]))
+    assert not any("early" in one for one in findings(Standings([full])))
 
 
 def test_a_race_of_one_seed_says_who_did_better():
@@ -161,19 +162,19 @@ def test_an_undecided_run_is_counted_on_neither_side():
     doubtful = Grade(9.9, 10.0, 0.123456, 20.0, 30.0, intervals={"gap": (0.0, 1.5)})
     standings = Standings([*exact("a", [0, 2]), result("a", doubtful)])
     assert (standings.rows[0].optimal, standings.rows[0].undecided) == (1, 1)
-    row = wording.sections(standings)[0][1][0]
+    row = table.sections(standings)[0][1][0]
     assert (row["seeds optimal"], row["gap"]) == ("1–2/3", "0.7")
-    assert wording.sections(Standings([result("a", doubtful)]))[0][1][0][wording.INTERVAL] == "0 to 1.5"
+    assert table.sections(Standings([result("a", doubtful)]))[0][1][0][formatting.INTERVAL] == "0 to 1.5"
 
 
 def test_headings_show_an_optimum_that_is_estimated_or_differs_by_seed():
     ends = {"optimal_value": (9.0, 11.0), "optimal_return": (29.0, 31.0)}
     estimated = result("a", Grade(9.0, 10.123456, 1.1, 20.0, 30.26789, intervals=ends))
-    assert "value about 10.1, optimal return about 30.3" in wording.headings(Standings([estimated]))[0]
+    assert "value about 10.1, optimal return about 30.3" in table.headings(Standings([estimated]))[0]
     again = result("a", Grade(9.0, 10.6, 1.6, 20.0, 30.1, intervals=ends))
-    assert "by seed" not in wording.headings(Standings([estimated, again]))[0]
+    assert "by seed" not in table.headings(Standings([estimated, again]))[0]
     drawn = exact("a", [0], optimum=2.0) + exact("a", [0], optimum=7.0) + sampled("a", [1.0])
-    assert "value 2 to 7 by seed where known" in wording.headings(Standings(drawn))[0]
+    assert "value 2 to 7 by seed where known" in table.headings(Standings(drawn))[0]
 
 
 def test_each_seed_is_held_against_its_own_optimum():
@@ -190,7 +191,7 @@ def test_each_seed_is_held_against_its_own_optimum():
 def test_tiny_rewards_rank_and_print_like_any_others():
     standings = Standings(exact("a", [2.34e-9] * 4, optimum=1e-8) + exact("b", [2.31e-9] * 4, optimum=1e-8))
     assert standings.duels[0][:3] == ("b", "a", 1)
-    assert [row["gap"] for row in wording.sections(standings)[0][1]] == ["2.34e-09", "2.31e-09"]
+    assert [row["gap"] for row in table.sections(standings)[0][1]] == ["2.34e-09", "2.31e-09"]
 
 
 def test_one_hard_environment_is_not_trimmed_away():
@@ -219,8 +220,8 @@ def test_where_the_limit_blinds_the_gap_the_better_return_wins():
 
 def test_only_budgets_that_the_user_chose_are_called_unequal():
     usual = vl.compare("SG", ["q-learning", "dqn"], seeds=1, jobs=1)
-    table, network = (row.steps for row in usual.standings.rows)
-    assert max(table, network) > 1.25 * min(table, network)
+    tabular, network = (row.steps for row in usual.standings.rows)
+    assert max(tabular, network) > 1.25 * min(tabular, network)
     assert "budget" not in repr(usual)
     assert "Unequal budgets" in repr(
         vl.compare("SG", [vl.QLearning(steps=50), vl.QLearning()], seeds=1, jobs=1)
@@ -243,15 +244,13 @@ def test_a_kept_earlier_policy_is_mentioned():
 def test_a_guessed_goal_is_said_once_for_its_environment():
     grades = [Grade(mean_return=1.0, note=f"Success is a guess: it pays {n}. Name it.") for n in (1, 2)]
     runs = [result("a", grade, env="mine") for grade in grades] + exact("a", [0, 0])
-    assert wording.notes(Standings(runs)) == ["mine: Success is a guess: it pays 1. Name it."]
+    assert notes(Standings(runs)) == ["mine: Success is a guess: it pays 1. Name it."]
 
 
 def test_a_run_that_was_stopped_ungraded_is_left_out_and_is_no_failure():
     standings = Standings([*exact("a", [0, 0]), result("a", Grade(), status="interrupted")])
     assert [(row.seeds, row.failed, row.gap.value) for row in standings.rows] == [(2, 0, 0)]
-    assert "1 of 3 runs were stopped before they were graded, and are left out." in wording.findings(
-        standings
-    )
+    assert "1 of 3 runs were stopped before they were graded, and are left out." in findings(standings)
 
 
 def test_an_interval_over_seeds_is_no_surer_than_estimated_grades():

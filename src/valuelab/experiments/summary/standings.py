@@ -3,7 +3,7 @@
 import functools
 import itertools
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -23,7 +23,7 @@ from valuelab.experiments.summary.statistics import (
 )
 from valuelab.mdp.grade import Measure, common_measure
 
-CLEAR_LEAD = 0.7  # An agent that wins this share of the pairs of runs did better, if perhaps by luck.
+_CLEAR_LEAD = 0.7  # An agent that wins this share of the pairs of runs did better, if perhaps by luck.
 
 
 class Standing(NamedTuple):
@@ -127,14 +127,7 @@ class Standings:
             if shared := [table for table in self._scores if table.keys() >= {*pair}]:
                 ours, theirs = ([table[agent].leads for table in shared] for agent in pair)
                 samples[pair] = ours, theirs
-        duels, p_values = [], holm([p_value(*sample) for sample in samples.values()])
-        for ((agent, rival), sample), p in zip(samples.items(), p_values, strict=True):
-            if (chance := probability_of_beating(*sample)) < 0.5:
-                agent, rival, chance = rival, agent, 1 - chance
-            is_open = chance >= CLEAR_LEAD and p >= LEVEL
-            seeds = seeds_to_decide(*sample, LEVEL / len(samples)) if is_open else None
-            duels.append(Duel(agent, rival, chance, float(p), seeds))
-        return duels
+        return duels_of(samples)
 
     @functools.cached_property
     def ranking(self) -> list[str]:
@@ -162,6 +155,18 @@ class Standings:
         total = sum(optimal) if len(optimal) == len(rows) else None
         seeds, undecided = sum(row.seeds for row in rows), sum(row.undecided for row in rows)
         return Overall(agent, seeds, total, undecided, bootstrap(strata))
+
+
+def duels_of(samples: Mapping[tuple[str, str], tuple[Sequence[Floats], Sequence[Floats]]]) -> list[Duel]:
+    """From each pair's scores: for each of the two, an array an environment."""
+    duels, p_values = [], holm([p_value(*sample) for sample in samples.values()])
+    for ((agent, rival), sample), p in zip(samples.items(), p_values, strict=True):
+        if (chance := probability_of_beating(*sample)) < 0.5:
+            agent, rival, chance = rival, agent, 1 - chance
+        is_open = chance >= _CLEAR_LEAD and p >= LEVEL
+        seeds = seeds_to_decide(*sample, LEVEL / len(samples)) if is_open else None
+        duels.append(Duel(agent, rival, chance, float(p), seeds))
+    return duels
 
 
 def scores_of(table: dict[str, list[Result]], measure: Measure) -> dict[str, AgentScores]:

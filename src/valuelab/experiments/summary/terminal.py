@@ -6,16 +6,17 @@ from collections.abc import Iterable
 from rich.console import Console, RenderableType
 from rich.table import Column, Table
 
-from valuelab.experiments.summary import wording
+from valuelab.experiments.summary import table
+from valuelab.experiments.summary.findings import findings
 from valuelab.experiments.summary.standings import Standings
 
 WIDTH = 80
 
 
 def comparison_text(standings: Standings) -> str:
-    headings, remarks = wording.headings(standings), wording.legend(standings) + wording.findings(standings)
-    table = [rendered(_table(standings)), ""] if standings.results else []
-    return "\n".join([*wrapped(headings), *table, *wrapped(remarks)]).rstrip()
+    headings, remarks = table.headings(standings), table.legend(standings) + findings(standings)
+    body = [rendered(_table(standings)), ""] if standings.results else []
+    return "\n".join([*wrapped(headings), *body, *wrapped(remarks)]).rstrip()
 
 
 def rendered(*parts: RenderableType) -> str:
@@ -32,8 +33,8 @@ def wrapped(sentences: Iterable[str]) -> list[str]:
 
 def _table(standings: Standings) -> Table:
     """A row for each agent in each environment, drawn closer together where names or numbers are long."""
-    names = [name for name in wording.columns(standings) if name != wording.SETTLED]
-    sections, rows = wording.sections(standings), []
+    names = [name for name in table.columns(standings) if name != table.SETTLED]
+    sections, rows = table.sections(standings), []
     for heading, section in sections:
         cells = [[row.get(name, "") for name in names] for row in section]
         if len(sections) > 1:
@@ -44,7 +45,7 @@ def _table(standings: Standings) -> Table:
         names[1] = names[1].replace(" ", "\n")
     numbers = (Column(name, justify="right", no_wrap=True) for name in names[1:])
     padding = (0, 2 if width <= WIDTH else 1, 0, 0)
-    table = Table(Column(names[0], overflow="fold"), *numbers, box=None, pad_edge=False, padding=padding)
+    drawn = Table(Column(names[0], overflow="fold"), *numbers, box=None, pad_edge=False, padding=padding)
     for row in rows:
-        table.add_row(*row)
-    return table
+        drawn.add_row(*row)
+    return drawn

@@ -5,25 +5,19 @@ from collections.abc import Mapping
 from typing import Any
 
 from valuelab.experiments.log import RESULTS_FILE
-from valuelab.experiments.summary.standings import CLEAR_LEAD, optimal_runs
-from valuelab.experiments.summary.statistics import (
-    LEVEL,
-    holm,
-    p_value,
-    probability_of_beating,
-    seeds_to_decide,
-)
-from valuelab.experiments.summary.wording import (
+from valuelab.experiments.summary.findings import notes
+from valuelab.experiments.summary.formatting import (
     INTERVAL,
-    SETTLED,
     UNKNOWN,
     at_most,
+    counted,
     interval,
     listed,
-    notes,
     optimal_of,
     score,
 )
+from valuelab.experiments.summary.standings import duels_of, optimal_runs
+from valuelab.experiments.summary.table import SETTLED
 from valuelab.experiments.sweep.axes import is_numeric
 from valuelab.experiments.sweep.standings import SweepStandings
 from valuelab.experiments.sweep.table import Shape
@@ -46,9 +40,7 @@ def extent(shape: Shape) -> str:
     """Such as: 600 runs: 20 combinations × 3 mazes × 10 seeds."""
     sizes = {"trial" if shape.is_search else "combination": shape.combinations, "maze": shape.mazes}
     sizes = {noun: size for noun, size in sizes.items() if size > 1} | {"seed": shape.seeds}
-    return (
-        f"{_counted(shape.runs, 'run')}: {' × '.join(_counted(size, noun) for noun, size in sizes.items())}"
-    )
+    return f"{counted(shape.runs, 'run')}: {' × '.join(counted(size, noun) for noun, size in sizes.items())}"
 
 
 def table(sweep: SweepStandings, with_settling: bool = True) -> list[list[str]]:
@@ -83,13 +75,13 @@ def _winner(sweep: SweepStandings) -> list[str]:
     measure, shape = sweep.fresh_measure, sweep.shape
     fresh = sweep.winner.standings.results if sweep.winner else []
     across = f" for each value of {listed(shape.rules)}" if shape.mazes > 1 else ""
-    line = f"Trained again on {_counted(len(fresh) // shape.mazes, 'fresh seed')}{across}: {measure.name} "
+    line = f"Trained again on {counted(len(fresh) // shape.mazes, 'fresh seed')}{across}: {measure.name} "
     line += score(sweep.score.value, unit=measure.unit)
     if (ends := interval(sweep.score, measure.unit)) != UNKNOWN:
         line += f" ({INTERVAL} {ends})"
     optimal, undecided = optimal_runs(fresh)
     if optimal is not None:
-        line += f", optimal in {optimal_of(optimal, undecided)} of {_counted(len(fresh), 'run')}"
+        line += f", optimal in {optimal_of(optimal, undecided)} of {counted(len(fresh), 'run')}"
     if failed := sum(result.failure is not None for result in fresh):
         line += f", {failed:,} failed"
     if shape.combinations == 1:
@@ -104,9 +96,9 @@ def _winner(sweep: SweepStandings) -> list[str]:
 def _rivals(sweep: SweepStandings) -> list[str]:
     """Of the runners-up that the winner does not clearly beat."""
     ours, *others = (list(-sweep.table.losses[leader.combination]) for leader in sweep.leaders)
-    p_values = holm([p_value(ours, theirs) for theirs in others])
-    close = [theirs for theirs, p in zip(others, p_values, strict=True) if p >= LEVEL]
-    led = [theirs for theirs in close if probability_of_beating(ours, theirs) >= CLEAR_LEAD]
+    duels = duels_of({("winner", str(place)): (ours, theirs) for place, theirs in enumerate(others)})
+    close = [duel for duel in duels if not duel.is_decided]
+    led = [duel.seeds_to_decide for duel in close if duel.seeds_to_decide and duel.agent == "winner"]
 
     def rivals(number: int) -> str:
         return "the runner-up" if len(others) == 1 else f"{number} of the {len(others)} runners-up"
@@ -117,9 +109,8 @@ def _rivals(sweep: SweepStandings) -> list[str]:
             f"The data cannot tell the winner's {sweep.measure.name} apart from that of {rivals(level)}."
         )
     if led:
-        seeds = max(seeds_to_decide(ours, theirs, LEVEL / len(others)) for theirs in led)
         lines.append(
-            f"The winner's lead over {rivals(len(led))} may be luck: {seeds:,} seeds could decide it."
+            f"The winner's lead over {rivals(len(led))} may be luck: {max(led):,} seeds could decide it."
         )
     return lines
 
@@ -140,7 +131,3 @@ def _failures(sweep: SweepStandings) -> str | None:
     failed = sweep.table.failed
     line = f"{failed:,} of {sweep.shape.runs:,} runs failed, and rank below every other."
     return f"{line} {_WHY}" if failed else None
-
-
-def _counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'s' * (number != 1)}"

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 from valuelab.agents.base import Agent
 from valuelab.experiments.comparison import Contest
-from valuelab.experiments.summary.wording import optimum
+from valuelab.experiments.summary.formatting import counted, optimum
 from valuelab.mdp.grade import Grade
 from valuelab.training.run import Run
 
@@ -25,7 +25,7 @@ def environment_facts(contest: Contest) -> list[Fact]:
         facts = [
             Fact("source", str(contest.record["name"])),
             *(Fact(name, literal) for name, literal in arguments.items()),
-            Fact("observation", _counted(spaces.width, "number")),
+            Fact("observation", counted(spaces.width, "number")),
             Fact("actions", str(spaces.actions)),
             Fact("step limit", _text(spaces.max_steps)),
         ]
@@ -67,10 +67,6 @@ def _basis(grade: Grade) -> str:
     return (
         "on sampled episodes" if grade.optimal_return is None or grade.intervals else "on an inferred model"
     )
-
-
-def _counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'s' * (number != 1)}"
 
 
 def _text(value: Any) -> str:

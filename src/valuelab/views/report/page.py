@@ -9,8 +9,10 @@ from typing import Any
 import jinja2
 
 from valuelab.experiments.comparison import Comparison
-from valuelab.experiments.summary import wording
+from valuelab.experiments.summary import table
 from valuelab.experiments.summary.command import reproduction
+from valuelab.experiments.summary.findings import FEW_SEEDS, each_score
+from valuelab.experiments.summary.formatting import count, listed
 from valuelab.experiments.summary.results import NEAR
 from valuelab.mdp.verdict import figure, percent, verdict
 from valuelab.views.report import facts
@@ -25,7 +27,7 @@ def comparison_page(
     standings = comparison.standings
     findings = comparison.findings()
     if len(standings.agents) == 1:
-        findings[:0] = wording.scores(standings)
+        findings[:0] = each_score(standings)
     places = [contest.name for contest in comparison.contests]
     subjects = _named(list(comparison.groups), "agents"), _named(places, "environments")
     return render(
@@ -35,7 +37,7 @@ def comparison_page(
         findings=findings,
         environments=environments,
         reproduction=reproduction(comparison),
-        steps=wording.count(sum(run.steps for run in comparison.runs)),
+        steps=count(sum(run.steps for run in comparison.runs)),
         near=percent(NEAR),
     )
 
@@ -46,7 +48,7 @@ def render(template: str, **values: Any) -> str:
 
 
 def _named(names: Sequence[str], plural: str) -> str:
-    text = wording.listed(names)
+    text = listed(names)
     return text if len(names) == 1 or len(text) <= _LONGEST_LIST else f"{len(names)} {plural}"
 
 
@@ -64,6 +66,6 @@ def _templates() -> jinja2.Environment:
         lstrip_blocks=True,
     )
     templates.filters.update(data_url=_data_url, figure=figure, percent=percent, verdict=verdict)
-    templates.globals.update(facts=facts, wording=wording, animated_steps=ANIMATED_STEPS)
+    templates.globals.update(facts=facts, cells=table, few_seeds=FEW_SEEDS, animated_steps=ANIMATED_STEPS)
     templates.globals["version"] = importlib.metadata.version("valuelab")
     return templates

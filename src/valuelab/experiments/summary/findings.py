@@ -1,90 +1,22 @@
-"""Standings as a table's cells and as plain sentences, for the terminal and the report alike."""
+"""What a comparison shows, in plain sentences: who beats whom, and what to beware of."""
 
-import dataclasses
-import math
 import re
 from collections import Counter
-from collections.abc import Iterable, Sequence
-from typing import Any
 
-from valuelab.experiments.summary.results import NEAR, Result
-from valuelab.experiments.summary.standings import Duel, Overall, Standing, Standings
-from valuelab.experiments.summary.statistics import Aggregate
-from valuelab.mdp.grade import Grade
-from valuelab.mdp.verdict import estimate, figure, percent, verdict
+from valuelab.experiments.summary.formatting import (
+    UNKNOWN,
+    count,
+    listed,
+    optimal_of,
+)
+from valuelab.experiments.summary.results import NEAR
+from valuelab.experiments.summary.standings import Duel, Standings
+from valuelab.experiments.summary.table import SETTLED, cells, has_seeds, sections
+from valuelab.mdp.verdict import figure, percent, verdict
 
-OVERALL = "all environments"
-INTERVAL, SETTLED = "95% interval", "near-optimal after"
-UNKNOWN = "–"
-UNDECIDED = 'A range under "seeds optimal" means that some seeds may or may not be optimal.'
 FEW_SEEDS = 5
 
 _UNEQUAL = 1.25  # Budgets within this ratio are a fair contest.
-
-Row = dict[str, str]
-
-
-def sections(standings: Standings) -> list[tuple[str, list[Row]]]:
-    """Each environment's rows, and then those across environments. The interval follows its figure."""
-    found = [
-        (name, [_row(row, standings) for row in standings.rows if row.environment == name])
-        for name in standings.tables
-    ]
-    overall = [_overall_row(row, standings) for row in standings.overall]
-    return [*found, (OVERALL, overall)] if overall else found
-
-
-def columns(standings: Standings) -> list[str]:
-    names = ["agent", "seeds optimal", "gap", "return", "success", SETTLED, "steps", "time"]
-    if has_seeds(standings) or any(math.isfinite(_ranked(row, standings).low) for row in standings.rows):
-        names.insert(names.index(standings.measure) + 1, INTERVAL)
-    return names
-
-
-def has_seeds(standings: Standings) -> bool:
-    return any(row.seeds > 1 for row in standings.rows)
-
-
-def has_undecided(standings: Standings) -> bool:
-    return any(row.undecided and row.optimal is not None for row in standings.rows)
-
-
-def headings(standings: Standings) -> list[str]:
-    """What the runs are measured against: a line for each environment and γ."""
-    places: dict[str, list[Grade]] = {}
-    for result in standings.results:
-        if result.grade.mean_return is not None:
-            places.setdefault(f"{result.environment} at γ {result.gamma}", []).append(result.grade)
-    return [f"{place}: {_optima(grades)}" for place, grades in places.items()]
-
-
-def optimum(grades: Sequence[Grade], field: str) -> str:
-    """Such as "47.6956", "about 3.1" or "2 to 7 by seed"."""
-    known = [grade for grade in grades if getattr(grade, field) is not None]
-    if not known:
-        return UNKNOWN
-    ordered = sorted(known, key=lambda grade: getattr(grade, field))
-    noise = max(_width(grade, field) for grade in known)
-    if getattr(ordered[-1], field) - getattr(ordered[0], field) <= 2 * noise:  # Estimates of one optimum.
-        ordered = [ordered[len(ordered) // 2]]
-    least, most = (estimate(ordered[end], field, 6) for end in (0, -1))
-    span = least if least == most else f"{least} to {most} by seed"
-    return "about " * (noise > 0) + span + " where known" * (len(known) < len(grades))
-
-
-def legend(standings: Standings) -> list[str]:
-    """How to read the table."""
-    lines = []
-    if has_seeds(standings):
-        lines.append(
-            "Gap and return are interquartile means: the mean of the middle half of the seeds. "
-            f"The interval is for the {standings.measure}."
-        )
-    if has_undecided(standings):
-        lines.append(UNDECIDED)
-    if standings.overall:
-        lines.append(f'Under "{OVERALL}", a percentage is the mean shortfall from the best known score.')
-    return lines
 
 
 def findings(standings: Standings) -> list[str]:
@@ -116,7 +48,7 @@ def notes(standings: Standings) -> list[str]:
     ]
 
 
-def scores(standings: Standings) -> list[str]:
+def each_score(standings: Standings) -> list[str]:
     """How each agent did, for where there is no rival to speak of."""
     lines = []
     for row in standings.rows:
@@ -129,113 +61,9 @@ def scores(standings: Standings) -> list[str]:
                 if row.optimal is None
                 else f"optimal on {optimal_of(row.optimal, row.undecided)} of {row.seeds} seeds, "
             )
-            how = f"{optimal}return {_row(row, standings)['return']}"
+            how = f"{optimal}return {cells(row, standings)['return']}"
         lines.append(f"{row.agent} on {row.environment}: {how}.")
     return lines
-
-
-def optimal_of(optimal: int, undecided: int) -> str:
-    return f"{optimal:,}–{optimal + undecided:,}" if undecided else f"{optimal:,}"
-
-
-def score(number: float, digits: int = 4, unit: str = "") -> str:
-    """NaN is unknown, and an infinite figure is that of failed runs."""
-    if not math.isfinite(number):
-        return UNKNOWN if math.isnan(number) else "failed"
-    return figure(number + 0.0, digits - (abs(number) < 0.01)) + unit  # Zeros or an exponent take up room.
-
-
-def interval(estimate: Aggregate, unit: str = "") -> str:
-    """There is none with one seed, or where failed runs reach both of its ends."""
-    _, low, high = estimate
-    if not (math.isfinite(low) or math.isfinite(high)):
-        return UNKNOWN
-    digits = 4 if score(low, 3) == score(high, 3) and not unit else 3
-    return f"{score(low, digits, '' if math.isfinite(high) else unit)} to {score(high, digits, unit)}"
-
-
-def count(steps: float) -> str:
-    """Such as 950, 42.5k or 3M."""
-    rounded = float(f"{steps:.3g}")
-    size, suffix = next(unit for unit in ((1e9, "G"), (1e6, "M"), (1e3, "k"), (0, "")) if rounded >= unit[0])
-    return f"{rounded / (size or 1):g}{suffix}"
-
-
-def at_most(steps: float) -> str:
-    return f"at most {count(steps)}" if steps else "0"
-
-
-def listed(words: Iterable[str], joint: str = "and") -> str:
-    *most, last = words
-    return f"{', '.join(most)} {joint} {last}" if most else last
-
-
-def _optima(grades: Sequence[Grade]) -> str:
-    if all(grade.optimal_return is None for grade in grades):
-        return "graded on sampled episodes, so the optimum is unknown"
-    source = "" if all(grade.exact for grade in grades) else ", on an inferred model"
-    value, plain = optimum(grades, "optimal_value"), optimum(grades, "optimal_return")
-    return f"optimal value {value}, optimal return {plain}{source}"
-
-
-def _width(grade: Grade, field: str) -> float:
-    low, high = grade.intervals.get(field, (0, 0))
-    return high - low
-
-
-def _as_sure_as(results: Sequence[Result], field: str, number: float) -> str:
-    """A figure over these runs, with no more digits than the least sure of them has."""
-    grade = max((result.grade for result in results), key=lambda grade: _width(grade, field))
-    if not (_width(grade, field) and math.isfinite(number)):
-        return score(number)
-    changes: dict[str, Any] = {field: number}
-    return estimate(dataclasses.replace(grade, **changes), field)
-
-
-def _ranked(row: Standing, standings: Standings) -> Aggregate:
-    return row.gap if standings.measure == "gap" else row.mean_return
-
-
-def _row(row: Standing, standings: Standings) -> Row:
-    results = standings.tables[row.environment][row.agent]
-    return {
-        "agent": row.agent,
-        "seeds optimal": _optimal(row),
-        "gap": _as_sure_as(results, "gap", row.gap.value),
-        "return": _as_sure_as(results, "mean_return", row.mean_return.value),
-        INTERVAL: interval(_ranked(row, standings)),
-        "success": percent(None if math.isnan(row.success_rate) else row.success_rate),
-        SETTLED: _settled(row),
-        "steps": count(row.steps),
-        "time": _seconds(row.train_seconds),
-    }
-
-
-def _overall_row(row: Overall, standings: Standings) -> Row:
-    """Under return, a shortfall has a minus sign: less is worse, as in the rest of the column."""
-    value, low, high = (100 * share for share in row.shortfall)
-    shown = Aggregate(value, low, high) if standings.measure == "gap" else Aggregate(-value, -high, -low)
-    return {
-        "agent": row.agent,
-        "seeds optimal": _optimal(row),
-        standings.measure: score(shown.value, 3, "%"),
-        INTERVAL: interval(shown, "%"),
-    }
-
-
-def _settled(row: Standing) -> str:
-    steps = row.steps_to_near_optimal
-    if not math.isfinite(steps):
-        return UNKNOWN if math.isnan(steps) else "not reached"
-    return at_most(steps) if row.near_optimal_at_first_point else count(steps)
-
-
-def _seconds(seconds: float) -> str:
-    return f"{seconds:.3f} s" if seconds < 0.1 else f"{figure(seconds, 2)} s"
-
-
-def _optimal(row: Standing | Overall) -> str:
-    return UNKNOWN if row.optimal is None else f"{optimal_of(row.optimal, row.undecided)}/{row.seeds}"
 
 
 def _verdicts(standings: Standings) -> list[str]:
