@@ -129,11 +129,13 @@ def test_a_run_without_counts_is_saved_diagnosed_and_mapped(tmp_path):
 
 def test_a_watched_step_comes_with_its_update():
     trainer = Trainer(open_task(SMALL), vl.QLearning(steps=50, learning_rate=0.5), 0)
-    with trainer.watching() as seen:
-        list(trainer.chunks())
-    q = np.zeros_like(trainer.policy.learner.table.q)
-    for step, update in seen:
-        assert (update.row, update.action, update.old) == (step.state.row, step.action, q[update[1:3]])
-        q[update.row, update.action] = update.new
-    assert len(seen) == 50
+    q, chunks, trainer.step_cap = np.zeros_like(trainer.policy.learner.table.q), trainer.chunks(), 1
+    next(chunks)
+    for _ in range(50):
+        tries = trainer.tries.copy()
+        update = trainer.watch(lambda: next(chunks, None))
+        [(row, action)] = np.argwhere(trainer.tries > tries)
+        assert (update.row, update.action, update.old) == (row, action, q[row, action])
+        q[row, action] = update.new
+    assert trainer.spent == 50
     np.testing.assert_array_equal(q, trained(trainer.agent, seed=0).policy.learner.table.q)

@@ -1,36 +1,41 @@
 """What a value is moved towards. Tables, tiles and networks share these.
 
-`discount` is γ, or 0 once the episode has terminated. For an n-step target, `reward` is the discounted sum
-r₁ + γ r₂ + … + γⁿ⁻¹ rₙ, `discount` is γⁿ, and s′ is the state n steps on.
+Nothing follows a terminated step, whatever its next values are. A truncated one bootstraps as usual.
+For an n-step target, the step's reward is r₁ + γ r₂ + … + γⁿ⁻¹ rₙ, s′ is n steps on, and `gamma` is γⁿ.
 """
 
-from valuelab.agents.greedy import best_action, best_value
-from valuelab.arrays import Bools, Floats
+from valuelab.agents.greedy import any_best_action, best_action, best_value
+from valuelab.arrays import Floats
 from valuelab.envs.steps import Step
 from valuelab.jit import inline
+from valuelab.uniforms import Uniforms
 
 
 @inline
-def one_step_target(step: Step, gamma: float, next_value: float) -> float:
-    """r + γ V(s′). Give V(s′) = 0 after termination, but not after truncation, when more would follow."""
-    return step.reward + gamma * next_value
+def td_target(step: Step, gamma: float, next_value: float) -> float:
+    """r + γ V(s′)."""
+    return step.reward if step.terminated else step.reward + gamma * next_value
 
 
 @inline
-def td_target(reward: float, discount: float, next_value: float) -> float:
-    """The same, from remembered steps. A terminal state's value is ignored, even if it is not finite."""
-    return reward + discount * next_value if discount else reward
-
-
-@inline
-def q_target(reward: float, discount: float, next_values: Floats, allowed: Bools | None) -> float:
-    """Q-learning (Watkins, 1989): r + γ max Q(s′, ·)."""
-    return td_target(reward, discount, best_value(next_values, allowed))
+def q_target(step: Step, gamma: float, next_values: Floats) -> tuple[float, float]:
+    """Q-learning (Watkins, 1989): r + γ max Q(s′, ·), and that next value."""
+    next_value = 0.0 if step.terminated else best_value(next_values, step.next.allowed)
+    return td_target(step, gamma, next_value), next_value
 
 
 @inline
 def double_q_target(
-    reward: float, discount: float, choosing: Floats, valuing: Floats, allowed: Bools | None
-) -> float:
-    """Double Q-learning (van Hasselt, 2010): r + γ B(s′, argmax A(s′, ·)). A is `choosing`, B `valuing`."""
-    return td_target(reward, discount, valuing[best_action(choosing, allowed)])
+    step: Step, gamma: float, choosing: Floats, valuing: Floats, rng: Uniforms | None
+) -> tuple[float, float]:
+    """Double Q-learning (van Hasselt, 2010): r + γ B(s′, argmax A(s′, ·)), and that next value.
+
+    A is `choosing` and B is `valuing`. Ties are broken by `rng`, or else go to the lowest action.
+    """
+    if step.terminated:
+        next_value = 0.0
+    elif rng is None:
+        next_value = valuing[best_action(choosing, step.next.allowed)]
+    else:
+        next_value = valuing[any_best_action(choosing, step.next.allowed, rng)]
+    return td_target(step, gamma, next_value), next_value

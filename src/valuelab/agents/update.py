@@ -1,7 +1,7 @@
 """What a rule says of itself: its equation, and each update that it makes."""
 
 import math
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from numba import types
 from numba.extending import overload
@@ -32,12 +32,16 @@ NO_UPDATE = Update(0.0)
 
 
 class Equation(NamedTuple):
-    """The words for an `Update`'s numbers."""
+    """The words for an `Update`'s numbers.
+
+    Its form is "target" for a step towards the target; "error" where several values share δ = target − old;
+    and "batch" for a gradient step, whose `Update` has the batch's loss and its first sample's numbers.
+    """
 
     next_value: str = ""  # Its symbol, such as "max Q(s′, ·)", if the target is r + γ × next_value.
     meaning: str = ""  # That symbol in words.
     remark: str = ""  # What the numbers leave out.
-    by_error: bool = False  # It is written with δ = target − old, which several values share.
+    form: Literal["target", "error", "batch"] = "target"
 
 
 @inline
@@ -50,7 +54,7 @@ def update_of(
 
 
 def loss_of(update: Update | float) -> float:
-    """A rule may return just its loss."""
+    """A user's rule may return just its loss."""
     return update.loss if isinstance(update, Update) else update
 
 

@@ -4,13 +4,14 @@ import bisect
 import contextlib
 import math
 import time
-from collections.abc import Iterator
-from typing import Any, NamedTuple
+from collections.abc import Callable, Iterator
+from typing import Any
 
 import numpy as np
 
-from valuelab import jit
+from valuelab import jit, state
 from valuelab.agents.base import Agent
+from valuelab.agents.update import Update
 from valuelab.arrays import Ints
 from valuelab.envs.steps import Observation, Simulator, Step
 from valuelab.envs.task import Task
@@ -36,16 +37,19 @@ class Diverged(ValuelabError):
     """The values became NaN or infinite."""
 
 
-class _Watched(NamedTuple):
-    actor: Any
-    seen: list[tuple[Step, Any]]
+class _Recorder:
+    """An actor in plain Python that keeps the latest step's update."""
+
+    def __init__(self, actor: Any) -> None:
+        self._actor = actor
+        self.update: Update | None = None
 
     def act(self, observation: Observation) -> Any:
-        return self.actor.act(observation)
+        return self._actor.act(observation)
 
-    def learn(self, step: Step) -> Any:
-        self.seen.append((step, self.actor.learn(step)))
-        return self.seen[-1][1]
+    def learn(self, step: Step) -> Update | None:
+        self.update = self._actor.learn(step)
+        return self.update
 
 
 class Setup:
@@ -179,17 +183,50 @@ class Trainer(Setup):
         self.evaluation.change_env(env, self.max_steps)
         self._meter.change_task(task)
 
-    @contextlib.contextmanager
-    def watching(self) -> Iterator[list[tuple[Step, Any]]]:
-        """Train as plain Python, and list each step with its update. A table gets the same bits that way."""
-        usual, watched = self._train_until, _Watched(self.actor, [])
+    def continue_from(self, run: Run) -> None:
+        """Take up a finished run's values, counts and ε. Only a checkpoint has enough to carry on exactly."""
+        curves, parts = run.curves, {"tally": self.tally, "explorer": self.explorer}
+        known = {
+            "tally.steps": [run.steps],
+            "tally.episodes": [run.episodes],
+            "tally.successes": [run.outcome.successes],
+            "tally.returns": [np.nansum(curves.mean_return * np.diff(curves.episodes, prepend=0))],
+            "explorer.schedule.epsilon": curves.epsilon[-1:],
+            "explorer.tries": run.learned.get(TRIES, []),
+        }
+        arrays = state.flatten(parts).arrays
+        arrays |= {
+            name: np.asarray(values) for name, values in known.items() if name in arrays and len(values)
+        }
+        self.policy.restore(run.learned)
+        state.restore(parts, state.State(arrays), self.policy.indexer.rows, self.policy.spaces.actions)
+        self.seconds = run.train_seconds
+
+    def watch(self, train: Callable[[], object]) -> Update | None:
+        """Call `train`, which takes a chunk, and return the update of its last step, if that made one.
+
+        The compiled loop drops updates, so the chunk runs as plain Python, which gives a table the same bits.
+        A network would round differently: it runs compiled, and keeps its `latest_update`.
+        """
+        if latest_update := getattr(self.policy.learner, "latest_update", None):
+            updates = self.tally.updates[0]
+            train()
+            return latest_update() if self.tally.updates[0] > updates else None
+        usual, recorder = self._train_until, _Recorder(self.actor)
         plain_loop = jit.bind(train_until, owner=object)
-        self._train_until = lambda env, _actor, *rest: plain_loop(env, watched, *rest)
+        self._train_until = lambda env, _actor, *rest: plain_loop(env, recorder, *rest)
         try:
             with np.errstate(all="ignore"):
-                yield watched.seen
+                train()
         finally:
             self._train_until = usual
+        return recorder.update
+
+    def point(self, gap: float, greedy_return: float = math.nan) -> Point:
+        """The present, as a point of the curves."""
+        tally = self.tally
+        totals = tally.steps, tally.episodes, tally.returns, tally.updates, tally.losses
+        return Point._make([*(total.item() for total in totals), gap, self.epsilon, greedy_return])
 
     def curves(self) -> Curves:
         return Curves.through(self.points)
@@ -221,14 +258,10 @@ class Trainer(Setup):
         gap, greedy_return = self._meter.read(len(self.points), is_last)
         if self.agent.evaluation_episodes and not self._meter.has_model:
             greedy_return = self.evaluation.take_return()
-        tally = self.tally
-        totals = [
-            one.item() for one in (tally.steps, tally.episodes, tally.returns, tally.updates, tally.losses)
-        ]
-        self.points.append(Point._make([*totals, gap, self.epsilon, greedy_return]))
+        self.points.append(self.point(gap, greedy_return))
 
     def _graded_curves(self, task: Task, grade: Grade) -> Curves:
-        curves, state = self._meter.completed(self.points, task, self.seed, grade), self.evaluation.state
-        if state.is_settled and state.kept_step is None and grade.mean_return is not None:
+        curves, evaluation = self._meter.completed(self.points, task, self.seed, grade), self.evaluation.state
+        if evaluation.is_settled and evaluation.kept_step is None and grade.mean_return is not None:
             curves.greedy_return[-1:] = grade.mean_return
         return curves

@@ -57,14 +57,20 @@ def gradients(network):
 )
 def test_targets_by_hand(settings, ending, target):
     learner = fixed(online=[-1, 3, 2], target=[8, 4, 6], loss="squared", **settings)
-    loss = learner.learn(step(0, 0, 1.0, 1, **ending), None)
+    update = learner.learn(step(0, 0, 1.0, 1, **ending), None)
     assert gradients(learner.online)["0.bias"].tolist() == [-1 - target, 0, 0]
-    assert loss == (1 + target) ** 2 / 2
+    assert update.loss == (1 + target) ** 2 / 2
+    scale = settings.get("reward_scale", 1)
+    assert (update.old, update.target, update.updates) == (
+        -1 / scale,
+        target / scale,
+        len(learner.batch.slots),
+    )
 
 
 def test_hubers_loss_caps_the_gradient():
     learner = fixed(online=[-1, 3, 2], target=[8, 4, 6])
-    assert learner.learn(step(0, 0, 1.0, 1), None) == 6 - 0.5
+    assert learner.learn(step(0, 0, 1.0, 1), None).loss == 6 - 0.5
     assert gradients(learner.online)["0.bias"].tolist() == [-1, 0, 0]
 
 
@@ -134,7 +140,7 @@ def test_every_combination_of_options_has_the_gradient_that_pytorch_finds(option
     target = snapshot()
     for seen in history:
         online = snapshot()
-        loss = learner.learn(seen, None)
+        loss = learner.learn(seen, None).loss
 
     expected = 0
     for slot, weight in zip(learner.batch.slots, learner.batch.weights, strict=True):

@@ -296,6 +296,5 @@ def test_a_subclass_may_change_the_rule_of_one_of_ours(cls, sarsa, tmp_path):
 
 def test_a_compiled_agent_also_runs_as_python(sarsa):
     trainer = Trainer(MazeTask(vl.load_maze(MAZE)), Compiled(), 0)
-    with trainer.watching():
-        list(trainer.chunks())
+    trainer.watch(lambda: list(trainer.chunks()))
     np.testing.assert_array_equal(trainer.finish().q_table, sarsa.q_table)

@@ -12,6 +12,7 @@ from valuelab.agents.deep.encoder import Encoder, Encoding
 from valuelab.agents.deep.replay import Replay, Sampler
 from valuelab.agents.deep.update import Batch, BudgetShare, DeepQLearner, UpdateSettings
 from valuelab.agents.deep.value_range import Ceiling, RewardScale
+from valuelab.agents.update import Equation
 from valuelab.agents.value_based import ValueAgent
 from valuelab.envs.spaces import Spaces
 from valuelab.errors import ValuelabError
@@ -29,6 +30,7 @@ class DQN(ValueAgent):
     """Q-learning with a neural network, trained on replayed steps against a trailing copy of itself."""
 
     name = "dqn"
+    equation = Equation(form="batch")
     presets: ClassVar[dict[str, dict[str, Any]]] = {
         "classic": {
             "gamma": 0.9,

@@ -1,5 +1,6 @@
 """DQN (Mnih et al., 2015): minimise (Q(s, a) − [r + γ max Q_target(s′, ·)])² over replayed steps."""
 
+import math
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -9,6 +10,7 @@ from valuelab.agents.deep.replay import Replay, Sampler
 from valuelab.agents.deep.value_range import Ceiling, RewardScale
 from valuelab.agents.exploration import Explorer
 from valuelab.agents.targets import double_q_target, q_target, td_target
+from valuelab.agents.update import Update
 from valuelab.arrays import Floats, Ints
 from valuelab.envs.steps import Observation, Step
 from valuelab.jit import compiled, index
@@ -60,11 +62,12 @@ class Batch(NamedTuple):
     inputs: Floats
     next_inputs: Floats
     gradient: Floats  # [sample, action]: the loss's, at each predicted value.
+    loss: Floats
 
     @classmethod
     def of(cls, size: int, width: int, actions: int) -> Self:
         inputs, gradient = np.zeros((2, size, width), np.float32), np.zeros((size, actions), np.float32)
-        return cls._make([*np.zeros((2, size), int), *np.zeros((5, size)), *inputs, gradient])
+        return cls._make([*np.zeros((2, size), int), *np.zeros((5, size)), *inputs, gradient, np.zeros(1)])
 
 
 @compiled
@@ -86,13 +89,18 @@ class DeepQLearner(NamedTuple):
         self._predict(observation.numbers)
         return self.action_values
 
-    def learn(self, step: Step, explorer: Explorer) -> float | None:
+    def learn(self, step: Step, explorer: Explorer) -> Update | None:
         slot = self.replay.add(step)
         # Without its masks, a step has the same type in every environment, so the rest compiles once.
         state, following = Observation(0, step.state.numbers, None), Observation(0, step.next.numbers, None)
-        return self._learn(
-            slot, Step(state, step.action, step.reward, following, step.terminated, step.truncated)
-        )
+        unmasked = Step(state, step.action, step.reward, following, step.terminated, step.truncated)
+        return self.latest_update() if self._learn(slot, unmasked) else None
+
+    def latest_update(self) -> Update:
+        """Its values are in the rewards' own unit."""
+        batch, scale = self.batch, self.reward_scale.factor[0]
+        old, target = (batch.targets[0] + batch.errors[0]) / scale, batch.targets[0] / scale
+        return Update(batch.loss[0], -1, -1, old, target, math.nan, math.nan, math.nan, len(batch.slots))
 
     @compiled_once
     def _predict(self, numbers: Floats) -> None:
@@ -102,7 +110,8 @@ class DeepQLearner(NamedTuple):
             self.action_values[action] = values[0, action] / self.reward_scale.factor[0]
 
     @compiled_once
-    def _learn(self, slot: int, step: Step) -> float | None:
+    def _learn(self, slot: int, step: Step) -> bool:
+        """Returns whether it made an update."""
         self.encoder.encode(step.state.numbers, self.replay.inputs[slot])
         self.encoder.encode(step.next.numbers, self.replay.next_inputs[slot])
         self.sampler.add(slot)
@@ -110,35 +119,35 @@ class DeepQLearner(NamedTuple):
         self.ceiling.notice(step)
         self.progress.notice(step)
 
-        settings, replay, steps, loss = self.settings, self.replay, self.replay.added[0], None
+        settings, replay, steps = self.settings, self.replay, self.replay.added[0]
         if steps == settings.warmup_steps and replay.size() >= _LEAST_SAMPLES:
             self.encoder.standardise(replay.inputs[:steps], replay.next_inputs[:steps])
-        if steps >= settings.warmup_steps and steps % settings.train_every == 0:
-            loss = self.update()
+        is_due = steps >= settings.warmup_steps and steps % settings.train_every == 0
+        if is_due:
+            self.update()
         if steps % settings.target_every == 0:
             self.target.move_towards(self.online, settings.target_share)
-        return loss
+        return is_due
 
-    def update(self) -> float:
-        """One gradient step on a replayed batch. Returns its loss."""
+    def update(self) -> None:
+        """One gradient step on a replayed batch."""
         batch, settings, size = self.batch, self.settings, len(self.batch.slots)
         self._draw_batch()
 
         next_values = self.target.forward(batch.next_inputs)
         next_online = self.online.forward(batch.next_inputs) if settings.double else next_values
         for i in range(size):
-            reward, discount = batch.rewards[i], batch.discounts[i]
-            allowed = self.replay.next_allowed[index(batch.last_slots[i])]
+            step, gamma = self._sample(i), batch.discounts[i]
             if settings.double:
-                target = double_q_target(reward, discount, next_online[i], next_values[i], allowed)
+                target, _ = double_q_target(step, gamma, next_online[i], next_values[i], None)
             else:
-                target = q_target(reward, discount, next_values[i], allowed)
-            batch.targets[i] = min(target, td_target(reward, discount, self._highest_value()))
+                target, _ = q_target(step, gamma, next_values[i])
+            batch.targets[i] = min(target, td_target(step, gamma, self._highest_value()))
 
         values, mean_loss = self.online.forward(batch.inputs), 0.0
         batch.gradient.fill(0)
         for i in range(size):
-            action, weight = index(self.replay.action[index(batch.slots[i])]), batch.weights[i] / size
+            action, weight = self._sample(i).action, batch.weights[i] / size
             batch.errors[i] = values[i, action] - batch.targets[i]
             loss, gradient = huber(batch.errors[i], settings.huber_delta)
             mean_loss += weight * loss
@@ -147,7 +156,7 @@ class DeepQLearner(NamedTuple):
         self.online.backward(batch.gradient)
         self.adam.step(self.online, self._learning_rate())
         self.sampler.update_priorities(batch.slots, batch.errors)
-        return mean_loss
+        batch.loss[0] = mean_loss
 
     def is_sound(self, rows: int, actions: int) -> bool:
         """The replay's inputs end with the index of each one-hot category."""
@@ -167,6 +176,14 @@ class DeepQLearner(NamedTuple):
             for i in range(len(batch.slots)):
                 batch.inputs[i, at] = replay.inputs[index(batch.slots[i]), at]
                 batch.next_inputs[i, at] = replay.next_inputs[index(batch.last_slots[i]), at]
+
+    def _sample(self, i: int) -> Step:
+        """A sample's n steps, as one."""
+        batch, replay = self.batch, self.replay
+        state = Observation(0, batch.inputs[i], None)
+        following = Observation(0, batch.next_inputs[i], replay.next_allowed[index(batch.last_slots[i])])
+        action, terminated = replay.action[index(batch.slots[i])], batch.discounts[i] == 0
+        return Step(state, index(action), batch.rewards[i], following, terminated, False)
 
     def _highest_value(self) -> float:
         return self.ceiling.value[0] * self.reward_scale.factor[0]

@@ -8,7 +8,7 @@ import numpy as np
 from valuelab.agents.exploration import Explorer
 from valuelab.agents.linear.weights import LinearAgent
 from valuelab.agents.tabular.table import OnPolicyAgent
-from valuelab.agents.targets import one_step_target
+from valuelab.agents.targets import td_target
 from valuelab.agents.traces import TRACES_REMARK, Traces, trace_decay_setting
 from valuelab.agents.update import Equation, Update, update_of
 from valuelab.envs.spaces import Spaces
@@ -21,7 +21,7 @@ class LinearSarsa(LinearAgent, OnPolicyAgent):
     """SARSA(λ) over tiles, so that what it learns of one observation carries over to those nearby."""
 
     name = "linear-sarsa"
-    equation = Equation("Q(s′, a′)", "next action's value", TRACES_REMARK, by_error=True)
+    equation = Equation("Q(s′, a′)", "next action's value", TRACES_REMARK, form="error")
     cost = 4
 
     trace_decay: float = trace_decay_setting(0.8)
@@ -32,7 +32,7 @@ class LinearSarsa(LinearAgent, OnPolicyAgent):
 
     def learn(self, step: Step, explorer: Explorer) -> Update:
         next_value = 0.0 if step.terminated else self.values(step.next)[explorer.next_action(self, step)]
-        target = one_step_target(step, self.gamma, next_value)
+        target = td_target(step, self.gamma, next_value)
         old, step_size = self.values(step.state)[step.action], 0.0
         for tile in self.weights.active:
             share = self.weights.step_size(tile, step.action, target - old)

@@ -8,9 +8,8 @@ from typing import Any
 import numpy as np
 
 from valuelab.agents.exploration import Explorer
-from valuelab.agents.greedy import any_best_action
 from valuelab.agents.tabular.table import Table, TabularAgent
-from valuelab.agents.targets import one_step_target
+from valuelab.agents.targets import double_q_target
 from valuelab.agents.update import Equation, Update
 from valuelab.arrays import Floats
 from valuelab.envs.spaces import Spaces
@@ -22,7 +21,7 @@ from valuelab.uniforms import Uniforms
 
 @compiled
 class DoubleQLearning(TabularAgent):
-    """One table picks the best action and the other values it, so that luck is not taken for worth."""
+    """One table picks the best action and the other values it, which avoids overestimating."""
 
     name = "double-q-learning"
     equation = Equation("B(s′, argmax A)", "other table's value")
@@ -44,11 +43,8 @@ class DoubleQLearning(TabularAgent):
         return self._update(self.second, self.first, step)
 
     def _update(self, a: Table, b: Table, step: Step) -> Update:
-        next_value = 0.0
-        if not step.terminated:
-            best = any_best_action(a.q[step.next.row], step.next.allowed, self.rng)
-            next_value = b.q[step.next.row, best]
-        target = one_step_target(step, self.gamma, next_value)
+        choosing, valuing = a.q[step.next.row], b.q[step.next.row]
+        target, next_value = double_q_target(step, self.gamma, choosing, valuing, self.rng)
         return a.move_towards(step.state.row, step.action, target, next_value)
 
     def learned(self, learner: Any) -> Arrays:

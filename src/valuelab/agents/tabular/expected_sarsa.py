@@ -7,7 +7,7 @@ from typing import Any
 
 from valuelab.agents.exploration import Explorer
 from valuelab.agents.tabular.table import TabularAgent
-from valuelab.agents.targets import one_step_target
+from valuelab.agents.targets import td_target
 from valuelab.agents.update import Equation, Update
 from valuelab.envs.spaces import Spaces
 from valuelab.envs.steps import Step
@@ -23,7 +23,7 @@ class ExpectedSarsa(TabularAgent):
 
     def learn(self, step: Step, explorer: Explorer) -> Update:
         next_value = 0.0 if step.terminated else explorer.expectation(self, step.next)
-        target = one_step_target(step, self.gamma, next_value)
+        target = td_target(step, self.gamma, next_value)
         return self.table.move_towards(step.state.row, step.action, target, next_value)
 
     def defaults(self, spaces: Spaces, rows: int) -> dict[str, Any]:

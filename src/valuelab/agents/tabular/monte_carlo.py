@@ -10,7 +10,6 @@ import numpy as np
 from valuelab.agents.exploration import Explorer
 from valuelab.agents.tabular.table import OnPolicyAgent
 from valuelab.agents.tabular.trail import Trail
-from valuelab.agents.targets import td_target
 from valuelab.agents.update import NO_UPDATE, Equation, Update
 from valuelab.envs.spaces import Spaces
 from valuelab.envs.steps import Step
@@ -47,7 +46,7 @@ class MonteCarlo(OnPolicyAgent):
         first, updates, loss = NO_UPDATE, 0, 0.0
         while self.trail.length[0]:
             row, action, reward = self.trail.pop_newest()
-            gain = td_target(reward, self.gamma, gain)
+            gain = reward + self.gamma * gain
             visits[row, action] -= 1
             if visits[row, action] == 0:
                 update = self.table.move_towards(row, action, gain)

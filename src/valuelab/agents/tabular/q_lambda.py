@@ -6,9 +6,8 @@
 import numpy as np
 
 from valuelab.agents.exploration import Explorer
-from valuelab.agents.greedy import best_value
 from valuelab.agents.tabular.table import TabularAgent
-from valuelab.agents.targets import one_step_target
+from valuelab.agents.targets import q_target
 from valuelab.agents.traces import TRACES_REMARK, Traces, trace_decay_setting
 from valuelab.agents.update import Equation, Update
 from valuelab.envs.spaces import Spaces
@@ -21,7 +20,7 @@ class QLambda(TabularAgent):
     """Q-learning that passes each error back as far as its last exploring action."""
 
     name = "q-lambda"
-    equation = Equation("max Q(s′, ·)", "best next value", TRACES_REMARK, by_error=True)
+    equation = Equation("max Q(s′, ·)", "best next value", TRACES_REMARK, form="error")
     cost = 2
 
     trace_decay: float = trace_decay_setting(0.6)
@@ -31,11 +30,9 @@ class QLambda(TabularAgent):
         self.traces = Traces.of(rows, spaces.actions, self.gamma * self.trace_decay)
 
     def learn(self, step: Step, explorer: Explorer) -> Update:
-        next_value, stays_greedy = 0.0, False
-        if not step.terminated:
-            next_value = best_value(self.values(step.next), step.next.allowed)
-            stays_greedy = self.values(step.next)[explorer.next_action(self, step)] == next_value
-        target = one_step_target(step, self.gamma, next_value)
+        next_values = self.values(step.next)
+        target, next_value = q_target(step, self.gamma, next_values)
+        stays_greedy = not step.terminated and next_values[explorer.next_action(self, step)] == next_value
         update = self.table.update_towards(step.state.row, step.action, target, next_value)
         self.traces.mark(update.row, update.action, update.step_size)
         self.traces.spread(target - update.old, self.table.q, stays_greedy and not step.truncated)

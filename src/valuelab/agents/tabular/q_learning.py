@@ -3,9 +3,8 @@
 from typing import Any, ClassVar
 
 from valuelab.agents.exploration import Explorer
-from valuelab.agents.greedy import best_value
 from valuelab.agents.tabular.table import TabularAgent
-from valuelab.agents.targets import one_step_target
+from valuelab.agents.targets import q_target
 from valuelab.agents.update import Equation, Update
 from valuelab.envs.spaces import Spaces
 from valuelab.envs.steps import Step
@@ -20,8 +19,7 @@ class QLearning(TabularAgent):
     equation = Equation("max Q(s′, ·)", "best next value")
 
     def learn(self, step: Step, explorer: Explorer) -> Update:
-        next_value = 0.0 if step.terminated else best_value(self.values(step.next), step.next.allowed)
-        target = one_step_target(step, self.gamma, next_value)
+        target, next_value = q_target(step, self.gamma, self.values(step.next))
         return self.table.move_towards(step.state.row, step.action, target, next_value)
 
     def defaults(self, spaces: Spaces, rows: int) -> dict[str, Any]:

@@ -2,7 +2,7 @@
 
 from valuelab.agents.exploration import Explorer
 from valuelab.agents.tabular.table import OnPolicyAgent
-from valuelab.agents.targets import one_step_target
+from valuelab.agents.targets import td_target
 from valuelab.agents.update import Equation, Update
 from valuelab.envs.steps import Step
 from valuelab.jit import compiled
@@ -17,5 +17,5 @@ class Sarsa(OnPolicyAgent):
 
     def learn(self, step: Step, explorer: Explorer) -> Update:
         next_value = 0.0 if step.terminated else self.values(step.next)[explorer.next_action(self, step)]
-        target = one_step_target(step, self.gamma, next_value)
+        target = td_target(step, self.gamma, next_value)
         return self.table.move_towards(step.state.row, step.action, target, next_value)

@@ -7,7 +7,7 @@ import numpy as np
 
 from valuelab.agents.exploration import Explorer
 from valuelab.agents.tabular.table import OnPolicyAgent
-from valuelab.agents.targets import one_step_target
+from valuelab.agents.targets import td_target
 from valuelab.agents.traces import TRACES_REMARK, Traces, trace_decay_setting
 from valuelab.agents.update import Equation, Update
 from valuelab.envs.spaces import Spaces
@@ -20,7 +20,7 @@ class SarsaLambda(OnPolicyAgent):
     """SARSA that passes each error back along the way it came."""
 
     name = "sarsa-lambda"
-    equation = Equation("Q(s′, a′)", "next action's value", TRACES_REMARK, by_error=True)
+    equation = Equation("Q(s′, a′)", "next action's value", TRACES_REMARK, form="error")
     cost = 2
 
     trace_decay: float = trace_decay_setting(0.6)
@@ -31,7 +31,7 @@ class SarsaLambda(OnPolicyAgent):
 
     def learn(self, step: Step, explorer: Explorer) -> Update:
         next_value = 0.0 if step.terminated else self.values(step.next)[explorer.next_action(self, step)]
-        target = one_step_target(step, self.gamma, next_value)
+        target = td_target(step, self.gamma, next_value)
         update = self.table.update_towards(step.state.row, step.action, target, next_value)
         self.traces.mark(update.row, update.action, update.step_size)
         self.traces.spread(target - update.old, self.table.q, not (step.terminated or step.truncated))

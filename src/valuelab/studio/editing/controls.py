@@ -5,7 +5,6 @@ import typing
 
 from valuelab.agents.base import Agent
 from valuelab.agents.catalogue import AGENTS
-from valuelab.agents.planning import PlanningAgent
 from valuelab.agents.value_based import ValueAgent
 from valuelab.maze.cells import CELLS
 from valuelab.maze.generate import Style
@@ -53,7 +52,7 @@ def catalogue() -> Message:
 
 def _agent(agent: type[Agent]) -> Message:
     shown = [d for name, d in offered(agent).items() if name not in ("gamma", *_NOT_FOR_MAZES)]
-    if issubclass(agent, PlanningAgent):
+    if "learn" not in agent.learner_methods:
         shown = []  # It takes no steps, so it neither explores nor has a budget.
     shown.sort(key=lambda declared: declared.name in ValueAgent.declared())  # Its own settings first.
     return {

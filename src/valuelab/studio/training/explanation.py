@@ -5,9 +5,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from valuelab.agents.deep.update import DeepQLearner
 from valuelab.agents.update import Update
-from valuelab.arrays import Floats
 from valuelab.envs.maze_task import MazeSimulator
 from valuelab.maze.cells import CELLS
 from valuelab.maze.dynamics import collected_in, observations_of
@@ -27,34 +25,27 @@ OF_EVALUATION: Message = {
 
 def explained_step(trainer: Trainer, maze: Maze, take_step: Callable[[], None]) -> Message | None:
     """Explain the one step that `take_step` trains for. None if it did something else."""
-    env, policy, tally, tries = trainer.env, trainer.policy, trainer.tally, trainer.tries
+    env, policy, tries, equation = trainer.env, trainer.policy, trainer.tries, trainer.agent.equation
     assert isinstance(env, MazeSimulator)
     assert tries is not None
     twin, row, (cell, memory) = copy.deepcopy(env), env.observe().row, env.state()
     observation = observations_of(env.dynamics, np.array([cell]), np.array([memory]), policy.spaces.width)
-    tried, before, tally_before = tries[row].copy(), policy.values(observation)[0], copy.deepcopy(tally)
-
-    if isinstance(policy.learner, DeepQLearner):  # As plain Python, a network would round differently.
-        seen = []
-        take_step()
-    else:
-        with trainer.watching() as seen:
-            take_step()
+    tried, before = tries[row].copy(), policy.values(observation)[0]
+    update = trainer.watch(take_step)
     if (tries[row] == tried).all():
         return None
 
-    # The loop resets the maze when an episode ends, so a twin repeats the move to show where it led.
+    # The loop resets the maze when an episode ends, so a copy repeats the move to show where it led.
     action = int((tries[row] - tried).argmax())
     reward, terminated, _ = twin.step(action)
     next_cell = twin.state()[0]
     lines: list[Line]
-    if tally.updates[0] == tally_before.updates[0]:
+    if update is None:
         lines, remark = [], "No update yet: this step is remembered, to be learned from later."
-    elif seen:
-        lines, remark = _of_update(trainer, seen[0][1], reward, terminated)
+    elif equation.form == "batch":
+        lines, remark = _of_batch(update, before[action], policy.values(observation)[0, action])
     else:
-        values = np.array([before[action], policy.values(observation)[0, action]])
-        lines, remark = _of_batch(policy.learner, tally.losses[0] - tally_before.losses[0], values)
+        lines, remark = _of_update(trainer, update, reward, terminated)
     story = f"At {_place(maze, cell)} it chose {ACTIONS[action]} and {_outcome(maze, cell, next_cell)}, for "
     return {
         "from": cell,
@@ -90,21 +81,20 @@ def _of_update(trainer: Trainer, update: Update, reward: float, terminated: bool
     words = ("0", "nothing follows") if terminated else (equation.next_value, equation.meaning)
     gamma = _term("γ", "discount", trainer.agent.gamma)
     estimate: Line = [_term("r", "reward", reward), "+", gamma, "×", _term(*words, update.next_value)]
-    if equation.by_error:
+    if equation.form == "error":
         return [[error, "=", *estimate, "−", old], [*step, error]], equation.remark
     return [[target, "=", *estimate], towards_target], equation.remark
 
 
-def _of_batch(learner: DeepQLearner, loss: float, values: Floats) -> tuple[list[Line], str]:
+def _of_batch(update: Update, before: float, after: float) -> tuple[list[Line], str]:
     """The batch's first sample, and the value of the action just taken, before and after."""
-    batch, scale = learner.batch, learner.reward_scale.factor[0]
     sample: Line = [
-        _term("y", "a sample's target", batch.targets[0] / scale),
-        _term("Q − y", "its error", batch.errors[0] / scale),
-        _term("L", "the batch's loss", loss),
+        _term("y", "a sample's target", update.target),
+        _term("Q − y", "its error", update.old - update.target),
+        _term("L", "the batch's loss", update.loss),
     ]
-    change: Line = [_term("Q(s, a)", "old value", values[0]), "→", _term("Q(s, a)", "new value", values[1])]
-    return [sample, change], f"It stored this step, then learned from {len(batch.slots):,} replayed ones."
+    change: Line = [_term("Q(s, a)", "old value", before), "→", _term("Q(s, a)", "new value", after)]
+    return [sample, change], f"It stored this step, then learned from {update.updates:,} replayed ones."
 
 
 def _term(symbol: str, meaning: str, value: float) -> Message:

@@ -14,15 +14,14 @@ from valuelab.arrays import Ints
 from valuelab.envs.maze_task import MazeSimulator, MazeTask
 from valuelab.errors import ValuelabError
 from valuelab.experiments.summary.command import EDITED, was_edited
-from valuelab.mdp.grade import Grade
+from valuelab.mdp.grade import Grade, finite
 from valuelab.studio import boards
 from valuelab.studio.messages import Message
 from valuelab.studio.solved_maze import SolvedMaze
 from valuelab.studio.training import history, transfer
 from valuelab.studio.training.explanation import OF_EVALUATION, explained_step
 from valuelab.studio.training.history import Moment
-from valuelab.training.curves import Curves, Point
-from valuelab.training.policy import TRIES
+from valuelab.training.curves import Curves
 from valuelab.training.run import Run, Status
 from valuelab.training.trainer import Trainer
 
@@ -54,15 +53,8 @@ class LiveRun:
     def showing(cls, run: Run, agent: Agent, optimum: SolvedMaze) -> Self:
         """A saved run, which can be trained further."""
         live = cls(agent, run.seed, optimum)
-        trainer, tally = live.trainer, live.trainer.tally
-        trainer.policy.restore(run.learned)
-        if trainer.tries is not None:
-            trainer.tries[...] = run.learned.get(TRIES, 0)
-        if trainer.explorer and len(run.curves.epsilon):
-            trainer.explorer.schedule.epsilon[0] = run.curves.epsilon[-1]
-        tally.steps[0], tally.episodes[0], tally.successes[0] = run.steps, run.episodes, run.outcome.successes
-        tally.returns[0] = np.nansum(run.curves.mean_return * np.diff(run.curves.episodes, prepend=0))
-        trainer.seconds, live.moments = run.train_seconds, []
+        live.trainer.continue_from(run)
+        live.moments = []
         live.opened, live.is_over, live.is_edited = run, True, was_edited(run)
         live._remember()
         return live
@@ -147,7 +139,7 @@ class LiveRun:
             "plans": not trainer.budget,
             "steps": moment.steps,
             "episodes": moment.point.episodes,
-            "epsilon": moment.point.epsilon,
+            "epsilon": finite(moment.point.epsilon) or 0,  # A planner has none.
             "gap": grade.gap,
             "optimal": grade.optimal,
             "judgedOn": grade.judged_on,
@@ -187,13 +179,10 @@ class LiveRun:
         self.trainer, self._chunks = new, None
 
     def _now(self, gap: float) -> Moment:
-        trainer, env, tally = self.trainer, self.trainer.env, self.trainer.tally
+        trainer, env = self.trainer, self.trainer.env
         assert isinstance(env, MazeSimulator)
-        totals = tally.steps, tally.episodes, tally.returns, tally.updates, tally.losses
-        epsilon = trainer.epsilon if trainer.explorer else 0  # JSON has no NaN.
-        point = Point._make([*(total.item() for total in totals), gap, epsilon, math.nan])
         cell = env.state()[0] if self.steps and not self.opened else self.optimum.route[0]
-        return Moment(self.optimum, trainer.policy, None, trainer.tries, point, cell)
+        return Moment(self.optimum, trainer.policy, None, trainer.tries, trainer.point(gap), cell)
 
     def _grade(self, moment: Moment) -> Grade:
         """A full grade takes some times as long as a gap, so only a moment that is shown gets one."""
