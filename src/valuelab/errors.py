@@ -1,6 +1,7 @@
 """What a user is told: errors, which the command line prints without a traceback, and remarks."""
 
 import difflib
+import importlib.util
 import sys
 from collections.abc import Iterable
 
@@ -21,3 +22,9 @@ def say(*remarks: str) -> None:
     """Standard output is kept for the result."""
     for remark in remarks:
         print(remark, file=sys.stderr)
+
+
+def require(extra: str, purpose: str) -> None:
+    """Say how to install an extra that is missing. Each is named after the module that it brings."""
+    if importlib.util.find_spec(extra) is None:
+        raise ValuelabError(f'{purpose} needs the {extra} extra: pip install -e ".[{extra}]"')

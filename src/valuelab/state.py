@@ -79,8 +79,13 @@ def flatten(part: Any, mid_episode: bool = True) -> State:
     return state
 
 
-def restore(part: Any, saved: State, rows: int = 0, actions: int = 0, mid_episode: bool = True) -> None:
-    """Undo `flatten`. A state that does not fit, or is not sound, raises an error and changes nothing."""
+def restore(
+    part: Any, saved: State, rows: int = 0, actions: int = 0, mid_episode: bool = True, views_of: Any = None
+) -> None:
+    """Undo `flatten`. A state that does not fit, or is not sound, raises an error and changes nothing.
+
+    If `part` is only views of some arrays, `views_of` names the parts that own them, which must stay sound.
+    """
     members, arrays, notes = _members(part, mid_episode), dict(saved.arrays), dict(saved.notes)
     places = {
         name: value[: len(arrays.get(name, ()))] if "filling" in marks else value
@@ -100,7 +105,8 @@ def restore(part: Any, saved: State, rows: int = 0, actions: int = 0, mid_episod
         assignments.append((now, attributes.from_arrays(own, within(prefix, notes), now)))
         arrays = prefixed(prefix, within(prefix, places)) | arrays  # Its parts may not all have been saved.
 
-    _fill_if_sound(members, places, arrays, rows, actions)
+    owners = _members(views_of, mid_episode) if views_of else []
+    _fill_if_sound(members + owners, places, arrays, rows, actions)
     for rng, state in generators:
         rng.bit_generator.state = state
     for now, values in assignments:
@@ -199,7 +205,7 @@ def _fill_if_sound(members: list[_Member], places: Arrays, saved: Arrays, rows: 
     try:
         _overwrite(places, saved)
         for name, value, marks, owner in members:
-            is_whole = "filling" not in marks or len(places[name]) >= owner.size()
+            is_whole = "filling" not in marks or len(places.get(name, value)) >= owner.size()
             if not is_whole or (hasattr(value, "is_sound") and not value.is_sound(rows, actions)):
                 raise ValuelabError(f"The saved {name} is damaged. Copy the run again, or train anew.")
     except Exception:

@@ -1,8 +1,10 @@
-"""Reads the text files that people write: mazes, policies and sweeps."""
+"""The text files that people type (mazes, policies and sweeps), and the CSV files that they open."""
 
+import csv
 import io
 import json
 import os
+from collections.abc import Iterable
 from pathlib import Path
 
 from valuelab.errors import ValuelabError
@@ -28,3 +30,14 @@ def read_text(
     if "\0" in text:
         raise ValuelabError(f"{path} is not a text file. {advice}")
     return text
+
+
+def csv_bytes(rows: Iterable[Iterable[object]]) -> bytes:
+    """None is an empty cell. Without the byte-order mark, Excel garbles names."""
+    csv.writer(text := io.StringIO()).writerows(map(_inert, row) for row in rows)
+    return text.getvalue().encode("utf-8-sig", "replace")
+
+
+def _inert(cell: object) -> object:
+    """A leading apostrophe keeps a spreadsheet from taking a name for a formula."""
+    return f"'{cell}" if isinstance(cell, str) and cell.lstrip().startswith(("=", "+", "-", "@")) else cell

@@ -209,6 +209,20 @@ def test_a_built_in_with_unchecked_integers_is_refused_before_training(register)
         restore(learner, State(flatten(learner).arrays | {"last": np.array([5])}))
 
 
+def test_a_saved_run_with_an_index_out_of_range_never_reaches_its_learner(register, tmp_path):
+    def setup(self, spaces, rows, rng):
+        Bandit.setup(self, spaces, rows, rng)
+        self.last_row = np.zeros(1, int)
+
+    register(setup=setup, is_sound=lambda self, rows, actions: 0 <= self.last_row[0] < rows)
+    run = vl.train(MAZE, "bandit", steps=5)
+    run.learned["last_row"][0] = 3
+    assert vl.load(run.save(tmp_path / "sound", plots=False)).policy.learner.last_row[0] == 3
+    run.learned["last_row"][0] = 4
+    with pytest.raises(vl.ValuelabError, match="saved learner is damaged"):
+        vl.load(run.save(tmp_path / "damaged", plots=False)).act((0, 0))
+
+
 @pytest.mark.parametrize(
     ("base", "methods", "other"),
     [(vl.Agent, ["probabilities", "act"], "PolicyAgent"), (vl.PolicyAgent, ["values"], "Agent")],

@@ -44,7 +44,7 @@ def test_an_expedition_reaches_the_end_of_a_ledge_that_chance_would_not():
         action = bench.explorer.choose(bench.learner, seen(row))
         to = row + 1 if action == row % 4 and row + 1 < rows else END
         following = 0 if to == END else to
-        bench.explorer.notice(Step(seen(row), action, 0.0, seen(following), to == END, False))
+        bench.explorer.record(Step(seen(row), action, 0.0, seen(following), to == END, False))
         row = following
     assert bench.explorer.tries.all()
 

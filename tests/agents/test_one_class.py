@@ -24,5 +24,5 @@ def test_a_built_in_rule_comes_from_the_cache_whatever_its_settings():
 
 def test_a_built_in_learner_has_only_the_settings_that_its_rule_reads():
     learner = vl.NStepSarsa(n_step=3).build(spaces_of(4, 2), 4, np.random.default_rng(0))
-    assert learner._fields == ("gamma", "n_step", "table", "trail")
+    assert learner._fields == ("gamma", "n_step", "table", "trajectory")
     assert learner.n_step == 3

@@ -8,9 +8,8 @@ from valuelab.maze.generate import generate
 from valuelab.maze.model import build_model
 from valuelab.mdp.policy_map import map_policy
 from valuelab.mdp.solve import solve
-from valuelab.studio.boards import learned_board, learned_route, optimal_board
+from valuelab.studio.boards import SolvedMaze, learned_board, learned_route, optimal_board
 from valuelab.studio.editing.painting import paint
-from valuelab.studio.solved_maze import SolvedMaze
 
 # At γ 0.5 with free steps: the goal pays 8, and the badge 2.
 CORRIDOR = vl.load_maze("S.BG", step_reward=0, goal_reward=8)

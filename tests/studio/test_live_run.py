@@ -7,9 +7,9 @@ import valuelab as vl
 from valuelab.agents.catalogue import AGENTS
 from valuelab.experiments.summary.command import EDITED, reproduction, was_edited
 from valuelab.studio import snippets
+from valuelab.studio.boards import SolvedMaze
 from valuelab.studio.editing.controls import listed_agents
 from valuelab.studio.editing.painting import paint, resize
-from valuelab.studio.solved_maze import SolvedMaze
 from valuelab.studio.training import history
 from valuelab.studio.training.live_run import LiveRun
 from valuelab.training.loop import NO_LIMIT

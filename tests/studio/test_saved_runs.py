@@ -2,8 +2,8 @@ from pathlib import Path
 
 import valuelab as vl
 from valuelab.mdp.verdict import verdict
+from valuelab.studio.boards import SolvedMaze
 from valuelab.studio.saved_runs import SavedRuns
-from valuelab.studio.solved_maze import SolvedMaze
 from valuelab.studio.training.live_run import LiveRun
 
 FORMAT_1 = Path(__file__).parents[1] / "cases" / "format-1"

@@ -235,7 +235,7 @@ def test_no_forged_index_reaches_the_loop(case, tmp_path):
         for wild in (10**6, -(10**6))
         if not carry_on_from((arrays | {name: 0 * arrays[name] + wild}, numbers), trainer, tmp_path)
     }
-    assert refused >= {"now", "steps", "promised", *INDICES.get(case, ())}
+    assert refused >= {"now", "steps", "pending_action", *INDICES.get(case, ())}
 
 
 @pytest.mark.parametrize(
@@ -297,8 +297,8 @@ def test_a_python_environment_continues_from_the_start_of_an_episode(tmp_path):
     with task.hosting():
         before = advanced(agent, tmp_path, 30, task)
         after = advanced(agent, tmp_path, 0, task)
-    assert before.policy.learner.trail.length[0] == before.tally.episode_steps[0] > 0
-    assert after.policy.learner.trail.length[0] == after.tally.episode_steps[0] == 0
+    assert before.policy.learner.trajectory.length[0] == before.tally.episode_steps[0] > 0
+    assert after.policy.learner.trajectory.length[0] == after.tally.episode_steps[0] == 0
     assert after.spent == before.spent
     np.testing.assert_equal(after.policy.learned(), before.policy.learned())
 

@@ -46,7 +46,7 @@ def test_the_greedy_return_is_what_the_policy_of_that_moment_earns(gamma):
 @pytest.mark.parametrize("budget", [0, 1, 9, 300, 50_000, 10**7, 10**12])
 @pytest.mark.parametrize("most", [1, 6, 80])
 def test_moments_rise_to_the_budget(budget, most):
-    moments = meter.moments(10, budget, most)
+    moments = meter.point_schedule(10, budget, most)
     assert len(moments) <= most
     assert moments[-1] == budget
     assert (np.diff(moments) > 0).all()

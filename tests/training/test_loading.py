@@ -116,8 +116,16 @@ def test_arrays_that_do_not_fit_are_refused(change, message, tmp_path):
 def test_spare_rows_that_would_be_searched_for_ever_are_refused(tmp_path):
     run = vl.train("Blackjack-v1", vl.QLearning(steps=100))
     run.learned["spare_keys"] = np.ones_like(run.policy.indexer.spare_keys)
-    with pytest.raises(vl.ValuelabError, match="spare_keys are damaged"):
+    with pytest.raises(vl.ValuelabError, match="indexer is damaged"):
         vl.load(run.save(tmp_path, plots=False)).act((99, 1, 0))
+
+
+def test_a_network_whose_inputs_would_not_be_numbers_is_refused(tmp_path):
+    run = vl.train("CartPole-v1", vl.DQN(steps=20))
+    run.learned["input_shift"][0] = np.nan
+    run.outcome = run.outcome._replace(status="interrupted")  # Its values need not be finite.
+    with pytest.raises(vl.ValuelabError, match="encoder is damaged"):
+        vl.load(run.save(tmp_path, plots=False)).act(np.zeros(4))
 
 
 def test_the_curves_are_read_by_their_header(tmp_path):

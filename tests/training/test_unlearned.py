@@ -7,7 +7,7 @@ import pytest
 import valuelab as vl
 from valuelab.cli import main
 from valuelab.mdp.grade import Grade
-from valuelab.training.unlearned import learned_nothing
+from valuelab.training.diagnosis import learned_nothing
 
 
 class Fading(gym.Env):

@@ -14,7 +14,7 @@ from valuelab.state import Counts, PerEpisode, in_range
 from valuelab.uniforms import Uniforms
 
 _NO_ACTION = -1
-_NEARNESS = 0.998  # What one step of distance takes off an untried action's appeal.
+_NOVELTY_DISCOUNT = 0.998  # For each step that it takes to reach an untried action.
 _DITHER = 0.1  # Between expeditions, the chance of a random action is at least this times ε.
 
 
@@ -55,26 +55,26 @@ class Schedule(NamedTuple):
 class EpsilonGreedy(NamedTuple):
     """A random action with probability ε, and otherwise the best.
 
-    To save a draw at each step, one uniform u decides how long the greedy stretch lasts: it ends once the
-    product of its (1 − ε)s falls below u. `luck` is that product divided by u.
+    To save a random number at each step, the length of each run of greedy actions is sampled by inversion:
+    it ends once Π(1 − ε), its probability of lasting so long, falls below one uniform number u.
     """
 
     rng: Uniforms
     actions: int
-    luck: Floats
+    survival: Floats  # Π(1 − ε) / u
 
     def choose(self, learner: Learner, state: Observation, epsilon: float) -> int:
-        self.luck[0] *= 1 - epsilon
-        if rarely(self.luck[0] < 1):
+        self.survival[0] *= 1 - epsilon
+        if rarely(self.survival[0] < 1):
             action = any_action(self.actions, state.allowed, self.rng)
-            self.luck[0] = 1 / (1 - self.rng.random())
+            self.survival[0] = 1 / (1 - self.rng.random())
             return action
         return any_best_action(learner.values(state), state.allowed, self.rng)
 
     def expectation(self, values: Floats, state: Observation, epsilon: float) -> float:
         return _epsilon_greedy_value(values, state.allowed, epsilon)
 
-    def notice(self, step: Step, tries: int, epsilon: float) -> None:
+    def record(self, step: Step, tries: int, epsilon: float) -> None:
         pass
 
 
@@ -104,7 +104,7 @@ class Softmax(NamedTuple):
                 weighted, total = weighted + weight * values[action], total + weight
         return weighted / total
 
-    def notice(self, step: Step, tries: int, epsilon: float) -> None:
+    def record(self, step: Step, tries: int, epsilon: float) -> None:
         pass
 
     def _weight(self, advantage: float, epsilon: float) -> float:
@@ -113,40 +113,40 @@ class Softmax(NamedTuple):
 
 @compiled
 class Curious(NamedTuple):
-    """With probability ε an episode is an expedition, which heads for whatever has been tried least.
+    """Count-based exploration. With probability ε an episode is an expedition to what has been tried least.
 
-    An action's appeal is 1 / (1 + tries), or if it is more, the appeal of what it leads to times the chance
+    An action's novelty is 1 / (1 + tries), or if it is more, the novelty of what it leads to times the chance
     of getting there. So it finds its way along ledges and corridors where a random walk would not, whatever
     the size of the rewards.
     """
 
     rng: Uniforms
-    appeal: Floats  # [row, action]
+    novelty: Floats  # [row, action]
     endings: Counts  # [row, action]: how often it has ended the episode.
     on_expedition: Counts
     dither: float
 
     def choose(self, learner: Learner, state: Observation, epsilon: float) -> int:
         if self.on_expedition[0]:
-            return any_best_action(self.appeal[state.row], state.allowed, self.rng)
+            return any_best_action(self.novelty[state.row], state.allowed, self.rng)
         if self.rng.random() < max(self.dither, _DITHER * epsilon):
-            return any_action(self.appeal.shape[1], state.allowed, self.rng)
+            return any_action(self.novelty.shape[1], state.allowed, self.rng)
         return any_best_action(learner.values(state), state.allowed, self.rng)
 
     def expectation(self, values: Floats, state: Observation, epsilon: float) -> float:
         """That of the policy between expeditions."""
         return _epsilon_greedy_value(values, state.allowed, max(self.dither, _DITHER * epsilon))
 
-    def notice(self, step: Step, tries: int, epsilon: float) -> None:
+    def record(self, step: Step, tries: int, epsilon: float) -> None:
         at = step.state.row, step.action
         if step.terminated:  # Perhaps by bad luck, so what lies beyond is discounted, not forgotten.
             self.endings[at] += 1
-            beyond = self.appeal[at] * (tries - 1) / tries
+            beyond = self.novelty[at] * (tries - 1) / tries
         else:
-            beyond = _NEARNESS * best_value(self.appeal[step.next.row], step.next.allowed)
+            beyond = _NOVELTY_DISCOUNT * best_value(self.novelty[step.next.row], step.next.allowed)
             if self.endings[at]:
                 beyond *= 1 - self.endings[at] / tries
-        self.appeal[at] = max(1 / (1 + tries), beyond)
+        self.novelty[at] = max(1 / (1 + tries), beyond)
         if step.terminated or step.truncated:
             self.on_expedition[0] = self.rng.random() < epsilon
 
@@ -167,7 +167,7 @@ class Explorer(NamedTuple):
     strategy: Strategy
     schedule: Schedule
     tries: Ints | None  # [row, action]; None where observations have no rows.
-    promised: PerEpisode[Ints]  # The next action, if an on-policy rule has asked for it.
+    pending_action: PerEpisode[Ints]  # The next action, if an on-policy rule has asked for it.
 
     @classmethod
     def of(cls, strategy: Strategy, schedule: Schedule, rows: int, actions: int) -> Self:
@@ -175,9 +175,9 @@ class Explorer(NamedTuple):
         return cls(strategy, schedule, tries, np.array([_NO_ACTION]))
 
     def choose(self, learner: Learner, state: Observation) -> int:
-        action = self.promised[0]
+        action = self.pending_action[0]
         if rarely(action != _NO_ACTION):
-            self.promised[0] = _NO_ACTION
+            self.pending_action[0] = _NO_ACTION
             return action
         return self.strategy.choose(learner, state, self.schedule.epsilon[0])
 
@@ -185,18 +185,18 @@ class Explorer(NamedTuple):
         """Choose the next action now, for an on-policy rule. It is taken unless the episode is over."""
         action = self.strategy.choose(learner, step.next, self.schedule.epsilon[0])
         if not (step.terminated or step.truncated):
-            self.promised[0] = action
+            self.pending_action[0] = action
         return action
 
     def expectation(self, learner: Learner, state: Observation) -> float:
         """Σ π(a | s) Q(s, a): the mean value of the action that would be chosen here."""
         return self.strategy.expectation(learner.values(state), state, self.schedule.epsilon[0])
 
-    def notice(self, step: Step) -> None:
-        self.strategy.notice(step, _count_try(self.tries, step), self.schedule.epsilon[0])
+    def record(self, step: Step) -> None:
+        self.strategy.record(step, _count_try(self.tries, step), self.schedule.epsilon[0])
         self.schedule.tick(step.terminated or step.truncated)
 
     def is_sound(self, rows: int, actions: int) -> bool:
-        return in_range(self.promised, actions, least=_NO_ACTION) and (
+        return in_range(self.pending_action, actions, least=_NO_ACTION) and (
             self.tries is None or in_range(self.tries)
         )

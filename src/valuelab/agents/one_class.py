@@ -32,7 +32,7 @@ def learner_of(agent: Any, spaces: Spaces, rows: int, rng: np.random.Generator) 
     """Settings are frozen and shared between runs, so each run sets up a copy that it may change."""
     cls: Any = type(agent)
     require_methods(cls, {"setup": "spaces, rows, rng", **cls.learner_methods})
-    learner: Any = object.__new__(_thawed(cls))
+    learner: Any = object.__new__(_mutable_subclass(cls))
     vars(learner).update(vars(agent))
     learner.setup(spaces, rows, rng)
     if not _replaced_methods(cls) and jit.is_compiled(ours := _built_in_base(cls)):
@@ -72,11 +72,11 @@ def _takes(method: Any, arguments: int) -> bool:
 
 
 @functools.cache
-def _thawed(cls: type) -> type:
+def _mutable_subclass(cls: type) -> type:
     """A subclass whose attributes can be assigned."""
-    thawed: Any = type(cls.__name__, (cls,), {"__module__": cls.__module__})
-    thawed.__setattr__ = object.__setattr__
-    return thawed
+    mutable: Any = type(cls.__name__, (cls,), {"__module__": cls.__module__})
+    mutable.__setattr__ = object.__setattr__
+    return mutable
 
 
 def _users_fields(learner: Any) -> set[str]:

@@ -10,7 +10,7 @@ from valuelab.settings import setting
 from valuelab.state import PerEpisode, in_range
 
 TRACES_REMARK = "Earlier steps share the error, as far as their traces reach."
-_FAINTEST = 1e-3  # A trace that fades below this is dropped.
+_TRACE_CUTOFF = 1e-3  # A trace that fades below this is dropped.
 
 
 @compiled
@@ -40,7 +40,7 @@ class Traces(NamedTuple):
             row, action = self.live[trace, 0], self.live[trace, 1]
             values[row, action] += self.step_size[row, action] * error * self.eligibility[row, action]
             self.eligibility[row, action] *= decay
-            if self.eligibility[row, action] < _FAINTEST:
+            if self.eligibility[row, action] < _TRACE_CUTOFF:
                 self.eligibility[row, action] = 0.0
             else:
                 self.live[kept, 0], self.live[kept, 1] = row, action

@@ -38,7 +38,7 @@ class Exploring(NamedTuple):
 
     def learn(self, step: Step) -> Update | float | None:
         update = self.learner.learn(step, self.explorer)
-        self.explorer.notice(step)
+        self.explorer.record(step)
         return update
 
 
@@ -106,6 +106,6 @@ def _strategy_of(agent: ValueAgent, rows: int, actions: int, rng: Uniforms) -> S
         return Softmax(rng, agent.temperature or 1.0)
     if agent.exploration == "curious":
         on_expedition = np.array([1 if agent.epsilon_start else 0])
-        appeal, endings = np.ones((rows, actions)), np.zeros((rows, actions), int)
-        return Curious(rng, appeal, endings, on_expedition, agent.dither or 0.0)
+        novelty, endings = np.ones((rows, actions)), np.zeros((rows, actions), int)
+        return Curious(rng, novelty, endings, on_expedition, agent.dither or 0.0)
     return EpsilonGreedy(rng, actions, np.array([1 / (1 - rng.random())]))

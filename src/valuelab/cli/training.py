@@ -23,9 +23,8 @@ from valuelab.experiments.folder import REPORT_FILE, resume_command
 from valuelab.experiments.gather import gather
 from valuelab.experiments.plan import Options
 from valuelab.experiments.whole_runs import Interrupted
-from valuelab.training.diagnosis import diagnose
+from valuelab.training.diagnosis import diagnose, learned_nothing
 from valuelab.training.run import Run
-from valuelab.training.unlearned import learned_nothing
 
 DIAGNOSIS_LINES = 4
 AGENT_NAMES = f"{', '.join(AGENTS)}, or file.py:Name for your own"

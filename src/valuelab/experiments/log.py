@@ -15,7 +15,7 @@ from valuelab.atomic import write_atomically
 from valuelab.experiments.summary.results import Result
 from valuelab.mdp.grade import Grade
 from valuelab.records import Amount, Count, convert
-from valuelab.spreadsheet import csv_bytes
+from valuelab.text_files import csv_bytes
 from valuelab.training.run import Status
 
 LOG_FILE, RESULTS_FILE = "log.jsonl", "results.csv"

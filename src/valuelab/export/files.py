@@ -8,10 +8,9 @@ import numpy as np
 import safetensors.numpy
 
 from valuelab.atomic import write_atomically
-from valuelab.errors import ValuelabError, unknown
+from valuelab.errors import ValuelabError, require, unknown
 from valuelab.export import usage
 from valuelab.export.network import network_of, table_of
-from valuelab.extras import require
 from valuelab.training.run import Run
 from valuelab.training.saving import LEARNED_FILE
 

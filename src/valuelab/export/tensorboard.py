@@ -6,8 +6,7 @@ import time
 from pathlib import Path
 
 from valuelab.atomic import write_atomically
-from valuelab.errors import ValuelabError
-from valuelab.extras import require
+from valuelab.errors import ValuelabError, require
 from valuelab.training.run import Run
 
 EVENTS_FILE = "events.out.tfevents.valuelab"

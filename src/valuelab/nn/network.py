@@ -146,8 +146,7 @@ def _copy(source: Floats, destination: Floats, skipped_col: int) -> None:
 def _named(layer: Layer, parameters: Floats) -> Arrays:
     if layer.kind not in (nn.DENSE, nn.ONE_HOT):
         return {}
-    rows = parameters[layer.parameters_at :][: layer.length].reshape(-1, padded(layer.outputs))[
-        :, : layer.outputs
-    ]
+    own = parameters[layer.parameters_at :][: layer.length]
+    rows = own.reshape(-1, padded(layer.outputs))[:, : layer.outputs]
     named = {"weight": rows[: layer.inputs].T, "bias": rows[layer.bias_at]}
     return named | ({"one_hot": rows[layer.bias_at + 1 :].T} if layer.groups else {})

@@ -10,8 +10,7 @@ from typing import Any
 import numpy as np
 
 from valuelab.callback import handle_for
-from valuelab.errors import ValuelabError
-from valuelab.extras import require
+from valuelab.errors import ValuelabError, require
 from valuelab.nn.layers import HOSTED, Layer
 from valuelab.nn.network import Network, x_of, y_of
 from valuelab.state import prefixed
@@ -31,11 +30,8 @@ def new_module(network: Any, shape: tuple[int, ...], outputs: int, seed: int) ->
         module = network if isinstance(network, torch.nn.Module) else _made_by(network, shape, outputs)
         # In evaluation mode, a value depends on the weights and the observation alone.
         module = copy.deepcopy(module).to("cpu", torch.float32).eval()
-        needs = (
-            f"The network must turn inputs of shape {('batch', *shape)} into {('batch', outputs)}".replace(
-                "'", ""
-            )
-        )
+        sizes = ", ".join(map(str, shape))
+        needs = f"The network must turn inputs of shape (batch, {sizes}) into (batch, {outputs})"
         try:
             found = getattr(module(torch.zeros(2, *shape)), "shape", None)
         except RuntimeError as error:

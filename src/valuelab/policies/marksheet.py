@@ -9,7 +9,7 @@ from rich.table import Column, Table
 
 from valuelab.mdp.grade import Grade
 from valuelab.mdp.verdict import estimate, figure, percent
-from valuelab.spreadsheet import csv_bytes
+from valuelab.text_files import csv_bytes
 
 _FIGURES = (
     "value",

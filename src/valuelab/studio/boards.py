@@ -1,4 +1,4 @@
-"""What a board shows in each cell. The page only colours these numbers in."""
+"""The solved maze, and what a board shows in each cell. The page only colours these numbers in."""
 
 import base64
 import functools
@@ -7,12 +7,36 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from valuelab.arrays import Floats, Ints
-from valuelab.maze.dynamics import collected_in, observations_of
+from valuelab.maze.dynamics import Dynamics, collected_in, memories_with, observations_of
+from valuelab.maze.layout import Maze
+from valuelab.maze.model import build_model
 from valuelab.mdp.grade import finite
+from valuelab.mdp.grid_solution import GridSolution
 from valuelab.mdp.policy_map import is_suboptimal, likeliest_route
 from valuelab.studio.messages import Message
-from valuelab.studio.solved_maze import SolvedMaze
 from valuelab.training.policy import LearnedPolicy
+
+
+class SolvedMaze(GridSolution):
+    def __init__(self, maze: Maze, gamma: float, before: "SolvedMaze | None" = None) -> None:
+        """`before` is the maze before an edit. Unless its prizes have changed, most of its values hold."""
+        self.maze, self.dynamics = maze, Dynamics.of(maze)
+        built = build_model(maze)
+        assert built, "The studio's limits are far below the model's."
+        super().__init__(*built, gamma, before if before and _same_prizes(before.maze, maze) else None)
+
+    def is_of(self, maze: Maze, gamma: float) -> bool:
+        return (self.maze, self.maze.name, self.gamma) == (maze, maze.name, gamma)
+
+    def memories(self, held: int | None) -> Ints:
+        """[cell]: with these badges held, or for None those of the best route or of a detour from it."""
+        return self.shown_memory if held is None else memories_with(self.dynamics, held)
+
+
+def _same_prizes(one: Maze, other: Maze) -> bool:
+    return (one.shape, one.rules) == (other.shape, other.rules) and all(
+        np.array_equal(one.where(effect), other.where(effect)) for effect in ("collected", "wins")
+    )
 
 
 def optimal_board(optimum: SolvedMaze, held: int | None) -> Message:

@@ -20,7 +20,7 @@ from valuelab.studio.editing.design import MAX_AGENTS, TabDesign, changed, liste
 from valuelab.studio.limits import MAX_NAME, whole
 from valuelab.studio.messages import MALFORMED
 from valuelab.studio.session import Session
-from valuelab.studio.training.speed import SPEEDS
+from valuelab.studio.training.playback import SPEEDS
 from valuelab.studio.worker import reporting
 from valuelab.training.loop import NO_LIMIT
 from valuelab.training.run import Run

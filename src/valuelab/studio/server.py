@@ -18,9 +18,9 @@ from starlette.websockets import WebSocketClose
 from valuelab.envs.maze_task import MazeTask
 from valuelab.errors import ValuelabError
 from valuelab.studio import limits
+from valuelab.studio.boards import SolvedMaze
 from valuelab.studio.editing.design import TabDesign
 from valuelab.studio.saved_runs import SavedRuns
-from valuelab.studio.solved_maze import SolvedMaze
 from valuelab.studio.tabs import Tabs
 
 HOST = "127.0.0.1"

@@ -7,12 +7,12 @@ from collections.abc import Callable
 from valuelab.envs.maze_task import MazeTask
 from valuelab.errors import ValuelabError
 from valuelab.maze.layout import Maze
+from valuelab.studio.boards import SolvedMaze
 from valuelab.studio.editing import controls
 from valuelab.studio.editing.design import TabDesign
 from valuelab.studio.messages import PendingMessages
 from valuelab.studio.saved_runs import SavedRuns
-from valuelab.studio.solved_maze import SolvedMaze
-from valuelab.studio.training.requests import Requests
+from valuelab.studio.training.playback import Requests
 from valuelab.studio.training.scheduler import Scheduler
 from valuelab.studio.worker import Worker
 from valuelab.training.run import Run

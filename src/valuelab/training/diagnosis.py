@@ -1,8 +1,13 @@
 """After a poor run: what the evidence shows, with its numbers and a way out."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
+from valuelab import jit
 from valuelab.arrays import Bools, Floats, Ints
+from valuelab.envs.indexer import Indexer
+from valuelab.envs.task import Task
 from valuelab.envs.truth import Truth
 from valuelab.mdp.grade import falls_short
 from valuelab.mdp.policy_map import TOLERANCE
@@ -10,7 +15,6 @@ from valuelab.mdp.reach import reachable, taken_by
 from valuelab.mdp.solve import ModelSolution
 from valuelab.mdp.verdict import figure, percent
 from valuelab.training.policy import TRIES
-from valuelab.training.random_play import random_returns
 from valuelab.training.run import Run
 
 RARE_SUCCESS = 0.1  # With no optimum to compare with, only a rate this low is surely poor.
@@ -18,6 +22,7 @@ LAST_PART = 0.8  # The last fifth of training starts here; by default, ε has st
 
 _RANDOM_STEPS, _RANDOM_EPISODES = 4000, 10  # The most steps of random play, and the fewest episodes.
 _TRAIN_LONGER = "Train for more steps"
+_UNTRAINED, _NO_BETTER = "dates from before the first update", "is no better than the first"
 
 
 def diagnose(run: Run) -> list[str]:
@@ -260,7 +265,7 @@ def _like_random_play(run: Run) -> str | None:
     fewest, most = grade.intervals.get("success_rate", (0, 1))
     if grade.mean_return is None or "mean_return" not in grade.intervals or fewest > 0.5:
         return None
-    returns = random_returns(run.task, min(run.steps // 5, _RANDOM_STEPS))
+    returns = _random_returns(run.task, min(run.steps // 5, _RANDOM_STEPS))
     if len(returns) < _RANDOM_EPISODES:
         return None
     own_error = (grade.intervals["mean_return"][1] - grade.mean_return) / 2
@@ -277,6 +282,24 @@ def _like_random_play(run: Run) -> str | None:
     )
 
 
+def _random_returns(task: Task, steps: int) -> Floats:
+    """The returns of whole episodes, begun until so many steps have been taken."""
+    rng, spaces, returns = np.random.default_rng(0), task.spaces, list[float]()
+    with task.hosting():
+        env = task.simulator(rng, Indexer.of(spaces), needs_numbers=False)
+        while steps > 0:
+            env.reset()
+            returns.append(0.0)
+            for _ in range(spaces.max_steps):
+                allowed = env.observe().allowed
+                actions = np.arange(spaces.actions) if allowed is None else np.flatnonzero(allowed)
+                reward, terminated, truncated = env.step(int(actions[rng.integers(len(actions))]))
+                returns[-1], steps = returns[-1] + reward, steps - 1
+                if terminated or truncated:
+                    break
+    return np.array(returns)
+
+
 def _seen_once(run: Run) -> str | None:
     """The share of steps spent in states seen just once estimates how often the next is new (Good, 1953)."""
     if not (run.agent.tabular and TRIES in run.learned):
@@ -289,3 +312,36 @@ def _seen_once(run: Run) -> str | None:
         f"Of the {np.count_nonzero(visits):,} states seen in training, {once:,} were seen only once. "
         f"A table knows nothing of the many that it never tried. {_TRAIN_LONGER}, or train dqn."
     )
+
+
+# When the policy that did best in a run's evaluations had learned nothing.
+
+
+def learned_nothing(label: str, runs: Sequence[Run]) -> str | None:
+    """A sentence on one agent's seeds, if it is true of any."""
+    reasons = [reason for run in runs if run.agent.evaluation_episodes and (reason := _why_unlearned(run))]
+    if not reasons:
+        return None
+    why = " or ".join(sorted(set(reasons)))
+    if len(runs) > 1:
+        return f"{label} learned nothing on {len(reasons):,} of {len(runs):,} seeds: the policy kept {why}."
+    return f"{label} learned nothing: the policy kept, from step {_kept_step(runs[0]):,}, {why}."
+
+
+def _why_unlearned(run: Run) -> str | None:
+    curves, grade = run.curves, run.grade
+    is_untrained = ~np.logical_or.accumulate(np.isfinite(curves.loss))  # A loss shows an update.
+    may_hide_updates = is_untrained.all() and jit.is_users(type(run.agent))
+    if grade.mean_return is None or grade.optimal or may_hide_updates:
+        return None
+    if (curves.steps[is_untrained] >= _kept_step(run)).any():
+        return _UNTRAINED
+    if grade.judged_on == "value" and grade.gap is not None and np.isfinite(curves.gap[:-1]).any():
+        return _NO_BETTER if grade.gap >= curves.gap[0] else None
+    first = curves.greedy_return[is_untrained & np.isfinite(curves.greedy_return)]
+    least, _ = grade.intervals.get("mean_return", (grade.mean_return, grade.mean_return))
+    return _NO_BETTER if len(first) and (least < first[0] or np.isclose(least, first[0], atol=0)) else None
+
+
+def _kept_step(run: Run) -> int:
+    return run.steps if run.outcome.kept_step is None else run.outcome.kept_step

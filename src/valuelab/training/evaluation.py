@@ -79,7 +79,7 @@ class Evaluator:
             self._play, self.state.next_step = policy.playing(rng, env), self._next_due()
 
     def change_env(self, env: Simulator, max_steps: int) -> None:
-        """Performance from another environment mean nothing in this one, so what was kept is dropped."""
+        """Scores from another environment mean nothing in this one, so what was kept is dropped."""
         self._env, self._max_steps, self.kept = env, max_steps, {}
         self.state.best, self.state.current, self.state.kept_step = Performance(), Performance(), None
 
@@ -131,7 +131,7 @@ class Evaluator:
         if state.current.episodes and self._lead() >= -self._margin():
             state.best, state.kept_step = state.current, None
         elif self.kept:
-            self._policy.restore(self.kept)
+            self._policy.recall(self.kept)
         self.kept, state.is_settled = {}, True
 
     def _judge(self) -> None:

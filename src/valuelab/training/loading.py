@@ -8,7 +8,7 @@ import math
 import os
 from collections.abc import Iterator, Mapping
 from pathlib import Path
-from typing import Annotated, Any, Literal, TypedDict
+from typing import Annotated, Any, Literal, NoReturn, TypedDict
 
 import msgspec
 import numpy as np
@@ -16,7 +16,6 @@ import safetensors.numpy
 
 from valuelab.agents.base import Agent
 from valuelab.agents.catalogue import agent_class, named_by_user
-from valuelab.agents.own.absent import absent_agent
 from valuelab.agents.value_based import ValueAgent
 from valuelab.envs.env_state import EnvState, Masks
 from valuelab.envs.indexer import Indexer
@@ -186,7 +185,7 @@ def read_spaces(record: Mapping[str, Any]) -> Spaces:
 
 def read_agent(saved: Mapping[str, Any], cls: type[Agent] | None) -> Agent:
     if cls is None and saved.get("own"):
-        return absent_agent(str(saved["name"]), saved["settings"])
+        return _placeholder_agent(str(saved["name"]), saved["settings"])
     cls = cls or agent_class(saved["name"])
     if not (isinstance(cls, type) and issubclass(cls, Agent)):
         raise ValuelabError(f"agent takes the agent's class, or file.py:Name, not {cls!r}.")
@@ -202,6 +201,25 @@ def read_agent(saved: Mapping[str, Any], cls: type[Agent] | None) -> Agent:
         if usual.as_dict() == agent.as_dict():
             return usual
     return agent
+
+
+def _placeholder_agent(saved_name: str, settings: Mapping[str, Any]) -> Agent:
+    """For a user's agent that was loaded without its class: it has the name and settings, and cannot act."""
+    base: Any = ValueAgent if "exploration" in settings else Agent
+
+    class Placeholder(base):  # type: ignore[misc]
+        name = saved_name
+
+        def as_dict(self) -> dict[str, Any]:
+            return dict(settings)
+
+        def suited_to(self, spaces: Spaces, rows: int) -> NoReturn:
+            raise ValuelabError(
+                f"{self.name} is not one of valuelab's agents, and a run folder never imports code. "
+                "Name it again: vl.load(path, agent=YourClass), or --agent file.py:Name."
+            )
+
+    return Placeholder(**{name: value for name, value in settings.items() if name in base.declared()})
 
 
 def _read_description(file: Path) -> tuple[_SavedRun, dict[str, Any]]:

@@ -14,10 +14,10 @@ from valuelab.mdp.grade import Grade, greedy
 from valuelab.state import Arrays
 from valuelab.training.curves import Curves, Point
 from valuelab.training.policy import LearnedPolicy
-from valuelab.training.seeding import Generators
+from valuelab.training.run import Generators
 from valuelab.training.users_policy import new_policy
 
-_GROWTH = 4 / 3  # From one moment to the next, until that is more than the widest spacing.
+_GROWTH = 4 / 3  # From one point to the next, until that is more than the widest spacing.
 _WIDEST_SPACING = 1 / 20  # Of the budget.
 
 _SMALL_MODEL = 200_000  # Outcomes. A model some times as large is read so many times less often.
@@ -27,7 +27,7 @@ _MOST_EPISODES = 200  # For one snapshot.
 
 
 @functools.cache
-def moments(first: int, budget: int, most: int) -> tuple[int, ...]:
+def point_schedule(first: int, budget: int, most: int) -> tuple[int, ...]:
     """Where the curves get a point: geometrically spaced at first, when most is learned, and then evenly."""
     backwards = [budget]
     while (earlier := int(max(backwards[-1] / _GROWTH, backwards[-1] - budget * _WIDEST_SPACING))) >= first:
@@ -137,7 +137,7 @@ class Snapshots:
                 allowance += training_steps * _EVALUATION_SHARE / len(self._taken)
                 if allowance < 1:
                     continue
-                player.restore(learned)
+                player.recall(learned)
                 env.reset()
                 returns = list[float]()
                 while allowance >= 1 and len(returns) < _MOST_EPISODES:

@@ -19,6 +19,11 @@ FORMAT = 2
 
 # A format-1 checkpoint's arrays and generators, or whole parts, that have other names today.
 RENAMED_ARRAYS: dict[str, str] = {
+    "explorer.promised": "explorer.pending_action",
+    "explorer.strategy.appeal": "explorer.strategy.novelty",
+    "explorer.strategy.luck": "explorer.strategy.survival",
+    "learner.ceiling": "learner.value_cap",
+    "learner.trail": "learner.trajectory",
     "learner.visits": "learner.visits.counts",
     "learner.network.online": "learner.online.parameters",
     "learner.network.target": "learner.target.parameters",

@@ -4,7 +4,7 @@ import contextlib
 import copy
 import functools
 from collections.abc import Callable, Hashable, Iterator
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
@@ -63,7 +63,7 @@ class LearnedPolicy(Policy):
         kernel = self.bind(play_episode, like, self.learner, draws, 0.0, 0)
 
         def play(env: Simulator, gamma: float, max_steps: int) -> Any:
-            with self._asked() as learner:
+            with self._read_only() as learner:
                 return kernel(env, learner, draws, gamma, max_steps)
 
         return play
@@ -101,17 +101,16 @@ class LearnedPolicy(Policy):
         return _BOUND[key]
 
     def _read(self, kernel: Callable[..., None], rows: Ints, *arrays: Any) -> Floats:
-        arrays = tuple(
-            np.require(array, requirements=["C", "W"]) for array in arrays
-        )  # As the kernel was bound.
+        # The kernel was bound for contiguous, writable arrays.
+        arrays = tuple(np.require(array, requirements=["C", "W"]) for array in arrays)
         out = np.empty((len(rows), self.spaces.actions))
         if kernel not in self._readers:
             self._readers[kernel] = self.bind(kernel, self.learner, rows, *arrays, out)
-        with self._asked() as learner:
+        with self._read_only() as learner:
             self._readers[kernel](learner, rows, *arrays, out)
         return out
 
-    def _asked(self) -> contextlib.AbstractContextManager[Any]:
+    def _read_only(self) -> contextlib.AbstractContextManager[Any]:
         """The learner, for questions that must not change it."""
         return contextlib.nullcontext(self.learner)
 
@@ -123,41 +122,48 @@ class LearnedPolicy(Policy):
         return state.copied(self._arrays() | spare)
 
     def restore(self, learned: Arrays) -> None:
-        """Raises a ValuelabError unless the arrays fit."""
-        self._fill(_of_learner(learned))
-        if (keys := self._spare_keys(learned)) is not None:
-            self.indexer.spare_keys[:], self.indexer.spare_used[0] = keys, np.count_nonzero(keys)
+        """Raises a ValuelabError unless the arrays fit, and leave the learner and the indexer sound."""
+        self._fill(_of_learner(learned), views_of={"learner": self.learner})
+        _restore_spare_rows(self.indexer, learned)
+
+    def recall(self, snapshot: Arrays) -> None:
+        """Like `restore`, for what `learned` gave in this process. Checking a whole replay would be slow."""
+        self._fill(_of_learner(snapshot))
+        _restore_spare_rows(self.indexer, snapshot)
 
     def check(self, learned: Arrays) -> None:
         """Raise what `restore` would, and change nothing."""
-        self._spare_keys(learned)
-        with self.restored(_of_learner(learned)):
-            pass
+        _restore_spare_rows(copy.deepcopy(self.indexer), learned)
+        latest = self.learned()
+        self.restore(_of_learner(learned))
+        self.recall(latest)
 
     @contextlib.contextmanager
-    def restored(self, learned: Arrays) -> Iterator[None]:
-        """Hold other values for a while, and then carry on as before."""
+    def recalling(self, snapshot: Arrays | None) -> Iterator[Self]:
+        """Hold earlier values for a while, if there are any, and then carry on as before."""
+        if not snapshot:
+            yield self
+            return
         latest = self.learned()
-        self.restore(learned)
+        self.recall(snapshot)
         try:
-            yield
+            yield self
         finally:
-            self.restore(latest)
+            self.recall(latest)
 
     def _arrays(self) -> Arrays:
         return self.agent.learned(self.learner)
 
-    def _fill(self, arrays: Arrays) -> None:
-        state.restore(self._arrays(), state.State(arrays))
+    def _fill(self, arrays: Arrays, views_of: Any = None) -> None:
+        rows, actions = self.indexer.rows, self.spaces.actions
+        state.restore(self._arrays(), state.State(arrays), rows, actions, views_of=views_of)
 
-    def _spare_keys(self, learned: Arrays) -> Ints | None:
-        if SPARE_KEYS not in learned or not self.indexer.rows:
-            return None
+
+def _restore_spare_rows(indexer: Indexer, learned: Arrays) -> None:
+    if SPARE_KEYS in learned and indexer.rows:
         keys = learned[SPARE_KEYS]
-        state.check_fit({SPARE_KEYS: self.indexer.spare_keys}, {SPARE_KEYS: keys})
-        if len(keys) and keys.all():  # The search for a free one would never end.
-            raise ValuelabError(f"The saved {SPARE_KEYS} are damaged. Copy the run again, or train anew.")
-        return keys
+        saved = {"indexer.spare_keys": keys, "indexer.spare_used": np.array([np.count_nonzero(keys)])}
+        state.restore({"indexer": indexer}, state.State(saved))
 
 
 def _of_learner(learned: Arrays) -> Arrays:

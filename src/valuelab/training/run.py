@@ -5,7 +5,7 @@ import functools
 import os
 from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal, NamedTuple
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Self
 
 import gymnasium as gym
 import numpy as np
@@ -23,7 +23,6 @@ from valuelab.mdp.verdict import verdict
 from valuelab.state import Arrays
 from valuelab.training.curves import Curves
 from valuelab.training.policy import TRIES, LearnedPolicy
-from valuelab.training.seeding import Generators
 from valuelab.training.users_policy import new_policy
 
 if TYPE_CHECKING:
@@ -34,6 +33,21 @@ if TYPE_CHECKING:
 LARGEST = 1e300  # Sums and pictures of larger figures overflow. A run diverges long before them.
 
 Status = Literal["finished", "interrupted", "diverged", "crashed"]
+
+
+class Generators(NamedTuple):
+    """All of a run's randomness. Each part has its own stream, so what one draws never affects another."""
+
+    env: np.random.Generator
+    learner: np.random.Generator
+    actor: np.random.Generator
+    grading: np.random.Generator
+    curves: np.random.Generator
+
+    @classmethod
+    def of(cls, seed: int) -> Self:
+        children = np.random.SeedSequence(seed).spawn(len(cls._fields))
+        return cls(*(np.random.Generator(np.random.SFC64(child)) for child in children))
 
 
 class Outcome(NamedTuple):

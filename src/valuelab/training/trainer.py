@@ -1,7 +1,6 @@
 """One run in progress. Its generator of short chunks gives progress, stopping and grading on the way."""
 
 import bisect
-import contextlib
 import math
 import time
 from collections.abc import Callable, Iterator
@@ -11,6 +10,7 @@ import numpy as np
 
 from valuelab import jit, state
 from valuelab.agents.base import Agent
+from valuelab.agents.planning import PlanningAgent
 from valuelab.agents.update import Update
 from valuelab.arrays import Ints
 from valuelab.envs.steps import Observation, Simulator, Step
@@ -22,10 +22,8 @@ from valuelab.training import meter
 from valuelab.training.curves import Curves, Point
 from valuelab.training.evaluation import Evaluator
 from valuelab.training.loop import NO_LIMIT, Limits, Tally, train_until
-from valuelab.training.planning import planning
-from valuelab.training.policy import TRIES
-from valuelab.training.run import Outcome, Run, Status
-from valuelab.training.seeding import Generators
+from valuelab.training.policy import TRIES, LearnedPolicy
+from valuelab.training.run import Generators, Outcome, Run, Status
 from valuelab.training.users_policy import new_policy
 
 _CHUNK_SECONDS = 0.05
@@ -109,10 +107,10 @@ class Trainer(Setup):
         The curves get a point at up to so many `moments`, which change nothing that is learned.
         """
         super().__init__(task, agent, seed, count_tries)
-        self._moments = meter.moments(_FIRST_STEP if self.agent.steps else 1, self.budget, moments)
+        self._moments = meter.point_schedule(_FIRST_STEP if self.agent.steps else 1, self.budget, moments)
         self.seconds = 0.0
         self.points: list[Point] = []
-        self._plan = planning(self.policy, self.task)
+        self._plan = _planning(self.policy, self.task)
         self._meter = meter.Meter(self.policy, self.task)
         if not self._plan:
             self._train_until = self.policy.bind(train_until, *self.parts(self.env), Limits())
@@ -166,7 +164,7 @@ class Trainer(Setup):
         tally, best, kept_step = self.tally, self.evaluation.kept, self.evaluation.state.kept_step
         is_quick = task.truth is not None and task.truth.model.exact and self._meter.interval == 1
         is_graded = status == "finished" or (status == "interrupted" and is_quick)
-        with self.policy.restored(best) if best else contextlib.nullcontext():
+        with self.policy.recalling(best):
             if is_graded:
                 grade = grading.grade(task, self.policy, self.agent.gamma, self.rngs.grading)
             else:
@@ -265,3 +263,33 @@ class Trainer(Setup):
         if evaluation.is_settled and evaluation.kept_step is None and grade.mean_return is not None:
             curves.greedy_return[-1:] = grade.mean_return
         return curves
+
+
+def _planning(policy: LearnedPolicy, task: Task) -> Callable[[], float] | None:
+    """A function that fills in a planner's values, and returns the seconds taken.
+
+    None for a learner, which never sees the model.
+    """
+    if not isinstance(agent := policy.agent, PlanningAgent):
+        return None
+    if (truth := task.truth) is None:
+        raise ValuelabError(
+            f"{agent.name} needs a model, and there is none of {task.name}: "
+            "train a learner such as q-learning."
+        )
+    rows = policy.rows(truth.observations)
+    for at in np.flatnonzero(rows >= policy.indexer.spelt_rows):
+        rows[at] = policy.indexer.row_of(truth.observations[at], True)
+    rows = rows[truth.seen]
+    if np.bincount(rows).max() > 1:
+        raise ValuelabError(
+            f"{agent.name} plans for each state, but some states of {task.name} look alike in its table. "
+            "Observe in full if the table fits, or use solve for the optimum."
+        )
+
+    def plan() -> float:
+        start = time.perf_counter()
+        policy.learner.q[rows] = agent.plan(truth.model)
+        return time.perf_counter() - start
+
+    return plan

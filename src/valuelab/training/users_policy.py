@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 
 from valuelab import jit, state
+from valuelab.agents import guard
 from valuelab.agents.base import Agent
+from valuelab.agents.lazy_copy import lazy_copy
 from valuelab.agents.one_class import refuse_unused_methods, require_methods
-from valuelab.agents.own import guard
-from valuelab.agents.own.stand_in import stand_in
 from valuelab.envs.indexer import Indexer
 from valuelab.envs.spaces import Spaces
 from valuelab.envs.steps import Observation
@@ -26,7 +26,7 @@ def new_policy(
 ) -> LearnedPolicy:
     """One that knows nothing yet. A user's learner is guarded, and may read any observation's row."""
     is_users, indexer = jit.is_users(type(agent)), Indexer.of(spaces, agent.bins)
-    with guard.blaming(agent.name, spaces.actions) if is_users else contextlib.nullcontext():
+    with guard.users_errors(agent.name, spaces.actions) if is_users else contextlib.nullcontext():
         agent = agent.suited_to(spaces, indexer.rows)
         learner = agent.build(spaces, indexer.rows, rng)
         if jit.is_users(type(learner)):
@@ -45,26 +45,26 @@ class UsersPolicy(LearnedPolicy):
         self, agent: Agent, spaces: Spaces, indexer: Indexer, own: Any, rng: np.random.Generator
     ) -> None:
         require_methods(type(own), agent.learner_methods)
-        self.own, self._rng, self._blame = own, rng, (agent.name, spaces.actions)
+        self.own, self._rng, self._name_and_actions = own, rng, (agent.name, spaces.actions)
         guarded = guard.ValueGuard if agent.has_values else guard.PolicyGuard
         self._seen: list[Observation] | None = None if jit.is_compiled(type(own)) else []
         super().__init__(agent, spaces, indexer, guarded(own, spaces.actions, self._seen))
-        self._answer(Observation(0, spaces.low.copy(), None))  # Python explains mistakes best.
+        self._answer(Observation(0, spaces.low.copy(), None))  # Plain Python gives the clearest errors.
 
     def bind(self, kernel: Callable[..., Any], *arguments: Any) -> Callable[..., Any]:
         try:
             bound = jit.bind(kernel, *arguments, owner=type(self.own))
         except Exception as error:  # Numba's refusals have no common base.
             raise guard.uncompilable(self.agent.name, error) from error
-        return guard.blamed(bound, *self._blame)
+        return guard.with_users_errors(bound, *self._name_and_actions)
 
     @contextlib.contextmanager
-    def _asked(self) -> Iterator[Any]:
-        with stand_in(self.own, self._rng) as twin:
-            yield self.learner._replace(learner=twin)
+    def _read_only(self) -> Iterator[Any]:
+        with lazy_copy(self.own, self._rng) as copy:
+            yield self.learner._replace(learner=copy)
 
     def _answer(self, observation: Observation) -> Any:
-        with guard.blaming(*self._blame), self._asked() as learner:
+        with guard.users_errors(*self._name_and_actions), self._read_only() as learner:
             return (
                 learner.values(observation) if self.agent.has_values else learner.probabilities(observation)
             )
@@ -85,18 +85,19 @@ class UsersPolicy(LearnedPolicy):
     def _arrays(self) -> Arrays:
         saved, probe = state.flatten(self._part()), {}
         if self._seen and any(name not in saved.arrays for name in saved.inexact):
-            # Whether what was left out mattered shows in whether a restored learner still answers so.
+            # Some attribute cannot be saved. Keep one answer, to check that a restored learner gives it too.
             (seen,) = self._seen
             probe = {"row": np.array(seen.row), "numbers": seen.numbers}
             probe["values"] = self._answer(seen._replace(allowed=None))
         return prefixed(_OWN, saved.arrays) | prefixed(_PROBE, probe)
 
-    def _fill(self, arrays: Arrays) -> None:
+    def _fill(self, arrays: Arrays, views_of: Any = None) -> None:
         part, own, probe = self._part(), within(_OWN, arrays), within(_PROBE, arrays)
         if isinstance(part, dict):  # A new learner may lack some that only training makes.
             own = {name: array for name, array in own.items() if name in part}
-        with guard.blaming(*self._blame):
-            state.restore(part, state.State(own), self.indexer.rows, self.spaces.actions)
+        with guard.users_errors(*self._name_and_actions):
+            rows, actions = self.indexer.rows, self.spaces.actions
+            state.restore(part, state.State(own), rows, actions, views_of=views_of)
             seen = probe and Observation(int(probe["row"]), probe["numbers"], None)
             if seen and not np.allclose(self._answer(seen), probe["values"]):
                 raise ValuelabError(

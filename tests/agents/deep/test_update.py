@@ -8,7 +8,7 @@ import pytest
 import valuelab as vl
 from valuelab.agents.deep.encoder import Encoder
 from valuelab.agents.deep.replay import Replay
-from valuelab.agents.deep.value_range import Ceiling, RewardScale
+from valuelab.agents.deep.value_range import RewardScale, ValueCap
 from valuelab.envs.spaces import Spaces
 from valuelab.envs.steps import Observation, Step
 from valuelab.nn.adam import Adam
@@ -169,17 +169,17 @@ def test_every_combination_of_options_has_the_gradient_that_pytorch_finds(option
 def test_the_reward_scale_brings_values_to_about_five(rewards, size):
     scale = RewardScale.of(None, gamma=0.99)
     for at, reward in enumerate(rewards):
-        scale.notice(step(0, 0, reward, 0, terminated=at == 2))
+        scale.record(step(0, 0, reward, 0, terminated=at == 2))
     assert scale.factor[0] == pytest.approx(5 / size)
 
 
 @pytest.mark.parametrize(("gamma", "endless"), [(0.5, 6 / 0.75), (1, np.inf)])
 def test_the_ceiling_is_the_best_episodes_gains(gamma, endless):
-    ceiling, heights = Ceiling.of(True, gamma), []
+    value_cap, heights = ValueCap.of(True, gamma), []
     ended, cut = {"terminated": True}, {"truncated": True}
     for reward, ending in [(-1, cut), (2, {}), (-9, {}), (5, ended), (6, {}), (0, cut)]:
-        ceiling.notice(step(0, 0, reward, 0, **ending))
-        heights.append(ceiling.value[0])
+        value_cap.record(step(0, 0, reward, 0, **ending))
+        heights.append(value_cap.value[0])
     assert heights == [0, 2, 2, 7, 7, endless]
 
 

@@ -11,7 +11,7 @@ from valuelab.agents.deep.defaults import defaults_for
 from valuelab.agents.deep.encoder import Encoder, Encoding
 from valuelab.agents.deep.replay import Replay, Sampler
 from valuelab.agents.deep.update import Batch, BudgetShare, DeepQLearner, UpdateSettings
-from valuelab.agents.deep.value_range import Ceiling, RewardScale
+from valuelab.agents.deep.value_range import RewardScale, ValueCap
 from valuelab.agents.update import Equation
 from valuelab.agents.value_based import ValueAgent
 from valuelab.envs.spaces import Spaces
@@ -139,7 +139,7 @@ class DQN(ValueAgent):
             Replay.of(capacity, encoder.width, spaces.actions),
             Sampler.of(capacity, chosen.prioritised, self.priority_alpha, self.priority_beta, rng),
             RewardScale.of(self.reward_scale, self.gamma),
-            Ceiling.of(chosen.cap_values, self.gamma),
+            ValueCap.of(chosen.cap_values, self.gamma),
             BudgetShare(np.zeros(1), per_step, per_episode),
             UpdateSettings._make(values[name] for name in UpdateSettings._fields),
             Batch.of(chosen.batch_size, encoder.width, spaces.actions),

@@ -7,7 +7,7 @@ import numpy as np
 
 from valuelab.agents.deep.encoder import Encoder
 from valuelab.agents.deep.replay import Replay, Sampler
-from valuelab.agents.deep.value_range import Ceiling, RewardScale
+from valuelab.agents.deep.value_range import RewardScale, ValueCap
 from valuelab.agents.exploration import Explorer
 from valuelab.agents.targets import double_q_target, q_target, td_target
 from valuelab.agents.update import Update
@@ -40,13 +40,13 @@ class UpdateSettings(NamedTuple):
 
 @compiled
 class BudgetShare(NamedTuple):
-    """From 0 to 1 as the budget goes, whether that is in steps or in episodes."""
+    """The share of the budget that is spent, from 0 to 1, whether that is in steps or in episodes."""
 
     share: Floats
     per_step: float
     per_episode: float
 
-    def notice(self, step: Step) -> None:
+    def record(self, step: Step) -> None:
         gain = self.per_step + self.per_episode * (step.terminated or step.truncated)
         self.share[0] = min(1.0, self.share[0] + gain)
 
@@ -79,7 +79,7 @@ class DeepQLearner(NamedTuple):
     replay: Replay
     sampler: Sampler
     reward_scale: RewardScale
-    ceiling: Ceiling
+    value_cap: ValueCap
     progress: BudgetShare
     settings: UpdateSettings
     batch: Unsaved[Batch]
@@ -115,9 +115,9 @@ class DeepQLearner(NamedTuple):
         self.encoder.encode(step.state.numbers, self.replay.inputs[slot])
         self.encoder.encode(step.next.numbers, self.replay.next_inputs[slot])
         self.sampler.add(slot)
-        self.reward_scale.notice(step)
-        self.ceiling.notice(step)
-        self.progress.notice(step)
+        self.reward_scale.record(step)
+        self.value_cap.record(step)
+        self.progress.record(step)
 
         settings, replay, steps = self.settings, self.replay, self.replay.added[0]
         if steps == settings.warmup_steps and replay.size() >= _LEAST_SAMPLES:
@@ -186,7 +186,7 @@ class DeepQLearner(NamedTuple):
         return Step(state, index(action), batch.rewards[i], following, terminated, False)
 
     def _highest_value(self) -> float:
-        return self.ceiling.value[0] * self.reward_scale.factor[0]
+        return self.value_cap.value[0] * self.reward_scale.factor[0]
 
     def _learning_rate(self) -> float:
         return self.settings.learning_rate * (1 - self.settings.learning_rate_fall * self.progress.share[0])

@@ -1,4 +1,4 @@
-"""Keeping a network's values in a range that it learns well: scaled rewards, and a ceiling on targets."""
+"""Keeping a network's values in a range that it learns well: scaled rewards, and a cap on targets."""
 
 from typing import NamedTuple, Self
 
@@ -31,7 +31,7 @@ class RewardScale(NamedTuple):
         horizon = 1 / max(1 - gamma, 1 / _LONGEST_HORIZON)
         return cls(np.array([fixed or 1.0]), fixed is not None, horizon, np.zeros(1), np.array([np.inf]))
 
-    def notice(self, step: Step) -> None:
+    def record(self, step: Step) -> None:
         if self.is_fixed:
             return
         self.largest[0] = max(self.largest[0], abs(step.reward))
@@ -43,7 +43,7 @@ class RewardScale(NamedTuple):
 
 
 @compiled
-class Ceiling(NamedTuple):
+class ValueCap(NamedTuple):
     """The most that any episode so far has gained, with no discount and none of its costs.
 
     Without this limit on bootstrapped values, a network's errors can feed on each other and grow.
@@ -59,7 +59,7 @@ class Ceiling(NamedTuple):
     def of(cls, is_on: bool, gamma: float) -> Self:
         return cls(np.array([0.0 if is_on else np.inf]), gamma, np.zeros(1), np.ones(1))
 
-    def notice(self, step: Step) -> None:
+    def record(self, step: Step) -> None:
         self.gains[0] += max(step.reward, 0.0)
         self.discount[0] *= self.gamma
         most = self.gains[0]

@@ -7,7 +7,7 @@ the same where nothing is random, and still right where something is.
 import numpy as np
 
 from valuelab.agents.exploration import Explorer
-from valuelab.agents.tabular.experience import ModelBasedAgent
+from valuelab.agents.tabular.learned_model import ModelBasedAgent
 from valuelab.agents.update import Update
 from valuelab.envs.spaces import Spaces
 from valuelab.envs.steps import Step

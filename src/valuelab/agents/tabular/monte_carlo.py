@@ -9,18 +9,18 @@ import numpy as np
 
 from valuelab.agents.exploration import Explorer
 from valuelab.agents.tabular.table import OnPolicyAgent
-from valuelab.agents.tabular.trail import Trail
+from valuelab.agents.tabular.trajectory import Trajectory
 from valuelab.agents.update import NO_UPDATE, Equation, Update
 from valuelab.envs.spaces import Spaces
 from valuelab.envs.steps import Step
 from valuelab.jit import compiled
 from valuelab.state import Counts
 
-_LONGEST_WAIT = 2**20  # An episode longer than this is learned from in pieces.
+_MAX_TRAJECTORY = 2**20  # An episode longer than this is learned from in pieces.
 
 
 class Visits(NamedTuple):
-    counts: Counts  # [row, action], within the trail.
+    counts: Counts  # [row, action], within the trajectory.
 
 
 @compiled
@@ -32,23 +32,23 @@ class MonteCarlo(OnPolicyAgent):
 
     def setup(self, spaces: Spaces, rows: int, rng: np.random.Generator) -> None:
         super().setup(spaces, rows, rng)
-        self.trail = Trail.of(min(spaces.max_steps, _LONGEST_WAIT))
+        self.trajectory = Trajectory.of(min(spaces.max_steps, _MAX_TRAJECTORY))
         self.visits = Visits(np.zeros(self.table.q.shape, int))
 
     def learn(self, step: Step, explorer: Explorer) -> Update | None:
         visits = self.visits.counts
-        self.trail.add(step)
+        self.trajectory.add(step)
         visits[step.state.row, step.action] += 1
-        if not (step.terminated or step.truncated or self.trail.length[0] == len(self.trail.rows)):
+        if not (step.terminated or step.truncated or self.trajectory.length[0] == len(self.trajectory.rows)):
             return None
         # An episode that was cut short has no full return: an estimate stands in for the rest.
-        gain = 0.0 if step.terminated else explorer.expectation(self, step.next)
+        return_ = 0.0 if step.terminated else explorer.expectation(self, step.next)
         first, updates, loss = NO_UPDATE, 0, 0.0
-        while self.trail.length[0]:
-            row, action, reward = self.trail.pop_newest()
-            gain = reward + self.gamma * gain
+        while self.trajectory.length[0]:
+            row, action, reward = self.trajectory.pop_newest()
+            return_ = reward + self.gamma * return_
             visits[row, action] -= 1
             if visits[row, action] == 0:
-                update = self.table.move_towards(row, action, gain)
+                update = self.table.move_towards(row, action, return_)
                 first, updates, loss = first if updates else update, updates + 1, loss + update.loss
         return first.first_of(updates, loss / updates)

@@ -7,7 +7,7 @@ import numpy as np
 
 from valuelab.agents.exploration import Explorer
 from valuelab.agents.tabular.table import OnPolicyAgent
-from valuelab.agents.tabular.trail import Trail
+from valuelab.agents.tabular.trajectory import Trajectory
 from valuelab.agents.update import NO_UPDATE, Equation, Update
 from valuelab.envs.spaces import Spaces
 from valuelab.envs.steps import Step
@@ -26,19 +26,19 @@ class NStepSarsa(OnPolicyAgent):
 
     def setup(self, spaces: Spaces, rows: int, rng: np.random.Generator) -> None:
         super().setup(spaces, rows, rng)
-        self.trail = Trail.of(self.n_step)
+        self.trajectory = Trajectory.of(self.n_step)
 
     def learn(self, step: Step, explorer: Explorer) -> Update | None:
-        self.trail.add(step)
+        self.trajectory.add(step)
         waiting = 0 if step.terminated or step.truncated else self.n_step - 1
-        updates = self.trail.length[0] - waiting
+        updates = self.trajectory.length[0] - waiting
         if updates <= 0:
             return None
         next_value = 0.0 if step.terminated else self.values(step.next)[explorer.next_action(self, step)]
         first, loss = NO_UPDATE, 0.0
         for done in range(updates):
-            target = self.trail.discounted(self.gamma, next_value)
-            row, action = self.trail.pop_oldest()
+            target = self.trajectory.discounted(self.gamma, next_value)
+            row, action = self.trajectory.pop_oldest()
             update = self.table.move_towards(row, action, target)
             first, loss = first if done else update, loss + update.loss
         return first.first_of(updates, loss / updates)

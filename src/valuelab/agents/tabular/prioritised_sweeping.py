@@ -6,7 +6,7 @@ Update the value that the learned model says is furthest out, then queue the act
 import numpy as np
 
 from valuelab.agents.exploration import Explorer
-from valuelab.agents.tabular.experience import NONE, ModelBasedAgent
+from valuelab.agents.tabular.learned_model import NONE, ModelBasedAgent
 from valuelab.agents.tabular.priority_queue import PriorityQueue
 from valuelab.agents.update import Update
 from valuelab.envs.spaces import Spaces

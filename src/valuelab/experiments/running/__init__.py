@@ -4,9 +4,9 @@ import contextlib
 from collections.abc import Iterable, Iterator
 
 from valuelab.envs.task import Task
+from valuelab.errors import require
 from valuelab.experiments.running.pool import Pool, Threads
 from valuelab.experiments.running.progress import Progress
-from valuelab.extras import require
 
 
 @contextlib.contextmanager

@@ -12,12 +12,11 @@ from typing import Any
 
 from valuelab.agents.base import Agent
 from valuelab.envs.task import Task
-from valuelab.errors import ValuelabError, unknown
+from valuelab.errors import ValuelabError, require, unknown
 from valuelab.experiments.running.job import Job
 from valuelab.experiments.sweep.axes import Axis, axis_of
 from valuelab.experiments.sweep.file import MAX_RUNS, SweepFile
 from valuelab.experiments.sweep.table import RESERVED, Shape, Values
-from valuelab.extras import require
 from valuelab.maze.layout import Observe, Rules
 
 MAX_MAZES = 100

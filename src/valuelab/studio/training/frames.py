@@ -4,20 +4,18 @@ import time
 from collections.abc import Sequence
 
 from valuelab.studio import boards
+from valuelab.studio.boards import SolvedMaze
 from valuelab.studio.limits import FRAMES_PER_SECOND
 from valuelab.studio.messages import Message, PendingMessages
-from valuelab.studio.solved_maze import SolvedMaze
 from valuelab.studio.training.live_run import LiveRun
-from valuelab.studio.training.requests import Requests
+from valuelab.studio.training.playback import Requests
 
 
 class Frames:
     def __init__(self, requests: Requests, pending: PendingMessages) -> None:
         self._requests, self._pending, self._next_time = requests, pending, 0.0
-        self._shown: tuple[SolvedMaze | None, int | None] = (
-            None,
-            None,
-        )  # An earlier maze, and the badges held.
+        # An earlier maze, and the badges held.
+        self._shown: tuple[SolvedMaze | None, int | None] = None, None
         self._charted: object = None
 
     @property

@@ -1,16 +1,15 @@
 """Moments of a run, kept for the charts and for rewinding."""
 
-import contextlib
 import dataclasses
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 
 from valuelab.arrays import Ints
 from valuelab.mdp.grade import finite
 from valuelab.state import Arrays
+from valuelab.studio.boards import SolvedMaze
 from valuelab.studio.messages import Message
-from valuelab.studio.solved_maze import SolvedMaze
 from valuelab.training.curves import Curves, Point
 from valuelab.training.policy import LearnedPolicy
 
@@ -30,12 +29,6 @@ class Moment:
     @property
     def steps(self) -> int:
         return int(self.point.steps)
-
-    @contextlib.contextmanager
-    def recalled(self) -> Iterator[LearnedPolicy]:
-        """The policy with this moment's values, until the block ends."""
-        with contextlib.nullcontext() if self.learned is None else self.policy.restored(self.learned):
-            yield self.policy
 
 
 def with_moment(moments: Sequence[Moment], latest: Moment) -> list[Moment]:

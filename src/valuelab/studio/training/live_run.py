@@ -16,8 +16,8 @@ from valuelab.errors import ValuelabError
 from valuelab.experiments.summary.command import EDITED, was_edited
 from valuelab.mdp.grade import Grade, finite
 from valuelab.studio import boards
+from valuelab.studio.boards import SolvedMaze
 from valuelab.studio.messages import Message
-from valuelab.studio.solved_maze import SolvedMaze
 from valuelab.studio.training import history, transfer
 from valuelab.studio.training.explanation import OF_EVALUATION, explained_step
 from valuelab.studio.training.history import Moment
@@ -128,7 +128,7 @@ class LiveRun:
         is_now, trainer = moment.learned is None, self.trainer
         if held is None and is_now and self.explanation:
             held = self.explanation.get("held")  # Those before the step, to show the value that it changed.
-        with moment.recalled() as policy, np.errstate(all="ignore"):
+        with moment.policy.recalling(moment.learned) as policy, np.errstate(all="ignore"):
             board = boards.learned_board(moment.optimum, policy, moment.tries, held)
             if not (is_fast and self._route[0] is self.moments[-1]):
                 self._route = self.moments[-1], boards.learned_route(moment.optimum, policy)
@@ -191,7 +191,7 @@ class LiveRun:
             if moment.optimum.maze != self.optimum.maze:
                 task = MazeTask(moment.optimum.maze).observed(agent.observe, agent.tabular)
             assert task.truth
-            with moment.recalled() as policy:
+            with moment.policy.recalling(moment.learned) as policy:
                 self._graded = moment, task.truth.grader(agent.gamma).grade(policy.on_model(task.truth))
         return self._graded[1]
 

@@ -9,12 +9,11 @@ from collections.abc import Iterator
 from typing import Literal
 
 from valuelab import jit
+from valuelab.studio.boards import SolvedMaze
 from valuelab.studio.messages import Message, PendingMessages
-from valuelab.studio.solved_maze import SolvedMaze
 from valuelab.studio.training.frames import Frames
 from valuelab.studio.training.live_run import LiveRun
-from valuelab.studio.training.requests import Requests
-from valuelab.studio.training.speed import SPEEDS, WATCHABLE, SpeedLimit
+from valuelab.studio.training.playback import SPEEDS, WATCHABLE, Requests, SpeedLimit
 from valuelab.studio.worker import Job, reporting
 
 _LEAD = 0.03  # How far, as a share of its steps, a run may get ahead of the other.

@@ -10,16 +10,16 @@ import numpy as np
 
 
 @contextlib.contextmanager
-def stand_in(learner: Any, rng: np.random.Generator) -> Iterator[Any]:
+def lazy_copy(learner: Any, rng: np.random.Generator) -> Iterator[Any]:
     """The generator is wound back rather than copied, since a closure may hold it too."""
     state, memo = rng.bit_generator.state, {id(rng): rng}
     try:
-        yield _lazy_copy(learner, memo)
+        yield _copy_on_read(learner, memo)
     finally:
         rng.bit_generator.state = state
 
 
-def _lazy_copy(learner: Any, memo: dict[int, Any]) -> Any:
+def _copy_on_read(learner: Any, memo: dict[int, Any]) -> Any:
     """An attribute is copied when it is first read, so that a replay buffer, say, costs nothing."""
     cls: Any = type(learner)
     if isinstance(learner, tuple) or not hasattr(learner, "__dict__") or hasattr(cls, "__getattr__"):

@@ -20,7 +20,7 @@ from valuelab.errors import ValuelabError
 from valuelab.jit import compiled, compiles_to
 
 
-class _Broken(Exception):
+class _BadReturn(Exception):
     """A method returned the wrong thing. Compiled code can raise only a constant message."""
 
 
@@ -54,7 +54,7 @@ class ValueGuard(NamedTuple):
     def values(self, observation: Observation) -> Floats:
         values = _as_array(self.learner.values(observation))
         if len(values) != self.actions:
-            raise _Broken(_VALUES)
+            raise _BadReturn(_VALUES)
         for value in values:
             if value != value:
                 raise FloatingPointError("values() returned NaN")
@@ -94,13 +94,13 @@ class PolicyGuard(NamedTuple):
             is_possible = is_allowed(observation.allowed, action) and probabilities[action] > 0
             total += probabilities[action] if is_possible or probabilities[action] == 0 else np.nan
         if len(probabilities) != self.actions or not abs(total - 1) < 1e-5:
-            raise _Broken(_PROBABILITIES)
+            raise _BadReturn(_PROBABILITIES)
         return probabilities
 
     def act(self, observation: Observation) -> int:
         action: int = self.learner.act(observation)
         if not (0 <= action < self.actions and is_allowed(observation.allowed, action)):
-            raise _Broken(_ACTION)
+            raise _BadReturn(_ACTION)
         return int(action)
 
     def learn(self, step: Step) -> Any:
@@ -108,17 +108,17 @@ class PolicyGuard(NamedTuple):
 
 
 @contextlib.contextmanager
-def blaming(name: str, actions: int) -> Iterator[None]:
+def users_errors(name: str, actions: int) -> Iterator[None]:
     """Within this runs a user's code: an exception is reported with their frames, and none of ours."""
     try:
         yield
     except ValuelabError:
         raise
     except Exception as error:
-        raise _blame(name, actions, error) from error
+        raise _explained(name, actions, error) from error
 
 
-def blamed(kernel: Callable[..., Any], name: str, actions: int) -> Callable[..., Any]:
+def with_users_errors(kernel: Callable[..., Any], name: str, actions: int) -> Callable[..., Any]:
     """The same for a kernel, except that what comes from a Python environment passes through."""
 
     def call(*arguments: Any) -> Any:
@@ -129,7 +129,7 @@ def blamed(kernel: Callable[..., Any], name: str, actions: int) -> Callable[...,
             if isinstance(error, ValuelabError) or (files and __file__ not in files):
                 raise
             advice = "" if files else " Remove @compiled to see which line."
-            raise _blame(name, actions, error, advice) from error
+            raise _explained(name, actions, error, advice) from error
 
     return call
 
@@ -152,7 +152,7 @@ def uncompilable(name: str, error: Exception) -> ValuelabError:
     )
 
 
-def _blame(name: str, actions: int, error: Exception, advice: str = "") -> ValuelabError:
-    if isinstance(error, _Broken):
+def _explained(name: str, actions: int, error: Exception, advice: str = "") -> ValuelabError:
+    if isinstance(error, _BadReturn):
         return ValuelabError(f"{name}.{str(error).format(actions=actions)}")
     return ValuelabError(f"The agent {name} failed.{advice}\n{users_traceback(error)}")

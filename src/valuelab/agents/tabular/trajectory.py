@@ -11,7 +11,7 @@ from valuelab.state import PerEpisode, in_range
 
 
 @compiled
-class Trail(NamedTuple):
+class Trajectory(NamedTuple):
     """A queue of (row, action, reward), in a ring."""
 
     rows: PerEpisode[Ints]

@@ -1,15 +1,32 @@
-"""How many steps may have been taken by now."""
+"""Playback: what a tab has asked of its training, and how many steps its speed allows by now."""
 
+import dataclasses
 import math
 import time
 
+from valuelab.studio.boards import SolvedMaze
+from valuelab.studio.editing.design import TabDesign
 from valuelab.training.loop import NO_LIMIT
+from valuelab.training.run import Run
 
 SPEEDS = (1, 3, 10, 30, 100, 1000, 10_000, 100_000, 1_000_000, math.inf)  # Steps a second.
 WATCHABLE = 30  # Up to this speed the eye can follow the agent, and each step is explained.
 
 _FIRST_SPEED = 6
 _LONGEST_DEBT = 0.1  # Seconds. Time lost beyond this is not made up for in a rush.
+
+
+@dataclasses.dataclass
+class Requests:
+    """The session writes these, and the scheduler reads them between chunks."""
+
+    design: TabDesign
+    optimum: SolvedMaze | None = None  # Training waits until this is the design's.
+    restarts: int = 0  # How often training has been asked to start afresh.
+    saved: Run | None = None  # A run to show after the latest restart.
+    is_running: bool = False
+    held: int | None = None  # The badges to show values for. None is Auto.
+    rewound_to: int | None = None  # Steps. None is the present.
 
 
 class SpeedLimit:

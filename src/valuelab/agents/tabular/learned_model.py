@@ -19,7 +19,7 @@ _MAX_OUTCOMES = 2**22
 
 
 @compiled
-class Experience(NamedTuple):
+class LearnedModel(NamedTuple):
     """Each distinct outcome is on two linked lists: its action's, and that of the row it leads to."""
 
     allowed: Bools  # [row, action]
@@ -125,7 +125,7 @@ class ModelBasedAgent(TabularAgent):
 
     def setup(self, spaces: Spaces, rows: int, rng: np.random.Generator) -> None:
         super().setup(spaces, rows, rng)
-        self.model = Experience.of(rows, spaces.actions)
+        self.model = LearnedModel.of(rows, spaces.actions)
 
     def defaults(self, spaces: Spaces, rows: int) -> dict[str, Any]:
         return super().defaults(spaces, rows) | {"patience": 0.0}

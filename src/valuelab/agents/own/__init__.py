@@ -1,1 +1,0 @@
-"""Running an agent that was written outside the package."""
