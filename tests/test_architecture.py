@@ -4,6 +4,7 @@ import graphlib
 from pathlib import Path
 
 import valuelab
+from valuelab import jit
 
 ROOT = Path(valuelab.__file__).parent
 LAYERS = "mdp maze envs grading nn agents training export experiments policies views textbook studio cli"
@@ -56,3 +57,11 @@ def test_no_two_classes_share_a_name():
     assert [
         name for name, count in collections.Counter(classes).items() if count > 1 and name[0] != "_"
     ] == []
+
+
+def test_the_compile_cache_is_keyed_on_all_that_a_kernel_imports_and_not_on_the_shells():
+    keyed, needed = jit.compiled_sources().keys(), ["training.loop", "agents.deep.update", "maze.dynamics"]
+    for module in needed:
+        needed += set(imports(module, is_at_loading=True)).difference(needed)
+    assert keyed >= {*needed, "numba_hooks"}
+    assert not keyed & {"studio.server", "training.diagnosis"}

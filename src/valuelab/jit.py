@@ -8,6 +8,7 @@ import contextlib
 import functools
 import hashlib
 import inspect
+import re
 import tempfile
 from collections.abc import Callable, Iterator
 from pathlib import Path
@@ -175,10 +176,8 @@ def cache_folder() -> Path | None:
     None where it cannot be written: everything is then compiled afresh.
     """
     digest = hashlib.sha256(f"{numba.__version__} {numba.config.BOUNDSCHECK} {list(HOT_OPTIONS)}".encode())
-    for path in sorted(Path(__file__).parent.rglob("*.py")):
-        source = path.read_bytes()
-        if b"valuelab.jit" in source or b"NamedTuple" in source:
-            digest.update(source)
+    for source in compiled_sources().values():
+        digest.update(source)
     try:
         root = Path(numba.config.CACHE_DIR or platformdirs.user_cache_dir("valuelab")).absolute()
         folder = root / digest.hexdigest()[:16]
@@ -187,3 +186,33 @@ def cache_folder() -> Path | None:
     except (OSError, RuntimeError):  # The second: a user with no home folder.
         return None
     return folder
+
+
+def compiled_sources() -> dict[str, bytes]:
+    """By module, all source that compiled code can depend on.
+
+    That is each file which defines compiled code, and all that those import, directly or not, since constants
+    are compiled in. It is also each file with a NamedTuple, which a kernel may be handed without an import.
+    """
+    package, sources = Path(__file__).parent, {}
+    for path in package.rglob("*.py"):
+        name = ".".join(path.parts[len(package.parts) :]).removesuffix(".py").removesuffix(".__init__")
+        sources[name] = path.read_bytes()
+    reached = [name for name, source in sources.items() if _defines_compiled_code(source)]
+    for name in reached:
+        reached += (_imports(sources[name]) & sources.keys()).difference(reached)
+    with_tuples = (name for name, source in sources.items() if b"NamedTuple" in source)
+    return {name: sources[name] for name in sorted({*reached, *with_tuples})}
+
+
+def _defines_compiled_code(source: bytes) -> bool:
+    marks = b"from valuelab.jit ", b"from valuelab.linking ", b"@jit.", b"from numba"
+    return b"def " in source and any(mark in source for mark in marks)
+
+
+def _imports(source: bytes) -> set[str]:
+    """The modules of this package that a file imports at its top level, and some names that are none."""
+    found = set()
+    for module, names in re.findall(r"\nfrom valuelab\.?([\w.]*) import (\([^)]*|.*)", source.decode()):
+        found |= {module, *(f"{module}.{name}".lstrip(".") for name in re.findall(r"\w+", names))}
+    return found

@@ -184,7 +184,7 @@ class Trainer(Setup):
     def continue_from(self, run: Run) -> None:
         """Take up a finished run's values, counts and ε. Only a checkpoint has enough to carry on exactly."""
         curves, parts = run.curves, {"tally": self.tally, "explorer": self.explorer}
-        known = {
+        known: dict[str, Any] = {
             "tally.steps": [run.steps],
             "tally.episodes": [run.episodes],
             "tally.successes": [run.outcome.successes],

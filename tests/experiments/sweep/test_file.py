@@ -69,6 +69,6 @@ def test_a_file_from_windows_finds_the_maze_beside_it(tmp_path):
 
 
 def test_a_search_says_how_to_install_optuna(monkeypatch, tmp_path):
-    monkeypatch.setattr("valuelab.extras.importlib.util.find_spec", lambda name: None)
+    monkeypatch.setattr("valuelab.errors.importlib.util.find_spec", lambda name: None)
     with pytest.raises(vl.ValuelabError, match=r"pip install .*optuna"):
         vl.sweep(SEARCH, out=tmp_path)
