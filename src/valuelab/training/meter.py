@@ -38,15 +38,19 @@ def point_schedule(first: int, budget: int, most: int) -> tuple[int, ...]:
 class Meter:
     """Reads the policy at each point of the curves: on a model, or else from snapshots played later."""
 
-    def __init__(self, policy: LearnedPolicy, task: Task) -> None:
+    def __init__(self, policy: LearnedPolicy, task: Task, all_returns: bool = True) -> None:
+        """Without `all_returns`, a return is NaN wherever the gap alone judges the policy."""
         self._policy, self._snapshots, self.gap = policy, Snapshots(policy), math.nan
+        self._all_returns = all_returns
         self.change_task(task)
         self.read_model()
 
     def change_task(self, task: Task) -> None:
         """A gap on a model that was counted from samples would be fitted to their noise."""
         truth = task.truth
-        self._model = ModelMeter(self._policy, truth) if truth and not truth.is_estimate else None
+        self._model = (
+            ModelMeter(self._policy, truth, self._all_returns) if truth and not truth.is_estimate else None
+        )
         self.has_model = self._model is not None
         self.interval = 1 + (truth.model.next_state.size // _SMALL_MODEL if truth else 0)  # In points.
 
@@ -74,7 +78,7 @@ class Meter:
 class ModelMeter:
     """Reads the policy's gap and return from a model, many times in a run, with the least work each time."""
 
-    def __init__(self, policy: LearnedPolicy, truth: Truth) -> None:
+    def __init__(self, policy: LearnedPolicy, truth: Truth, all_returns: bool) -> None:
         self._policy, self._truth = policy, truth
         self._grader = truth.grader(policy.agent.gamma)
         # A spare row is handed out on first sight, so it has to be looked up each time.
@@ -83,6 +87,7 @@ class ModelMeter:
         # Where a policy has one route, the very same discounted value means the same rewards along it.
         has_one_route = truth.model.is_deterministic and np.count_nonzero(truth.model.start) == 1
         self._gap_shows_change = has_one_route and self._grader.gamma < 1 and self._grader.measure == "value"
+        self._gap_suffices = not all_returns and truth.model.exact and self._grader.measure == "value"
         self._last_choices, self._gap, self._return = b"", math.nan, math.nan
 
     def read(self) -> tuple[float, float]:
@@ -97,7 +102,9 @@ class ModelMeter:
         if choices.tobytes() != self._last_choices:
             actions = choices[truth.seen] if self._allows_all else choices
             gap = self._grader.gap(actions)
-            if gap != self._gap or not self._gap_shows_change:
+            if self._gap_suffices and not math.isnan(gap):
+                self._return = math.nan
+            elif gap != self._gap or not self._gap_shows_change:
                 self._return = self._grader.mean_return(actions)
             self._last_choices, self._gap = choices.tobytes(), gap
         return self._gap, self._return

@@ -100,7 +100,13 @@ class Trainer(Setup):
     step_cap = NO_LIMIT  # The most training steps in a chunk. It may be changed at any pause.
 
     def __init__(
-        self, task: Task, agent: Agent, seed: int, moments: int = MOMENTS, count_tries: bool = False
+        self,
+        task: Task,
+        agent: Agent,
+        seed: int,
+        moments: int = MOMENTS,
+        count_tries: bool = False,
+        all_returns: bool = True,
     ) -> None:
         """Everything is compiled or loaded here, so that the chunks are all training.
 
@@ -111,7 +117,7 @@ class Trainer(Setup):
         self.seconds = 0.0
         self.points: list[Point] = []
         self._plan = _planning(self.policy, self.task)
-        self._meter = meter.Meter(self.policy, self.task)
+        self._meter = meter.Meter(self.policy, self.task, all_returns)
         if not self._plan:
             self._train_until = self.policy.bind(train_until, *self.parts(self.env), Limits())
         self._chunk_steps = self._chunk_updates = 1

@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
 
@@ -13,7 +14,7 @@ from valuelab.grading.grade import optimum_of
 from valuelab.training.checkpoint import Checkpoints, discard
 from valuelab.training.run import Run
 from valuelab.training.saving import save_into
-from valuelab.training.trainer import MOMENTS, Diverged, Trainer
+from valuelab.training.trainer import Diverged, Trainer
 
 
 class Job(NamedTuple):
@@ -72,14 +73,14 @@ def train_job(
     row: int,
     progress: Progress,
     causes: list[BaseException | None] | None = None,
-    moments: int = MOMENTS,
+    new_trainer: Callable[[Task, Agent, int], Trainer] = Trainer,
 ) -> Run | None:
     """Train from any checkpoint, and grade; None if stopped first. A crash's cause joins `causes`."""
     progress.mark_begun(row)  # First, so that whoever stops the runs knows to wait for this one.
     if progress.stopped:
         return None
     with job.task.hosting(should_stop=lambda: progress.stopped):
-        trainer = Trainer(job.task, job.agent, job.seed, moments)
+        trainer = new_trainer(job.task, job.agent, job.seed)
         checkpoints = Checkpoints(trainer, job.folder, job.checkpoint_seconds) if job.folder else None
         try:
             if checkpoints:

@@ -1,5 +1,6 @@
 """A sweep's runs as jobs. Of each, only a line of the log is kept."""
 
+import functools
 import itertools
 import math
 import shutil
@@ -24,8 +25,10 @@ from valuelab.experiments.sweep.table import ResultsTable, Values
 from valuelab.mdp.grade import Grade
 from valuelab.training.curves import Settling
 from valuelab.training.run import Outcome
+from valuelab.training.trainer import Trainer
 
-_MOMENTS = 6  # Curves are not kept, so a run is graded on the way only to see when it settles.
+# Curves are not kept, so a run is measured on the way only to see when it becomes near-optimal.
+_new_trainer = functools.partial(Trainer, moments=6, all_returns=False)
 
 Round = Mapping[int, Values]  # Combinations by number, which can be trained without waiting for a score.
 
@@ -105,7 +108,7 @@ class SweepJobs(GradedJobs[Result]):
 def _result_of(job: Job, row: int, progress: Progress) -> Result | None:
     """Only a row of figures leaves the worker. A run that was stopped has none."""
     try:
-        run = train_job(job, row, progress, moments=_MOMENTS)
+        run = train_job(job, row, progress, new_trainer=_new_trainer)
     except (ValuelabError, MemoryError) as error:
         return _crashed(job, str(error) or "Out of memory.")
     if run is None or run.outcome.status == "interrupted":
