@@ -8,6 +8,7 @@ import contextlib
 import functools
 import hashlib
 import inspect
+import os
 import re
 import tempfile
 from collections.abc import Callable, Iterator
@@ -194,15 +195,23 @@ def compiled_sources() -> dict[str, bytes]:
     That is each file which defines compiled code, and all that those import, directly or not, since constants
     are compiled in. It is also each file with a NamedTuple, which a kernel may be handed without an import.
     """
-    package, sources = Path(__file__).parent, {}
-    for path in package.rglob("*.py"):
-        name = ".".join(path.parts[len(package.parts) :]).removesuffix(".py").removesuffix(".__init__")
-        sources[name] = path.read_bytes()
+    sources = dict(_sources_in(os.fspath(Path(__file__).parent), ""))
     reached = [name for name, source in sources.items() if _defines_compiled_code(source)]
     for name in reached:
         reached += (_imports(sources[name]) & sources.keys()).difference(reached)
     with_tuples = (name for name, source in sources.items() if b"NamedTuple" in source)
     return {name: sources[name] for name in sorted({*reached, *with_tuples})}
+
+
+def _sources_in(folder: str, package: str) -> Iterator[tuple[str, bytes]]:
+    """Each module's name and text. Every start reads them all, and pathlib would take twice as long."""
+    for entry in list(os.scandir(folder)):
+        name = f"{package}.{entry.name}".lstrip(".")
+        if entry.name.endswith(".py"):
+            with open(entry, "rb", buffering=0) as file:  # noqa: PTH123
+                yield name.removesuffix(".py").removesuffix(".__init__"), file.read()
+        elif entry.is_dir() and entry.name != "__pycache__":
+            yield from _sources_in(entry.path, name)
 
 
 def _defines_compiled_code(source: bytes) -> bool:

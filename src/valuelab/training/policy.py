@@ -102,7 +102,7 @@ class LearnedPolicy(Policy):
 
     def _read(self, kernel: Callable[..., None], rows: Ints, *arrays: Any) -> Floats:
         # The kernel was bound for contiguous, writable arrays.
-        arrays = tuple(np.require(array, requirements=["C", "W"]) for array in arrays)
+        arrays = tuple(array if array.flags.carray else array.copy() for array in arrays)
         out = np.empty((len(rows), self.spaces.actions))
         if kernel not in self._readers:
             self._readers[kernel] = self.bind(kernel, self.learner, rows, *arrays, out)

@@ -11,9 +11,12 @@ from sweep_files import GRID, SEARCH, TWO_AGENTS, table
 
 import valuelab as vl
 from valuelab.cli import main
+from valuelab.envs.resolve import open_task
 from valuelab.experiments.log import LogLine
+from valuelab.experiments.summary.results import Result
 from valuelab.experiments.sweep import effects, wording
 from valuelab.experiments.sweep.table import ResultsTable, Shape
+from valuelab.training.trainer import Trainer
 
 FRAGILE = """
 import valuelab as vl, numpy as np
@@ -58,6 +61,21 @@ def test_each_row_is_the_run_that_train_makes(grid):
         run = vl.train("S..B\n.#H.\n...G", seed=int(row["seed"]), exploration="epsilon-greedy", **settings)
         assert (float(row["gap"]), int(row["episodes_taken"])) == (run.grade.gap, run.episodes)
     assert [path.name for path in grid.path.iterdir() if path.is_dir()] == ["winner"]
+
+
+@pytest.mark.parametrize(
+    ("env", "gamma"), [("forest", 0.99), ("cliff-walking", 1), (f"S{'.' * 30}G", 0.5)], ids=range(3)
+)
+def test_the_returns_that_a_sweep_leaves_out_would_not_move_when_a_run_settles(env, gamma):
+    def settled(all_returns):
+        trainer = Trainer(
+            open_task(env), vl.QLearning(gamma=gamma, steps=200_000), 0, all_returns=all_returns
+        )
+        list(trainer.chunks())
+        return Result.of(trainer.finish(), "", "").settled
+
+    assert settled(False) == settled(True)
+    assert 0 < settled(True).steps < 200_000
 
 
 def test_the_leaders_and_the_heat_map_hold_interquartile_means(grid):
