@@ -23,10 +23,10 @@ from valuelab.experiments.compare import compare, train
 from valuelab.experiments.comparison import Comparison
 from valuelab.experiments.episodes import Episodes, record_episodes
 from valuelab.experiments.gather import gather
+from valuelab.experiments.plan_experiment import Interrupted
 from valuelab.experiments.resume import resume
 from valuelab.experiments.sweep.experiment import sweep
 from valuelab.experiments.sweep.outcome import Sweep
-from valuelab.experiments.whole_runs import Interrupted
 from valuelab.grading.solving import solve
 from valuelab.jit import compiled
 from valuelab.maze.files import load_maze

@@ -15,7 +15,7 @@ QUICK = {"steps": 2000, "jobs": 1, "plots": False}
 
 def test_several_environments_keep_their_runs_apart(tmp_path):
     comparison = vl.compare(["forest", SMALL, "S.G\n..."], "q-learning", seeds=2, out=tmp_path, **QUICK)
-    assert [contest.name for contest in comparison.contests] == ["forest", "maze 1", "maze 2"]
+    assert [env_runs.name for env_runs in comparison.environments] == ["forest", "maze 1", "maze 2"]
     assert len(comparison.groups["q-learning"]) == len({run.path for run in comparison.runs}) == 6
     alone = vl.train(SMALL, "q-learning", seed=1, **QUICK)
     np.testing.assert_array_equal(vl.load(comparison.runs[3].path).q_table, alone.q_table)

@@ -9,9 +9,9 @@ QUICK = {"steps": 500, "jobs": 1, "plots": False}
 
 def seeds(comparison):
     return {
-        (contest.name, label): [run.seed for run in runs]
-        for contest in comparison.contests
-        for label, runs in contest.groups.items()
+        (env_runs.name, label): [run.seed for run in runs]
+        for env_runs in comparison.environments
+        for label, runs in env_runs.groups.items()
     }
 
 

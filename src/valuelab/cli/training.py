@@ -2,6 +2,7 @@
 
 import contextlib
 import dataclasses
+import functools
 import inspect
 import sys
 from collections.abc import Callable, Iterator, Sequence
@@ -22,7 +23,7 @@ from valuelab.experiments.comparison import Comparison
 from valuelab.experiments.folder import REPORT_FILE, resume_command
 from valuelab.experiments.gather import gather
 from valuelab.experiments.plan import Options
-from valuelab.experiments.whole_runs import Interrupted
+from valuelab.experiments.plan_experiment import Interrupted
 from valuelab.training.diagnosis import diagnose, learned_nothing
 from valuelab.training.run import Run
 
@@ -99,8 +100,19 @@ def _run(
         report=report,
         tensorboard=flags.tensorboard,
     )
-    what = envs, agents, options, flags.preset, changes, keywords(flags.env_args)
-    conclude(lambda: experiment.train_each(*what, flags.out, flags.scheduler, True), flags.as_json)
+    work = functools.partial(
+        experiment.train_each,
+        envs,
+        agents,
+        options,
+        preset=flags.preset,
+        settings=changes,
+        env_args=keywords(flags.env_args),
+        out=flags.out,
+        scheduler=flags.scheduler,
+        show_progress=True,
+    )
+    conclude(work, flags.as_json)
 
 
 def conclude(work: Callable[[], Comparison], as_json: bool) -> None:
@@ -132,17 +144,17 @@ def _report(comparison: Comparison, as_json: bool) -> None:
         for line in _where_to_look(comparison, comparison.path):
             print(line)
     file = sys.stderr if as_json else sys.stdout
-    for contest in comparison.contests:
-        where = f" on {contest.name}" * (len(comparison.contests) > 1)
-        for label, runs in contest.groups.items():
+    for env_runs in comparison.environments:
+        where = f" on {env_runs.name}" * (len(comparison.environments) > 1)
+        for label, runs in env_runs.groups.items():
             if sentence := learned_nothing(label + where, runs):
                 print(f"\n{sentence}", file=file)
     _diagnose(comparison, file)
 
 
 def _where_to_look(comparison: Comparison, folder: Path) -> Iterator[str]:
-    for contest in comparison.contests:
-        typical = [run.path for run in contest.typical().values() if run.path]
+    for env_runs in comparison.environments:
+        typical = [run.path for run in env_runs.typical().values() if run.path]
         home = folder if typical == [folder] else typical[0].parent
         mapped = [path.name for path in typical if path != home and (path / "policy.png").exists()]
         if names := sorted(picture.name for picture in home.glob("*.png")):
@@ -157,9 +169,9 @@ def _diagnose(comparison: Comparison, file: TextIO) -> None:
     with working():
         found = [
             (f"{label} did poorly on seed {run.seed}{where}:", _diagnosis(run))
-            for contest in comparison.contests
-            for where in [f" of {contest.name}" * (len(comparison.contests) > 1)]
-            for label, run in contest.typical().items()
+            for env_runs in comparison.environments
+            for where in [f" of {env_runs.name}" * (len(comparison.environments) > 1)]
+            for label, run in env_runs.typical().items()
         ]
     poor = [(heading, sentences) for heading, sentences in found if sentences][:DIAGNOSIS_LINES]
     for heading, sentences in poor:

@@ -8,8 +8,8 @@ from valuelab.envs.resolve import EnvLike
 from valuelab.errors import ValuelabError
 from valuelab.experiments.comparison import Comparison
 from valuelab.experiments.plan import AgentLike, Agents, Envs, Options, Plan, labelled_agents, named_tasks
+from valuelab.experiments.plan_experiment import PlanExperiment
 from valuelab.experiments.runner import Folder, start
-from valuelab.experiments.whole_runs import PlanExperiment
 from valuelab.export import tensorboard as boards
 from valuelab.training.run import Run
 from valuelab.training.trainer import Diverged

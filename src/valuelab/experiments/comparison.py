@@ -27,7 +27,7 @@ if TYPE_CHECKING:
 Groups = dict[str, list[Run]]  # Each agent's runs under its label, by seed.
 
 
-class Contest(NamedTuple):
+class EnvRuns(NamedTuple):
     """The runs on one environment."""
 
     name: str
@@ -50,13 +50,13 @@ class Contest(NamedTuple):
 
 @dataclasses.dataclass(eq=False, repr=False)
 class Comparison:
-    contests: list[Contest]
+    environments: list[EnvRuns]
     path: Path | None = None
 
     @classmethod
     def of(cls, run: Run) -> Self:
         """One run, for its table or its report."""
-        return cls([Contest(run.task.name, run.task.record()[0], {run.agent.name: [run]})], run.path)
+        return cls([EnvRuns(run.task.name, run.task.record()[0], {run.agent.name: [run]})], run.path)
 
     @classmethod
     def of_runs(
@@ -66,7 +66,7 @@ class Comparison:
         groups: dict[str, Groups] = {}
         for (name, label, _), run in runs.items():
             groups.setdefault(name, {}).setdefault(label, []).append(run)
-        return cls([Contest(name, records[name], groups[name]) for name in groups], path)
+        return cls([EnvRuns(name, records[name], groups[name]) for name in groups], path)
 
     def __repr__(self) -> str:
         """The table and the findings, as the command prints them."""
@@ -81,24 +81,24 @@ class Comparison:
     def groups(self) -> Groups:
         """Each agent's runs under its label, by environment and then by seed."""
         groups: Groups = {}
-        for contest in self.contests:
-            for label, runs in contest.groups.items():
+        for env_runs in self.environments:
+            for label, runs in env_runs.groups.items():
                 groups.setdefault(label, []).extend(runs)
         return groups
 
     @property
     def runs(self) -> list[Run]:
-        return [run for contest in self.contests for runs in contest.groups.values() for run in runs]
+        return [run for env_runs in self.environments for runs in env_runs.groups.values() for run in runs]
 
     @functools.cached_property
     def results(self) -> list[Result]:
         """In the order of `runs`."""
         results = []
-        for contest in self.contests:
-            for label, runs in contest.groups.items():
+        for env_runs in self.environments:
+            for label, runs in env_runs.groups.items():
                 is_default = _has_default_budget(runs[0])
                 results += [
-                    Result.of(run, contest.name, label)._replace(has_default_budget=is_default)
+                    Result.of(run, env_runs.name, label)._replace(has_default_budget=is_default)
                     for run in runs
                 ]
         return results
@@ -114,29 +114,29 @@ class Comparison:
         """The object that the command prints as JSON."""
         runs = [run.summary() for run in self.runs]
         for entry, result in zip(runs, self.results, strict=True):
-            if len(self.contests) > 1:
+            if len(self.environments) > 1:
                 entry["environment"] = result.environment
             if result.agent != entry["agent"]:
                 entry["label"] = result.agent
         return {"runs": runs, "statistics": self.standings.summary(), "findings": self.findings()}
 
-    def contest(self, env: str | None = None) -> Contest:
+    def on(self, env: str | None = None) -> EnvRuns:
         """The runs on the environment of this name, which may be left out where there is only one."""
-        by_name = {contest.name: contest for contest in self.contests}
+        by_name = {env_runs.name: env_runs for env_runs in self.environments}
         if env is None and len(by_name) != 1:
             raise ValuelabError(f"Name one of the environments: {', '.join(by_name)}.")
         if env is not None and env not in by_name:
             raise ValuelabError(unknown("environment", env, by_name))
-        return self.contests[0] if env is None else by_name[env]
+        return self.environments[0] if env is None else by_name[env]
 
     def typical(self, env: str | None = None) -> dict[str, Run]:
-        return self.contest(env).typical()
+        return self.on(env).typical()
 
     def plot_curves(self, env: str | None = None) -> "Figure":
         from valuelab.views.runs import curves
 
-        contest = self.contest(env)
-        return curves(contest.groups, contest.name)
+        env_runs = self.on(env)
+        return curves(env_runs.groups, env_runs.name)
 
     def report(self, out: str | os.PathLike[str] | None = None, title: str | None = None) -> Path:
         """Write report.html, results.csv and the figures, by default beside the runs."""

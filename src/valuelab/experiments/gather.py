@@ -12,7 +12,7 @@ from valuelab.envs.fingerprint import FINGERPRINT_FILE, Fingerprint, changes, re
 from valuelab.envs.maze_task import MAZE_FILE
 from valuelab.envs.names import INFO_MASKS
 from valuelab.errors import ValuelabError, say
-from valuelab.experiments.comparison import Comparison, Contest, Groups
+from valuelab.experiments.comparison import Comparison, EnvRuns, Groups
 from valuelab.experiments.folder import (
     LABELS_FILE,
     MANIFEST_FILE,
@@ -52,11 +52,11 @@ def gather(*given: Runs | Iterable[Runs]) -> Comparison:
             places.append(place)
         place.append(found)
     titles = numbered([found[0].environment for found in places])
-    contests = [
-        Contest(title, found[0].record, _grouped(found)) for title, found in zip(titles, places, strict=True)
+    environments = [
+        EnvRuns(title, found[0].record, _grouped(found)) for title, found in zip(titles, places, strict=True)
     ]
     home = sources[0].path if isinstance(sources[0], Run) else Path(sources[0])
-    return Comparison(contests, home if len(sources) == 1 else None)
+    return Comparison(environments, home if len(sources) == 1 else None)
 
 
 def _each_of(given: Runs | Iterable[Runs]) -> list[Runs]:

@@ -13,11 +13,11 @@ from valuelab.experiments.comparison import Comparison
 from valuelab.experiments.folder import MANIFEST_FILE, Manifest, manifest_file, working_in
 from valuelab.experiments.gather import gather
 from valuelab.experiments.plan import AgentLike, Envs, class_of
+from valuelab.experiments.plan_experiment import PlanExperiment
 from valuelab.experiments.reopening import Reopening, as_list
 from valuelab.experiments.runner import Experiment, carry_out
 from valuelab.experiments.sweep.experiment import SweepExperiment
 from valuelab.experiments.sweep.outcome import Sweep
-from valuelab.experiments.whole_runs import PlanExperiment
 from valuelab.training.loading import load, no_folder
 from valuelab.training.saving import RUN_FILE
 

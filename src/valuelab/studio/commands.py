@@ -9,7 +9,7 @@ from pathlib import PurePosixPath
 from valuelab.atomic import slug
 from valuelab.envs.maze_task import MazeTask
 from valuelab.errors import ValuelabError
-from valuelab.experiments.comparison import Comparison, Contest
+from valuelab.experiments.comparison import Comparison, EnvRuns
 from valuelab.experiments.summary.command import was_edited
 from valuelab.maze.files import load_maze
 from valuelab.maze.generate import Style, generate
@@ -183,5 +183,5 @@ def _report(runs: list[Run]) -> dict[str, str]:
     task, names = runs[0].task, [run.agent.name for run in runs]
     labels = names if len(set(names)) == len(names) else [f"{names[0]} {slot}" for slot in "AB"]
     groups = {label: [run] for label, run in zip(labels, runs, strict=True)}
-    text = report_html(Comparison([Contest(task.name, task.record()[0], groups)]))
+    text = report_html(Comparison([EnvRuns(task.name, task.record()[0], groups)]))
     return {"name": f"{slug(task.name)}-report.html", "text": text}

@@ -9,6 +9,7 @@ from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
 
 from valuelab.arrays import Bools, Floats, Ints
+from valuelab.experiments.summary.formatting import counted
 from valuelab.maze.cells import CELLS
 from valuelab.maze.layout import FLOOR, HELL
 from valuelab.mdp.policy_map import Mark, PolicyMap
@@ -94,9 +95,7 @@ def plot_policy(policy_map: PolicyMap, title: str, subtitle: str, failure: str) 
     if policy_map.is_stochastic and scale.detailed:
         stamp(samples, arrow(np.array([0, 1]), bold=False), (0, _KEY_LINE / _SWATCH), MUTED)
     left, top = counts_at
-    page.write(
-        left, top + _SWATCH / 2, f"Of {policy_map.cells:,} cell{'s' * (policy_map.cells != 1)}", colour=MUTED
-    )
+    page.write(left, top + _SWATCH / 2, f"Of {counted(policy_map.cells, 'cell')}", colour=MUTED)
     if counts:
         _draw_key(page, left, top + _KEY_LINE, counts, scale)
     return page

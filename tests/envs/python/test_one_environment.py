@@ -278,7 +278,7 @@ def test_each_seed_can_have_a_draw_of_its_own():
     best = [max(vl.load(run.path, env=Bandit).make_env().unwrapped.arms) for run in runs]
     assert len(set(best)) == 3
     assert [run.grade.optimal_return for run in runs] == pytest.approx(best)
-    assert len(vl.gather("all").contests) == 1
+    assert len(vl.gather("all").environments) == 1
 
 
 def test_each_seed_can_have_a_lake_of_its_own():
@@ -600,7 +600,10 @@ def test_other_arguments_are_taken_to_be_meant_and_two_versions_are_gathered_apa
     for out, prize in (("a", "10"), ("b", "10"), ("c", "20")):
         Path("walk.py").write_text(WALK.replace("= 10\n", f"= {prize}\n"))
         vl.train("walk.py", steps=50, seed=ord(out), env_args={"length": 3}, out=out, **QUICK)
-    assert [len(contest.groups["q-learning"]) for contest in vl.gather(["a", "b", "c"]).contests] == [2, 1]
+    assert [len(env_runs.groups["q-learning"]) for env_runs in vl.gather(["a", "b", "c"]).environments] == [
+        2,
+        1,
+    ]
     assert vl.load("c", env="walk.py", env_args={"length": 4}).make_env().unwrapped.length == 4
     assert "has changed" in capsys.readouterr().err
 

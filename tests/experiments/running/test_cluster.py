@@ -159,4 +159,6 @@ def test_a_scheduler_that_is_not_there_is_explained(tmp_path, monkeypatch):
             vl.sweep(GRID, out=tmp_path / "out", scheduler="tcp://{}:{}".format(*deaf.getsockname()))
     with pytest.raises(vl.ValuelabError, match="is not a scheduler's address"):
         vl.sweep(GRID, out=tmp_path / "out", scheduler="tcp://127.0.0.1:port")
+    with pytest.raises(vl.ValuelabError, match="is not a scheduler's address"):
+        vl.train("SG", steps=10, out=tmp_path / "out", scheduler="tcp://127.0.0.1:port")
     assert not (tmp_path / "out").exists()

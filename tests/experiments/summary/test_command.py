@@ -65,7 +65,7 @@ def test_a_real_shell_reads_the_quoting():
 
 def test_missing_seeds_are_not_claimed():
     comparison = vl.compare("forest", [Q], seeds=4, jobs=1)
-    del comparison.contests[0].groups["q-learning"][1]
+    del comparison.environments[0].groups["q-learning"][1]
     endings = [command.partition("--seed ")[2] for command in reproduction(comparison).commands]
     assert endings == ["0 --seeds 1", "2 --seeds 2"]
 

@@ -10,7 +10,7 @@ from valuelab.agents.catalogue import AGENTS
 from valuelab.envs.indexer import Indexer
 from valuelab.envs.task import Task
 from valuelab.errors import ValuelabError
-from valuelab.experiments.comparison import Comparison, Contest
+from valuelab.experiments.comparison import Comparison, EnvRuns
 from valuelab.experiments.plan import labelled_agents
 from valuelab.training.run import Run
 
@@ -34,24 +34,24 @@ class _Entry(NamedTuple):
 
 def reproduction(comparison: Comparison) -> Reproduction:
     """One command if one will do; otherwise one an environment, or else one an agent."""
-    caveats, by_contest = [], []
-    for contest in comparison.contests:
-        if not (env := _environment(contest)):
-            caveats.append(f"{contest.name} was built in Python, so no command can name it.")
+    caveats, by_env = [], []
+    for env_runs in comparison.environments:
+        if not (env := _environment(env_runs)):
+            caveats.append(f"{env_runs.name} was built in Python, so no command can name it.")
             continue
         groups = []
-        for label, runs in contest.groups.items():
+        for label, runs in env_runs.groups.items():
             if not _is_nameable(runs[0].agent):
                 caveats.append(f"{label} has code of its own, so no command can name it.")
             elif any(map(was_edited, runs)):
                 caveats.append(f"{label}: {EDITED}")
             else:
                 groups.append(runs)
-        by_contest.append([entry for runs in groups for entry in _entries(*env, runs, contest.task)])
-    by_contest = list(filter(None, by_contest))
-    commands = _shared(by_contest) or [
+        by_env.append([entry for runs in groups for entry in _entries(*env, runs, env_runs.task)])
+    by_env = list(filter(None, by_env))
+    commands = _shared(by_env) or [
         command
-        for entries in by_contest
+        for entries in by_env
         for command in _shared([entries]) or [one for entry in entries for one in _shared([[entry]])]
     ]
     if any(run.outcome.status == "interrupted" for run in comparison.runs):
@@ -80,11 +80,11 @@ def _is_nameable(agent: Agent) -> bool:
     return AGENTS.get(agent.name) is type(agent) and getattr(agent, "network", None) is None
 
 
-def _environment(contest: Contest) -> tuple[str, tuple[str, ...]] | None:
+def _environment(env_runs: EnvRuns) -> tuple[str, tuple[str, ...]] | None:
     """ENV and its arguments, or None for an object that had no name."""
-    if spelt := contest.task and contest.task.command_line(contest.first.path):
-        return spelt
-    record = contest.record
+    if words := env_runs.task and env_runs.task.command_line(env_runs.first.path):
+        return words
+    record = env_runs.record
     name, arguments = str(record["name"]), record.get("arguments")
     if arguments is None or not (record["kind"] == "gymnasium" or ":" in name or name.endswith(".py")):
         return None
@@ -101,10 +101,10 @@ def _entries(env: str, env_args: tuple[str, ...], runs: Sequence[Run], task: Tas
         yield _Entry(env, env_args, agent, run, range(seeds[0], seeds[-1] + 1))
 
 
-def _shared(by_contest: Sequence[Sequence[_Entry]]) -> list[str]:
+def _shared(by_env: Sequence[Sequence[_Entry]]) -> list[str]:
     """The shortest single command for all of these, in a list that is empty if there is none."""
-    entries = [entry for contest in by_contest for entry in contest]
-    lineups = {tuple(entry.agent.name for entry in contest) for contest in by_contest}
+    entries = [entry for lineup in by_env for entry in lineup]
+    lineups = {tuple(entry.agent.name for entry in lineup) for lineup in by_env}
     if len(lineups) != 1 or len({(entry.env_args, entry.seeds) for entry in entries}) != 1:
         return []
     (names,), first = lineups, entries[0]
@@ -115,7 +115,7 @@ def _shared(by_contest: Sequence[Sequence[_Entry]]) -> list[str]:
     ]
     if not recipes:
         return []
-    words = ["compare", *(contest[0].env for contest in by_contest), "--agents", *names]
+    words = ["compare", *(lineup[0].env for lineup in by_env), "--agents", *names]
     if len(entries) == 1:
         words = ["train", *names, first.env]
     words += [word for pair in first.env_args for word in ("--env-arg", pair)]

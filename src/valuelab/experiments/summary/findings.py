@@ -16,7 +16,7 @@ from valuelab.mdp.verdict import figure, percent, verdict
 
 FEW_SEEDS = 5
 
-_UNEQUAL = 1.25  # Budgets within this ratio are a fair contest.
+_UNEQUAL = 1.25  # Budgets within this ratio are fair.
 
 
 def findings(standings: Standings) -> list[str]:

@@ -22,6 +22,7 @@ from valuelab.experiments.folder import (
     working_in,
 )
 from valuelab.experiments.plan import Options, Plan
+from valuelab.experiments.plan_experiment import PlanJobs
 from valuelab.experiments.refutation import Refutations
 from valuelab.experiments.reopening import Reopening
 from valuelab.experiments.runner import Experiment, Folder, start
@@ -32,7 +33,6 @@ from valuelab.experiments.sweep.folder import WINNER_FOLDER, read_sweep, save_sw
 from valuelab.experiments.sweep.jobs import SweepJobs
 from valuelab.experiments.sweep.outcome import Sweep
 from valuelab.experiments.sweep.table import ResultsTable
-from valuelab.experiments.whole_runs import PlanJobs
 from valuelab.text_files import read_text
 
 

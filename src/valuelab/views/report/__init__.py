@@ -52,11 +52,11 @@ def report_html(*sources: Source, title: str | None = None) -> str:
 def illustrate(comparison: Comparison, homes: Mapping[str, Path], folder: Path | None) -> None:
     """After training: draw each picture once, for a PNG beside its runs and for the page in `folder`."""
     parts = _parts(comparison, PNG_ONLY) if folder else []
-    for place, contest in enumerate(comparison.contests):
-        typical = contest.typical()
-        for picture in parts[place].pictures if folder else pictures(contest, PNG_ONLY, []):
+    for place, env_runs in enumerate(comparison.environments):
+        typical = env_runs.typical()
+        for picture in parts[place].pictures if folder else pictures(env_runs, PNG_ONLY, []):
             beside = typical[picture.agent].path if picture.agent is not None else None
-            picture.save(beside or homes[contest.name])
+            picture.save(beside or homes[env_runs.name])
     if folder:
         write_atomically(folder / REPORT_FILE, comparison_page(comparison, parts).encode(errors="replace"))
 
@@ -78,14 +78,14 @@ def _comparison(*sources: Source) -> Comparison:
 
 
 def _parts(comparison: Comparison, formats: Sequence[Format]) -> list[Contents]:
-    return [contents_of(contest, comparison.standings, formats) for contest in comparison.contests]
+    return [contents_of(env_runs, comparison.standings, formats) for env_runs in comparison.environments]
 
 
 def _save_figures(parts: list[Contents], folder: Path) -> None:
     folder.mkdir(parents=True, exist_ok=True)
-    stems = numbered([slug(one.contest.name) for one in parts], "-")
+    stems = numbered([slug(one.env_runs.name) for one in parts], "-")
     for one, stem in zip(parts, stems, strict=True):
-        labels = list(one.contest.groups)
+        labels = list(one.env_runs.groups)
         agents = dict(zip(labels, numbered(list(map(slug, labels)), "-"), strict=True))
         for picture in one.pictures:
             owner = stem if picture.agent is None else f"{stem}-{agents[picture.agent]}"

@@ -11,7 +11,7 @@ from matplotlib.figure import Figure
 from valuelab.atomic import write_atomically
 from valuelab.envs.python.hosting.process_state import headless
 from valuelab.errors import ValuelabError
-from valuelab.experiments.comparison import Contest
+from valuelab.experiments.comparison import EnvRuns
 from valuelab.experiments.refutation import refutes
 from valuelab.experiments.running.job import keeping_cwd
 from valuelab.experiments.summary.standings import Standings
@@ -50,7 +50,7 @@ class Animation(NamedTuple):
 
 
 class Contents(NamedTuple):
-    contest: Contest
+    env_runs: EnvRuns
     typical: dict[str, Run]
     pictures: list[Picture]
     animation: Animation | None
@@ -59,11 +59,11 @@ class Contents(NamedTuple):
     omissions: list[str]
 
 
-def contents_of(contest: Contest, standings: Standings, formats: Sequence[Format]) -> Contents:
-    typical, faults, diagnoses, omissions = contest.typical(), [], {}, list[str]()
-    drawn = pictures(contest, formats, omissions)
-    if any(len(results) > 1 for results in standings.tables.get(contest.name, {}).values()):
-        drawn.insert(0, Picture.of("scores", plot_scores(standings, contest.name), formats))
+def contents_of(env_runs: EnvRuns, standings: Standings, formats: Sequence[Format]) -> Contents:
+    typical, faults, diagnoses, omissions = env_runs.typical(), [], {}, list[str]()
+    drawn = pictures(env_runs, formats, omissions)
+    if any(len(results) > 1 for results in standings.tables.get(env_runs.name, {}).values()):
+        drawn.insert(0, Picture.of("scores", plot_scores(standings, env_runs.name), formats))
     for label, run in typical.items():
         with _using_users_code(omissions):
             found = [] if refutes(run.grade) else run.task.findings(run.agent.gamma, thorough=False)
@@ -76,13 +76,13 @@ def contents_of(contest: Contest, standings: Standings, formats: Sequence[Format
             with _using_users_code(omissions):
                 animation = Animation(label, typical[label].seed, _episode_gif(typical[label]))
     faults, omissions = list(dict.fromkeys(faults)), list(dict.fromkeys(omissions))
-    return Contents(contest, typical, drawn, animation, faults, diagnoses, omissions)
+    return Contents(env_runs, typical, drawn, animation, faults, diagnoses, omissions)
 
 
-def pictures(contest: Contest, formats: Sequence[Format], omissions: list[str]) -> list[Picture]:
+def pictures(env_runs: EnvRuns, formats: Sequence[Format], omissions: list[str]) -> list[Picture]:
     """Drawing takes longer than training, so of many seeds only each agent's typical one gets maps."""
-    drawn = [Picture.of("curves", runs.curves(contest.groups, contest.name), formats)]
-    for label, run in contest.typical().items():
+    drawn = [Picture.of("curves", runs.curves(env_runs.groups, env_runs.name), formats)]
+    for label, run in env_runs.typical().items():
         with _using_users_code(omissions):
             drawn += (Picture.of(name, figure, formats, label) for name, figure in runs.maps(run, label))
     return drawn

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from valuelab.agents.base import Agent
-from valuelab.experiments.comparison import Contest
+from valuelab.experiments.comparison import EnvRuns
 from valuelab.experiments.summary.formatting import counted, optimum
 from valuelab.mdp.grade import Grade
 from valuelab.training.run import Run
@@ -15,15 +15,15 @@ class Fact(NamedTuple):
     text: str
 
 
-def environment_facts(contest: Contest) -> list[Fact]:
-    runs = [run for group in contest.groups.values() for run in group]
+def environment_facts(env_runs: EnvRuns) -> list[Fact]:
+    runs = [run for group in env_runs.groups.values() for run in group]
     spaces = runs[0].spaces
-    if own := contest.task and contest.task.facts():
+    if own := env_runs.task and env_runs.task.facts():
         facts = [Fact(name, _text(value)) for name, value in own.items()]
     else:
-        arguments = contest.record.get("arguments") or {}
+        arguments = env_runs.record.get("arguments") or {}
         facts = [
-            Fact("source", str(contest.record["name"])),
+            Fact("source", str(env_runs.record["name"])),
             *(Fact(name, literal) for name, literal in arguments.items()),
             Fact("observation", counted(spaces.width, "number")),
             Fact("actions", str(spaces.actions)),

@@ -11,7 +11,7 @@ from valuelab.views.report.page import render
 
 
 def comparison_html(comparison: Comparison) -> str:
-    pictures = [png(runs.curves(contest.groups, contest.name)) for contest in comparison.contests]
+    pictures = [png(runs.curves(env_runs.groups, env_runs.name)) for env_runs in comparison.environments]
     return render("cell.html", standings=comparison.standings, lines=comparison.findings(), pictures=pictures)
 
 

@@ -28,7 +28,7 @@ def comparison_page(
     findings = comparison.findings()
     if len(standings.agents) == 1:
         findings[:0] = each_score(standings)
-    places = [contest.name for contest in comparison.contests]
+    places = [env_runs.name for env_runs in comparison.environments]
     subjects = _named(list(comparison.groups), "agents"), _named(places, "environments")
     return render(
         "comparison.html",

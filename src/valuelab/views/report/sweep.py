@@ -43,7 +43,7 @@ def _page(
     own, shown = [], None
     if sweep.winner:
         own = [Picture.of(slug(name), figure, formats) for name, figure in sweeps.pictures(sweep)]
-        shown = contents_of(sweep.winner.contests[0], sweep.winner.standings, formats)
+        shown = contents_of(sweep.winner.environments[0], sweep.winner.standings, formats)
     page = render(
         "sweep.html",
         title=title or sweep.shape.title,

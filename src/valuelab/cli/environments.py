@@ -1,0 +1,76 @@
+"""`valuelab solve`, `check` and `play`: what can be done with an environment before any training."""
+
+import textwrap
+from typing import Annotated
+
+from cyclopts import Parameter
+
+from valuelab.cli.common import Env, EnvArgs, Gamma, Json, Sprites, keywords, print_json
+from valuelab.cli.working import working
+from valuelab.envs import resolve
+from valuelab.experiments.summary.formatting import counted
+from valuelab.grading import solving
+from valuelab.mdp.grade import Grade
+from valuelab.mdp.verdict import estimate, interval
+
+
+def solve(
+    env: Env = "forest", /, *, gamma: Gamma = 0.99, env_args: EnvArgs = None, as_json: Json = False
+) -> None:
+    with working():
+        solution = solving.solve(env, gamma, keywords(env_args))
+    if as_json:
+        print_json(solution.summary())
+        return
+    optima = Grade.from_dict(solution.summary())
+    print(f"optimal value   {_shown(optima, 'optimal_value')}  (discounted, at γ {gamma})")
+    print(f"optimal return  {_shown(optima, 'optimal_return')}  (plain sum, within the step limit)")
+    source = "" if solution.exact else " of a model inferred by exploring"
+    print(f"{counted(solution.states, 'state')}{source}, solved in {solution.solve_seconds:.2g} s")
+    if solution.note:
+        print(solution.note)
+
+
+def _shown(optima: Grade, name: str) -> str:
+    if (figure := optima.estimate(name)) and not figure.is_certain:
+        return f"about {estimate(optima, name)}, 95% interval {interval(optima, name)}"
+    if (optimum := getattr(optima, name)) is None:
+        return "unknown"
+    return f"{optimum:.6g}" if 0 < abs(optimum) < 1e-3 else f"{optimum:.6f}"
+
+
+def check(
+    env: Env = "forest", /, *, gamma: Gamma = 0.99, env_args: EnvArgs = None, as_json: Json = False
+) -> None:
+    with working():
+        task = resolve.open_task(env, keywords(env_args), resolve.CHECK_SECONDS)
+        findings = resolve.check(task, gamma)
+    skipped = task.skipped_checks({code for code, _ in findings})
+    notes = [note for note in (task.goal_guess, *task.notes) if note and note not in skipped]
+    if as_json:
+        checks = [{"code": code, "reason": reason} for reason, codes in skipped.items() for code in codes]
+        print_json({"findings": [one._asdict() for one in findings], "skipped": checks, "notes": notes})
+        return
+    for code, message in findings:
+        print(code, textwrap.fill(message, 100, initial_indent="  ", subsequent_indent="  "), "", sep="\n")
+    count = {0: "Nothing wrong was found", 1: "1 finding"}.get(len(findings), f"{len(findings)} findings")
+    print(f"{count} in {task.name} at γ {gamma}.")
+    for remark in [*(f"Not checked: {', '.join(codes)}. {why}" for why, codes in skipped.items()), *notes]:
+        print(textwrap.fill(remark, 100, break_on_hyphens=False))
+
+
+def play(
+    maze: Annotated[str, Parameter(help="A built-in name or a maze file.")] = "forest",
+    /,
+    *,
+    sprites: Sprites = None,
+    seed: Annotated[int | None, Parameter(help="Fixes the start and the slips.")] = None,
+    env_args: EnvArgs = None,
+) -> None:
+    with working():
+        task = resolve.open_task(maze, keywords(env_args))
+        game = task.game()
+        best = solving.solve(task, gamma=0).optimal_return if task.truth else None
+    score = game(sprites, best, seed)
+    yours = "You finished no episode" if score is None else f"Your return was {score:.6g}"
+    print(f"{yours}." if best is None else f"{yours}; the optimum is {best:.6g}.")
