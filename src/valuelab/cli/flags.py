@@ -74,6 +74,6 @@ _GROUPS = [
     for whom in ("every agent", "agents that learn action values", "some agents")
 ]
 _fields = [_flag(*entry) for entry in _owners().items()]
-SettingFlags: Any = dataclasses.make_dataclass("SettingFlags", _fields)
+SettingFlags: Any = dataclasses.make_dataclass("SettingFlags", _fields, repr=False, eq=False)
 SettingFlags.__module__ = __name__  # Cyclopts does not look inside a class from the standard library.
 Parameter(name="*")(SettingFlags)
