@@ -99,7 +99,7 @@ class SourcedTask(Task):
         if not is_taxi(self.source.env):
             return {}
         hints = {}
-        with self.source.exploring():
+        with self.source.workspace.exploring():
             *wrappers, taxi = layers(self.source.open().env)
             for state in taxi.P if taxi.action_space.n == self.spaces.actions else ():
                 seen = state

@@ -59,7 +59,7 @@ def study(source: Source, first: RandomWalk, seconds: float) -> Study:
     )
     if found.obstacle is None:
         try:
-            with source.exploring():
+            with source.workspace.exploring():
                 _explore(source, found, Timer(seconds))
         except TooManyStates as error:
             found.obstacle = str(error)

@@ -7,7 +7,7 @@ Opening it takes a short random walk. It is explored only when something needs t
 import contextlib
 import functools
 import importlib.metadata
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -18,14 +18,14 @@ from valuelab.envs.fingerprint import digest, model_summary, read_fingerprint
 from valuelab.envs.hosted_simulator import HostedSimulator
 from valuelab.envs.indexer import Indexer
 from valuelab.envs.python.exploring.random_walk import CUT_NOTE, DEFAULT_STEP_LIMIT, first_walk
-from valuelab.envs.python.exploring.statistics import layer_of
 from valuelab.envs.python.faults.report import findings_of
 from valuelab.envs.python.hosting.host import Hosted, hosted_by, hosted_simulator
-from valuelab.envs.python.hosting.snapshot import differences, snapshot
+from valuelab.envs.python.hosting.inspection import copy_with
+from valuelab.envs.python.hosting.snapshot import differences, layer_of, snapshot
 from valuelab.envs.python.hosting.source import Source
 from valuelab.envs.python.inference.goals import FoundGoal, find_goal
+from valuelab.envs.python.inference.model import InferredTruth, infer_model
 from valuelab.envs.python.inference.spaces import infer_spaces
-from valuelab.envs.python.inference.truth import truth_of
 from valuelab.envs.python.sourced import GENERATORS, SourcedTask
 from valuelab.envs.python.study import TOO_RANDOM, Study, study
 from valuelab.envs.spaces import Spaces
@@ -66,8 +66,18 @@ class _Knowledge:
 
     @functools.cached_property
     def sketch(self) -> Truth | None:
-        return truth_of(
-            self.source, self.walk, self.study, self.found_goal.goal, self.step_limit or DEFAULT_STEP_LIMIT
+        """The model of what was seen, however rough."""
+        found, goal, sample = self.study, self.found_goal.goal, self.walk.sample
+        is_x_first = isinstance(sample, Mapping) and bool({"x", "col", "column"} & sample.keys())
+        max_steps = self.step_limit or DEFAULT_STEP_LIMIT
+        if not (found.seen and (fitted := infer_model(found.seen, goal, max_steps, is_x_first))):
+            return None
+        return InferredTruth(
+            **vars(fitted),
+            source=self.source,
+            goal=goal,
+            is_cut_off=found.is_cut_off,
+            truncates_plainly=found.truncates_plainly,
         )
 
     def __getstate__(self) -> dict[str, Any]:
@@ -155,7 +165,7 @@ class HostedTask(SourcedTask):
     # Running it.
 
     def hosting(self, should_stop: Callable[[], bool] = bool) -> contextlib.AbstractContextManager[None]:
-        return self.source.hosting(should_stop)
+        return self.source.workspace.hosting(should_stop)
 
     def simulator(self, rng: np.random.Generator, indexer: Indexer, needs_numbers: bool) -> HostedSimulator:
         hosted = Hosted(self.source, self.state.masks.copy())
@@ -198,11 +208,7 @@ class HostedTask(SourcedTask):
         # What cannot be frozen would drift from episode to episode, and no grade could describe it.
         frozen = set(map(layer_of, self._known.switches))
         drifting = {name for name in state.statistics if layer_of(name) not in frozen}
-        other = object.__new__(type(self))  # `copy.copy` would go through `__getstate__`.
-        vars(other).update(
-            vars(self), state=state, source=self.source.with_statistics(state.statistics, drifting)
-        )
-        return other
+        return copy_with(self, state=state, source=self.source.with_statistics(state.statistics, drifting))
 
     # Keeping it.
 

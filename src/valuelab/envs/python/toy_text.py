@@ -14,10 +14,10 @@ from valuelab.arrays import Ints
 from valuelab.envs.fingerprint import model_summary
 from valuelab.envs.model_task import ModelTask
 from valuelab.envs.python.exploring.random_walk import CUT_NOTE, DEFAULT_STEP_LIMIT
-from valuelab.envs.python.faults.endings import endless
+from valuelab.envs.python.faults.report import endless
 from valuelab.envs.python.hosting.adapter import Quirks
+from valuelab.envs.python.hosting.goal import NamedGoal
 from valuelab.envs.python.hosting.inspection import mask_method
-from valuelab.envs.python.hosting.named_goal import NamedGoal
 from valuelab.envs.python.hosting.source import Source
 from valuelab.envs.python.inference.grids import grid_of
 from valuelab.envs.python.sourced import SourcedTask
@@ -56,7 +56,7 @@ def follows_its_table(source: Source) -> bool:
         return False
     if [getattr(method, "__func__", None) for method in (env.step, env.reset)] != [kind.step, kind.reset]:
         return False
-    with source.exploring():
+    with source.workspace.exploring():
         real, choices = source.open(), random.Random(0)
         state, _ = real.reset(0)
         for _ in range(_TESTED_STEPS):

@@ -6,7 +6,7 @@ from typing import cast
 import numpy as np
 
 from valuelab.envs.python.hosting.reader import Reader
-from valuelab.envs.python.inference.truth import InferredTruth
+from valuelab.envs.python.inference.model import InferredTruth
 from valuelab.envs.truth import Truth
 from valuelab.grading.episodes import doubt
 from valuelab.grading.inferred.model_check import ModelCheck

@@ -7,7 +7,7 @@ import scipy  # Its parts load on first use.
 
 from valuelab.arrays import Bools, Floats, Ints
 from valuelab.envs.python.exploring.transitions import ROUNDING
-from valuelab.envs.python.inference.truth import InferredTruth
+from valuelab.envs.python.inference.model import InferredTruth
 from valuelab.grading.inferred.play import Played
 
 _FALSE_ALARMS = 1e-5

@@ -11,7 +11,7 @@ import numpy as np
 
 from valuelab.arrays import Bools, Floats, Ints
 from valuelab.envs.python.hosting.reader import Reader
-from valuelab.envs.python.inference.truth import InferredTruth
+from valuelab.envs.python.inference.model import InferredTruth
 from valuelab.envs.truth import Truth
 from valuelab.grading.inferred.model_check import ModelCheck
 from valuelab.grading.inferred.play import is_proven, play

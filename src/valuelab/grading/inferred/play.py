@@ -1,6 +1,7 @@
 """Playing the real environment, with every step noted in the terms of its inferred model."""
 
 import dataclasses
+import itertools
 from collections.abc import Callable
 from typing import Any
 
@@ -8,10 +9,9 @@ import numpy as np
 
 from valuelab.arrays import Bools, Floats, Ints
 from valuelab.envs.python.hosting.adapter import SEEDS
-from valuelab.envs.python.hosting.process_state import silenced
-from valuelab.envs.python.hosting.reader import Reader
-from valuelab.envs.python.inference.model import wins
-from valuelab.envs.python.inference.truth import InferredTruth
+from valuelab.envs.python.hosting.reader import Reader, StateNumbers
+from valuelab.envs.python.hosting.workspace import silenced
+from valuelab.envs.python.inference.model import InferredTruth
 from valuelab.envs.task import Halted
 from valuelab.grading.episodes import Episode, play_enough, sampled_grade
 from valuelab.grading.policy import Choices
@@ -111,9 +111,9 @@ class _Player:
         self._env = truth.source.open()
         self._first = self._env.reset(seed)
         self._reader = Reader(self._env, self._first[0])
-        known = zip(truth.observations, truth.model.allowed, strict=True)
-        self._numbers = {seen.tobytes() + mask.tobytes(): state for state, (seen, mask) in enumerate(known)}
-        model, self._unknown = truth.model, truth.model.ended
+        model = truth.model
+        self._numbers = StateNumbers(self._reader, zip(truth.observations, model.allowed, strict=True))
+        self._unknown = itertools.count(model.ended + 1)  # The numbers for states that the model lacks.
         goes_on = (model.next_state < model.states) & (truth.counts > 0)
         self._best_onward = model.reward.max(where=goes_on, initial=-np.inf)
         self._surely_ends = np.asarray(~goes_on.any(axis=2) & truth.counts.any(axis=2))
@@ -127,16 +127,13 @@ class _Player:
         self.starts.append(state := self._state())
         discounted, total, discount, limit = 0.0, 0.0, 1.0, model.max_steps
         while True:
-            if env.steps % _STEPS_BETWEEN_POLLS == 0 and truth.source.should_stop():
+            if env.steps % _STEPS_BETWEEN_POLLS == 0 and truth.source.workspace.should_stop():
                 raise Halted
             action = self._choose(state, env.steps, reader)
             observation, paid, terminated, truncated, info = env.step(action)
             reward = reader.reward(paid)
-            discounted, total, discount = (
-                discounted + discount * reward,
-                total + reward,
-                discount * self._gamma,
-            )
+            discounted, total = discounted + discount * reward, total + reward
+            discount *= self._gamma
             reader.read(observation, info, terminated)
             if terminated or truncated or env.steps >= limit:
                 break
@@ -151,14 +148,8 @@ class _Player:
         if is_doubtful:
             ends = reward > self._best_onward or (state < model.states and self._surely_ends[state, action])
         succeeds = env.flag(info.get("is_success"), "is_success")
-        has_won = bool(
-            wins(
-                truth.goal,
-                np.asarray(reward),
-                np.asarray(ends and (terminated or is_doubtful)),
-                np.asarray(succeeds),
-            )
-        )
+        is_terminal = bool(ends and (terminated or is_doubtful))
+        has_won = bool(truth.goal and truth.goal.wins(reward, is_terminal, succeeds))
         self.is_cut.append(not ends)
         if not is_doubtful:  # To keep only some of those steps would be to choose them by their outcome.
             following = (model.won if has_won else model.ended) if ends else self._state(is_over=True)
@@ -166,10 +157,8 @@ class _Player:
         return discounted, total, has_won, env.steps
 
     def _state(self, is_over: bool = False) -> int:
-        numbers, mask = self._reader.numbers, self._reader.allowed.tobytes()
-        if (state := self._numbers.get(key := numbers.tobytes() + mask)) is None:
+        def add() -> int:
             self._reader.check(is_over)
-            self._unknown += 1
-            state = self._numbers.setdefault((numbers + 0.0).tobytes() + mask, self._unknown)  # −0 is 0.
-            self._numbers[key] = state
-        return state
+            return next(self._unknown)
+
+        return self._numbers.current(add)

@@ -3,8 +3,9 @@
 import contextlib
 import copy
 import dataclasses
+import json
 import random
-from collections.abc import Container, Mapping
+from collections.abc import Callable, Container, Mapping
 from typing import Any
 
 import numpy as np
@@ -12,11 +13,17 @@ import numpy as np
 from valuelab.arrays import Bools, Floats, Ints
 from valuelab.envs.crash import EnvCrashed, users_code
 from valuelab.envs.env_state import Masks
-from valuelab.envs.python.exploring.statistics import find_statistics
 from valuelab.envs.python.hosting.adapter import Adapter
 from valuelab.envs.python.hosting.constants import Constants
 from valuelab.envs.python.hosting.reader import Reader
-from valuelab.envs.python.hosting.snapshot import snapshot
+from valuelab.envs.python.hosting.snapshot import (
+    INNERMOST,
+    Snapshot,
+    differences,
+    layer_of,
+    put_back,
+    snapshot,
+)
 from valuelab.envs.python.hosting.source import Source
 from valuelab.envs.spaces import flatten
 from valuelab.errors import ValuelabError
@@ -77,7 +84,7 @@ def first_walk(source: Source) -> RandomWalk:
     def repeats(env: Adapter) -> bool:
         return found.repeats(walk(env))
 
-    with source.exploring():
+    with source.workspace.exploring():
         observation, _ = (unused := source.open()).reset(0)
         fresh, constants = snapshot(unused.env), Constants(unused.env)
         sha256 = constants.sha256(fresh, source.step_limit, str(source.quirks.goal))
@@ -97,7 +104,7 @@ def first_walk(source: Source) -> RandomWalk:
         settings = {name: text for name, text in constants.settings.items() if later.get(name) == text}
         statistics: tuple[str, ...] = ()
         with contextlib.suppress(EnvCrashed):
-            statistics = find_statistics(source, fresh, found.env, repeats if repeatable else None)
+            statistics = _running_statistics(source, fresh, found.env, repeats if repeatable else None)
     return dataclasses.replace(
         found,
         repeatable=repeatable,
@@ -145,3 +152,28 @@ def walk_randomly(
     numbers, step, rewards, ended, cut = map(np.array, zip(*entries, strict=True))
     pace = timer.spent / len(entries)
     return RandomWalk(env, sample, numbers, step, rewards, ended, cut, reports_success, pace, crash, masks)
+
+
+def _running_statistics(
+    source: Source, fresh: Snapshot, used: Adapter, repeats: Callable[[Adapter], bool] | None
+) -> tuple[str, ...]:
+    """The attributes that carry over from one episode to the next, if the steps depend on them.
+
+    `fresh` is of a new environment after the same reset, and `repeats` says whether one steps as that did.
+    Within the environment itself only fractions count: a flag that reset() forgets is a fault to report.
+    """
+    used.reset(0)
+    lasting = differences(fresh, snapshot(used.env))
+    keepers = {layer_of(name) for name, value in lasting.items() if _may_be_statistic(name, value)}
+    lasting = {name: value for name, value in lasting.items() if layer_of(name) in keepers}
+    if lasting and repeats:
+        put_back((other := source.open()).env, lasting)
+        if repeats(other):
+            return ()
+    elif not source.is_shared:  # It differs from itself, so only a wrapper can be taken to keep statistics.
+        return tuple(name for name in lasting if layer_of(name) != INNERMOST)
+    return tuple(lasting)
+
+
+def _may_be_statistic(name: str, value: object) -> bool:
+    return layer_of(name) != INNERMOST or "." in json.dumps(value)

@@ -11,7 +11,7 @@ from valuelab.envs.python.exploring.routes import ENDED, Counts
 from valuelab.envs.python.exploring.transitions import Transitions
 from valuelab.envs.python.faults.running_totals import with_own_rewards
 from valuelab.envs.python.hosting.adapter import Adapter
-from valuelab.envs.python.hosting.reader import Reader
+from valuelab.envs.python.hosting.reader import Reader, StateNumbers
 
 _MAX_STATES, _MAX_PAIRS = 5000, 50_000
 _ENTRY = np.dtype("i8, i8, i8, f8, i8, ?, ?, ?")
@@ -38,13 +38,13 @@ class Recorder:
         self.own_limit: int | None = None  # The step at which the environment truncates.
         self._table = np.empty(0, _ENTRY)  # The entries that have been converted so far.
         self._acting: set[int] = set()
-        self._state_of: dict[bytes, int] = {}
         self._states: list[tuple[Floats, Bools]] = []
         self._total = 0.0  # The last reward as it was returned, where rewards are running totals.
         self._best_onward = -math.inf  # The highest reward after which an episode went on.
         self.truncates_plainly = False  # It has truncated without terminating, so both flags can be trusted.
         observation, info = env.reset(0)
         self._reader = Reader(env, observation)
+        self._numbers = StateNumbers(self._reader)
         self._begin(observation, info)
 
     @property
@@ -94,7 +94,7 @@ class Recorder:
         )
         if not is_doubtful or is_first_prize:
             self._reader.read(observation, info, terminated)
-            arrival, ends = self._identify(), terminated or (truncated and not is_cut)
+            arrival, ends = self._numbers.current(self._add_state), terminated or (truncated and not is_cut)
             flags = bool(terminated), bool(truncated), self.env.flag(info.get("is_success"), "is_success")
             self.entries.append((self.state, action, arrival, reward, step, *flags))
             arrivals, key = self.counts[self.state][action], ENDED if ends else arrival
@@ -107,7 +107,7 @@ class Recorder:
     def _begin(self, observation: Any, info: Mapping[str, Any]) -> None:
         self._reader.read(observation, info)
         self._total = 0.0
-        self._arrive(self._identify())
+        self._arrive(self._numbers.current(self._add_state))
         self.starts.append(self.state)
 
     def _arrive(self, state: int) -> None:
@@ -117,17 +117,10 @@ class Recorder:
             self._acting.add(state)
             self.new_states.append(state)
 
-    def _identify(self) -> int:
-        """The number of the state that was just read."""
-        numbers, allowed = self._reader.numbers, self._reader.allowed
-        key = numbers.tobytes() + allowed.tobytes()
-        if key not in self._state_of:
-            if len(self._states) >= (most := min(_MAX_STATES, _MAX_PAIRS // len(allowed))):
-                raise TooManyStates(f"it has over {most:,} states")
-            numbers = numbers + 0.0  # A copy, in which −0.0 is 0.0.
-            state = self._state_of.setdefault(numbers.tobytes() + allowed.tobytes(), len(self._states))
-            self._state_of[key] = state
-            if state == len(self._states):
-                self._states.append((numbers, allowed.copy()))
-                self.counts.append({action: {} for action in np.flatnonzero(allowed).tolist()})
-        return self._state_of[key]
+    def _add_state(self) -> int:
+        allowed = self._reader.allowed
+        if len(self._states) >= (most := min(_MAX_STATES, _MAX_PAIRS // len(allowed))):
+            raise TooManyStates(f"it has over {most:,} states")
+        self._states.append((self._reader.numbers + 0.0, allowed.copy()))
+        self.counts.append({action: {} for action in np.flatnonzero(allowed).tolist()})
+        return len(self._states) - 1

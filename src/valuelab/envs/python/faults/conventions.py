@@ -22,7 +22,7 @@ _STEPS = 300
 
 def broken_conventions(source: Source, walk: RandomWalk, seen: Transitions | None) -> list[Finding]:
     numbers = np.concatenate([walk.numbers, seen.observations]) if seen else walk.numbers
-    with source.exploring():
+    with source.workspace.exploring():
         messages = {
             "aliased-observation": _aliasing(source.open()),
             "space-mismatch": _mismatch(source.open(), numbers),

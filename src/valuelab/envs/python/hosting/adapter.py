@@ -10,6 +10,7 @@ import numpy as np
 
 from valuelab.envs.crash import EnvCrashed, crashed, users_code
 from valuelab.envs.python.hosting.actions import read_actions
+from valuelab.envs.python.hosting.goal import NamedGoal
 from valuelab.envs.python.hosting.inspection import (
     accepts,
     attributes,
@@ -18,8 +19,7 @@ from valuelab.envs.python.hosting.inspection import (
     mask_method,
     unwrapped,
 )
-from valuelab.envs.python.hosting.named_goal import NamedGoal
-from valuelab.envs.python.hosting.process_state import seed_globals
+from valuelab.envs.python.hosting.seeding import seed_globals
 from valuelab.envs.python.hosting.snapshot import Snapshot, put_back
 
 SEEDS = 2**31

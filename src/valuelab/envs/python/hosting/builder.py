@@ -14,7 +14,6 @@ from valuelab.envs.crash import EnvCrashed, users_code
 from valuelab.envs.names import RESERVED
 from valuelab.envs.python.hosting.adapter import Adapter, Quirks
 from valuelab.envs.python.hosting.displays import close, stop_drawing
-from valuelab.envs.python.hosting.draws import Draws, fixed_draws
 from valuelab.envs.python.hosting.inspection import (
     accepts,
     bring_up_to_date,
@@ -22,8 +21,9 @@ from valuelab.envs.python.hosting.inspection import (
     is_environment,
     named_parameters,
 )
-from valuelab.envs.python.hosting.process_state import Workspace
+from valuelab.envs.python.hosting.seeding import Draws, fixed_draws
 from valuelab.envs.python.hosting.snapshot import Snapshot, differences, snapshot
+from valuelab.envs.python.hosting.workspace import Workspace
 from valuelab.errors import ValuelabError
 
 OTHER_DRAWS = range(1, 9)  # Enough that a choice between two is unlikely to fall alike in all.

@@ -17,8 +17,8 @@ from collections.abc import Iterator
 from types import CodeType, FunctionType, MethodType, ModuleType
 from typing import Any
 
-from valuelab.envs.python.hosting.inspection import attributes, module_of
-from valuelab.envs.python.hosting.snapshot import encoded, is_library, named_layers
+from valuelab.envs.python.hosting.inspection import attributes, is_library, module_of
+from valuelab.envs.python.hosting.snapshot import encoded, named_layers
 
 _INSTALLED = sysconfig.get_path("purelib")
 _WORD = re.compile(r"[A-Za-z_-]{1,20}")

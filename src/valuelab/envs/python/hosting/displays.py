@@ -26,10 +26,26 @@ class _PutAway:
 
 
 _put_away = _PutAway()
+_is_headless = False
 
 
 @contextlib.contextmanager
-def unseen_plots() -> Iterator[None]:
+def headless() -> Iterator[None]:
+    """A window or plot that opens meanwhile is never seen, needs no display, and leaves no trace."""
+    global _is_headless
+    if _is_headless:
+        yield
+        return
+    with _unseen_plots(), _unseen_games():
+        _is_headless = True
+        try:
+            yield
+        finally:
+            _is_headless = False
+
+
+@contextlib.contextmanager
+def _unseen_plots() -> Iterator[None]:
     """Matplotlib draws with Agg meanwhile. Then the user's figures and backend, or lack of one, return."""
     backend = _backend("rcParams") if "matplotlib" in sys.modules else os.environ.get("MPLBACKEND")
     drawer = getattr(sys.modules.get("matplotlib.pyplot"), "_backend_mod", None)
@@ -70,7 +86,7 @@ def _swap_figures(figures: dict[int, Any]) -> dict[int, Any]:
 
 
 @contextlib.contextmanager
-def unseen_games() -> Iterator[None]:
+def _unseen_games() -> Iterator[None]:
     """SDL keeps a driver until it is shut down, so whatever starts with a dummy one is shut down after."""
     had_display, had_mixer = _started("display"), _started("mixer")
     with variables(

@@ -18,23 +18,13 @@ from valuelab.envs.hosted_simulator import (
 )
 from valuelab.envs.indexer import Indexer
 from valuelab.envs.python.hosting.adapter import SEEDS, Adapter
+from valuelab.envs.python.hosting.goal import Goal
 from valuelab.envs.python.hosting.reader import Reader
 from valuelab.envs.python.hosting.source import Source
 from valuelab.envs.spaces import Spaces
 from valuelab.envs.task import Halted
 
 _STEPS_BETWEEN_POLLS = 16  # A stop cuts an episode short, or it would wait for a long, slow one.
-
-
-@dataclasses.dataclass(frozen=True)
-class Goal:
-    """An ending that pays at least `least_reward`; or, where that is None, info["is_success"]."""
-
-    least_reward: float | None
-    of_totals: bool = False  # Rewards are running totals, so an ending pays its change.
-
-
-REPORTED = Goal(None)
 
 
 @dataclasses.dataclass
@@ -68,7 +58,7 @@ def hosted_simulator(
 
     def reset() -> None:
         nonlocal env, reader, is_open
-        if source.should_stop():
+        if source.workspace.should_stop():
             raise Halted
         if is_open:
             observation, info = env.reset()
@@ -88,7 +78,7 @@ def hosted_simulator(
             reader.read(observation, info, terminated)
             if not (until_poll := until_poll - 1):
                 until_poll = _STEPS_BETWEEN_POLLS
-                truncated = truncated or source.should_stop()  # The reset that follows then raises.
+                truncated = truncated or source.workspace.should_stop()  # The reset that follows then raises.
             if terminated or truncated:
                 slots[TERMINATED], slots[TRUNCATED] = float(terminated), float(truncated)
                 paid = reward - of_totals * slots[REWARD]

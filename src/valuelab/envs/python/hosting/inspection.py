@@ -7,7 +7,7 @@ import pickle
 import sys
 from collections.abc import Callable, Mapping
 from types import FunctionType
-from typing import Any
+from typing import Any, TypeVar
 
 import gymnasium as gym
 import numpy as np
@@ -15,14 +15,21 @@ from gymnasium.utils import EzPickle
 
 from valuelab.errors import ValuelabError, unknown
 
+T = TypeVar("T")
+
 # The training loop does these wrappers' work itself, and they would reject the old API.
 ROUTINE_WRAPPERS = (gym.wrappers.TimeLimit, gym.wrappers.OrderEnforcing, gym.wrappers.PassiveEnvChecker)
+_LIBRARIES = {*sys.stdlib_module_names, "gym", "gymnasium", "matplotlib", "pygame", "torch", "valuelab"}
 
 
 def module_of(thing: object) -> str:
     """Where a class or function was defined. Empty if it does not say, as SWIG's classes in Box2D do not."""
     module = getattr(thing, "__module__", None)
     return module if isinstance(module, str) else ""
+
+
+def is_library(module: str) -> bool:
+    return (module or "builtins").partition(".")[0] in _LIBRARIES
 
 
 def is_environment(thing: object) -> bool:
@@ -117,6 +124,13 @@ def check_arguments(name: str, maker: Any, arguments: Mapping[str, Any]) -> None
         raise ValuelabError(
             f"{name} needs {', '.join(missing)}. Give each as --env-arg {missing[0]}=…, or in env_args."
         )
+
+
+def copy_with(original: T, **changes: Any) -> T:
+    """A shallow copy with some other attributes. `copy.copy` would go through `__getstate__`."""
+    other = object.__new__(type(original))
+    vars(other).update(vars(original), **changes)
+    return other
 
 
 def faithful_copy(env: Any) -> Any:

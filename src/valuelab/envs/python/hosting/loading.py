@@ -15,7 +15,6 @@ from gymnasium.envs.registration import EnvSpec, load_env_creator
 
 from valuelab.envs.crash import users_code
 from valuelab.envs.names import IN_FILE, IN_MODULE, RESERVED, VERSION, nearest_id, record_of
-from valuelab.envs.python.hosting.draws import fixed_draws
 from valuelab.envs.python.hosting.inspection import (
     accepts,
     check_arguments,
@@ -24,8 +23,9 @@ from valuelab.envs.python.hosting.inspection import (
     module_of,
     unwrapped,
 )
-from valuelab.envs.python.hosting.process_state import Workspace, borrowed_globals
+from valuelab.envs.python.hosting.seeding import borrowed_globals, fixed_draws
 from valuelab.envs.python.hosting.source import Source
+from valuelab.envs.python.hosting.workspace import Workspace
 from valuelab.envs.user_file import UserFile
 from valuelab.errors import ValuelabError, unknown
 

@@ -10,7 +10,7 @@ import numpy as np
 
 from valuelab.envs.python.hosting.adapter import SEEDS, Adapter
 from valuelab.envs.python.hosting.inspection import layers, unwrapped
-from valuelab.envs.python.hosting.process_state import borrowed_globals
+from valuelab.envs.python.hosting.seeding import borrowed_globals
 from valuelab.envs.python.hosting.source import Source
 from valuelab.errors import ValuelabError
 

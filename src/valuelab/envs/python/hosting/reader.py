@@ -2,7 +2,7 @@
 
 import math
 import struct
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 import numpy as np
@@ -87,6 +87,23 @@ class Reader:
         except (TypeError, ValueError, OverflowError):
             advice = "An observation must be made of numbers: alone, or in arrays, tuples or dictionaries."
             raise self.env.fault(f"the observation {observation!r:.80}", advice) from None
+
+
+class StateNumbers:
+    """A number for each different observation and mask that a reader comes to hold."""
+
+    def __init__(self, reader: Reader, known: Iterable[tuple[Floats, Bools]] = ()) -> None:
+        self._numbers, self._allowed = reader.numbers, reader.allowed
+        self._known = {seen.tobytes() + mask.tobytes(): state for state, (seen, mask) in enumerate(known)}
+
+    def current(self, add: Callable[[], int]) -> int:
+        """`add` gives the number of one that is new."""
+        key = self._numbers.tobytes() + self._allowed.tobytes()
+        if key not in self._known:
+            normalised = (self._numbers + 0.0).tobytes() + self._allowed.tobytes()  # −0.0 becomes 0.0.
+            self._known[key] = self._known[normalised] if normalised in self._known else add()
+            self._known[normalised] = self._known[key]
+        return self._known[key]
 
 
 def _writer(sample: Any, out: Floats) -> Callable[[Any], None]:

@@ -12,7 +12,7 @@ from valuelab.envs.crash import users_code
 from valuelab.envs.python.hosting.displays import close, close_unseen_window, open_window
 from valuelab.envs.python.hosting.inspection import accepts, attributes, unwrapped
 from valuelab.envs.python.hosting.plain_env import PlainEnv
-from valuelab.envs.python.hosting.process_state import borrowed_globals
+from valuelab.envs.python.hosting.seeding import borrowed_globals
 from valuelab.envs.python.hosting.source import Source
 from valuelab.errors import ValuelabError
 

@@ -7,14 +7,13 @@ import collections
 import contextlib
 import copy
 import json
-import sys
 import types
 from collections.abc import Iterator, Mapping
 from typing import Any
 
 import numpy as np
 
-from valuelab.envs.python.hosting.inspection import attributes, is_routine, layers, module_of
+from valuelab.envs.python.hosting.inspection import attributes, is_library, is_routine, layers, module_of
 from valuelab.errors import ValuelabError
 
 Snapshot = Mapping[str, Any]
@@ -23,7 +22,6 @@ INNERMOST = "env"
 
 _MOST_ITEMS, _MOST_OBJECTS, _DEPTH = 2**18, 1000, 4
 _COLLECTIONS: dict[str, Any] = {kind.__name__: kind for kind in (tuple, set, frozenset, collections.deque)}
-_LIBRARIES = {*sys.stdlib_module_names, "gym", "gymnasium", "matplotlib", "pygame", "torch", "valuelab"}
 _NOT_DATA = ("_np_random_seed", "_saved_kwargs", "render_mode", "metadata")
 
 
@@ -60,6 +58,10 @@ def named_layers(env: Any) -> dict[str, Any]:
     return named
 
 
+def layer_of(path: str) -> str:
+    return path.partition(".")[0]
+
+
 def encoded(value: Any) -> Any:
     """Raises a TypeError for anything but plain data."""
     if value is None or type(value) in (bool, int, float, str):
@@ -83,10 +85,6 @@ def holds_text(value: Any) -> bool:
     if isinstance(value, dict) and "dict" in value:
         return any(holds_text(item) for _, item in value["dict"])
     return isinstance(value, str)
-
-
-def is_library(module: str) -> bool:
-    return (module or "builtins").partition(".")[0] in _LIBRARIES
 
 
 def _put(env: Any, path: str, value: Any) -> None:

@@ -6,26 +6,28 @@ import dataclasses
 import functools
 import os
 import pickle
-from collections.abc import Callable, Container, Mapping
+from collections.abc import Container, Mapping
 from typing import Any, Self
 
 from valuelab.envs.names import DRAW_PER_SEED
 from valuelab.envs.python.hosting.adapter import Adapter, Quirks
 from valuelab.envs.python.hosting.builder import OTHER_DRAWS, Builder, first_reset, keeps_its_first_draw
 from valuelab.envs.python.hosting.displays import close, stop_drawing
-from valuelab.envs.python.hosting.draws import Draws, fixed_draws
+from valuelab.envs.python.hosting.goal import NamedGoal
 from valuelab.envs.python.hosting.inspection import (
     bring_up_to_date,
+    copy_with,
     faithful_copy,
     is_environment,
+    is_library,
     layers,
     module_of,
     time_limit,
     without_routine_wrappers,
 )
-from valuelab.envs.python.hosting.named_goal import NamedGoal
-from valuelab.envs.python.hosting.process_state import Workspace, silenced
-from valuelab.envs.python.hosting.snapshot import Snapshot, differences, is_library, put_back, snapshot
+from valuelab.envs.python.hosting.seeding import Draws, fixed_draws
+from valuelab.envs.python.hosting.snapshot import Snapshot, differences, put_back, snapshot
+from valuelab.envs.python.hosting.workspace import Workspace, silenced
 from valuelab.envs.user_file import UserFile
 
 
@@ -53,7 +55,7 @@ class Source:
         self._pinned: Snapshot = {}  # Those of them that each episode begins with.
         self._restored: Snapshot = {}  # A saved layout, which each that is built anew is given.
         self._instance_trains_next = self.is_instance
-        with self.hosting():
+        with self.workspace.hosting():
             built, self.draws = (origin, Draws()) if self.is_instance else self.builder.build(draw)
             own = {} if self.is_instance else self.builder.own_arguments()
             bring_up_to_date(built)
@@ -77,15 +79,6 @@ class Source:
         return not self.is_instance and self._template is None
 
     # Running it.
-
-    def hosting(self, should_stop: Callable[[], bool] = bool) -> contextlib.AbstractContextManager[None]:
-        return self.workspace.hosting(should_stop)
-
-    def exploring(self) -> contextlib.AbstractContextManager[None]:
-        return self.workspace.exploring()
-
-    def should_stop(self) -> bool:
-        return self.workspace.should_stop()
 
     def open(self, to_train: bool = False, cleanup: contextlib.ExitStack | None = None) -> Adapter:
         """A fresh environment that draws nothing. A user's own instance gets the first training run."""
@@ -128,22 +121,19 @@ class Source:
         """A source whose file will be imported anew."""
         file = self.workspace.file
         workspace = dataclasses.replace(self.workspace, file=file and UserFile(file.path))
-        return self._copy(workspace=workspace, builder=dataclasses.replace(self.builder, workspace=workspace))
+        return copy_with(
+            self, workspace=workspace, builder=dataclasses.replace(self.builder, workspace=workspace)
+        )
 
     def with_statistics(self, statistics: Snapshot, pinned: Container[str] = ()) -> Self:
         """Those that are named in `pinned` are put back at every reset."""
         changes = {"statistics": statistics, "_pinned": _among(statistics, pinned)}
-        return self._copy(**changes, _instance_trains_next=False) if statistics else self
+        return copy_with(self, **changes, _instance_trains_next=False) if statistics else self
 
     def redrawn(self, draw: int) -> "Source":
         """Built again, from other random numbers."""
         with silenced():
             return Source(self.name, self.builder.maker, self.arguments, self.record, self.workspace, draw)
-
-    def _copy(self, **changes: Any) -> Self:
-        other = object.__new__(type(self))  # `copy.copy` would go through `__getstate__`.
-        vars(other).update(vars(self), **changes)
-        return other
 
     # Its layout.
 
@@ -202,7 +192,7 @@ class Source:
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state, _instance_trains_next=False)
-        with self.hosting(), fixed_draws(0):
+        with self.workspace.hosting(), fixed_draws(0):
             if file := self.workspace.file:
                 os.chdir(file.path.parent)
                 file.module()

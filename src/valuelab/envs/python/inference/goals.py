@@ -9,7 +9,7 @@ import numpy as np
 from valuelab.arrays import Floats, Ints
 from valuelab.envs.python.exploring.random_walk import RandomWalk
 from valuelab.envs.python.exploring.transitions import Transitions
-from valuelab.envs.python.hosting.host import REPORTED, Goal
+from valuelab.envs.python.hosting.goal import REPORTED, Goal
 from valuelab.envs.python.hosting.inspection import ROUTINE_WRAPPERS, attributes, layers, module_of, unwrapped
 from valuelab.envs.python.inference.model import infer_model
 from valuelab.envs.python.study import Study

@@ -6,9 +6,10 @@ from typing import Any
 import numpy as np
 import scipy  # Its parts load on first use.
 
-from valuelab.arrays import Bools, Floats, Ints
+from valuelab.arrays import Floats, Ints
 from valuelab.envs.python.exploring.transitions import ROUNDING, Transitions
-from valuelab.envs.python.hosting.host import Goal
+from valuelab.envs.python.hosting.goal import Goal
+from valuelab.envs.python.hosting.source import Source
 from valuelab.envs.python.inference.grids import find_grid
 from valuelab.envs.truth import Truth
 from valuelab.mdp.model import Model
@@ -42,13 +43,25 @@ class Fitted(Truth):
         )
 
 
+@dataclasses.dataclass(frozen=True, eq=False)
+class InferredTruth(Fitted):
+    """A fitted model with the environment that it came from. Each grade plays that, and tests the model."""
+
+    source: Source
+    goal: Goal | None
+    is_cut_off: bool  # The step limit hides some states.
+    truncates_plainly: bool  # So that `terminated` at the step limit is a true ending.
+    optima: dict[float, Any] = dataclasses.field(default_factory=dict)  # By γ, once they are estimated.
+    failures: list[str] = dataclasses.field(default_factory=list)  # The tests that it has failed.
+
+
 def infer_model(
     seen: Transitions, goal: Goal | None, max_steps: int, is_x_first: bool = False
 ) -> Fitted | None:
     """None where it would be too large. With `is_x_first`, an observation gives a column before a row."""
     acting = seen.acting
     states, actions = len(acting), seen.allowed.shape[1]
-    won = wins(goal, seen.reward, seen.ends, seen.succeeds) & seen.ends
+    won = seen.ends & (goal.wins(seen.reward, seen.ends, seen.succeeds) if goal else False)
     _, first, kind, count = np.unique(
         2 * seen.move + won, return_index=True, return_inverse=True, return_counts=True
     )
@@ -89,13 +102,6 @@ def infer_model(
     grid = find_grid(model, seen.observations, acting, arrivals, is_x_first)
     evidence = counts, table(0, variance), start_counts
     return Fitted(model, seen.observations[acting], np.arange(states), grid, *evidence)
-
-
-def wins(goal: Goal | None, reward: Floats, ends: Bools, succeeds: Bools) -> Bools:
-    """Which of these steps, were they the last of their episodes, would be successes."""
-    if goal is None:
-        return np.zeros_like(ends)
-    return succeeds if goal.least_reward is None else ends & (reward >= goal.least_reward)
 
 
 def _start_chances(counts: Ints) -> Floats:

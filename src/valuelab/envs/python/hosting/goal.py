@@ -1,4 +1,4 @@
-"""A goal that the user names, for an environment that does not report info["is_success"]."""
+"""Which episodes of a Python environment count as a success."""
 
 import dataclasses
 import math
@@ -12,9 +12,27 @@ from valuelab.envs.spaces import flatten
 from valuelab.errors import ValuelabError
 
 
+@dataclasses.dataclass(frozen=True)
+class Goal:
+    """An ending that pays at least `least_reward`; or, where that is None, info["is_success"]."""
+
+    least_reward: float | None
+    of_totals: bool = False  # Rewards are running totals, so an ending pays its change.
+
+    def wins(self, reward: Any, ends: Any, is_success: Any) -> Any:
+        """Whether a step wins its episode. Given arrays, it answers for each step."""
+        return is_success if self.least_reward is None else ends & (reward >= self.least_reward)
+
+
+REPORTED = Goal(None)
+
+
 @dataclasses.dataclass(frozen=True, eq=False)
 class NamedGoal:
-    """An ending that pays at least `reward`, on one of the observations in `at`. Either may be None."""
+    """The user's own: an ending that pays at least `reward`, on an observation in `at`. Either may be None.
+
+    The adapter reports it as info["is_success"].
+    """
 
     reward: float | None
     at: Any
@@ -33,7 +51,7 @@ class NamedGoal:
         return " ".join(["an ending", *place, *pays])
 
     def is_met(self, observation: Any, reward: Any) -> bool:
-        """By an ending. Both may have been rounded to float32."""
+        """For the last step of an episode. Its numbers may have been rounded to float32."""
         if self.reward is not None and not reward >= self.reward - 1e-6 * abs(self.reward):
             return False
         if self.at is None:

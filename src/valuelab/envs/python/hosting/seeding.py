@@ -1,4 +1,4 @@
-"""Fixing what an environment draws at random while it is imported and built, such as its layout."""
+"""Seeding the global generators, and fixing what an environment draws while it is imported and built."""
 
 import contextlib
 import dataclasses
@@ -9,9 +9,23 @@ from typing import Any
 
 import numpy as np
 
-from valuelab.envs.python.hosting.process_state import seed_globals
-
 _SEED_ONE, _SEED_GLOBAL = random.Random.seed, random.seed
+
+
+def seed_globals(seed: int) -> None:
+    random.seed(seed)
+    np.random.seed(seed)  # noqa: NPY002
+
+
+@contextlib.contextmanager
+def borrowed_globals() -> Iterator[None]:
+    """Whatever happens to the global generators meanwhile, they carry on afterwards as if nothing had."""
+    plain, numpy = random.getstate(), np.random.get_state()  # noqa: NPY002
+    try:
+        yield
+    finally:
+        random.setstate(plain)
+        np.random.set_state(numpy)  # noqa: NPY002
 
 
 @dataclasses.dataclass

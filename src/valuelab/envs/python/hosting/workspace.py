@@ -1,20 +1,16 @@
-"""Process-wide state that an environment may use: the folder, global generators, display and stdout."""
+"""Where an environment runs: its own folder, global generators, display and stdout."""
 
 import contextlib
 import dataclasses
 import io
 import os
-import random
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
-from valuelab.envs.python.hosting.displays import unseen_games, unseen_plots
+from valuelab.envs.python.hosting.displays import headless
+from valuelab.envs.python.hosting.seeding import borrowed_globals
 from valuelab.envs.user_file import UserFile
-
-_is_headless = False
 
 
 @dataclasses.dataclass
@@ -53,37 +49,6 @@ class Workspace:
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Workspace, (self.file, self.moved)
-
-
-def seed_globals(seed: int) -> None:
-    random.seed(seed)
-    np.random.seed(seed)  # noqa: NPY002
-
-
-@contextlib.contextmanager
-def borrowed_globals() -> Iterator[None]:
-    """Whatever happens to the global generators meanwhile, they carry on afterwards as if nothing had."""
-    plain, numpy = random.getstate(), np.random.get_state()  # noqa: NPY002
-    try:
-        yield
-    finally:
-        random.setstate(plain)
-        np.random.set_state(numpy)  # noqa: NPY002
-
-
-@contextlib.contextmanager
-def headless() -> Iterator[None]:
-    """A window or plot that opens meanwhile is never seen, needs no display, and leaves no trace."""
-    global _is_headless
-    if _is_headless:
-        yield
-        return
-    with unseen_plots(), unseen_games():
-        _is_headless = True
-        try:
-            yield
-        finally:
-            _is_headless = False
 
 
 class _Nowhere(io.TextIOBase):
