@@ -36,7 +36,7 @@ def read_fingerprint(folder: Path) -> Fingerprint:
 
 def model_summary(truth: Truth) -> dict[str, Any]:
     """The same in whatever order the states were found, and whichever endings count as goals."""
-    model, seen = truth.model, truth.observations[truth.seen] + 0.0
+    model, seen = truth.model, truth.observed_in() + 0.0
     order = np.lexsort(np.c_[seen, model.allowed].T)
     place = np.r_[np.argsort(order), -1, -1]
     happens = (model.chance * model.allowed[..., None])[order] > 0

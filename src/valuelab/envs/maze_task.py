@@ -14,7 +14,7 @@ import numpy as np
 from valuelab.arrays import Bools, Floats, Ints
 from valuelab.envs.fingerprint import changed_settings
 from valuelab.envs.indexer import MAX_TABLE, Indexer
-from valuelab.envs.spaces import Spaces
+from valuelab.envs.spaces import Spaces, in_full
 from valuelab.envs.steps import Observation
 from valuelab.envs.task import Task
 from valuelab.envs.truth import Truth
@@ -209,7 +209,7 @@ class MazeTask(Task):
         return list(MOVES)
 
     def describe(self, observation: Floats) -> str:
-        row, col, *flags = [f"{number:.12g}" for number in observation[:12]] + ["…"] * (len(observation) > 12)
+        row, col, *flags = in_full(observation)
         return f"cell ({row}, {col})" + f" with badge flags {' '.join(flags)}" * bool(flags)
 
     def game(self) -> Callable[[Path | None, float | None, int | None], float | None]:

@@ -84,5 +84,10 @@ def describe(numbers: Floats) -> str:
     return f"({', '.join(parts)}, else {usual:g})" if parts else f"(all {usual:g})"
 
 
+def in_full(numbers: Floats) -> list[str]:
+    """The first dozen numbers, with digits enough to find them in a table."""
+    return [f"{number:.12g}" for number in numbers[:12]] + ["…"] * (len(numbers) > 12)
+
+
 def _listed(numbers: Iterable[Any]) -> str:
     return ", ".join(f"{number:g}" for number in numbers)

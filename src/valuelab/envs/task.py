@@ -15,7 +15,7 @@ import numpy as np
 from valuelab.arrays import Bools, Floats
 from valuelab.envs.env_state import EnvState
 from valuelab.envs.indexer import Indexer
-from valuelab.envs.spaces import Spaces
+from valuelab.envs.spaces import Spaces, in_full
 from valuelab.envs.steps import Simulator
 from valuelab.envs.truth import Truth
 from valuelab.errors import ValuelabError
@@ -138,11 +138,11 @@ class Task(abc.ABC):
 
     def describe(self, observation: Floats) -> str:
         """An observation in the words of someone who is looking for it in their table."""
-        numbers = [f"{number:.12g}" for number in observation[:12]] + ["…"] * (len(observation) > 12)
+        numbers = in_full(observation)
         if len(numbers) > 1:
             return f"observation ({', '.join(numbers)})"
         if (truth := self.truth) and truth.grid:
-            for state in np.flatnonzero(truth.observations[truth.seen, 0] == observation[0])[:1]:
+            for state in np.flatnonzero(truth.observed_in()[:, 0] == observation[0])[:1]:
                 return f"observation {numbers[0]}, cell {truth.describe(state)}"
         return f"observation {numbers[0]}"
 

@@ -4,7 +4,7 @@ import dataclasses
 
 import numpy as np
 
-from valuelab.arrays import Floats, Ints
+from valuelab.arrays import Bools, Floats, Ints
 from valuelab.envs.spaces import describe
 from valuelab.mdp.findings import Finding, check_model
 from valuelab.mdp.grader import Grader, grader_of
@@ -26,6 +26,10 @@ class Truth:
     def is_estimate(self) -> bool:
         """Whether its chances or rewards were counted from samples: its own figures are then not quoted."""
         return False
+
+    def observed_in(self, states: Ints | Bools | slice = slice(None)) -> Floats:
+        """[state, number]: what an agent sees in these states, or else in each."""
+        return self.observations[self.seen[states]]
 
     def grader(self, gamma: float) -> Grader:
         return grader_of(self.model, gamma)

@@ -23,7 +23,7 @@ class Policy(abc.ABC):
 
     def on_model(self, truth: Truth) -> Choices | None:
         """Its choices in every state. None if it has a memory or dice of its own, and must be played."""
-        return self.decide(truth.observations[truth.seen], truth.model.allowed)
+        return self.decide(truth.observed_in(), truth.model.allowed)
 
     def act(self, observation: Floats, allowed: Bools, rng: np.random.Generator) -> int:
         return drawn(self.decide(observation[None].copy(), allowed[None])[0], rng)

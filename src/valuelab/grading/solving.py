@@ -106,7 +106,7 @@ class ObservationTable:
     def places(self) -> tuple[Ints, ...]:
         """[number][state]"""
         indexer, truth, last = self._indexer, self._truth, np.subtract(self.shape, 1)
-        digits = np.floor((truth.observations[truth.seen] - indexer.low) * indexer.scale).astype(int)
+        digits = np.floor((truth.observed_in() - indexer.low) * indexer.scale).astype(int)
         places = tuple(digits.clip(0, last).T)
         if len(np.unique(np.ravel_multi_index(places, self.shape))) < len(digits):
             raise ValuelabError(

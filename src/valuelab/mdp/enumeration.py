@@ -100,9 +100,7 @@ def _explore(world: Listable, starts: Ints, found: _StateTable, next_state: Ints
     number, count = 0, len(starts)
     while number < count:
         state = int(found.states[number, 0]), int(found.states[number, 1])
-        for which in range(
-            outcomes
-        ):  # Every action's first outcome, the intended one, comes before any slip.
+        for which in range(outcomes):  # Every action's intended outcome comes before any slip.
             for action in range(actions):
                 outcome = world.outcomes(state, action)[which]
                 following = 0 if outcome.terminated else found.number(outcome.state, count)

@@ -145,8 +145,7 @@ class _GoalTest:
     @functools.cached_property
     def seeker(self) -> Ints:
         """A policy that cares for nothing but reaching a goal."""
-        wins = dataclasses.replace(self.model, reward=self.model.next_state == self.model.won)
-        return _optimal_policy(wins, 1 - 1 / self.model.max_steps)
+        return _optimal_policy(self.model.paying_for(self.model.won), 1 - 1 / self.model.max_steps)
 
     def succeeds(self, policy: Ints) -> bool:
         """More than half as often as it could."""

@@ -8,13 +8,12 @@ from typing import Literal
 import numpy as np
 
 from valuelab.arrays import Floats, Ints
-from valuelab.mdp.finite_horizon import MAX_STAGES, plan_by_steps_left, usual_actions
 from valuelab.mdp.grade import Grade, Measure, falls_short, finite
 from valuelab.mdp.kernels.bellman import ROUNDING, InfiniteValue, bellman_of, expectation, following
 from valuelab.mdp.kernels.chain import chain_of, chain_values
 from valuelab.mdp.kernels.forward import Follower, Prospects
 from valuelab.mdp.kernels.graph import UNREACHABLE, routes, sources_of
-from valuelab.mdp.kernels.horizon import best_return
+from valuelab.mdp.kernels.horizon import MAX_STAGES, best_return, plan_by_steps_left, usual_actions
 from valuelab.mdp.model import Model
 from valuelab.mdp.planner import Planner
 from valuelab.mdp.solve import ENDLESS_POLICY, ModelSolution, solve, under_policy
@@ -105,7 +104,7 @@ class Grader:
     @functools.cached_property
     def best_chance(self) -> float:
         """The highest chance that any policy has of a goal within the step limit."""
-        wins = dataclasses.replace(self.model, reward=self.model.next_state == self.model.won)
+        wins = self.model.paying_for(self.model.won)
         bellman = bellman_of(wins, 1.0)
         sources = sources_of(bellman)
         chance = best_return(wins, bellman, sources)

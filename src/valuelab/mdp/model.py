@@ -61,6 +61,15 @@ class Model:
             raise ValuelabError(f"A policy must be {self.states:,} whole numbers: an action for each state.")
         return policy.astype(np.int64)
 
+    def paying_for(self, ending: int) -> "Model":
+        """The model that pays 1 for this ending alone, so that a value is the probability of reaching it."""
+        return dataclasses.replace(self, reward=self.next_state == ending)
+
+    def probabilities(self, policy: Ints | Floats) -> Floats:
+        """[state, action], from a policy given in that form or as an action for each state."""
+        taken = policy if policy.ndim == 2 else np.equal.outer(policy, np.arange(self.actions))
+        return np.asarray(taken, float)
+
     @functools.cached_property
     def unit(self) -> float:
         """Tolerances are counted in this. It is 1, unless some rewards are so small that they need less."""

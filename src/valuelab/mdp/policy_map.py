@@ -172,15 +172,10 @@ def _chain(model: Model, next_state: Ints, chance: Floats) -> Model:
 
 
 def _fates(chain: Model) -> Ints:
-    """What each state comes to. The chance of an ending is the value of being paid 1 for it."""
-    won, ended = (
-        evaluate(
-            dataclasses.replace(chain, reward=(chain.next_state == ending).astype(float)),
-            1 - 1 / FOR_EVER,
-            np.ones((chain.states, 1)),
-        ).round(6)
-        for ending in (chain.won, chain.ended)
-    )
+    """[state]: whether the episode will likeliest be won, end otherwise, or go on for ever."""
+    only = np.ones((chain.states, 1))
+    won = evaluate(chain.paying_for(chain.won), 1 - 1 / FOR_EVER, only).round(6)
+    ended = evaluate(chain.paying_for(chain.ended), 1 - 1 / FOR_EVER, only).round(6)
     return np.select([won >= 0.5, ended >= 1 - won - ended], [_WON, _ENDED], _ENDLESS)
 
 

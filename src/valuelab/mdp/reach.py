@@ -13,23 +13,17 @@ if TYPE_CHECKING:
 
 def reachable(model: Model, outcomes: Bools | bool = True) -> Bools:
     """For each state, then `won` and `ended`: whether these [state, action, outcome]s can lead there."""
-    reached = np.zeros(model.states + 2, bool)
-    reached[nearest_first(model, np.flatnonzero(model.start), outcomes)] = True
-    return reached
-
-
-def taken_by(policy: Ints, model: Model) -> Bools:
-    """The outcomes of a policy's own actions, for `reachable`."""
-    return np.equal.outer(policy, np.arange(model.actions))[..., None]
-
-
-def nearest_first(model: Model, sources: Ints, outcomes: Bools | bool = True) -> Ints:
-    """All that can be reached from `sources`, themselves included, in order of distance."""
     from scipy.sparse.csgraph import breadth_first_order
 
     edges = (model.chance > 0) & model.allowed[..., None] & outcomes
-    graph = _graph(model, edges, sources)
-    return breadth_first_order(graph, model.ended + 1, return_predecessors=False)[1:]
+    graph, reached = _graph(model, edges, np.flatnonzero(model.start)), np.zeros(model.states + 2, bool)
+    reached[breadth_first_order(graph, model.ended + 1, return_predecessors=False)[1:]] = True
+    return reached
+
+
+def taken_by(policy: Ints | Floats, model: Model) -> Bools:
+    """The outcomes of a policy's own actions, for `reachable`."""
+    return model.probabilities(policy)[..., None] > 0
 
 
 def cheapest_walk(model: Model, cost: Floats, start: int, end: int) -> Ints:

@@ -46,14 +46,12 @@ class ImportedPolicy(Policy):
         model, actions = truth.model, self._answers_on(truth)
         if not self.is_fixed:
             again = np.random.default_rng(0).choice(np.flatnonzero(reachable(model)[:-2]), _ASKED_AGAIN)
-            if (
-                self.decide(truth.observations[truth.seen[again]], model.allowed[again]) != actions[again]
-            ).any():
+            if (self.decide(truth.observed_in(again), model.allowed[again]) != actions[again]).any():
                 return None
         forbidden = ~model.allowed[np.arange(model.states), actions]
         if forbidden.any():
             on_route = forbidden & reachable(model, taken_by(actions, model))[:-2]
-            self.refuse(on_route, truth.observations[truth.seen], "breaks the action mask", _MASK_ADVICE)
+            self.refuse(on_route, truth.observed_in(), "breaks the action mask", _MASK_ADVICE)
         return self.sketched(truth)
 
     def sketched(self, truth: Truth) -> Ints:

@@ -81,7 +81,7 @@ def by_cells(task: Task) -> Layout | None:
         return None
     shape = sketch.grid.letters.shape
     cells = np.column_stack(np.divmod(sketch.grid.cell, shape[1]))
-    cell_of = dict(zip(map(tuple, sketch.observations[sketch.seen].tolist()), cells.tolist(), strict=True))
+    cell_of = dict(zip(map(tuple, sketch.observed_in().tolist()), cells.tolist(), strict=True))
 
     def keys(observations: Floats) -> Floats:
         return np.array([cell_of.get(tuple(seen), (-1, -1)) for seen in observations.tolist()], float)

@@ -29,7 +29,7 @@ def with_sealed_cells(marking: Marking, policy: ImportedPolicy, gamma: float) ->
     actions = np.empty(whole.model.states, int)
     actions[~sealed] = marking.actions
     try:
-        actions[sealed] = policy.decide(whole.observations[whole.seen[sealed]], whole.model.allowed[sealed])
+        actions[sealed] = policy.decide(whole.observed_in(sealed), whole.model.allowed[sealed])
     except Exception:  # A user's function may raise anything where play cannot go.
         return marking
     solution = grader_of(sealed_model, gamma).solution

@@ -103,6 +103,6 @@ def _is_surely_best(truth: InferredTruth, choices: Choices, optimum: Optimum) ->
     """Whether all that it can come to do is optimal in every model that the samples allow."""
     if optimum.surely_best is None:
         return False
-    taken = choices > 0 if choices.ndim == 2 else np.equal.outer(choices, range(truth.model.actions))
+    taken = truth.model.probabilities(choices) > 0
     reached = reachable(truth.model, taken[..., None])[:-2]
     return bool(optimum.surely_best[taken & reached[:, None]].all())

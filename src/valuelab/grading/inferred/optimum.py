@@ -17,9 +17,9 @@ from valuelab.grading.inferred.model_check import ModelCheck
 from valuelab.grading.inferred.play import is_proven, play
 from valuelab.grading.optimum import FAILED, Best, Optimum
 from valuelab.mdp.estimate import Estimate
-from valuelab.mdp.finite_horizon import plan_by_steps_left
 from valuelab.mdp.grade import Grade, Measure
 from valuelab.mdp.grader import BY_RETURN, FAINT, Grader
+from valuelab.mdp.kernels.horizon import plan_by_steps_left
 
 _CUT_OFF = "The step limit hides some states, so the gap is unknown, and the verdict goes by the return."
 _MAY_BE_INFINITE = "At γ = 1 the samples leave it open whether the optimal value is finite. Use a γ below 1."

@@ -61,9 +61,7 @@ class Played:
         earned = np.bincount(self.state, share * self.reward, size)
         # A state that was reached only on the last step has no steps of its own, so the model stands in.
         if (visits[self.next_state[self.next_state < model.states]] == 0).any():
-            weights = (
-                choices.astype(float) if choices.ndim == 2 else np.eye(model.actions)[choices.astype(int)]
-            )
+            weights = model.probabilities(choices)
             earned[: model.states] += (visits[: model.states] == 0) * evaluate(model, gamma, weights)
         chain = csc_array((share, (self.state, self.next_state)), shape=(size, size))
         system: Any = splu(csc_array(eye_array(size) - gamma * chain))

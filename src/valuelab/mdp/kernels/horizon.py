@@ -1,18 +1,27 @@
-"""The highest plain sum of rewards that can be expected within the step limit, by backward induction.
+"""The finite horizon: the highest expected return within the step limit, and its policy.
 
-Most of a large model is idle at any one step: too far from the start to matter yet, too far from
-anything but the usual reward, or settled. States are skipped for these reasons a block at a time.
+Both come from backward induction. `best_return` skips the blocks of states that cannot change at a step:
+those too far from the start to matter yet, too far from anything but the usual reward, or converged.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from valuelab.arrays import Floats, Ints
 from valuelab.jit import hot_kernel
-from valuelab.mdp.kernels.bellman import WORK_PER_CALL, Bellman, expectation, typical
+from valuelab.mdp.kernels.bellman import (
+    WORK_PER_CALL,
+    Bellman,
+    action_values,
+    bellman_of,
+    expectation,
+    typical,
+)
 from valuelab.mdp.kernels.graph import Sources, routes, sources_of
 from valuelab.mdp.model import Model
+
+MAX_STAGES = 2000  # With more steps left than this, a plan does as it would with this many.
 
 _BLOCK_BITS = 4
 _BLOCK = 1 << _BLOCK_BITS
@@ -82,3 +91,29 @@ def _induct(bellman: Bellman, sources: Sources, job: _Induction, left: int) -> i
                 for state in states:
                     now[state] = later[state]
     return left
+
+
+def plan_by_steps_left(model: Model) -> Ints:
+    """[steps left − 1, state], by backward induction. The last row holds for all that would follow it."""
+    bellman = bellman_of(model, 1 - 1e-6)  # Slight discounting keeps it from idling until the last moment.
+    plan, values = [], np.zeros(model.states + 2)
+    for _ in range(min(model.max_steps, MAX_STAGES)):
+        q = action_values(bellman, values)
+        plan.append(q.argmax(axis=1))
+        values, before = np.append(q.max(axis=1), [0, 0]), values
+        if abs(values - before).max() <= bellman.tolerance:
+            break
+    return np.array(plan)
+
+
+def usual_actions(model: Model, plan: Ints) -> Ints:
+    """The action that the plan most often takes in each state."""
+    states, chance = np.arange(model.states), model.start
+    taken = np.zeros(model.allowed.shape)
+    for left in range(min(model.max_steps, MAX_STAGES), 0, -1):
+        rows = states, plan[min(left, len(plan)) - 1]
+        taken[rows] += chance
+        onward = chance[:, None] * model.chance[rows]
+        arrived: Any = np.bincount(model.next_state[rows].ravel(), onward.ravel(), model.ended + 1)
+        chance = arrived[: model.states]
+    return np.where(taken.any(axis=1), taken.argmax(axis=1), plan[-1])
