@@ -8,7 +8,7 @@ from cyclopts import Parameter
 
 from valuelab.cli.common import EnvArgs, OwnAgent, Sprites, keywords
 from valuelab.cli.working import working
-from valuelab.envs.python.hosting.workspace import headless
+from valuelab.envs.python.hosting.displays import headless
 from valuelab.errors import ValuelabError
 from valuelab.training.loading import load
 from valuelab.views.animation import frame_rate, greedy_frames, save_gif, show_in_window

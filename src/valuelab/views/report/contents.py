@@ -9,7 +9,7 @@ from typing import NamedTuple, Self
 from matplotlib.figure import Figure
 
 from valuelab.atomic import write_atomically
-from valuelab.envs.python.hosting.workspace import headless
+from valuelab.envs.python.hosting.displays import headless
 from valuelab.errors import ValuelabError
 from valuelab.experiments.comparison import EnvRuns
 from valuelab.experiments.refutation import refutes
