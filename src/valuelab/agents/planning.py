@@ -15,7 +15,7 @@ from valuelab.envs.steps import Observation
 from valuelab.jit import compiled
 from valuelab.mdp import solve
 from valuelab.mdp.kernels.bellman import bellman_of, rounding
-from valuelab.mdp.kernels.graph import routes, sources_of
+from valuelab.mdp.kernels.graph import predecessors_of, routes
 from valuelab.mdp.model import Model
 
 
@@ -77,5 +77,5 @@ def _break_ties_towards_an_end(q: Floats, model: Model) -> None:
     """
     bellman, top = bellman_of(model, 1.0), q.max(axis=1)
     tied = q >= top[:, None] - max(bellman.tolerance, rounding(top))
-    way = routes(bellman, sources_of(bellman), tied, [model.won], [model.ended])
+    way = routes(bellman, predecessors_of(bellman), tied, [model.won], [model.ended])
     q[way.order, way.action[way.order]] = np.nextafter(top[way.order], np.inf)

@@ -30,10 +30,10 @@ class Masks:
     def of(cls, observations: Floats, allowed: Bools, is_complete: bool) -> Self:
         masks = cls(is_complete)
         for numbers, mask in zip(observations, allowed, strict=True) if not allowed.all() else ():
-            masks.meet(numbers, mask)
+            masks.add(numbers, mask)
         return masks
 
-    def meet(self, numbers: Floats, allowed: Bools) -> None:
+    def add(self, numbers: Floats, allowed: Bools) -> None:
         seen, mask = (numbers + 0.0).tobytes(), allowed.tobytes()  # The sum turns −0.0 into 0.0.
         if seen in self._known:
             if self._known[seen] != mask:

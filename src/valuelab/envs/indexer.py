@@ -20,8 +20,8 @@ _PRIME, _MULTIPLIER = 2**43 - 57, 1_000_003  # Their product fits in 63 bits.
 class Indexer(NamedTuple):
     """Each number is a digit: a counted one as it is, a continuous one by its bin.
 
-    The digits spell the row. A Python environment may break its bounds, or have far more possible
-    observations than it ever shows; such an observation takes a spare row on first sight.
+    The row is the mixed-radix number that the digits spell. A Python environment may break its bounds, or
+    have far more possible observations than it ever shows; such a one takes a spare row on first sight.
     """
 
     low: Unsaved[Floats]

@@ -15,10 +15,10 @@ _LEAST_EPISODES, _EFFORT = 100, 60_000  # Effort is counted in steps.
 _RESET_EFFORT = 8
 _SECONDS = 20.0
 _PRECISION = 0.005  # Of the mean return.
-_FOR_RARE_EVENTS = 4  # Times the effort, to meet one or to measure one that was met.
+_FOR_RARE_EVENTS = 4  # How many times the effort may be spent to meet a rare event, or to measure it.
 
 
-def play_enough(
+def play_until_precise(
     play: Callable[[], Episode], max_steps: int, least: int = _LEAST_EPISODES, effort: int = _EFFORT
 ) -> Floats:
     """[figure, episode]. Counts decide when to stop, so the result repeats, unless steps are very slow."""
@@ -28,10 +28,10 @@ def play_enough(
         spent += episodes[-1][3] + _RESET_EFFORT
         if len(episodes) >= least and (spent >= next_look or len(episodes) == EPISODES_FOR_RARE_EVENTS):
             _, returns, _, lengths = np.array(episodes, float).T
-            if _is_precise(returns):  # So it would seem, too, if a rare disaster had yet to come.
+            if _is_precise(returns):  # This also holds before the first rare disaster.
                 if len(episodes) >= EPISODES_FOR_RARE_EVENTS or lengths.min() == max_steps:
                     break
-            elif spent >= effort and not _rests_on_few(returns):
+            elif spent >= effort and not _has_outlier(returns):
                 break
             next_look = max(effort, spent + effort // 2)
     return np.array(episodes, float).T
@@ -47,8 +47,8 @@ def sampled_grade(episodes: Floats, has_goal: bool) -> Grade:
     )
 
 
-def doubt(episodes: Floats) -> str | None:
-    """What an interval of no width leaves unsaid."""
+def rare_event_note(episodes: Floats) -> str | None:
+    """A warning for an interval of no width that rests on few episodes."""
     count, returns = episodes.shape[1], episodes[1]
     if count >= EPISODES_FOR_RARE_EVENTS or np.ptp(returns):
         return None
@@ -60,7 +60,7 @@ def _is_precise(returns: Floats) -> bool:
     return high - low <= 2 * _PRECISION * abs(mean)
 
 
-def _rests_on_few(returns: Floats) -> bool:
+def _has_outlier(returns: Floats) -> bool:
     """Whether one episode among very many makes over a hundredth of the variance."""
     squares = ((returns - returns.mean()) / np.ptp(returns)) ** 2
     return bool(squares.max() > max(0.01, 50 / len(returns)) * squares.sum())

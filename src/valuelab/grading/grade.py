@@ -6,8 +6,8 @@ import numpy as np
 
 from valuelab.envs.task import Task
 from valuelab.envs.truth import Truth
-from valuelab.grading.episodes import doubt, play_enough, sampled_grade
-from valuelab.grading.optimum import Best, Optimum
+from valuelab.grading.episodes import play_until_precise, rare_event_note, sampled_grade
+from valuelab.grading.optimum import Bracket, Optimum
 from valuelab.grading.policy import Policy
 from valuelab.mdp.estimate import Estimate
 from valuelab.mdp.grade import Grade
@@ -27,11 +27,11 @@ def optimum_of(truth: Truth, gamma: float) -> Optimum | None:
 
         return estimated_optimum(truth, gamma)
     grader = truth.grader(gamma)
-    value = Best.certain(grader.optimal_value) if grader.solution else None
+    value = Bracket.certain(grader.optimal_value) if grader.solution else None
     return Optimum(
         value,
-        Best.certain(grader.optimal_return),
-        Estimate.certain(grader.return_without_a_clock),
+        Bracket.certain(grader.optimal_return),
+        Estimate.certain(grader.stationary_return),
         grader.measure,
         grader.note,
     )
@@ -46,9 +46,9 @@ def _graded(task: Task, policy: Policy, gamma: float, rng: np.random.Generator) 
 
         return grade_by_playing(truth, policy, choices, gamma, rng)
 
-    episodes = play_enough(policy.player(task, gamma, rng), task.spaces.max_steps)
+    episodes = play_until_precise(policy.player(task, gamma, rng), task.spaces.max_steps)
     played = sampled_grade(episodes, task.has_goal)
     if truth and (optimum := optimum_of(truth, gamma)):
-        # With no chain of states to go on with, its value stops at the step limit, unlike the optimum's.
+        # Its sampled value stops at the step limit, unlike the optimum's, so only returns compare.
         return dataclasses.replace(optimum, measure="return", value=None).judge(played).noting(_UNREPEATABLE)
-    return played.noting(doubt(episodes))
+    return played.noting(rare_event_note(episodes))

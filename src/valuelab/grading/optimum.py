@@ -11,14 +11,14 @@ from valuelab.mdp.grade import Grade, Measure
 FAILED = "The inferred model did not predict the real environment's steps, so no optimum is given."
 
 
-class Best(NamedTuple):
-    """An optimum lies between what some policy was seen to attain and what the samples leave possible."""
+class Bracket(NamedTuple):
+    """Bounds on an optimum: what some policy was seen to attain, and the most that the samples allow."""
 
     attained: Estimate
     at_most: float
 
     @classmethod
-    def certain(cls, figure: float) -> "Best":
+    def certain(cls, figure: float) -> "Bracket":
         return cls(Estimate.certain(figure), figure)
 
     @property
@@ -31,7 +31,7 @@ class Best(NamedTuple):
         return self.estimate.including(best)._replace(mean=best)
 
     def lead_over(self, policy: Estimate) -> Estimate:
-        """Its interval leaves out 0 only where the lead is beyond doubt."""
+        """Its interval leaves out 0 only where the lead is significant."""
         lead = max(self.attained.mean - policy.mean, 0.0)
         return Estimate(
             lead, self.attained.sure_lead_over(policy), max(self.estimate.high - policy.low, lead)
@@ -40,9 +40,9 @@ class Best(NamedTuple):
 
 @dataclasses.dataclass(frozen=True, eq=False)
 class Optimum:
-    value: Best | None  # None where it is not finite, or the step limit hides what it depends on.
-    mean_return: Best
-    rival_return: Estimate  # The most that a policy is known to earn without counting its steps.
+    value: Bracket | None  # None where it is not finite, or the step limit hides what it depends on.
+    mean_return: Bracket
+    stationary_return: Estimate  # The best known return of a policy that ignores the steps left.
     measure: Measure
     note: str | None = None  # Why the measure is not the value.
     is_certain: bool = True
@@ -57,7 +57,7 @@ class Optimum:
         is_short = (
             gap.low > 0
             if gap and measure == "value"
-            else bool(mean_return and self.rival_return.sure_lead_over(mean_return))
+            else bool(mean_return and self.stationary_return.sure_lead_over(mean_return))
         )
         grade = dataclasses.replace(played, optimal=False if is_short else None, judged_on=measure)
         optimal_value = self.value.no_less_than(value) if self.value else None

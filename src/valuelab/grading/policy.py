@@ -11,22 +11,22 @@ from valuelab.envs.task import Task
 from valuelab.envs.truth import Truth
 from valuelab.grading.episodes import Episode
 
-Choices = Ints | Floats  # Probabilities[place, action]; or, where nothing is left to chance, actions[place].
+Choices = Ints | Floats  # Probabilities[state, action]; or, for a deterministic policy, actions[state].
 
 
 class Policy(abc.ABC):
-    """Only `decide` is needed. The rest may be done faster by a policy that knows more of itself."""
+    """Only `decide` is needed. A subclass may override the rest for speed."""
 
     @abc.abstractmethod
     def decide(self, observations: Floats, allowed: Bools) -> Choices:
-        """For observations[place, number], with their masks."""
+        """For observations[state, number], with their masks."""
 
     def on_model(self, truth: Truth) -> Choices | None:
-        """Its choices in every state. None if it has a memory or dice of its own, and must be played."""
+        """Its choices in every state. None if it has a memory or hidden randomness, and must be played."""
         return self.decide(truth.observed_in(), truth.model.allowed)
 
     def act(self, observation: Floats, allowed: Bools, rng: np.random.Generator) -> int:
-        return drawn(self.decide(observation[None].copy(), allowed[None])[0], rng)
+        return sample_action(self.decide(observation[None].copy(), allowed[None])[0], rng)
 
     def player(self, task: Task, gamma: float, rng: np.random.Generator) -> Callable[[], Episode]:
         """A function that plays the next episode, in an environment of its own."""
@@ -47,6 +47,6 @@ class Policy(abc.ABC):
         return play
 
 
-def drawn(choice: Choices, rng: np.random.Generator) -> int:
-    """An action, from one place's choice."""
+def sample_action(choice: Choices, rng: np.random.Generator) -> int:
+    """An action, from one state's entry in `Choices`."""
     return int(rng.choice(len(choice), p=choice) if choice.ndim else choice)

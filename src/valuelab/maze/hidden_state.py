@@ -11,7 +11,7 @@ from valuelab.maze.model import MazeModel
 from valuelab.mdp.findings import Finding
 from valuelab.mdp.grader import Grader, grader_of
 from valuelab.mdp.kernels.bellman import TOLERANCE, bellman_of, expectation, rounding
-from valuelab.mdp.kernels.graph import routes, sources_of
+from valuelab.mdp.kernels.graph import predecessors_of, routes
 from valuelab.mdp.solve import ModelSolution
 
 _SEARCH_STEPS = 200_000
@@ -130,7 +130,7 @@ def _least_gap_found(maze_model: MazeModel, grader: Grader, solution: ModelSolut
     """Climb, one cell at a time, from the optimum's first move in each cell and from the shortest routes."""
     model, cell, first = maze_model.model, maze_model.grid.cell, _first_states(maze_model)
     bellman = bellman_of(model, grader.gamma)
-    shortest = routes(bellman, sources_of(bellman), model.allowed, [model.won], [model.ended]).action
+    shortest = routes(bellman, predecessors_of(bellman), model.allowed, [model.won], [model.ended]).action
     places = np.unique(cell)
     changes = len(places) * model.actions
     least = np.inf

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 EPISODES_FOR_RARE_EVENTS = 3000  # These miss a 1-in-500 event once in 400 times.
 
 _Z = 1.959964
-_BEYOND_DOUBT = 3.5 / _Z  # In half intervals. Chance alone goes so far once in 4,000 times.
+_SIGNIFICANT = 3.5 / _Z  # In half intervals. Chance alone goes so far once in 4,000 times.
 
 
 class Estimate(NamedTuple):
@@ -41,9 +41,9 @@ class Estimate(NamedTuple):
     def of_share(cls, samples: ArrayLike) -> Self:
         """The share that are true, with Wilson's interval, which has width even where all agree."""
         sample = np.asarray(samples, bool)
-        share, pull = float(sample.mean()), _Z**2 / sample.size
-        centre = (share + pull / 2) / (1 + pull)
-        spread = math.sqrt(pull * share * (1 - share) + pull**2 / 4) / (1 + pull)
+        share, shrinkage = float(sample.mean()), _Z**2 / sample.size
+        centre = (share + shrinkage / 2) / (1 + shrinkage)
+        spread = math.sqrt(shrinkage * share * (1 - share) + shrinkage**2 / 4) / (1 + shrinkage)
         return cls(share, min(share, max(centre - spread, 0.0)), max(share, min(centre + spread, 1.0)))
 
     @property
@@ -59,7 +59,7 @@ class Estimate(NamedTuple):
         return self._replace(low=min(self.low, *figures), high=max(self.high, *figures))
 
     def sure_lead_over(self, other: "Estimate") -> float:
-        """How much higher this is than an independent estimate, less all that chance might explain."""
-        doubt = _BEYOND_DOUBT * math.hypot(self.mean - self.low, other.high - other.mean)
+        """How far this exceeds an independent estimate beyond sampling error; 0 if not significantly."""
+        margin = _SIGNIFICANT * math.hypot(self.mean - self.low, other.high - other.mean)
         rounding = 1e-7 * max(abs(self.mean), abs(other.mean))
-        return max(self.mean - other.mean - doubt - rounding, 0.0)
+        return max(self.mean - other.mean - margin - rounding, 0.0)

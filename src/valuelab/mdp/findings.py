@@ -12,8 +12,8 @@ from valuelab.arrays import Ints
 from valuelab.mdp.grader import FAINT, Grader, grader_of
 from valuelab.mdp.kernels.bellman import TOLERANCE, InfiniteValue, bellman_of, expectation
 from valuelab.mdp.kernels.chain import chain_of, chain_values
-from valuelab.mdp.kernels.forward import Follower
-from valuelab.mdp.kernels.graph import UNREACHABLE, routes, sources_of
+from valuelab.mdp.kernels.forward import ForwardPass
+from valuelab.mdp.kernels.graph import UNREACHABLE, predecessors_of, routes
 from valuelab.mdp.model import Model
 from valuelab.mdp.planner import Planner
 from valuelab.mdp.solve import ModelSolution
@@ -26,7 +26,7 @@ NEED_A_MODEL = [*NEED_A_GOAL, "short-limit", "far-goal"]
 
 _GAMMAS = (0.5, 0.8, 0.9, 0.95, 0.99, 0.999, 0.9999, 0.999999)
 _EPISODES, _LAPS, _NAMES = 30, 100, 12
-_HOPELESS = 0.02  # The best chance of a goal.
+_UNLIKELY = 0.02  # The best chance of a goal.
 
 
 class Finding(NamedTuple):
@@ -40,9 +40,9 @@ def check_model(
     """`describe` names a state, as in "(3, 4)"."""
     grader = grader_of(model, gamma)
     if not model.has_goal:
-        return list(_blind_gap(grader, None))
+        return list(_misleading_gap(grader, None))
     bellman, starts = bellman_of(model, gamma), np.flatnonzero(model.start)
-    distance = routes(bellman, sources_of(bellman), model.allowed, [model.won]).distance[starts]
+    distance = routes(bellman, predecessors_of(bellman), model.allowed, [model.won]).distance[starts]
     findings = list(_out_of_reach(model, starts, distance, describe))
     in_reach = distance[distance <= model.max_steps]
     if not len(in_reach):
@@ -50,12 +50,14 @@ def check_model(
     solution = solution if solution and solution.gamma == gamma else grader.solution
     policy = solution.policy if solution else _optimal_policy(model, gamma)
     test = _GoalTest(model, int(in_reach.max()))
-    is_seldom = test.follower.follow(policy, model.max_steps).success < _HOPELESS  # Far quicker to tell.
-    if not findings and is_seldom and grader.best_chance < _HOPELESS:
-        return [_hopeless(grader, test)]
-    if test.shuns_goal(policy, gamma):
+    is_seldom = (
+        test.forward.follow(policy, model.max_steps).success < _UNLIKELY
+    )  # Cheaper than `best_chance`.
+    if not findings and is_seldom and grader.best_chance < _UNLIKELY:
+        return [_unlikely_goal(grader, test)]
+    if test.avoids_goal(policy, gamma):
         return [*findings, _explain(test, policy, grader, describe)]
-    return findings or list(_blind_gap(grader, test.distance))
+    return findings or list(_misleading_gap(grader, test.distance))
 
 
 def _out_of_reach(model: Model, starts: Ints, distance: Ints, describe: Describe) -> Iterator[Finding]:
@@ -79,10 +81,10 @@ def _out_of_reach(model: Model, starts: Ints, distance: Ints, describe: Describe
     yield Finding("unreachable-goal", message)
 
 
-def _hopeless(grader: Grader, test: "_GoalTest") -> Finding:
-    limit, in_time = grader.model.max_steps, test.success(test.seeker)
+def _unlikely_goal(grader: Grader, test: "_GoalTest") -> Finding:
+    limit, in_time = grader.model.max_steps, test.success(test.goal_policy)
     fix = "Make the way shorter, wider or less slippery."
-    if in_time >= 2 * _HOPELESS:
+    if in_time >= 2 * _UNLIKELY:
         fix = f"Raise the step limit: in {test.model.max_steps:,} steps the chance is {in_time:.2g}."
     return Finding(
         "unlikely-goal",
@@ -91,7 +93,7 @@ def _hopeless(grader: Grader, test: "_GoalTest") -> Finding:
     )
 
 
-def _blind_gap(grader: Grader, distance: int | None) -> Iterator[Finding]:
+def _misleading_gap(grader: Grader, distance: int | None) -> Iterator[Finding]:
     """Where the discounted optimum is not the best that an episode can do."""
     model, gamma, about = grader.model, grader.gamma, _about(grader.model)
     if grader.solution and grader.blindness == "limit":
@@ -117,7 +119,7 @@ def _blind_gap(grader: Grader, distance: int | None) -> Iterator[Finding]:
 
 
 def _about(model: Model) -> str:
-    """Chances that were counted give only estimates."""
+    """Probabilities that were estimated from samples give only approximate figures."""
     return "" if model.exact or model.is_deterministic else "about "
 
 
@@ -131,47 +133,48 @@ def _optimal_policy(model: Model, gamma: float) -> Ints:
 
 
 class _GoalTest:
-    """Tells a policy that shuns the goal from one that tries for it and is unlucky."""
+    """Tells a policy that avoids the goal from one that tries for it and is unlucky."""
 
     def __init__(self, model: Model, distance: int) -> None:
         # Long enough for any policy that means to finish, whatever the model's own limit.
         steps = max(1000, model.states if model.chance.shape[2] == 1 else 20 * distance)
         self.model, self.distance = dataclasses.replace(model, max_steps=steps), distance
-        self.follower = Follower(self.model, bellman_of(model, 1.0))
+        self.forward = ForwardPass(self.model, bellman_of(model, 1.0))
 
     def success(self, policy: Ints) -> float:
-        return self.follower.follow(policy)[1]
+        return self.forward.follow(policy)[1]
 
     @functools.cached_property
-    def seeker(self) -> Ints:
+    def goal_policy(self) -> Ints:
         """A policy that cares for nothing but reaching a goal."""
         return _optimal_policy(self.model.paying_for(self.model.won), 1 - 1 / self.model.max_steps)
 
     def succeeds(self, policy: Ints) -> bool:
         """More than half as often as it could."""
         success = self.success(policy)
-        return success > 0.5 or success > self.success(self.seeker) / 2
+        return success > 0.5 or success > self.success(self.goal_policy) / 2
 
-    def shuns_goal(self, policy: Ints, gamma: float) -> bool:
-        """It seldom succeeds, and beats the seeker even without what goals pay."""
+    def avoids_goal(self, policy: Ints, gamma: float) -> bool:
+        """It seldom succeeds, and beats `goal_policy` even without what goals pay."""
         if self.succeeds(policy):
             return False
         model, slack = self.model, TOLERANCE * self.model.unit
         unpaid = np.where(model.next_state == model.won, model.reward.clip(max=0), model.reward)
         rest = self._value(dataclasses.replace(model, reward=unpaid), gamma, policy)
-        return not rest <= self._value(model, gamma, self.seeker) + slack  # NaN is an endless gain.
+        return not rest <= self._value(model, gamma, self.goal_policy) + slack  # NaN is an endless gain.
 
     def _value(self, model: Model, gamma: float, policy: Ints) -> float:
-        bellman, starts = bellman_of(model, gamma), self.follower.starts
+        bellman, starts = bellman_of(model, gamma), self.forward.starts
         values = chain_values(bellman, chain_of(bellman, policy, starts))
         return float(expectation(model.start[starts], values[starts]))
 
 
 def _explain(test: _GoalTest, policy: Ints, grader: Grader, describe: Describe) -> Finding:
+    """Why the optimal policy avoids the goal: a loop that pays, or a goal that is worth too little."""
     failures, gamma, about = _Failures(test.model, policy), grader.gamma, _about(test.model)
     evidence = (
         f"It reaches a goal in {about}{test.success(policy):.0%} of episodes, "
-        f"where {about}{test.success(test.seeker):.0%} is possible."
+        f"where {about}{test.success(test.goal_policy):.0%} is possible."
     )
     higher, lower = [g for g in _GAMMAS if g > gamma], [g for g in reversed(_GAMMAS) if g < gamma]
     no_gamma = f"No other γ tried, from {_GAMMAS[0]} to {_GAMMAS[-1]}, puts that right."
@@ -197,7 +200,7 @@ def _explain(test: _GoalTest, policy: Ints, grader: Grader, describe: Describe) 
         advice = (
             f"The goal pays too little: with no discount at all, the best return is {about}"
             f"{figure(grader.optimal_return)}, and heading straight for the goal returns {about}"
-            f"{figure(grader.mean_return(test.seeker))}. No other γ mends the rewards. {fix}"
+            f"{figure(grader.mean_return(test.goal_policy))}. No other γ mends the rewards. {fix}"
         )
     elif other := _gamma_that_works(test, higher):
         advice = f"Use γ = {other}, at which it goes for the goal."
@@ -211,7 +214,7 @@ def _explain(test: _GoalTest, policy: Ints, grader: Grader, describe: Describe) 
 
 
 def _gamma_that_works(test: _GoalTest, gammas: list[float]) -> float | None:
-    """The first that does. One at which the goal is too faint to learn of is no cure."""
+    """The first at which the optimum reaches the goal, without discounting it to almost nothing."""
     for other in gammas:
         if other**test.distance > FAINT and test.succeeds(_optimal_policy(test.model, other)):
             return other

@@ -28,7 +28,7 @@ class GridSolution:
         self._action_values = np.full((model.states + 1, model.actions), np.nan)
         self._policy = np.full(model.states + 1, -1)
 
-        # Values are slow to fall where a goal is lost, and with several starts that may be so in any part.
+        # A warm start converges slowly where an edit has cut the goal off, which several starts may hide.
         self._can_win = np.count_nonzero(model.start) == 1 and bool((model.next_state == model.won).any())
         guess = None
         if before and before.gamma == gamma < 1 and before._can_win and self._can_win:

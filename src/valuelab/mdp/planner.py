@@ -15,12 +15,14 @@ from valuelab.mdp.kernels.bellman import (
     typical,
 )
 from valuelab.mdp.kernels.chain import chain_of, chain_values
-from valuelab.mdp.kernels.graph import UNREACHABLE, routes, sources_of
+from valuelab.mdp.kernels.graph import UNREACHABLE, predecessors_of, routes
 from valuelab.mdp.kernels.sweeps import Sweeps, sweep
 
 _LONGEST_EPISODE = 1e9  # At γ = 1, rounding cannot tell earning for longer from earning for ever.
 _REPEATS = 16
-_TURNS_INWARDS = 16  # One sweep in so many runs the other way, to carry news of rewards far from the goal.
+_TURNS_INWARDS = (
+    16  # One sweep in so many runs the other way, to propagate rewards that are far from the goal.
+)
 
 
 class Planner:
@@ -36,22 +38,22 @@ class Planner:
     slack: float
 
     def __init__(self, bellman: Bellman, guess: Floats | None = None) -> None:
-        self.bellman, self.sources = bellman, sources_of(bellman)
+        self.bellman, self.predecessors = bellman, predecessors_of(bellman)
         self.states = np.arange(len(bellman.reward))
         self.won, self.ended = len(self.states), len(self.states) + 1
         self.wanted_slack = self.bellman.tolerance * (1 - bellman.gamma)
 
         allowed = bellman.reward > -np.inf
         self.policy = allowed.argmax(axis=1)
-        way_out = routes(bellman, self.sources, allowed, [self.won], [self.ended])
+        way_out = routes(bellman, self.predecessors, allowed, [self.won], [self.ended])
         self.policy[way_out.order] = way_out.action[way_out.order]
         order = np.concatenate([way_out.order, self.states[way_out.distance[:-2] == UNREACHABLE]])
-        self.outwards = Sweeps.over(bellman, self.sources, order)
+        self.outwards = Sweeps.over(bellman, self.predecessors, order)
         self.inwards = self.outwards._replace(order=self.outwards.order[::-1].copy())
         if guess is not None:
             self._restart(np.append(guess, [0, 0]))
         elif bellman.gamma < 1:
-            self._start_level()
+            self._start_at_typical_value()
         else:
             self._start_finite()
 
@@ -126,10 +128,10 @@ class Planner:
             best &= np.abs(self.values[:-2, None]) <= self.slack
             best[self.states, self.policy] = True
         self.policy = np.where(best[self.states, self.policy], self.policy, greedy)
-        way_out = routes(self.bellman, self.sources, best, [self.won], [self.ended])
+        way_out = routes(self.bellman, self.predecessors, best, [self.won], [self.ended])
         self.policy[way_out.order] = way_out.action[way_out.order]
 
-    def _start_level(self) -> None:
+    def _start_at_typical_value(self) -> None:
         """Begin at what a typical state is worth without a goal, which is already right far from one."""
         bellman, some = self.bellman, slice(None, None, len(self.states) // 1000 + 1)
         ends = expectation(bellman.chance[some], bellman.next_state[some] >= self.won)
@@ -141,7 +143,11 @@ class Planner:
         idles = _idle_actions(self.bellman)
         idle = np.flatnonzero(idles.any(axis=1))
         way = routes(
-            self.bellman, self.sources, self.bellman.reward > -np.inf, np.append(idle, self.won), [self.ended]
+            self.bellman,
+            self.predecessors,
+            self.bellman.reward > -np.inf,
+            np.append(idle, self.won),
+            [self.ended],
         )
         if trapped := np.count_nonzero(way.distance[:-2] == UNREACHABLE):
             raise InfiniteValue(

@@ -16,7 +16,7 @@ from valuelab.mdp.solve import evaluate, under_policy
 Mark = Literal["suboptimal", "loop", "hell", "unvisited"]
 
 MAX_ROUTES = 8
-MAX_CELLS_WEIGHED = 40_000  # Weighing every chance on a much larger grid can take minutes.
+MAX_CELLS_WEIGHED = 40_000  # Exact fates on a much larger grid can take minutes.
 TOLERANCE = 1e-6  # Values are right to this, so actions that differ by less are tied.
 FOR_EVER = 1e9  # Steps. A walk that chance takes far longer to end counts as a loop.
 
@@ -183,13 +183,13 @@ def _walks(chain: Model, fate: Ints) -> list[Ints]:
     """The states from a start to its fate, for every start or for a few spread evenly through them."""
     starts = np.flatnonzero(chain.start)
     starts = starts[np.linspace(0, len(starts) - 1, min(len(starts), MAX_ROUTES), dtype=int)]
-    # The likeliest outcome costs next to nothing, so the shortest route needs the least luck.
+    # An outcome costs its log odds against the likeliest, so the cheapest route is the most typical.
     odds = chain.chance.max(axis=2, keepdims=True) / np.maximum(chain.chance, 1e-300)
-    luck = (np.log(odds) + 1e-9) * (chain.chance > 0)
+    cost = (np.log(odds) + 1e-9) * (chain.chance > 0)
     return [
         _wander(_likeliest(chain).item, start, chain.states)
         if fate[start] == _ENDLESS
-        else cheapest_walk(chain, luck, start, chain.won + fate[start])
+        else cheapest_walk(chain, cost, start, chain.won + fate[start])
         for start in starts.tolist()
     ]
 

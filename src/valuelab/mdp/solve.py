@@ -107,7 +107,7 @@ def _timed_solve(model: Model, gamma: float) -> ModelSolution:
         action_values=planner.action_values(),
         policy=planner.policy,
         optimal_value=float(expectation(model.start, values)),
-        optimal_return=best_return(model, planner.bellman, planner.sources),
+        optimal_return=best_return(model, planner.bellman, planner.predecessors),
         states=model.states,
         solve_seconds=time.perf_counter() - began,
     )

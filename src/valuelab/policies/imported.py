@@ -52,9 +52,9 @@ class ImportedPolicy(Policy):
         if forbidden.any():
             on_route = forbidden & reachable(model, taken_by(actions, model))[:-2]
             self.refuse(on_route, truth.observed_in(), "breaks the action mask", _MASK_ADVICE)
-        return self.sketched(truth)
+        return self.actions_to_draw(truth)
 
-    def sketched(self, truth: Truth) -> Ints:
+    def actions_to_draw(self, truth: Truth) -> Ints:
         """An allowed action for each state, to draw."""
         model, actions = truth.model, self._answers_on(truth)
         return np.where(

@@ -46,7 +46,7 @@ class Review:
         truth = self.policy.task.sketch
         if truth is None or truth.grid is None:
             return None
-        actions = self.policy.sketched(truth)
+        actions = self.policy.actions_to_draw(truth)
         if self.grade.optimal_return is None or truth.is_estimate:
             return map_policy(truth.model, truth.grid, actions, None)
         solution = truth.grader(self.gamma).solution
@@ -106,7 +106,7 @@ class Reviewer:
 
 
 def _views(task: Task, observe: Observe | None) -> list[Task]:
-    """The task under each different way of observing it. Only a maze with badges has more than one."""
+    """The task under each different way of observing it. Most have only one."""
     ways: list[Observe | None] = [observe] if observe else [task.observe, "position", "full"]
     views = [task.observed(way, tabular=False) for way in ways if way]
     if not views[0].observe:  # There is no choice, so a Python environment need not be explored yet.

@@ -17,7 +17,7 @@ from valuelab.envs.indexer import Indexer
 from valuelab.envs.spaces import Spaces
 from valuelab.envs.task import Task
 from valuelab.errors import ValuelabError
-from valuelab.grading.policy import drawn
+from valuelab.grading.policy import sample_action
 from valuelab.mdp.grade import Grade
 from valuelab.mdp.verdict import verdict
 from valuelab.state import Arrays
@@ -150,7 +150,7 @@ class Run:
 
     def act(self, observation: Any, action_mask: Any = None) -> int:
         """The policy's action, among those allowed. With action values it is greedy, the lowest on ties."""
-        return self.spaces.first_action + drawn(self._choice(observation, action_mask), self._rng)
+        return self.spaces.first_action + sample_action(self._choice(observation, action_mask), self._rng)
 
     def _choice(self, observation: Any, action_mask: Any) -> Any:
         allowed = self.allowed(observation) if action_mask is None else np.array(action_mask, bool)

@@ -27,23 +27,25 @@ _FAILED = "it failed while it was explored, which valuelab check will show"
 _SLOWEST_STEP = 1e-3  # Seconds of work.
 _MAX_NUMBERS = 2000
 _MAX_RANDOM_PAIRS = 2500  # With more, each would be tried too seldom to tell its chances.
-_SWEEPS, _SWEEP_STEPS, _TOUR_STEPS, _RESETS_A_START, _POLICIES = 12, 12_000, 6000, 200, 5
+_SWEEPS, _SWEEP_STEPS, _WANDERING_STEPS, _RESETS_A_START, _POLICIES = 12, 12_000, 6000, 200, 5
 _EFFORT_ON_FINDING, _EFFORT_ON_STARTS = 1_000_000, 60_000
-_EFFORT_ON_TOURS, _EFFORT_ON_SWEEPS, _EFFORT_ON_A_POLICY = 25_000, 30_000, 10_000
+_EFFORT_ON_WANDERING, _EFFORT_ON_SWEEPS, _EFFORT_ON_A_POLICY = 25_000, 30_000, 10_000
 _EFFORT_ON_RARE_EVENTS, _EFFORT_ON_THE_OPTIMUM, _STEPS_ON_OPTIMA = 20_000, 100_000, 150_000
-_CONFIRMATIONS, _RIVALS = 6, 20
+_CONFIRMATIONS, _ALTERNATIVES = 6, 20
 _EFFORT_ON_ENDINGS, _TRIES_A_ROUND = 50_000, 30
 _GAMMA = 0.99  # Of the optima that are followed.
 
 
 @dataclasses.dataclass(eq=False)
 class Study:
+    """All that exploring found."""
+
     seen: Transitions | None = None  # With rewards put right, if they were running totals.
     obstacle: str | None = None  # Why no model can be trusted.
     own_limit: int | None = None  # The step at which the environment truncates.
     longest: int = 0  # The longest episode.
     is_cut_off: bool = False  # The step limit kept some states out of reach.
-    truncates_plainly: bool = False  # As in `Recorder`.
+    truncates_plainly: bool = False  # It has truncated without terminating, so both flags can be trusted.
     ran_out_of_time: bool = False
     running_total: Finding | None = None
     hidden_state: Finding | None = None
@@ -108,7 +110,7 @@ def _explore(source: Source, found: Study, timer: Timer) -> None:
     for _ in range(_SWEEPS):
         if len(record.entries) < len(seen.step) + _SWEEP_STEPS:
             walk.sweep()
-    walk.tour(_TOUR_STEPS)
+    walk.wander(_WANDERING_STEPS)
     found.hidden_state = hidden_state.by_replays(record, source.open)
     walk.reset()
     if not found.hidden_state:
@@ -116,14 +118,14 @@ def _explore(source: Source, found: Study, timer: Timer) -> None:
     found.seen, found.own_limit = record.transitions(), record.own_limit
     found.hidden_state = found.hidden_state or hidden_state.by_statistics(found.seen)
     found.ran_out_of_time, found.truncates_plainly = timer.is_up, record.truncates_plainly
-    return _judge(record, found.seen, found)
+    return _find_obstacle(record, found.seen, found)
 
 
 def _make_longest_episodes(walk: GuidedWalk, most: int) -> int:
     """Run into the step limit, if there is one. Returns how many of five tries were as long as any."""
     lengths = list[int]()
     while len(lengths) < 5 and max(lengths, default=0) < min(most, walk.record.own_limit or most):
-        lengths.append(walk.linger(min(most, ENDLESS_STEPS)))
+        lengths.append(walk.longest_episode(min(most, ENDLESS_STEPS)))
     return lengths.count(walk.record.longest)
 
 
@@ -145,8 +147,8 @@ def _measure_chances(walk: GuidedWalk) -> None:
     if record.transitions().varying:
         if len(record.pairs()) > _MAX_RANDOM_PAIRS:
             return _try_the_untried(walk)
-        walk.allow(_EFFORT_ON_TOURS)
-        walk.tour(_EFFORT_ON_TOURS)
+        walk.allow(_EFFORT_ON_WANDERING)
+        walk.wander(_EFFORT_ON_WANDERING)
         _sweep_for(walk, _EFFORT_ON_SWEEPS)
         _follow_possible_optima(walk)
     _follow_the_optimum(walk)
@@ -164,12 +166,12 @@ def _sweep_for(walk: GuidedWalk, effort: int) -> None:
 
 
 def _try_the_untried(walk: GuidedWalk) -> None:
-    walk.allow(_EFFORT_ON_TOURS)
+    walk.allow(_EFFORT_ON_WANDERING)
     walk.visit(walk.record.untried())
 
 
 def _follow_possible_optima(walk: GuidedWalk) -> None:
-    """Each is the optimum of a model that the samples allow, so what has been unlucky gets another try."""
+    """Posterior sampling: each is the optimum of a resampled model, so unlucky actions get another try."""
     rng = np.random.default_rng(0)
     for _ in range(_POLICIES):
         walk.allow(_EFFORT_ON_A_POLICY)
@@ -177,7 +179,7 @@ def _follow_possible_optima(walk: GuidedWalk) -> None:
         if walk.is_spent or not (fitted := infer_model(seen, goal=None, max_steps=1)):
             return
         policy = solve(fitted.resampled(rng), _GAMMA).policy
-        walk.follow(dict(zip(seen.acting.tolist(), policy.tolist(), strict=True)), straying=0.03)
+        walk.follow(dict(zip(seen.acting.tolist(), policy.tolist(), strict=True)), epsilon=0.03)
 
 
 def _follow_the_optimum(walk: GuidedWalk) -> None:
@@ -194,11 +196,15 @@ def _follow_the_optimum(walk: GuidedWalk) -> None:
         tried = np.array([followed.get(state, action) for state, action in zip(states, best, strict=True)])
         policies = [best]
         if followed and _shortfall(Grader(fitted.model, _GAMMA), tried) <= POOR_SHORTFALL:
-            others = [Grader(fitted.resampled(rng), _GAMMA) for _ in range(_RIVALS * fitted.is_estimate)]
-            rival = max(others, key=lambda other: _shortfall(other, best), default=None)
-            if not (rival and rival.solution and _shortfall(rival, best) > 2 * POOR_SHORTFALL):
+            others = [
+                Grader(fitted.resampled(rng), _GAMMA) for _ in range(_ALTERNATIVES * fitted.is_estimate)
+            ]
+            alternative = max(others, key=lambda other: _shortfall(other, best), default=None)
+            if not (
+                alternative and alternative.solution and _shortfall(alternative, best) > 2 * POOR_SHORTFALL
+            ):
                 return
-            policies.insert(0, rival.solution.policy)
+            policies.insert(0, alternative.solution.policy)
         for policy in policies:
             followed = dict(zip(states, policy.tolist(), strict=True))
             walk.allow(_EFFORT_ON_THE_OPTIMUM // len(policies))
@@ -226,7 +232,7 @@ def _shortfall(grader: Grader, policy: Ints) -> float:
     return grader.gap(policy) / (scale or 1)
 
 
-def _judge(record: Recorder, seen: Transitions, found: Study) -> None:
+def _find_obstacle(record: Recorder, seen: Transitions, found: Study) -> None:
     """Note whatever keeps the steps that were seen from standing as a model."""
     untried, pairs = record.untried(), len(record.pairs())
     at_limit = set(seen.arrival[seen.step >= record.last_step - 1].tolist())

@@ -8,12 +8,12 @@ import numpy as np
 from valuelab.envs.python.hosting.reader import Reader
 from valuelab.envs.python.inference.model import InferredTruth
 from valuelab.envs.truth import Truth
-from valuelab.grading.episodes import doubt
+from valuelab.grading.episodes import rare_event_note
 from valuelab.grading.inferred.model_check import ModelCheck
 from valuelab.grading.inferred.optimum import estimated_optimum
-from valuelab.grading.inferred.play import is_proven, play
+from valuelab.grading.inferred.play import is_well_tested, play
 from valuelab.grading.optimum import FAILED, Optimum
-from valuelab.grading.policy import Choices, Policy, drawn
+from valuelab.grading.policy import Choices, Policy, sample_action
 from valuelab.mdp.estimate import Estimate
 from valuelab.mdp.grade import Grade
 from valuelab.mdp.reach import reachable
@@ -32,9 +32,9 @@ def grade_by_playing(
     def choose(state: int, _steps: int, reader: Reader) -> int:
         if state >= states:
             return policy.act(reader.numbers, reader.allowed, rng)
-        return actions[state] if actions else drawn(choices[state], rng)
+        return actions[state] if actions else sample_action(choices[state], rng)
 
-    steps = play(truth, choose, gamma, rng, is_proven(truth, choices))
+    steps = play(truth, choose, gamma, rng, is_well_tested(truth, choices))
     played, check = steps.grade(truth, choices, gamma), ModelCheck(truth, steps)
     if optimum and (check.has_failed() or _beats(played, optimum)):
         truth.failures.append(FAILED)
@@ -48,7 +48,7 @@ def grade_by_playing(
             predicted = predicted.with_estimates(success_rate=played.estimate("success_rate"))
         return _confirmed(predicted, played, optimum)
     if check.missed_a_disaster():
-        played = _widened(played, predicted)
+        played = _widened_to(played, predicted)
     grade = optimum.judge(played)
     if grade.optimal is False:
         return grade
@@ -61,7 +61,7 @@ def grade_by_playing(
     ):
         grade = dataclasses.replace(grade, optimal=True, gap=0.0)
         grade = grade.with_estimates(optimal_value=played.estimate("value"))
-    return grade.noting(doubt(steps.episodes))
+    return grade.noting(rare_event_note(steps.episodes))
 
 
 def _beats(played: Grade, optimum: Optimum) -> bool:
@@ -91,7 +91,7 @@ def _confirmed(predicted: Grade, played: Grade, optimum: Optimum) -> Grade:
     )
 
 
-def _widened(played: Grade, predicted: Grade) -> Grade:
+def _widened_to(played: Grade, predicted: Grade) -> Grade:
     """With intervals that reach the model's own figures."""
     pairs = {name: (played.estimate(name), getattr(predicted, name)) for name in _OWN_FIGURES}
     return played.with_estimates(

@@ -8,7 +8,7 @@ import scipy  # Its parts load on first use.
 from valuelab.arrays import Bools, Floats, Ints
 from valuelab.envs.python.exploring.transitions import ROUNDING
 from valuelab.envs.python.inference.model import InferredTruth
-from valuelab.grading.inferred.play import Played
+from valuelab.grading.inferred.play import Rollouts
 
 _FALSE_ALARMS = 1e-5
 _LARGE_SHIFT, _SHIFT_AN_EPISODE = 0.5, 0.02  # Of a chance.
@@ -16,7 +16,9 @@ _LEAST_SAMPLES, _STANDARD_ERRORS = 10, 6.5
 
 
 class ModelCheck:
-    def __init__(self, truth: InferredTruth, played: Played) -> None:
+    """Compares rollouts with the counts behind the model. A surprise is a start or outcome that it lacks."""
+
+    def __init__(self, truth: InferredTruth, played: Rollouts) -> None:
         model = self._model = truth.model
         self._counts, self._means, self._variances = _by_next_state(truth)
         is_known = played.state < model.states
@@ -69,12 +71,12 @@ class ModelCheck:
         return bool(self._matters(abs(shift[is_sure]) / (2 * np.sqrt(variance[is_sure])), now[is_sure]).any())
 
     def _matters(self, shift: Floats, visits: Ints) -> Bools:
-        """Hidden state with a slight and rare effect, as of Blackjack's naturals, is not worth the model."""
+        """A slight and rare effect, such as that of Blackjack's naturals, does not reject the model."""
         return (shift > _LARGE_SHIFT) | (shift * visits > _SHIFT_AN_EPISODE * self._episodes)
 
 
 def _by_next_state(truth: InferredTruth) -> tuple[Ints, Floats, Floats]:
-    """Each outcome's count, and its reward's mean and variance. Play does not tell like endings apart."""
+    """Each outcome's count, and its reward's mean and variance. Endings of one kind are pooled."""
     model = truth.model
     counts, means, variances = truth.counts.copy(), model.reward.copy(), truth.reward_variance.copy()
     for ending in model.won, model.ended:

@@ -13,7 +13,7 @@ from valuelab.envs.python.hosting.reader import Reader, StateNumbers
 from valuelab.envs.python.hosting.workspace import silenced
 from valuelab.envs.python.inference.model import InferredTruth
 from valuelab.envs.task import Halted
-from valuelab.grading.episodes import Episode, play_enough, sampled_grade
+from valuelab.grading.episodes import Episode, play_until_precise, sampled_grade
 from valuelab.grading.policy import Choices
 from valuelab.mdp.estimate import EPISODES_FOR_RARE_EVENTS, Estimate
 from valuelab.mdp.grade import Grade
@@ -27,10 +27,10 @@ _STEPS_BETWEEN_POLLS = 16
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
-class Played:
+class Rollouts:
     """A state that the model lacks is numbered after its two endings."""
 
-    episodes: Floats  # [figure, episode], as from `play_enough`.
+    episodes: Floats  # [figure, episode], as from `play_until_precise`.
     starts: Ints  # [episode]
     episode: Ints  # [step], like the rest.
     state: Ints
@@ -47,7 +47,7 @@ class Played:
         return grade
 
     def _value_past_the_limit(self, truth: InferredTruth, choices: Choices, gamma: float) -> Estimate | None:
-        """The value of the Markov chain that these steps make, with each episode's share of its error."""
+        """The value of the Markov chain that these steps make, with an interval by the delta method."""
         from scipy.sparse import csc_array, eye_array
         from scipy.sparse.linalg import splu
 
@@ -73,23 +73,23 @@ class Played:
 
 
 def play(
-    truth: InferredTruth, choose: Choose, gamma: float, rng: np.random.Generator, is_proven: bool
-) -> Played:
-    """A route that `is_proven`, having been walked thousands of times while exploring, is only replayed."""
+    truth: InferredTruth, choose: Choose, gamma: float, rng: np.random.Generator, is_well_tested: bool
+) -> Rollouts:
+    """A route that exploring has walked thousands of times `is_well_tested`, and needs few episodes."""
     with silenced():
         player = _Player(truth, choose, gamma, int(rng.integers(SEEDS)))
-        if is_proven:
+        if is_well_tested:
             episodes = np.array([player.play() for _ in range(_REPLAYS)], float).T
         else:
             effort = _EFFORT_WITH_CHANCE if truth.is_estimate else _EFFORT
-            episodes = play_enough(player.play, truth.model.max_steps, _LEAST_EPISODES, effort)
+            episodes = play_until_precise(player.play, truth.model.max_steps, _LEAST_EPISODES, effort)
     steps = np.array(player.steps, float).reshape(-1, 5).T
     episode, state, action, next_state = steps[[0, 1, 2, 4]].astype(int)
     starts, is_cut = np.array(player.starts), np.array(player.is_cut)
-    return Played(episodes, starts, episode, state, action, steps[3], next_state, is_cut)
+    return Rollouts(episodes, starts, episode, state, action, steps[3], next_state, is_cut)
 
 
-def is_proven(truth: InferredTruth, choices: Choices) -> bool:
+def is_well_tested(truth: InferredTruth, choices: Choices) -> bool:
     """Whether the policy has one route, and exploring would have met any rare event on it."""
     model, state = truth.model, int(truth.model.start.argmax())
     if truth.is_estimate or choices.ndim > 1 or model.start[state] < 1:
@@ -139,17 +139,17 @@ class _Player:
 
         is_last = env.steps >= limit
         # At the limit, some environments say that the episode is over whether or not it would go on.
-        is_doubtful = is_last and bool(
+        is_ambiguous = is_last and bool(
             env.quirks.done_at or (truncated and terminated and not truth.truncates_plainly)
         )
         ends = bool(terminated) or not is_last
-        if is_doubtful:
+        if is_ambiguous:
             ends = reward > self._best_onward or (state < model.states and self._surely_ends[state, action])
         succeeds = env.flag(info.get("is_success"), "is_success")
-        is_terminal = bool(ends and (terminated or is_doubtful))
+        is_terminal = bool(ends and (terminated or is_ambiguous))
         has_won = bool(truth.goal and truth.goal.wins(reward, is_terminal, succeeds))
         self.is_cut.append(not ends)
-        if not is_doubtful:  # To keep only some of those steps would be to choose them by their outcome.
+        if not is_ambiguous:  # Keeping only some of those steps would bias the sample.
             following = (model.won if has_won else model.ended) if ends else self._state(is_over=True)
             self.steps.append((episode, state, action, reward, following))
         return discounted, total, has_won, env.steps

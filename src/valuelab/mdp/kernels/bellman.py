@@ -57,7 +57,7 @@ def bellman_of(model: Model, gamma: float) -> Bellman:
     )
 
 
-def following(bellman: Bellman, policy: Ints, states: Ints) -> Bellman:
+def restricted_to(bellman: Bellman, policy: Ints, states: Ints) -> Bellman:
     """The rows of these states, each with the policy's action as its only one."""
     rows = (states * bellman.reward.shape[1] + policy[states])[:, None]  # One index is much faster than two.
     outcomes = -1, bellman.chance.shape[2]

@@ -11,7 +11,7 @@ import numpy as np
 from valuelab.arrays import Floats, Ints
 from valuelab.errors import ValuelabError
 from valuelab.jit import hot_kernel, inline, kernel
-from valuelab.mdp.kernels.bellman import WORK_PER_CALL, Bellman, advantages, following, rounding
+from valuelab.mdp.kernels.bellman import WORK_PER_CALL, Bellman, advantages, restricted_to, rounding
 
 _STATE_BITS = 32
 _FINISHED = 2**62
@@ -169,7 +169,7 @@ def _solve_wide(bellman: Bellman, chain: Chain, begin: int, end: int, values: Fl
     from scipy.sparse.linalg import splu
 
     states, size = chain.states[begin:end], end - begin
-    rows = following(bellman, chain.policy, states)
+    rows = restricted_to(bellman, chain.policy, states)
     column = chain.place[rows.next_state] - begin
     stays = (rows.chance > 0) & (column >= 0)
     weights = csc_array((rows.chance[stays], (np.nonzero(stays)[0], column[stays])), shape=(size, size))

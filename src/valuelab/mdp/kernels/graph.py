@@ -12,7 +12,7 @@ UNREACHABLE = 2**62
 
 
 @compiled
-class Sources(NamedTuple):
+class Predecessors(NamedTuple):
     """For each state, and for `won` and `ended`, the states that can lead to it in one step."""
 
     first: Ints  # [state]: where its part of `states` begins.
@@ -22,7 +22,7 @@ class Sources(NamedTuple):
         return self.states[self.first[state] : self.first[state + 1]]
 
 
-def sources_of(bellman: Bellman, bits: int = 0) -> Sources:
+def predecessors_of(bellman: Bellman, bits: int = 0) -> Predecessors:
     """With `bits`, the same for blocks of 2 ** bits states."""
     size = (len(bellman.reward) + 1 >> bits) + 1
     cursor = np.zeros(size + 1, np.int64)
@@ -30,7 +30,7 @@ def sources_of(bellman: Bellman, bits: int = 0) -> Sources:
     cursor = cursor.cumsum()
     states = np.empty(cursor[-1], np.uint32)
     _link(bellman, bits, np.full(size, -1, np.int32), cursor, states)
-    return Sources(cursor, states)
+    return Predecessors(cursor, states)
 
 
 class Routes(NamedTuple):
@@ -39,7 +39,7 @@ class Routes(NamedTuple):
     action: Ints  # [state]: the action most likely to get nearer, for the states in `order`.
 
 
-def routes(bellman: Bellman, sources: Sources, usable: Bools, *targets: Ints | list[int]) -> Routes:
+def routes(bellman: Bellman, predecessors: Predecessors, usable: Bools, *targets: Ints | list[int]) -> Routes:
     """Search by usable[state, action]. Later groups of targets serve the states that earlier ones do not."""
     size = len(usable) + 2
     found = Routes(np.empty(size, np.int64), np.full(size, UNREACHABLE), np.zeros(size, np.int64))
@@ -47,14 +47,14 @@ def routes(bellman: Bellman, sources: Sources, usable: Bools, *targets: Ints | l
     for group in targets:
         fresh = np.asarray(group, np.int64)[found.distance[group] == UNREACHABLE]
         found.order[: len(fresh)], found.distance[fresh] = fresh, 0
-        count = _search(bellman, sources, usable, len(fresh), found)
+        count = _search(bellman, predecessors, usable, len(fresh), found)
         orders.append(found.order[len(fresh) : count].copy())
     return found._replace(order=np.concatenate(orders))
 
 
 @hot_kernel
 def _link(bellman: Bellman, bits: int, latest: Ints, cursor: Ints, states: Ints) -> None:
-    """Count each state's sources; or, given room in `states`, list them while counting back down."""
+    """Count each state's predecessors; or, given room in `states`, list them while counting back down."""
     for state in range(bellman.chance.shape[0]):
         for action in range(bellman.chance.shape[1]):
             if bellman.reward[state, action] == -np.inf:
@@ -69,12 +69,12 @@ def _link(bellman: Bellman, bits: int, latest: Ints, cursor: Ints, states: Ints)
 
 
 @hot_kernel
-def _search(bellman: Bellman, sources: Sources, usable: Bools, count: int, found: Routes) -> int:
+def _search(bellman: Bellman, predecessors: Predecessors, usable: Bools, count: int, found: Routes) -> int:
     """Extend the first `count` states of the order breadth first, and return its new length."""
     done = 0
     while done < count:
         nearer = found.distance[found.order[done]]
-        for state in sources.of(found.order[done]):
+        for state in predecessors.of(found.order[done]):
             if found.distance[state] != UNREACHABLE:
                 continue
             best = 0.0

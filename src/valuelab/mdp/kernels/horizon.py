@@ -18,7 +18,7 @@ from valuelab.mdp.kernels.bellman import (
     expectation,
     typical,
 )
-from valuelab.mdp.kernels.graph import Sources, routes, sources_of
+from valuelab.mdp.kernels.graph import Predecessors, predecessors_of, routes
 from valuelab.mdp.model import Model
 
 MAX_STAGES = 2000  # With more steps left than this, a plan does as it would with this many.
@@ -36,21 +36,21 @@ class _Induction(NamedTuple):
     limit: int
 
 
-def best_return(model: Model, bellman: Bellman, sources: Sources) -> float:
+def best_return(model: Model, bellman: Bellman, predecessors: Predecessors) -> float:
     """The most that any policy can expect, even one that counts its steps."""
     bellman, limit = bellman._replace(gamma=1.0), int(model.max_steps)
     usual = typical(bellman.reward)
     unusual = np.append(np.flatnonzero(bellman.reward.max(axis=1) != usual), [model.won, model.ended])
-    quiet = routes(bellman, sources, model.allowed, unusual).distance[:-2]
+    quiet = routes(bellman, predecessors, model.allowed, unusual).distance[:-2]
     if quiet[model.start > 0].min() >= limit:
         return usual * limit
     quiet = np.minimum.reduceat(quiet, np.arange(0, model.states, _BLOCK))
     job = _Induction(
         np.zeros((2, model.states + 2)), usual, quiet, np.ones_like(quiet), _needed(model), limit
     )
-    block_sources, left = sources_of(bellman, _BLOCK_BITS), 0
+    block_predecessors, left = predecessors_of(bellman, _BLOCK_BITS), 0
     while left < limit and job.due.max() > left:
-        left = _induct(bellman, block_sources, job, left)
+        left = _induct(bellman, block_predecessors, job, left)
     return float(expectation(model.start, job.values[left % 2, :-2]))
 
 
@@ -65,7 +65,7 @@ def _needed(model: Model) -> Ints:
 
 
 @hot_kernel
-def _induct(bellman: Bellman, sources: Sources, job: _Induction, left: int) -> int:
+def _induct(bellman: Bellman, predecessors: Predecessors, job: _Induction, left: int) -> int:
     """Add steps for a while, or until nothing changes, and return how many are then left."""
     work, busy = 0, True
     while left < job.limit and work < WORK_PER_CALL and busy:
@@ -85,7 +85,7 @@ def _induct(bellman: Bellman, sources: Sources, job: _Induction, left: int) -> i
                     change = max(change, abs(now[state] - later[state]))
             if change > bellman.tolerance / job.limit:
                 job.due[block], busy = left + 1, True
-                for source in sources.of(block):
+                for source in predecessors.of(block):
                     job.due[source] = left + 1
             elif left <= job.due[block]:  # After this, both rows hold the same values.
                 for state in states:
@@ -93,7 +93,7 @@ def _induct(bellman: Bellman, sources: Sources, job: _Induction, left: int) -> i
     return left
 
 
-def plan_by_steps_left(model: Model) -> Ints:
+def finite_horizon_policy(model: Model) -> Ints:
     """[steps left − 1, state], by backward induction. The last row holds for all that would follow it."""
     bellman = bellman_of(model, 1 - 1e-6)  # Slight discounting keeps it from idling until the last moment.
     plan, values = [], np.zeros(model.states + 2)
@@ -107,7 +107,7 @@ def plan_by_steps_left(model: Model) -> Ints:
 
 
 def usual_actions(model: Model, plan: Ints) -> Ints:
-    """The action that the plan most often takes in each state."""
+    """A stationary policy: the action that the finite-horizon plan most often takes in each state."""
     states, chance = np.arange(model.states), model.start
     taken = np.zeros(model.allowed.shape)
     for left in range(min(model.max_steps, MAX_STAGES), 0, -1):

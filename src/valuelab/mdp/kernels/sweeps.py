@@ -7,22 +7,24 @@ import numpy as np
 from valuelab.arrays import Floats, Ints
 from valuelab.jit import hot_kernel
 from valuelab.mdp.kernels.bellman import Bellman
-from valuelab.mdp.kernels.graph import Sources
+from valuelab.mdp.kernels.graph import Predecessors
 
 
 class Sweeps(NamedTuple):
-    sources: Sources
+    predecessors: Predecessors
     order: Ints
     due: Ints  # [state]: in how many more sweeps it must be backed up: 0, 1 or 2.
     moved: Ints  # The states that the latest sweep moved.
     moved_rows: Bellman  # Their best actions' outcomes, side by side in memory.
 
     @classmethod
-    def over(cls, bellman: Bellman, sources: Sources, order: Ints) -> "Sweeps":
+    def over(cls, bellman: Bellman, predecessors: Predecessors, order: Ints) -> "Sweeps":
         size, outcomes = len(order), bellman.chance.shape[2]
         shape = size, 1, outcomes
         rows = Bellman(np.empty(shape, np.uint32), np.empty(shape), np.empty((size, 1)), bellman.gamma)
-        return cls(sources, order.astype(np.uint32), np.ones(size, np.int8), np.empty(size, np.uint32), rows)
+        return cls(
+            predecessors, order.astype(np.uint32), np.ones(size, np.int8), np.empty(size, np.uint32), rows
+        )
 
 
 @hot_kernel
@@ -43,7 +45,7 @@ def sweep(bellman: Bellman, job: Sweeps, values: Floats, policy: Ints, slack: fl
             best, choice = max(best, value), action if value > best else choice
         if abs(best - values[state]) > slack:
             values[state], policy[state], job.moved[count], job.due[state] = best, choice, state, 1
-            for source in job.sources.of(state):
+            for source in job.predecessors.of(state):
                 job.due[source] = 2
             rows = job.moved_rows
             rows.reward[count, 0] = bellman.reward[state, choice]

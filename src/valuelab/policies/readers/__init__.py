@@ -1,1 +1,1 @@
-"""From a file, an array, a function or a run to a `ImportedPolicy`. `sources` chooses the reader."""
+"""From a file, an array, a function or a run to an `ImportedPolicy`. `sources` chooses the reader."""

@@ -38,7 +38,7 @@ class RunPolicy:
     task: Task
     learned: LearnedPolicy
 
-    def sketched(self, truth: Truth) -> Choices:
+    def actions_to_draw(self, truth: Truth) -> Choices:
         """Each state's action, or its probabilities, to draw."""
         return self.learned.on_model(truth)
 

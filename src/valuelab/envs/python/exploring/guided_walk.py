@@ -22,7 +22,7 @@ class GuidedWalk:
         self._wanted: dict[int, list[int]] = {}  # The actions still to try in each state.
         self._route: Route = {}
         self._searches: dict[int, Iterator[Route]] = {}  # Only the one from the latest start is kept.
-        self._catch_up()
+        self._note_progress()
 
     @property
     def is_spent(self) -> bool:
@@ -34,7 +34,7 @@ class GuidedWalk:
 
     def reset(self) -> None:
         self.record.reset()
-        self._catch_up()
+        self._note_progress()
 
     def sweep(self, times: int = 1) -> None:
         """Try everything again. Endings come last, so that one long episode sees all that it can change."""
@@ -43,7 +43,7 @@ class GuidedWalk:
         self.visit([pair for pair in pairs if pair not in endings] * times)
         self.visit(sorted(endings) * times)
 
-    def tour(self, steps: int) -> None:
+    def wander(self, steps: int) -> None:
         """Cross from place to place at random, so that each kind of ending is met after many histories."""
         pairs, entries = self.record.pairs(), self.record.entries
         by_reward: dict[float, list[Pair]] = {}
@@ -77,7 +77,7 @@ class GuidedWalk:
                 self.reset()
                 fruitless += 1
 
-    def linger(self, steps: int) -> int:
+    def longest_episode(self, steps: int) -> int:
         """Make a new episode last as long as possible, up to so many steps, and say how long it did."""
         record = self.record
         safe, limit, record.limit = safe_actions(record.counts), record.limit, steps
@@ -85,20 +85,20 @@ class GuidedWalk:
         begun, lasted, timer = len(record.starts), 0, Timer((self.timer.seconds - self.timer.spent) / 3)
         while len(record.starts) == begun and not timer.is_up:
             tried = record.counts[record.state]
-            unfailing = safe.get(record.state) or [action for action in tried if ENDED not in tried[action]]
-            self._step(self._random.choice(unfailing or list(tried)))
+            never_ended = safe.get(record.state) or [action for action in tried if ENDED not in tried[action]]
+            self._step(self._random.choice(never_ended or list(tried)))
             lasted += 1
         record.limit = limit
         self.reset()
         return lasted
 
-    def follow(self, policy: dict[int, int], straying: float = 0, episodes: float = math.inf) -> None:
-        """Spend what is left on so many episodes of a policy, with this chance of a random action."""
+    def follow(self, policy: dict[int, int], epsilon: float = 0, episodes: float = math.inf) -> None:
+        """Spend what is left on so many episodes of a policy, with this probability of a random action."""
         record = self.record
         self.reset()
         last = len(record.starts) + episodes
         while len(record.starts) < last and (len(record.entries) % 16 or not self.is_spent):
-            is_greedy = record.state in policy and self._random.random() >= straying
+            is_greedy = record.state in policy and self._random.random() >= epsilon
             self._step(
                 policy[record.state] if is_greedy else self._random.choice(list(record.counts[record.state]))
             )
@@ -108,10 +108,10 @@ class GuidedWalk:
 
     def _step(self, action: int) -> None:
         self.record.step(action)
-        self._catch_up()
+        self._note_progress()
 
-    def _catch_up(self) -> None:
-        """Want every action in a new state, and drop the route of an episode that is over."""
+    def _note_progress(self) -> None:
+        """Queue every action of a new state, and drop the route of an episode that is over."""
         record = self.record
         while record.new_states:
             actions = list(record.counts[state := record.new_states.pop(0)])

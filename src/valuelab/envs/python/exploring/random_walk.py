@@ -124,7 +124,7 @@ def walk_randomly(
     """
     choices = random.Random(0)
     observation, info = env.reset(0)
-    reader = Reader(env, observation, met=(masks := Masks()))
+    reader = Reader(env, observation, masks=(masks := Masks()))
     with users_code("while its observation was copied"):
         sample = copy.deepcopy(observation)
     reader.read(observation, info)

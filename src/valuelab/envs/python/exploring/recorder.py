@@ -33,7 +33,7 @@ class Recorder:
         self.starts: list[int] = []
         # State, action, arrival, reward, step, terminated, truncated, info["is_success"].
         self.entries: list[tuple[int, int, int, float, int, bool, bool, bool]] = []
-        self.new_states: list[int] = []  # Those stood in for the first time, until the caller clears it.
+        self.new_states: list[int] = []  # First visits, until the caller clears it.
         self.longest = 0  # The longest episode.
         self.own_limit: int | None = None  # The step at which the environment truncates.
         self._table = np.empty(0, _ENTRY)  # The entries that have been converted so far.
@@ -85,14 +85,14 @@ class Recorder:
         if is_cut:
             self.own_limit = step
             self.truncates_plainly |= not terminated and not self.env.quirks.done_at
-        # Some say `done` at the limit whatever happened. Only a prize shows that to be a true ending.
-        is_doubtful = is_cut and not self.truncates_plainly
-        terminated = terminated or is_doubtful
-        # To count every such prize would be to count only the lucky tries.
-        is_first_prize = (
-            is_doubtful and reward > self._best_onward > -math.inf and not self.counts[self.state][action]
+        # Some say `done` at the limit whatever happened. Only a high reward shows a true ending.
+        is_ambiguous = is_cut and not self.truncates_plainly
+        terminated = terminated or is_ambiguous
+        # Only the first counts: recording every such win, and no loss, would bias the counts.
+        is_first_win = (
+            is_ambiguous and reward > self._best_onward > -math.inf and not self.counts[self.state][action]
         )
-        if not is_doubtful or is_first_prize:
+        if not is_ambiguous or is_first_win:
             self._reader.read(observation, info, terminated)
             arrival, ends = self._numbers.current(self._add_state), terminated or (truncated and not is_cut)
             flags = bool(terminated), bool(truncated), self.env.flag(info.get("is_success"), "is_success")

@@ -74,10 +74,8 @@ class Transitions:
 
     def name(self, state: int) -> str:
         """Its mask is told too, where the observation alone would not say which state is meant."""
-        name, actions = (
-            describe(self.observations[state]),
-            np.flatnonzero(self.allowed[state]) + self.first_action,
-        )
+        name = describe(self.observations[state])
+        actions = np.flatnonzero(self.allowed[state]) + self.first_action
         is_shared = (
             not self.allowed.all() and (self.observations == self.observations[state]).all(axis=1).sum() > 1
         )

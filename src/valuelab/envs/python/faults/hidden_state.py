@@ -55,11 +55,11 @@ def by_replays(record: Recorder, open_fresh: Callable[[], Adapter]) -> Finding |
             one, other = (f"{seen.result(entry)} {_after(seen, entry)}" for entry in two)
             evidence = f"Every time in {_REPLAYS} replays, {seen.attempt(two[0])} {one}, but {other}."
             return _finding(evidence + _clue(seen, two[1]), _fix(seen, two[1]))
-        fresh, worn = two if holds[1] else two[::-1]
+        fresh, used = two if holds[1] else two[::-1]
         if any(holds) and always(fresh, open_fresh):
             return _finding(
                 f"In a newly built environment {seen.attempt(fresh)} always {seen.result(fresh)}, but in a "
-                f"used one, even after reset(), it always {seen.result(worn)}.",
+                f"used one, even after reset(), it always {seen.result(used)}.",
                 "Make reset() restore everything that step() changes.",
             )
     return None
@@ -129,10 +129,10 @@ def _at_one_action(seen: Transitions) -> Finding | None:
     """An action whose outcomes are predicted far better by some fact about the past than by any fixed odds.
 
     The evidence is a likelihood ratio that holds however the steps were chosen (Wasserman, Ramdas and
-    Balakrishnan, 2020), so the bar can be set by the number of facts tried.
+    Balakrishnan, 2020), so the threshold can be set by the number of facts tried.
     """
     past, best, found = _Past(seen), 0.0, None
-    bar = math.log(max(1, len(seen.varying)) * len(past.names) / _FALSE_ALARMS)
+    threshold = math.log(max(1, len(seen.varying)) * len(past.names) / _FALSE_ALARMS)
     for tries in seen.varying:
         kinds, facts = _kinds(seen, tries), past.facts(tries)
         with_fact = np.eye(kinds.max() + 1, dtype=np.float32)[kinds].T @ facts  # [kind, fact]
@@ -143,7 +143,7 @@ def _at_one_action(seen: Transitions) -> Finding | None:
         shifts = with_fact / with_fact.sum(axis=0).clip(1) - without / without.sum(axis=0).clip(1)
         evidence[abs(shifts).sum(axis=0) / 2 < _LEAST_SHIFT] = 0
         fact = evidence.argmax()
-        if evidence[fact] > max(bar, best):
+        if evidence[fact] > max(threshold, best):
             kind, holds = shifts[:, fact].argmax(), facts[:, fact]
             best, entry = evidence[fact], tries[np.argmax((kinds == kind) & holds)]
             found = _finding(

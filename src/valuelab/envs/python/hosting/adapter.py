@@ -32,7 +32,7 @@ _NO_INFO: dict[str, Any] = {}
 
 @dataclasses.dataclass
 class Quirks:
-    """How the environment is to be read."""
+    """How the environment departs from Gymnasium's API, as found or as the user said."""
 
     needs_every_seed: bool = False  # Its reset(seed=None) reseeds it from the system.
     done_at: int | None = None  # The step at which a four-value step's `done` is only a time limit.
@@ -92,7 +92,7 @@ class Adapter:
         is_modern = type(result) is tuple and len(result) == 5 and type(result[4]) is dict
         if not (is_modern and type(result[2]) in _BOOLS and type(result[3]) in _BOOLS):
             result = self._modernised(result)
-        return result if self._goal is None else self._judged(self._goal, *result)
+        return result if self._goal is None else self._with_success(self._goal, *result)
 
     def mask(self, info: Mapping[str, Any], terminated: Any = False) -> Any:
         """The mask of the latest reset or step, or None. After an ending, the method need not work."""
@@ -140,10 +140,10 @@ class Adapter:
     def _place(self) -> str:
         return f"at step {self.steps:,} of an episode" if self.steps else "at the start of an episode"
 
-    def _judged(
+    def _with_success(
         self, goal: NamedGoal, observation: Any, reward: Any, terminated: Any, truncated: Any, info: Any
     ) -> Transition:
-        """Where `done` is also the time limit, only a prize or a place shows a win on that very step."""
+        """Where `done` is also the time limit, only a place or a positive reward shows a win then."""
         try:
             is_prize = goal.at is not None or (goal.reward or 0) > 0
             may_have_ended = bool(terminated) or (is_prize and self.steps == self.quirks.done_at)

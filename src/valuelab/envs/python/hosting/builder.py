@@ -16,10 +16,10 @@ from valuelab.envs.python.hosting.adapter import Adapter, Quirks
 from valuelab.envs.python.hosting.displays import close, stop_drawing
 from valuelab.envs.python.hosting.inspection import (
     accepts,
-    bring_up_to_date,
     check_arguments,
     is_environment,
     named_parameters,
+    patch_old_gym,
 )
 from valuelab.envs.python.hosting.seeding import Draws, fixed_draws
 from valuelab.envs.python.hosting.snapshot import Snapshot, differences, snapshot
@@ -61,7 +61,7 @@ class Builder:
             raise ValuelabError(
                 f"{self.name} gave {env!r:.60}, which is no environment: it needs reset() and step()."
             )
-        bring_up_to_date(env)
+        patch_old_gym(env)
         if self.resets_once:
             first_reset(env, draw)
         return env, draws
@@ -107,7 +107,7 @@ def keeps_its_first_draw(new_env: Callable[[], Any], seconds: float = 0.1) -> bo
             with _closing(new_env()) as env:
                 other = differences(kept, first_reset(env, draw))
             if any(name in kept and (kept[name], value) != (0, draw) for name, value in other.items()):
-                return True  # And not merely by noting its seed.
+                return True  # An attribute that only stores the seed does not count.
             if time.monotonic() > deadline:
                 break
     return False

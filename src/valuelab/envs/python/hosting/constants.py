@@ -1,6 +1,6 @@
 """The numbers that an environment's steps depend on, found by following names from `reset` and `step`.
 
-They tell of a changed reward that no exploring would meet.
+They go into its fingerprint, to reveal an edited reward that exploring would never meet.
 """
 
 import contextlib
@@ -39,7 +39,7 @@ class Constants:
             done.update(left)
             for owner, name in left:
                 prefix, thing = self._owners[owner]
-                for value in _called(name, thing) if name != "render" else ():
+                for value in _definitions(name, thing) if name != "render" else ():
                     if not self._follow(name, value):
                         values[prefix + name, name] = value
         self._values = sorted((key, value) for key, value in values.items() if key[1][:2] != "__")
@@ -79,7 +79,7 @@ class Constants:
 
     def _read(self, function: FunctionType) -> None:
         is_users = self._is_users(module_of(function), function.__code__.co_filename)
-        if not is_users:  # A library's wrapper only leads on, as to a subclass's own `reward`.
+        if not is_users:  # Only its names count: a library's wrapper may call a subclass's `reward`.
             self._names.update(function.__code__.co_names)
             self._assigned.update(_assigned_in(function.__code__))
             return
@@ -112,8 +112,8 @@ class _CodePickler(pickle.Pickler):
         return part.__name__ if isinstance(part, type | ModuleType) else None
 
 
-def _called(name: str, owner: Any) -> list[Any]:
-    """All that goes by this name there, the one that counts last: `super()` may reach the others."""
+def _definitions(name: str, owner: Any) -> list[Any]:
+    """Every definition of the name there, base classes first: `super()` may reach the others."""
     classes = (owner if isinstance(owner, type) else type(owner)).__mro__[::-1]
     scopes = [owner] if isinstance(owner, dict) else map(attributes, (*classes, owner))
     return [scope[name] for scope in scopes if name in scope]

@@ -17,7 +17,7 @@ from valuelab.envs.python.hosting.inspection import attributes, unwrapped
 
 
 @dataclasses.dataclass
-class _PutAway:
+class _Suspended:
     """What environments had open when they last stopped running. They get it back when they next run."""
 
     figures: Any = dataclasses.field(default_factory=weakref.WeakValueDictionary)
@@ -25,7 +25,7 @@ class _PutAway:
     mixer_format: tuple[int, int, int] | None = None
 
 
-_put_away = _PutAway()
+_suspended = _Suspended()
 _is_headless = False
 
 
@@ -50,14 +50,14 @@ def _unseen_plots() -> Iterator[None]:
     backend = _backend("rcParams") if "matplotlib" in sys.modules else os.environ.get("MPLBACKEND")
     drawer = getattr(sys.modules.get("matplotlib.pyplot"), "_backend_mod", None)
     users = _swap_figures({})
-    _swap_figures(users | dict(_put_away.figures))
+    _swap_figures(users | dict(_suspended.figures))
     _set_backend("agg", None)
     try:
         with variables(MPLBACKEND="agg"):
             yield
     finally:
         figures = _swap_figures(users).items()
-        _put_away.figures.update({number: one for number, one in figures if one is not users.get(number)})
+        _suspended.figures.update({number: one for number, one in figures if one is not users.get(number)})
         if "matplotlib" in sys.modules:
             _set_backend(backend or _backend("rcParamsOrig"), drawer)
 
@@ -94,17 +94,17 @@ def _unseen_games() -> Iterator[None]:
         SDL_AUDIODRIVER="dummy",
         SDL_NO_SIGNAL_HANDLERS="1",  # Or SDL would swallow a request to terminate.
     ):
-        if _put_away.window_size and not had_display:
-            sys.modules["pygame.display"].set_mode(_put_away.window_size)
-        if _put_away.mixer_format and not had_mixer:
-            sys.modules["pygame.mixer"].init(*_put_away.mixer_format)
+        if _suspended.window_size and not had_display:
+            sys.modules["pygame.display"].set_mode(_suspended.window_size)
+        if _suspended.mixer_format and not had_mixer:
+            sys.modules["pygame.mixer"].init(*_suspended.mixer_format)
         try:
             yield
         finally:
             if not had_display:
-                _put_away.window_size = _stop_display()
+                _suspended.window_size = _stop_display()
             if not had_mixer:
-                _put_away.mixer_format = _stop_mixer()
+                _suspended.mixer_format = _stop_mixer()
 
 
 def close(env: Any) -> None:

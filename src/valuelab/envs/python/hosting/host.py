@@ -50,8 +50,8 @@ def hosted_simulator(
     slots: Any = answer.data  # Quicker than NumPy, one number at a time.
     least_reward, of_totals = (goal.least_reward, goal.of_totals) if goal else (None, False)
     is_reported = goal is not None and least_reward is None
-    # Where `done` is also the time limit, only a prize shows a win on that very step.
-    prize_at = source.quirks.done_at if (least_reward or 0) > 0 else None
+    # Where `done` is also the time limit, only a positive reward shows a win on that very step.
+    may_win_at = source.quirks.done_at if (least_reward or 0) > 0 else None
     env: Adapter
     reader: Reader
     is_open, until_poll = False, _STEPS_BETWEEN_POLLS
@@ -83,7 +83,7 @@ def hosted_simulator(
                 slots[TERMINATED], slots[TRUNCATED] = float(terminated), float(truncated)
                 paid = reward - of_totals * slots[REWARD]
                 is_enough = least_reward is not None and paid >= least_reward
-                slots[SUCCEEDED] = float(is_enough and (terminated or env.steps == prize_at))
+                slots[SUCCEEDED] = float(is_enough and (terminated or env.steps == may_win_at))
             slots[REWARD] = reward
             if is_reported:
                 slots[SUCCEEDED] = float(env.flag(info.get("is_success"), "is_success"))

@@ -60,7 +60,7 @@ def mask_method(env: Any) -> Callable[[], Any] | None:
     return owner.action_masks if len(counts) == 1 else None
 
 
-def bring_up_to_date(env: Any) -> None:
+def patch_old_gym(env: Any) -> None:
     """The oldest Gym called `_step` from `step`, and the last has a checker that fails under NumPy 2."""
     *wrappers, inner = layers(env)
     for name in ("reset", "step", "render", "close"):

@@ -16,7 +16,7 @@ MAX_NUMBERS = 2**20
 
 
 class Reader:
-    """Reads observations shaped like `sample` into `numbers`, and action masks into `allowed` and `met`."""
+    """Reads observations shaped like `sample` into `numbers`, and action masks into `allowed` and `masks`."""
 
     def __init__(
         self,
@@ -24,15 +24,15 @@ class Reader:
         sample: Any,
         numbers: Floats | None = None,
         allowed: Bools | None = None,
-        met: Masks | None = None,
+        masks: Masks | None = None,
     ) -> None:
-        self.env, self._met = env, met
+        self.env, self._masks = env, masks
         self.numbers = self._flattened(sample).copy() if numbers is None else numbers
         if not 0 < len(self.numbers) <= MAX_NUMBERS:
             raise env.fault(f"an observation of {len(self.numbers):,} numbers", f"Use 1 to {MAX_NUMBERS:,}.")
         self.allowed: Bools = np.ones(env.actions, bool) if allowed is None else allowed
         self._write_any(sample)
-        self._write, self._is_masked = _writer(sample, self.numbers), bool(env.mask_method or met)
+        self._write, self._is_masked = _writer(sample, self.numbers), bool(env.mask_method or masks)
         self._mask_key = env.mask_key
 
     def read(self, observation: Any, info: Mapping[str, Any], terminated: Any = False) -> None:
@@ -43,8 +43,8 @@ class Reader:
                 self._write_any(observation)
         if self._is_masked or self._mask_key in info:
             self._write_mask(self.env.mask(info, terminated))
-            if self._met is not None and not terminated and 1 in self.allowed.tobytes():
-                self._met.meet(self.numbers, self.allowed)
+            if self._masks is not None and not terminated and 1 in self.allowed.tobytes():
+                self._masks.add(self.numbers, self.allowed)
 
     def reward(self, reward: Any) -> float:
         try:

@@ -15,13 +15,13 @@ from valuelab.envs.python.hosting.builder import OTHER_DRAWS, Builder, first_res
 from valuelab.envs.python.hosting.displays import close, stop_drawing
 from valuelab.envs.python.hosting.goal import NamedGoal
 from valuelab.envs.python.hosting.inspection import (
-    bring_up_to_date,
     copy_with,
     faithful_copy,
     is_environment,
     is_library,
     layers,
     module_of,
+    patch_old_gym,
     time_limit,
     without_routine_wrappers,
 )
@@ -58,10 +58,10 @@ class Source:
         with self.workspace.hosting():
             built, self.draws = (origin, Draws()) if self.is_instance else self.builder.build(draw)
             own = {} if self.is_instance else self.builder.own_arguments()
-            bring_up_to_date(built)
+            patch_old_gym(built)
             self.env = without_routine_wrappers(built)
             self._template = faithful_copy(self.env)
-            self._settle_layout()
+            self._fix_first_reset_layout()
         if self._template is None:
             self.built = snapshot(self.env)
         self.step_limit = time_limit(built)
@@ -166,7 +166,7 @@ class Source:
     def _drawn_attributes(self) -> set[str]:
         return self.builder.varying([self.draw, *OTHER_DRAWS])
 
-    def _settle_layout(self) -> None:
+    def _fix_first_reset_layout(self) -> None:
         """One that draws its layout at the first reset, and keeps it, has that reset before it is copied."""
         if self.is_shared or all(is_library(module_of(type(layer))) for layer in layers(self.env)):
             return

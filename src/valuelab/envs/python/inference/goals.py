@@ -72,16 +72,16 @@ def known_goal(env: Any) -> Goal | None:
 
 
 def _from_exploring(seen: Transitions) -> FoundGoal:
-    """The endings with the best prize. Failing any, the best ending, provided that carrying on costs as much.
+    """The endings that pay most. If none pays over 0, they must cost no more than an ordinary step.
 
-    There is none where a prize is no place to reach: it is the luck of a bet, or time merely ran out.
+    There is none where the same move sometimes wins and sometimes loses, or where time merely ran out.
     """
     ends, usual = np.flatnonzero(seen.ends), _usual_reward(seen)
     rewards, places = seen.reward[ends], _places(seen)[ends]
     if not len(ends):
         return FoundGoal()
     if has_prize := rewards.max() > max(usual, 0):
-        least = _best_prize(rewards, places, max(usual, 0))
+        least = _win_threshold(rewards, places, max(usual, 0))
     elif usual < 0 and rewards.max() >= usual:
         least = float(rewards.max())
     else:
@@ -132,8 +132,8 @@ def _places(seen: Transitions) -> Ints:
     return np.asarray(np.unique(places, axis=0, return_inverse=True)[1].ravel()[seen.arrival])
 
 
-def _best_prize(rewards: Floats, places: Ints, floor: float) -> float:
-    """A bar between what the best place pays, however that varies, and what any lesser place does."""
+def _win_threshold(rewards: Floats, places: Ints, floor: float) -> float:
+    """A reward between what the best place pays, however that varies, and what any lesser place does."""
     at_best = np.isin(places, places[rewards >= rewards.max() * _NEARLY_BEST]) & (rewards > floor)
     lowest = rewards[at_best].min()
     while (

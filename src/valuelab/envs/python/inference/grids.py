@@ -95,17 +95,17 @@ def _lines(values: Floats, numbers_cells: bool) -> Floats:
 
 
 def _moves(chance: Floats, shifts: Ints) -> Ints:
-    """Each action's usual move. Where slips or wind leave none, its pull beside that of the other actions."""
-    pulls = np.einsum("sak,sakd->ad", chance, shifts)
-    pulls -= pulls.mean(axis=0)
-    moves = np.zeros(pulls.shape, int)
-    for action, pull in enumerate(pulls):
+    """Each action's usual move. Where slips or wind leave none, its mean shift less that of all actions."""
+    drifts = np.einsum("sak,sakd->ad", chance, shifts)
+    drifts -= drifts.mean(axis=0)
+    moves = np.zeros(drifts.shape, int)
+    for action, drift in enumerate(drifts):
         kinds, kind = np.unique(shifts[:, action].reshape(-1, 2), axis=0, return_inverse=True)
         weights = np.bincount(kind.ravel(), chance[:, action].ravel()) * kinds.any(axis=1)
         if weights.sum() < 0.05 * chance[:, action].sum() or not weights.any():
             continue
         is_usual = weights.max() > 0.7 * weights.sum()
         moves[action] = np.sign(
-            kinds[weights.argmax()] if is_usual else pull * (abs(pull) > abs(pull).max() / 2)
+            kinds[weights.argmax()] if is_usual else drift * (abs(drift) > abs(drift).max() / 2)
         )
     return moves

@@ -18,7 +18,7 @@ _MAX_OUTCOMES = 4_000_000  # States × actions × the most outcomes of any.
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
-class Fitted(Truth):
+class FittedTruth(Truth):
     """A model with the counts behind it, which say how far it can be trusted."""
 
     counts: Ints  # [state, action, outcome]; all 0 for an action that could not be tried.
@@ -44,7 +44,7 @@ class Fitted(Truth):
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
-class InferredTruth(Fitted):
+class InferredTruth(FittedTruth):
     """A fitted model with the environment that it came from. Each grade plays that, and tests the model."""
 
     source: Source
@@ -57,7 +57,7 @@ class InferredTruth(Fitted):
 
 def infer_model(
     seen: Transitions, goal: Goal | None, max_steps: int, is_x_first: bool = False
-) -> Fitted | None:
+) -> FittedTruth | None:
     """None where it would be too large. With `is_x_first`, an observation gives a column before a row."""
     acting = seen.acting
     states, actions = len(acting), seen.allowed.shape[1]
@@ -101,7 +101,7 @@ def infer_model(
     arrivals = table(acting[stay], seen.arrival[first])
     grid = find_grid(model, seen.observations, acting, arrivals, is_x_first)
     evidence = counts, table(0, variance), start_counts
-    return Fitted(model, seen.observations[acting], np.arange(states), grid, *evidence)
+    return FittedTruth(model, seen.observations[acting], np.arange(states), grid, *evidence)
 
 
 def _start_chances(counts: Ints) -> Floats:

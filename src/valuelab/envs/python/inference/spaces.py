@@ -70,7 +70,7 @@ def _bounds(space: Any, seen: Floats, is_final: Bools) -> tuple[Floats, Floats, 
 def _is_loose(declared: Floats, least: Floats, most: Floats, counted: Bools) -> Bools:
     """[number]: whether its bounds are so wide that one tile or bin would hold all that happens.
 
-    Random steps stray less far than good ones, so if they come near any bound, all get more credit.
+    A good policy goes further than random steps, so if those come near any bound, wider ones are kept.
     """
     span, seen_span = declared[1] - declared[0], most - least
     judged = ~counted & np.isfinite(span) & (seen_span > 0)
