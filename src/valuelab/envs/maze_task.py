@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import gymnasium as gym
 import numpy as np
 
-from valuelab.arrays import Bools, Floats, Ints
+from valuelab.arrays import Floats, Ints
 from valuelab.envs.fingerprint import changed_settings
 from valuelab.envs.indexer import MAX_TABLE, Indexer
 from valuelab.envs.spaces import Spaces, in_full
@@ -43,7 +43,6 @@ _model_of = functools.lru_cache(maxsize=2)(build_model)
 @compiled
 class MazeSimulator(NamedTuple):
     dynamics: Unsaved[Dynamics]
-    is_goal: Unsaved[Bools]
     rng: Uniforms
     now: Ints
     numbers: Floats  # [turn, number]: this observation and the last take turns.
@@ -69,15 +68,16 @@ class MazeSimulator(NamedTuple):
         return reward, terminated, False
 
     def succeeded(self) -> bool:
-        return bool(self.is_goal[self.now[_CELL]])
+        return bool(self.dynamics.is_goal[self.now[_CELL]])
 
     def state(self) -> tuple[int, int]:
         """The cell, and a memory that only `Dynamics` can read."""
         return int(self.now[_CELL]), int(self.now[_MEMORY])
 
     def is_sound(self, rows: int, actions: int) -> bool:
-        limits = len(self.is_goal), 1 << self.dynamics.flags, len(self.numbers)
-        return in_range(self.now, limits) and in_range(self.numbers, len(self.is_goal))
+        cells = len(self.dynamics.ends)
+        limits = cells, 1 << self.dynamics.flags, len(self.numbers)
+        return in_range(self.now, limits) and in_range(self.numbers, cells)
 
     def _arrive(self, cell: int, memory: int) -> None:
         if len(self.shows_numbers):
@@ -95,7 +95,7 @@ class MazeTask(Task):
         """`observe` is what an agent sees unless it asks otherwise; by default, everything."""
         self.maze, self.name, self.observe, self.notes = maze, maze.name, observe, notes
         self.rules = maze.rules
-        sizes = np.array([*maze.shape] + [2] * maze.flags * (observe != "position"), float)
+        sizes = np.array(maze.observation_sizes(observe or "full"), float)
         self.spaces = Spaces(
             len(ACTIONS), 0 * sizes, sizes - 1, sizes > 0, sizes.shape, max_steps=maze.rules.max_steps
         )
@@ -138,28 +138,18 @@ class MazeTask(Task):
 
     def simulator(self, rng: np.random.Generator, indexer: Indexer, needs_numbers: bool) -> MazeSimulator:
         numbers = np.zeros((2, self.spaces.width * needs_numbers))
-        is_goal = self.maze.where("wins")
+        now, row_flags = np.zeros(3, int), len(indexer.digits) - 2
         return MazeSimulator(
-            self.dynamics,
-            is_goal,
-            Uniforms.of(rng),
-            np.zeros(3, int),
-            numbers,
-            (True,) * needs_numbers,
-            len(indexer.digits) - 2,
+            self.dynamics, Uniforms.of(rng), now, numbers, (True,) * needs_numbers, row_flags
         )
 
-    def make_env(self) -> gym.Env[Any, Any]:
+    def make_env(self, **rendering: Any) -> gym.Env[Any, Any]:
         from valuelab.maze.env import MazeEnv
 
-        return MazeEnv(maze=self.maze, observe=self.observe or "full")
+        return MazeEnv(maze=self.maze, observe=self.observe or "full", **rendering)
 
     def rendered(self, sprites: Path | None = None) -> gym.Env[Any, Any]:
-        from valuelab.maze.env import MazeEnv
-
-        return MazeEnv(
-            maze=self.maze, observe=self.observe or "full", render_mode="rgb_array", sprites=sprites
-        )
+        return self.make_env(render_mode="rgb_array", sprites=sprites)
 
     def record(self) -> tuple[dict[str, Any], dict[str, str]]:
         return {"kind": self.kind, "name": self.name, "observe": self.observe}, {
@@ -252,7 +242,7 @@ class MazeTask(Task):
         if self.maze.shape != old.maze.shape or (sees_memory and _places(self.maze) != _places(old.maze)):
             return None
         env.now[_MEMORY] = self.dynamics.badge_bit[env.dynamics.badge_bit & env.now[_MEMORY] > 0].sum()
-        return env._replace(dynamics=self.dynamics, is_goal=self.maze.where("wins"))
+        return env._replace(dynamics=self.dynamics)
 
     def rows_before(self, old: "MazeTask", digits: list[int], old_digits: list[int]) -> Ints:
         """[row of a table]: the row for the same state before an edit, or −1. `digits` are the table's axes.

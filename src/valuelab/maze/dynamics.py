@@ -12,10 +12,11 @@ from valuelab.arrays import Bools, Floats, Ints
 from valuelab.jit import compiled, index, inline
 from valuelab.maze.cells import CELLS
 from valuelab.maze.layout import MOVES, START, Maze
+from valuelab.mdp.enumeration import State, Transition
 
 
 @inline
-def sideways(action: int, side: int) -> int:
+def _sideways(action: int, side: int) -> int:
     """One of the two directions at right angles to an action; `side` is 0 or 1."""
     return (2 if action < 2 else 0) + side
 
@@ -26,6 +27,7 @@ class Dynamics(NamedTuple):
     reward: Floats  # The same: what a move pays, unless it ends on a badge already taken.
     badge_bit: Ints  # [cell]: the bit that marks this cell's prize as taken, or 0.
     ends: Bools  # [cell]
+    is_goal: Bools  # [cell]
     starts: Ints
     step_reward: float
     slip: float
@@ -41,12 +43,12 @@ class Dynamics(NamedTuple):
                 prize[letters == kind.code] = getattr(rules, kind.rule)
         badge_bit = np.zeros(letters.size, np.int64)
         badge_bit[maze.collectables] = 1 << np.arange(maze.flags)[::-1]
-        ends = maze.where("loses", "wins")
+        ends, is_goal = maze.where("loses", "wins"), maze.where("wins")
         neighbour = _neighbours(maze)
         has_moved = neighbour != np.arange(letters.size).repeat(4)
         return cls(
-            neighbour, rules.step_reward + prize[neighbour] * has_moved, badge_bit, ends, maze.cells(START),
-            rules.step_reward, rules.slip, maze.shape[1], maze.flags,
+            neighbour, rules.step_reward + prize[neighbour] * has_moved, badge_bit, ends, is_goal,
+            maze.cells(START), rules.step_reward, rules.slip, maze.shape[1], maze.flags,
         )  # fmt: skip
 
     def start_cell(self, draw: float) -> int:
@@ -55,7 +57,7 @@ class Dynamics(NamedTuple):
 
     def direction(self, action: int, draw: float) -> int:
         """The way that an action really goes, given a uniform draw from [0, 1)."""
-        return sideways(action, int(draw < self.slip / 2)) if draw < self.slip else action
+        return _sideways(action, int(draw < self.slip / 2)) if draw < self.slip else action
 
     def move(self, cell: int, memory: int, direction: int) -> tuple[int, int, float, bool]:
         """The next cell, the memory then, the reward, and whether the episode ends."""
@@ -64,6 +66,18 @@ class Dynamics(NamedTuple):
         bit = self.badge_bit[target]
         reward = self.step_reward if memory & bit else self.reward[way]
         return target, memory | bit, reward, self.ends[target]
+
+    def outcomes(self, state: State, action: int) -> tuple[Transition, ...]:
+        """For the model: the intended move, and then a slip to each side."""
+        return (
+            self._outcome(state, action, 1 - self.slip),
+            self._outcome(state, _sideways(action, 0), self.slip / 2),
+            self._outcome(state, _sideways(action, 1), self.slip / 2),
+        )
+
+    def _outcome(self, state: State, direction: int, probability: float) -> Transition:
+        cell, memory, reward, ends = self.move(state[0], state[1], direction)
+        return Transition(probability, (cell, memory), reward, ends, self.is_goal[cell])
 
     def show(self, cell: int, memory: int, out: Ints | Floats) -> None:
         """Write an observation: row, col and, where `out` has room, 1 for each badge collected."""

@@ -41,7 +41,7 @@ class MazeEnv(gymnasium.Env[Ints, SupportsIndex]):
         self.render_mode = render_mode
         self._renderer = Renderer(self.maze, render_mode, self.metadata["render_modes"], sprites)
         self._observation_size = len(space.nvec)
-        self._max_steps, self._is_goal = self.maze.rules.max_steps, self.maze.where("wins")
+        self._max_steps = self.maze.rules.max_steps
         self._build_tables()
         self._begin(self._dynamics.start_cell(0.0))
 
@@ -105,7 +105,7 @@ class MazeEnv(gymnasium.Env[Ints, SupportsIndex]):
             self._action = number
             self._total += reward
         truncated = self._steps >= self._max_steps
-        info = {"is_success": self._is_goal.item(self._cell)} if self._terminated or truncated else {}
+        info = {"is_success": self._dynamics.is_goal[self._cell]} if self._terminated or truncated else {}
         return self._show(), reward, self._terminated, truncated, info
 
     def render(self) -> Any:

@@ -39,7 +39,7 @@ def limited(maze: Maze, steps: object) -> Maze:
 
 def observation_space(maze: Maze, observe: Observe) -> spaces.MultiDiscrete:
     check_choice("observe choice", observe, typing.get_args(Observe))
-    return spaces.MultiDiscrete([*maze.shape] + [2] * (maze.flags if observe == "full" else 0))
+    return spaces.MultiDiscrete(maze.observation_sizes(observe))
 
 
 def grid_shape(size: object, name: str) -> tuple[int, int]:

@@ -93,6 +93,10 @@ class Maze:
     def flags(self) -> int:
         return len(self.collectables)
 
+    def observation_sizes(self, observe: Observe) -> list[int]:
+        """How many values each number of an observation takes, as `Dynamics.show` writes them."""
+        return [*self.shape] + [2] * (self.flags if observe == "full" else 0)
+
     def where(self, *effects: Effect) -> Bools:
         """[cell]: whether entering it has one of these effects."""
         found = np.zeros(self.grid.size, bool)

@@ -60,7 +60,6 @@ class MazeVectorEnv(VectorEnv[Ints, Ints, Any]):
         self.render_mode = render_mode
         self._renderer = Renderer(self.maze, render_mode, self.metadata["render_modes"], sprites)
         self._dynamics = Dynamics.of(self.maze)
-        self._is_goal = self.maze.where("wins")
         self._observation_size = len(space.nvec)
         self._episodes = np.zeros(self.num_envs, _EPISODE)
         self._episodes["over"] = True
@@ -83,7 +82,8 @@ class MazeVectorEnv(VectorEnv[Ints, Ints, Any]):
         any_over = _advance(self._dynamics, limit, self._episodes, self._checked(actions), draws, out)
         info = {}
         if any_over:
-            info = {"is_success": self._is_goal[self._episodes["cell"]], "_is_success": out[2] | out[3]}
+            has_won = self._dynamics.is_goal[self._episodes["cell"]]
+            info = {"is_success": has_won, "_is_success": out[2] | out[3]}
         return *out, info
 
     def render(self) -> tuple[Any, ...] | None:

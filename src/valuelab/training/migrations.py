@@ -28,6 +28,7 @@ RENAMED_ARRAYS: dict[str, str] = {
     "learner.network.online": "learner.online.parameters",
     "learner.network.target": "learner.target.parameters",
     "learner.network.adam": "learner.adam",
+    "env.is_goal": "env.dynamics.is_goal",
 }
 
 # Format 1 gave these settings to every agent, planners too.
