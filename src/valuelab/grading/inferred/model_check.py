@@ -6,7 +6,7 @@ import numpy as np
 import scipy  # Its parts load on first use.
 
 from valuelab.arrays import Bools, Floats, Ints
-from valuelab.envs.python.exploring.transitions import ROUNDING
+from valuelab.envs.python.exploring.transitions import REWARD_ROUNDING
 from valuelab.envs.python.inference.model import InferredTruth
 from valuelab.grading.inferred.play import Rollouts
 
@@ -26,7 +26,7 @@ class ModelCheck:
         self._episodes, self._outcomes = len(played.starts), model.chance.shape[2]
         self._pair = state * model.actions + action
         self._outcome = np.full(len(state), self._outcomes)  # The one after the last: any that is new.
-        slack, next_state = 2 * ROUNDING * np.abs(model.reward).max(), played.next_state[is_known]
+        slack, next_state = 2 * REWARD_ROUNDING * np.abs(model.reward).max(), played.next_state[is_known]
         for outcome in range(self._outcomes):
             at = state, action, outcome
             pays_alike = (self._variances[at] > 0) | (abs(self._means[at] - self._reward) <= slack)
@@ -88,7 +88,7 @@ def _by_next_state(truth: InferredTruth) -> tuple[Ints, Floats, Floats]:
         variance = (share * (truth.reward_variance + (model.reward - mean) ** 2)).sum(axis=2, keepdims=True)
         counts = np.where(ends > 0, total * is_first, counts)
         means, variances = np.where(is_first, mean, means), np.where(is_first, variance, variances)
-    return counts, means, variances * (variances > (ROUNDING * np.abs(means).max()) ** 2)
+    return counts, means, variances * (variances > (REWARD_ROUNDING * np.abs(means).max()) ** 2)
 
 
 def _log_likelihood(counts: Ints) -> Floats:

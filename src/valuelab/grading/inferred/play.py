@@ -10,7 +10,7 @@ import numpy as np
 from valuelab.arrays import Bools, Floats, Ints
 from valuelab.envs.python.hosting.adapter import SEEDS
 from valuelab.envs.python.hosting.reader import Reader, StateNumbers
-from valuelab.envs.python.hosting.workspace import silenced
+from valuelab.envs.python.hosting.workspace import STEPS_BETWEEN_POLLS, silenced
 from valuelab.envs.python.inference.model import InferredTruth
 from valuelab.envs.task import Halted
 from valuelab.grading.episodes import Episode, play_until_precise, sampled_grade
@@ -23,7 +23,6 @@ Choose = Callable[[int, int, Reader], int]  # From a state, the steps taken and 
 
 _LEAST_EPISODES, _REPLAYS = 10, 30
 _EFFORT, _EFFORT_WITH_CHANCE = 100_000, 150_000
-_STEPS_BETWEEN_POLLS = 16
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -125,7 +124,7 @@ class _Player:
         self.starts.append(state := self._state())
         discounted, total, discount, limit = 0.0, 0.0, 1.0, model.max_steps
         while True:
-            if env.steps % _STEPS_BETWEEN_POLLS == 0 and truth.source.workspace.should_stop():
+            if env.steps % STEPS_BETWEEN_POLLS == 0 and truth.source.workspace.should_stop():
                 raise Halted
             action = self._choose(state, env.steps, reader)
             observation, paid, terminated, truncated, info = env.step(action)

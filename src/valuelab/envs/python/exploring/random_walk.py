@@ -52,12 +52,6 @@ class RandomWalk:
     seconds_per_step: float
     crash: EnvCrashed | None  # Training is left to meet this for itself, so that there is a run to keep.
     masks: Masks
-    # Only the first walk has these.
-    repeatable: int = 0  # How many of its entries a second walk gave again.
-    statistics: tuple[str, ...] = ()  # The attributes in which the environment keeps any.
-    settings: Mapping[str, str] = dataclasses.field(default_factory=dict)  # As in `Constants`.
-    code: Mapping[str, list[str]] = dataclasses.field(default_factory=dict)
-    sha256: str | None = None
 
     @property
     def longest(self) -> int:
@@ -75,7 +69,18 @@ class RandomWalk:
         return all(np.array_equal(mine[both], theirs[both]) for mine, theirs in pairs)
 
 
-def first_walk(source: Source) -> RandomWalk:
+@dataclasses.dataclass(frozen=True, eq=False)
+class FirstWalk(RandomWalk):
+    """The walk that opens an environment, with what goes into its fingerprint."""
+
+    repeatable: int  # How many of its entries a second walk gave again.
+    statistics: tuple[str, ...]  # The attributes in which the environment keeps running statistics.
+    settings: Mapping[str, str]  # As in `Constants`, like the next two.
+    code: Mapping[str, list[str]]
+    sha256: str | None
+
+
+def first_walk(source: Source) -> FirstWalk:
     """Training depends on the ranges seen here, so the clock may end a walk only at a few round counts."""
 
     def walk(env: Adapter, steps: int = _REPEATED_STEPS, seconds: float = _SECONDS / 10) -> RandomWalk:
@@ -105,8 +110,8 @@ def first_walk(source: Source) -> RandomWalk:
         statistics: tuple[str, ...] = ()
         with contextlib.suppress(EnvCrashed):
             statistics = _running_statistics(source, fresh, found.env, repeats if repeatable else None)
-    return dataclasses.replace(
-        found,
+    return FirstWalk(
+        **vars(found),
         repeatable=repeatable,
         statistics=statistics,
         settings=settings,

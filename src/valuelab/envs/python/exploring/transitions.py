@@ -8,7 +8,7 @@ import numpy as np
 from valuelab.arrays import Bools, Floats, Ints
 from valuelab.envs.spaces import describe
 
-ROUNDING = 1e-9  # Rewards that differ by less than this share of the largest are the same.
+REWARD_ROUNDING = 1e-9  # Rewards that differ by less than this share of the largest are the same.
 _LEAST_TIMEOUTS = 3
 
 
@@ -50,7 +50,7 @@ class Transitions:
     @functools.cached_property
     def outcome(self) -> Ints:
         """A number for each different move and reward."""
-        grain = ROUNDING * np.abs(self.reward).max() or 1
+        grain = REWARD_ROUNDING * np.abs(self.reward).max() or 1
         rewards, paid = np.unique((self.reward / grain).round(), return_inverse=True)
         return np.unique(self.move * len(rewards) + paid, return_inverse=True)[1]
 

@@ -24,7 +24,7 @@ from valuelab.envs.python.hosting.snapshot import Snapshot, put_back
 
 SEEDS = 2**31
 
-Transition = tuple[Any, Any, Any, Any, Mapping[str, Any]]
+StepResult = tuple[Any, Any, Any, Any, Mapping[str, Any]]
 
 _BOOLS = (bool, np.bool_)
 _NO_INFO: dict[str, Any] = {}
@@ -83,7 +83,7 @@ class Adapter:
         self.old_habits.add("reset() returns the observation alone")
         return result, _NO_INFO
 
-    def step(self, action: int) -> Transition:
+    def step(self, action: int) -> StepResult:
         self.steps += 1
         try:
             result: Any = self._step(action + self.first_action)
@@ -142,7 +142,7 @@ class Adapter:
 
     def _with_success(
         self, goal: NamedGoal, observation: Any, reward: Any, terminated: Any, truncated: Any, info: Any
-    ) -> Transition:
+    ) -> StepResult:
         """Where `done` is also the time limit, only a place or a positive reward shows a win then."""
         try:
             is_prize = goal.at is not None or (goal.reward or 0) > 0
@@ -152,7 +152,7 @@ class Adapter:
             is_success = False
         return observation, reward, terminated, truncated, {**info, "is_success": is_success}
 
-    def _modernised(self, result: Any) -> Transition:
+    def _modernised(self, result: Any) -> StepResult:
         count = len(result) if isinstance(result, (tuple, list)) else 0
         if not 3 <= count <= 5:
             raise EnvCrashed(

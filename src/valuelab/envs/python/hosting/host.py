@@ -21,10 +21,9 @@ from valuelab.envs.python.hosting.adapter import SEEDS, Adapter
 from valuelab.envs.python.hosting.goal import Goal
 from valuelab.envs.python.hosting.reader import Reader
 from valuelab.envs.python.hosting.source import Source
+from valuelab.envs.python.hosting.workspace import STEPS_BETWEEN_POLLS
 from valuelab.envs.spaces import Spaces
 from valuelab.envs.task import Halted
-
-_STEPS_BETWEEN_POLLS = 16  # A stop cuts an episode short, or it would wait for a long, slow one.
 
 
 @dataclasses.dataclass
@@ -54,7 +53,7 @@ def hosted_simulator(
     may_win_at = source.quirks.done_at if (least_reward or 0) > 0 else None
     env: Adapter
     reader: Reader
-    is_open, until_poll = False, _STEPS_BETWEEN_POLLS
+    is_open, until_poll = False, STEPS_BETWEEN_POLLS
 
     def reset() -> None:
         nonlocal env, reader, is_open
@@ -77,7 +76,7 @@ def hosted_simulator(
                 reward = reader.reward(reward)
             reader.read(observation, info, terminated)
             if not (until_poll := until_poll - 1):
-                until_poll = _STEPS_BETWEEN_POLLS
+                until_poll = STEPS_BETWEEN_POLLS
                 truncated = truncated or source.workspace.should_stop()  # The reset that follows then raises.
             if terminated or truncated:
                 slots[TERMINATED], slots[TRUNCATED] = float(terminated), float(truncated)

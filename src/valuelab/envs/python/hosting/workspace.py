@@ -12,6 +12,8 @@ from valuelab.envs.python.hosting.displays import headless
 from valuelab.envs.python.hosting.seeding import borrowed_globals
 from valuelab.envs.user_file import UserFile
 
+STEPS_BETWEEN_POLLS = 16  # Of `should_stop`, so that a stop need not wait for a long, slow episode.
+
 
 @dataclasses.dataclass
 class Workspace:

@@ -7,7 +7,7 @@ import numpy as np
 import scipy  # Its parts load on first use.
 
 from valuelab.arrays import Floats, Ints
-from valuelab.envs.python.exploring.transitions import ROUNDING, Transitions
+from valuelab.envs.python.exploring.transitions import REWARD_ROUNDING, Transitions
 from valuelab.envs.python.hosting.goal import Goal
 from valuelab.envs.python.hosting.source import Source
 from valuelab.envs.python.inference.grids import find_grid
@@ -87,7 +87,7 @@ def infer_model(
     reward = seen.reward[first]
     reward = reward + np.bincount(kind, seen.reward - reward[kind]) / count  # Exact where it never varies.
     variance = np.bincount(kind, (seen.reward - reward[kind]) ** 2) / count
-    variance[variance < (ROUNDING * np.abs(seen.reward).max()) ** 2] = 0
+    variance[variance < (REWARD_ROUNDING * np.abs(seen.reward).max()) ** 2] = 0
     model = Model(
         next_state=table(stay, onward),
         chance=weights / weights.sum(axis=2, keepdims=True),
