@@ -6,12 +6,12 @@ They go into its fingerprint, to reveal an edited reward that exploring would ne
 import contextlib
 import dis
 import hashlib
-import inspect
 import io
 import json
 import marshal
 import pickle
 import re
+import sys
 import sysconfig
 from collections.abc import Iterator
 from types import CodeType, FunctionType, MethodType, ModuleType
@@ -70,9 +70,12 @@ class Constants:
                 self._functions.add(value)
                 self._read(value)
             return True
-        home = value if isinstance(value, type | ModuleType) else type(value)
-        module = home.__name__ if isinstance(home, ModuleType) else module_of(home)
-        if not self._is_users(module, attributes(inspect.getmodule(home)).get("__file__")):
+        if isinstance(value, ModuleType):
+            module, home = value.__name__, attributes(value)
+        else:
+            module = module_of(value if isinstance(value, type) else type(value))
+            home = attributes(sys.modules.get(module))
+        if not self._is_users(module, home.get("__file__")):
             return False
         self._owners.setdefault(id(value), (f"{name}.", value))
         return True
