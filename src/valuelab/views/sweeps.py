@@ -17,7 +17,7 @@ from valuelab.experiments.sweep import effects
 from valuelab.experiments.sweep.axes import is_numeric
 from valuelab.experiments.sweep.effects import Factor
 from valuelab.experiments.sweep.outcome import Sweep
-from valuelab.experiments.sweep.wording import spelt
+from valuelab.experiments.sweep.wording import as_toml
 from valuelab.mdp.verdict import figure
 from valuelab.views.drawing.page import Page, wrap
 from valuelab.views.drawing.style import INK, MUTED, PAPER, log_ticks, plain_number, style_chart, typeset
@@ -134,7 +134,7 @@ def _gaps(positions: Floats | list[float]) -> list[float]:
 def _draw_curve(axes: Axes, sweep: Sweep, factor: Factor, places: dict[Any, float]) -> None:
     dots, line, sign, winner = [], [], sweep.measure.sign, sweep.leaders[0].combination
     for place, members in enumerate(factor.bins):
-        runs = effects.held(sweep.table, (factor, place))
+        runs = effects.runs_within(sweep.table, (factor, place))
         at = {
             int(one): places[members[len(members) // 2] if factor.is_rule else factor.values[one]]
             for one in runs.combinations
@@ -179,7 +179,7 @@ def _score(sweep: Sweep, loss: float) -> str:
 
 
 def _label(members: list[Any], width: float) -> str:
-    text = spelt(members[0])
+    text = as_toml(members[0])
     if is_numeric(members):
         text = " to ".join(dict.fromkeys(plain_number(value) for value in (members[0], members[-1])))
     return "\n".join(wrap(text, 8.5, max(width, 0.3), 2))

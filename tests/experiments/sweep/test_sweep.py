@@ -168,7 +168,7 @@ def test_an_agent_is_not_run_over_a_setting_that_it_lacks(tmp_path):
     assert repr(vl.Sweep.load(tmp_path)) == repr(done)
 
     agent, _, planning = effects.factors(done.table)
-    assert effects.held(done.table, (planning, 0)).combinations.tolist() == [2, 4]
+    assert effects.runs_within(done.table, (planning, 0)).combinations.tolist() == [2, 4]
     assert effects.best_by_pair(done.table, agent, planning)[0].tolist() == [done.table.loss_of(1)] * 2
 
 

@@ -71,9 +71,9 @@ def _verdicts(standings: Standings) -> list[str]:
     if not standings.duels:
         return []
     leader, where = standings.ranking[0], " across environments" * (len(standings.tables) > 1)
-    flawless = [agent for agent in standings.ranking if _is_always_optimal(standings, agent)]
-    # More seeds would not part these: there is nothing better than the optimum.
-    tied = flawless if len(flawless) > 1 and leader in flawless else []
+    always_optimal = [agent for agent in standings.ranking if _is_always_optimal(standings, agent)]
+    # More seeds would not separate these: there is nothing better than the optimum.
+    tied = always_optimal if len(always_optimal) > 1 and leader in always_optimal else []
     duels = [duel for duel in standings.duels if leader in duel[:2] and not {*duel[:2]} <= {*tied}]
     lines = [f"The data cannot tell {listed(tied)} apart: each is optimal on every seed."] if tied else []
     if won := [duel for duel in duels if duel.is_decided and duel.agent == leader]:
@@ -162,13 +162,13 @@ def _budgets(standings: Standings) -> str | None:
         # A planner takes no steps at all.
         budgets = [(row.steps, row.agent) for row in standings.rows if row.environment == name and row.steps]
         if not all(table[agent][0].has_default_budget for _, agent in budgets):
-            (most, richest), (least, poorest) = max(budgets), min(budgets)
-            spreads.append((most / least, richest, poorest, name))
-    ratio, richest, poorest, name = max(spreads, default=(1, "", "", ""))
+            (most, ahead), (least, behind) = max(budgets), min(budgets)
+            spreads.append((most / least, ahead, behind, name))
+    ratio, ahead, behind, name = max(spreads, default=(1, "", "", ""))
     if ratio < _UNEQUAL:
         return None
     where = f" on {name}" * (len(standings.tables) > 1)
-    return f"Unequal budgets: {richest} had {figure(ratio, 2)}× the steps of {poorest}{where} (see --steps)."
+    return f"Unequal budgets: {ahead} had {figure(ratio, 2)}× the steps of {behind}{where} (see --steps)."
 
 
 def _finished_early(standings: Standings) -> str | None:

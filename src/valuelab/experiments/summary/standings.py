@@ -55,7 +55,7 @@ class Overall(NamedTuple):
 
 
 class Duel(NamedTuple):
-    """Two agents on the environments that both were trained on. `agent` is the one ahead."""
+    """A test of two agents, on the environments that both were trained on. `agent` is the one ahead."""
 
     agent: str
     rival: str

@@ -59,7 +59,7 @@ def factors(table: ResultsTable) -> list[Factor]:
     return [factor for factor in found if len(factor.bins) > 1]
 
 
-def held(table: ResultsTable, *bins: tuple[Factor, int], with_lacking: bool = False) -> Slice:
+def runs_within(table: ResultsTable, *bins: tuple[Factor, int], with_lacking: bool = False) -> Slice:
     kept = [np.ones(table.shape.combinations, bool), np.ones(table.shape.mazes, bool)]
     for factor, place in bins:
         kept[factor.is_rule] &= (factor.places == place) | (with_lacking & (factor.places == _LACKING))
@@ -68,7 +68,7 @@ def held(table: ResultsTable, *bins: tuple[Factor, int], with_lacking: bool = Fa
 
 def medians(table: ResultsTable, factor: Factor) -> Floats:
     """In each bin, the loss of the middling combination."""
-    slices = (held(table, (factor, place)) for place in range(len(factor.bins)))
+    slices = (runs_within(table, (factor, place)) for place in range(len(factor.bins)))
     return np.array([np.median(one.scores) for one in slices])
 
 
@@ -86,7 +86,7 @@ def best_by_pair(table: ResultsTable, rows: Factor, columns: Factor) -> Floats:
     """The least loss in each pair of bins; NaN where a search tried nothing."""
     least = np.full((len(rows.bins), len(columns.bins)), np.nan)
     for row, column in np.ndindex(least.shape):
-        if (runs := held(table, (rows, row), (columns, column), with_lacking=True)).losses.size:
+        if (runs := runs_within(table, (rows, row), (columns, column), with_lacking=True)).losses.size:
             least[row, column] = runs.scores.min()
     return least
 

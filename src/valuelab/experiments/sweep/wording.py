@@ -25,7 +25,7 @@ from valuelab.experiments.sweep.table import Shape
 _WHY = f"The problem column of {RESULTS_FILE} says why."
 
 
-def spelt(value: Any) -> str:
+def as_toml(value: Any) -> str:
     """A value as a sweep file has it."""
     if isinstance(value, bool):
         return str(value).lower()
@@ -33,7 +33,7 @@ def spelt(value: Any) -> str:
 
 
 def _assignments(values: Mapping[str, Any]) -> str:
-    return ", ".join(f"{name} = {spelt(value)}" for name, value in values.items())
+    return ", ".join(f"{name} = {as_toml(value)}" for name, value in values.items())
 
 
 def extent(shape: Shape) -> str:
@@ -51,7 +51,7 @@ def table(sweep: SweepStandings, with_settling: bool = True) -> list[list[str]]:
         rows.append(
             {
                 "rank": str(rank),
-                **{name: spelt(leader.settings.get(name, UNKNOWN)) for name in sweep.shape.settings},
+                **{name: as_toml(leader.settings.get(name, UNKNOWN)) for name in sweep.shape.settings},
                 measure.name: score(leader.score.value, unit=measure.unit),
                 INTERVAL: interval(leader.score, measure.unit),
                 SETTLED: at_most(settled) if with_settling and math.isfinite(settled) else UNKNOWN,

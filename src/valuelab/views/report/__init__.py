@@ -49,14 +49,14 @@ def report_html(*sources: Source, title: str | None = None) -> str:
     return comparison_page(comparison, _parts(comparison, PNG_ONLY), title)
 
 
-def illustrate(comparison: Comparison, homes: Mapping[str, Path], folder: Path | None) -> None:
+def illustrate(comparison: Comparison, env_folders: Mapping[str, Path], folder: Path | None) -> None:
     """After training: draw each picture once, for a PNG beside its runs and for the page in `folder`."""
     parts = _parts(comparison, PNG_ONLY) if folder else []
     for place, env_runs in enumerate(comparison.environments):
         typical = env_runs.typical()
         for picture in parts[place].pictures if folder else pictures(env_runs, PNG_ONLY, []):
             beside = typical[picture.agent].path if picture.agent is not None else None
-            picture.save(beside or homes[env_runs.name])
+            picture.save(beside or env_folders[env_runs.name])
     if folder:
         write_atomically(folder / REPORT_FILE, comparison_page(comparison, parts).encode(errors="replace"))
 
