@@ -24,9 +24,9 @@ COMMANDS = {
     "grade": ("grading", "Grade policies made elsewhere, and mark where they go wrong."),
     "studio": ("studio", "Paint a maze and watch it being learned, in the browser."),
     "play": ("environments", "Play a maze with the arrow keys."),
-    "watch": ("watching", "Watch a trained agent, in a window or as a GIF."),
-    "report": ("reporting", "Build one page to hand in, from any runs."),
-    "export": ("exporting", "Write a run's values for NumPy, PyTorch or ONNX."),
+    "watch": ("saved_runs", "Watch a trained agent, in a window or as a GIF."),
+    "report": ("saved_runs", "Build one page to hand in, from any runs."),
+    "export": ("saved_runs", "Write a run's values for NumPy, PyTorch or ONNX."),
     "reproduce": ("reproducing", "Redo Sutton and Barto's results, beside the published figures."),
     "generate": ("generating", "Make a random maze."),
 }

@@ -92,6 +92,13 @@ def keywords(pairs: Sequence[str] | None) -> dict[str, Any]:
     return parsed
 
 
+def keywords_of(env: object, pairs: Sequence[str] | None) -> dict[str, Any]:
+    """For a command in which a folder already has an environment, and --env names it again."""
+    if pairs and not env:
+        raise ValuelabError("--env-arg goes with --env. Name the environment too.")
+    return keywords(pairs)
+
+
 def literal(text: str) -> Any:
     """A number, list, truth value or the like where the text spells one; otherwise the text."""
     try:

@@ -7,10 +7,9 @@ from typing import Annotated, Any
 
 from cyclopts import Parameter
 
-from valuelab.cli.common import EnvArgs, Running, keywords
+from valuelab.cli.common import EnvArgs, Running, keywords_of
 from valuelab.cli.sweeping import conclude_sweep
 from valuelab.cli.training import conclude
-from valuelab.errors import ValuelabError
 from valuelab.experiments import resume as experiment
 from valuelab.experiments.sweep.folder import is_sweep
 
@@ -31,10 +30,8 @@ def resume(
     env_args: EnvArgs = None,
     running: Running | None = None,
 ) -> None:
-    if env_args and not env:
-        raise ValuelabError("--env-arg goes with --env. Name the environment too.")
     running = running or Running()
     work: Callable[[], Any] = functools.partial(
-        experiment.resume, folder, env, agent, env_args=keywords(env_args), **running.keywords()
+        experiment.resume, folder, env, agent, env_args=keywords_of(env, env_args), **running.keywords()
     )
     (conclude_sweep if is_sweep(folder) else conclude)(work, running.as_json)
