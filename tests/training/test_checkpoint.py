@@ -207,7 +207,7 @@ def contents(trainer):
 
 
 def halfway(agent, task):
-    trainer = Trainer(task, agent, 3, moments=2)
+    trainer = Trainer(task, agent, 3, curve_points=2)
     trainer.step_cap = 10
     next(_ for _ in trainer.chunks(seconds=np.inf) if trainer.spent > 110)
     return trainer, contents(trainer)
@@ -216,7 +216,7 @@ def halfway(agent, task):
 def carry_on_from(forged, trainer, folder):
     """With a right checksum. The loop runs as Python here, where a wild index raises an IndexError."""
     Checkpoints(trainer, folder, None)._write(*forged)
-    heir = Trainer(trainer.task, trainer.agent, 3, moments=2)
+    heir = Trainer(trainer.task, trainer.agent, 3, curve_points=2)
     Checkpoints(heir, folder, None).restore()
     is_used = heir.spent > 0
     with np.errstate(all="ignore"), contextlib.suppress(vl.ValuelabError):
@@ -323,7 +323,7 @@ def test_the_default_interval_stretches_for_a_large_state(seconds, rate, first, 
 
 def test_fewer_points_on_the_curves_change_nothing_else():
     agent = vl.QLearning(steps=900, trials=3)
-    trainer = Trainer(MAZE, agent, 3, moments=1)
+    trainer = Trainer(MAZE, agent, 3, curve_points=1)
     collections.deque(trainer.chunks(), 0)
     (learned, curves, *rest), (usual, _, *usual_rest) = outcome(trainer), left_alone(agent)
     np.testing.assert_equal((learned, rest, list(curves.steps)), (usual, usual_rest, [900]))

@@ -10,7 +10,7 @@ from valuelab.mdp.grade import Grade
 from valuelab.mdp.verdict import verdict
 from valuelab.studio.editing.controls import listed_agents
 from valuelab.studio.messages import Message
-from valuelab.training.loading import load
+from valuelab.training.loading import DAMAGE, load
 from valuelab.training.migrations import upgraded_run
 from valuelab.training.run import Run
 from valuelab.training.saving import RUN_FILE, save_into
@@ -36,7 +36,7 @@ class SavedRuns:
         entries = []
         for folder in found:
             # A folder that is damaged, or from a later version, is simply not offered.
-            with contextlib.suppress(OSError, ValueError, LookupError, TypeError, AttributeError):
+            with contextlib.suppress(*DAMAGE):
                 entries += [self._entry(folder)] if self._is_inside(folder) else []
         return sorted(filter(None, entries), key=lambda entry: -entry["saved"])[:MAX_LISTED]
 

@@ -134,12 +134,8 @@ def discard(folder: Path) -> None:
 
 def _parts(trainer: Trainer) -> dict[str, Any]:
     """All that training changes in place."""
-    learner = getattr(trainer.policy, "own", trainer.policy.learner)  # Without a guard round it.
-    if not isinstance(learner, tuple) and hasattr(learner, "__dict__"):
-        settings, now = vars(trainer.agent).items(), vars(learner)
-        learner = state.Attributes(learner, [name for name, value in settings if now.get(name, now) is value])
     return {
-        "learner": learner,
+        "learner": trainer.policy.checkpointed(),
         "explorer": trainer.explorer,
         "tally": trainer.tally,
         "indexer": trainer.policy.indexer,

@@ -1,4 +1,4 @@
-"""How a run went, at some dozens of moments of its training."""
+"""How a run went, at some dozens of points in its training."""
 
 import csv
 import math
@@ -12,7 +12,7 @@ from valuelab.mdp.grade import Grade, falls_short
 
 
 class Point(NamedTuple):
-    """One moment. The first five are totals since training began."""
+    """The first five are totals since training began."""
 
     steps: float
     episodes: float
@@ -25,20 +25,20 @@ class Point(NamedTuple):
 
 
 class Curves(NamedTuple):
-    """One entry a moment, closer together early on. NaN stands for what is not known."""
+    """One entry a point, closer together early on. NaN stands for what is not known."""
 
     steps: Floats
     episodes: Floats
-    mean_return: Floats  # Of the episodes that ended since the last moment, exploration included.
-    gap: Floats  # Of the greedy policy at that moment; needs a model that is no estimate.
+    mean_return: Floats  # Of the episodes that ended since the last point, exploration included.
+    gap: Floats  # Of the greedy policy at that point; needs a model that is no estimate.
     epsilon: Floats
-    loss: Floats  # The mean since the last moment.
-    greedy_return: Floats  # Of the greedy policy at that moment: from such a model, or else from episodes.
+    loss: Floats  # The mean since the last point.
+    greedy_return: Floats  # Of the greedy policy at that point: from such a model, or else from episodes.
 
     @classmethod
     def through(cls, points: Sequence[Point]) -> Self:
         table = np.array(points, float).reshape(-1, len(Point._fields))
-        is_apart = np.diff(table[:, 0], append=np.inf) > 0  # An evaluation episode can pass several moments.
+        is_apart = np.diff(table[:, 0], append=np.inf) > 0  # An evaluation episode can pass several points.
         steps, episodes, returns, updates, losses, gap, epsilon, greedy_return = table[is_apart].T
         mean_return, loss = _recent_mean(returns, episodes), _recent_mean(losses, updates)
         return cls(steps, episodes, mean_return, gap, epsilon, loss, greedy_return)
@@ -73,7 +73,7 @@ class Settling(NamedTuple):
 
 
 def steps_to_settle(curves: Curves, grade: Grade, kept_step: int | None = None) -> Settling:
-    """The first moment from which the policy stays within 2% of the optimum, by the grade's own measure.
+    """The first point from which the policy stays within 2% of the optimum, by the grade's own measure.
 
     A run that kept an earlier policy is followed up to that one. Sampled curves are too noisy to tell.
     """
@@ -94,6 +94,6 @@ def steps_to_settle(curves: Curves, grade: Grade, kept_step: int | None = None) 
 
 
 def _recent_mean(totals: Floats, counts: Floats) -> Floats:
-    """The mean of what each moment added to the totals."""
+    """The mean of what each point added to the totals."""
     added = np.diff(counts, prepend=0)
     return np.diff(totals, prepend=0) / np.where(added > 0, added, np.nan)

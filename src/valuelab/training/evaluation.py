@@ -19,7 +19,7 @@ _LONGEST = 1 / 20  # Of a budget in steps. The last evaluation has this much set
 _SHARE = 1 / 7  # Of the steps so far: an evaluation waits while the earlier ones have taken more.
 _MOST_EVALUATIONS = 400
 _LEAST_INTERVAL = 200  # Steps from one evaluation to the next.
-_STANDARD_ERRORS = 1.5  # A difference within this many may be luck.
+_STANDARD_ERRORS = 1.5  # A difference within this many may be chance.
 
 
 class Performance(msgspec.Struct, frozen=True):
@@ -164,11 +164,11 @@ class Evaluator:
         return _STANDARD_ERRORS * math.sqrt(max(current.variance, best.variance) / current.episodes)
 
     def _cannot_be_beaten(self) -> bool:
-        """Steps have always paid alike, so only lasting counts, and every episode lasted to the limit."""
+        """As in CartPole: every step has paid one positive reward, and each episode reached the limit."""
         tally, best, max_steps = self._tally, self.state.best, self._policy.spaces.max_steps
-        pay = float(tally.returns[0] / (tally.steps[0] - self.state.steps))
+        reward = float(tally.returns[0] / (tally.steps[0] - self.state.steps))
         has_lasted = best.steps == best.episodes * max_steps
-        return has_lasted and pay > 0 and math.isclose(best.mean_return, pay * max_steps)
+        return has_lasted and reward > 0 and math.isclose(best.mean_return, reward * max_steps)
 
     def _is_last(self) -> bool:
         return not self._tally.is_within(self._budget._replace(steps=self._budget.steps - self._longest))

@@ -121,6 +121,10 @@ class LearnedPolicy(Policy):
         spare = {SPARE_KEYS: self.indexer.spare_keys} if self.indexer.spare_used[0] else {}
         return state.copied(self._arrays() | spare)
 
+    def checkpointed(self) -> Any:
+        """The learner as a part for `state`: all that training changes in it, and not only the policy."""
+        return self.learner
+
     def restore(self, learned: Arrays) -> None:
         """Raises a ValuelabError unless the arrays fit, and leave the learner and the indexer sound."""
         self._fill(_of_learner(learned), views_of={"learner": self.learner})

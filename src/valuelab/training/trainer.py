@@ -27,7 +27,7 @@ from valuelab.training.run import Generators, Outcome, Run, Status
 from valuelab.training.users_policy import new_policy
 
 _CHUNK_SECONDS = 0.05
-MOMENTS = 80
+CURVE_POINTS = 80
 _FIRST_STEP = 10  # The curves start here, or with the first episode.
 
 
@@ -104,16 +104,18 @@ class Trainer(Setup):
         task: Task,
         agent: Agent,
         seed: int,
-        moments: int = MOMENTS,
+        curve_points: int = CURVE_POINTS,
         count_tries: bool = False,
         all_returns: bool = True,
     ) -> None:
         """Everything is compiled or loaded here, so that the chunks are all training.
 
-        The curves get a point at up to so many `moments`, which change nothing that is learned.
+        The curves get up to `curve_points` points, which change nothing that is learned.
         """
         super().__init__(task, agent, seed, count_tries)
-        self._moments = meter.point_schedule(_FIRST_STEP if self.agent.steps else 1, self.budget, moments)
+        self._schedule = meter.point_schedule(
+            _FIRST_STEP if self.agent.steps else 1, self.budget, curve_points
+        )
         self.seconds = 0.0
         self.points: list[Point] = []
         self._plan = _planning(self.policy, self.task)
@@ -137,7 +139,7 @@ class Trainer(Setup):
 
     @property
     def gap(self) -> float:
-        """At the last moment that it was measured; NaN where there is no model, or only an estimate."""
+        """As last measured; NaN where there is no model, or only an estimate."""
         return self._meter.gap
 
     @property
@@ -150,14 +152,14 @@ class Trainer(Setup):
             self.seconds = self._plan()
         elif self.tally.steps[0] == 0:
             self.env.reset()
-        evaluation = self.evaluation
+        evaluation, schedule = self.evaluation, self._schedule
         if evaluation.state.is_settled:
             return
         while evaluation.is_due() or (self.spent < self.budget and not evaluation.state.is_satisfied):
             yield
-            moment = self._moments[bisect.bisect(self._moments, self.spent, hi=len(self._moments) - 1)]
-            self._advance(moment, seconds)
-            if moment <= self.spent and moment < self.budget:
+            next_point = schedule[bisect.bisect(schedule, self.spent, hi=len(schedule) - 1)]
+            self._advance(next_point, seconds)
+            if next_point <= self.spent and next_point < self.budget:
                 self._add_point(is_last=False)
         self._add_point(is_last=True)
         evaluation.settle()

@@ -69,12 +69,19 @@ class UsersPolicy(LearnedPolicy):
                 learner.values(observation) if self.agent.has_values else learner.probabilities(observation)
             )
 
+    def checkpointed(self) -> Any:
+        """Without the guard, and without the settings that the learner has left as they were."""
+        if isinstance(self.own, tuple) or not hasattr(self.own, "__dict__"):
+            return self.own
+        settings, now = vars(self.agent).items(), vars(self.own)
+        return state.Attributes(self.own, [name for name, value in settings if now.get(name, now) is value])
+
     def check(self, learned: Arrays) -> None:
         """A plain object's attributes may come, go and change shape, so only its own code can judge them."""
         if isinstance(self.own, tuple):
             super().check(learned)
 
-    def _part(self) -> Any:
+    def _learned_part(self) -> Any:
         """The arrays that the agent names, or else all that its learner has."""
         cls = type(self.agent)
         is_one_class = cls.build is Agent.build  # It may have more than the built-in rule that it extends.
@@ -83,7 +90,7 @@ class UsersPolicy(LearnedPolicy):
         return state.Attributes(self.own, vars(self.agent)) if hasattr(self.own, "__dict__") else self.own
 
     def _arrays(self) -> Arrays:
-        saved, probe = state.flatten(self._part()), {}
+        saved, probe = state.flatten(self._learned_part()), {}
         if self._seen and any(name not in saved.arrays for name in saved.inexact):
             # Some attribute cannot be saved. Keep one answer, to check that a restored learner gives it too.
             (seen,) = self._seen
@@ -92,7 +99,7 @@ class UsersPolicy(LearnedPolicy):
         return prefixed(_OWN, saved.arrays) | prefixed(_PROBE, probe)
 
     def _fill(self, arrays: Arrays, views_of: Any = None) -> None:
-        part, own, probe = self._part(), within(_OWN, arrays), within(_PROBE, arrays)
+        part, own, probe = self._learned_part(), within(_OWN, arrays), within(_PROBE, arrays)
         if isinstance(part, dict):  # A new learner may lack some that only training makes.
             own = {name: array for name, array in own.items() if name in part}
         with guard.users_errors(*self._name_and_actions):

@@ -27,13 +27,13 @@ def _discrete(encoder: Encoder, spaces: Spaces) -> dict[str, Any]:
 
     Adam visits every one-hot weight at each update, so a larger problem takes fewer, larger batches.
     """
-    places = math.prod(np.diff(encoder.first_category).tolist())
-    size = min(max(places / _SMALL, 1), 16)
+    states = math.prod(np.diff(encoder.first_category).tolist())
+    size = min(max(states / _SMALL, 1), 16)
     stride = int(np.clip((encoder.categories / _SMALL) ** 0.6, 1, 16))
     return {
         "steps": int(250_000 * (min(size, 2) if spaces.slow_steps else size)),
         # A greedy policy that goes round in circles would otherwise use up the steps.
-        "max_episode_steps": None if spaces.slow_steps else min(max(200, 2 * places), spaces.max_steps),
+        "max_episode_steps": None if spaces.slow_steps else min(max(200, 2 * states), spaces.max_steps),
         "exploration": "curious",
         "epsilon_start": 0.5,
         "epsilon_end": 0.2,

@@ -68,7 +68,7 @@ class LearnedModel(NamedTuple):
         return update
 
     def target(self, q: Floats, gamma: float, row: int, action: int) -> float:
-        """Σ p(s′ | s, a) [r + γ max Q(s′, ·)], with each chance as it has been observed."""
+        """Σ p(s′ | s, a) [r + γ max Q(s′, ·)], with each probability as it has been observed."""
         total, times, outcome = 0.0, 0, self.first_from[row, action]
         while outcome != NONE:
             at = index(outcome)

@@ -42,13 +42,13 @@ class MonteCarlo(OnPolicyAgent):
         if not (step.terminated or step.truncated or self.trajectory.length[0] == len(self.trajectory.rows)):
             return None
         # An episode that was cut short has no full return: an estimate stands in for the rest.
-        return_ = 0.0 if step.terminated else explorer.expectation(self, step.next)
+        episode_return = 0.0 if step.terminated else explorer.expectation(self, step.next)
         first, updates, loss = NO_UPDATE, 0, 0.0
         while self.trajectory.length[0]:
             row, action, reward = self.trajectory.pop_newest()
-            return_ = reward + self.gamma * return_
+            episode_return = reward + self.gamma * episode_return
             visits[row, action] -= 1
             if visits[row, action] == 0:
-                update = self.table.move_towards(row, action, return_)
+                update = self.table.move_towards(row, action, episode_return)
                 first, updates, loss = first if updates else update, updates + 1, loss + update.loss
         return first.first_of(updates, loss / updates)

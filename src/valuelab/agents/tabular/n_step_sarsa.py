@@ -37,7 +37,7 @@ class NStepSarsa(OnPolicyAgent):
         next_value = 0.0 if step.terminated else self.values(step.next)[explorer.next_action(self, step)]
         first, loss = NO_UPDATE, 0.0
         for done in range(updates):
-            target = self.trajectory.discounted(self.gamma, next_value)
+            target = self.trajectory.discounted_return(self.gamma, next_value)
             row, action = self.trajectory.pop_oldest()
             update = self.table.move_towards(row, action, target)
             first, loss = first if done else update, loss + update.loss

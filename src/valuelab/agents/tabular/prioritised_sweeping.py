@@ -1,6 +1,6 @@
 """Prioritised sweeping (Moore and Atkeson, 1993; Sutton and Barto, 2018, section 8.4).
 
-Update the value that the learned model says is furthest out, then queue the actions that lead to it.
+Update the value that the learned model says has the largest error, then queue the actions that lead to it.
 """
 
 import numpy as np

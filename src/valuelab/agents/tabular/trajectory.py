@@ -43,7 +43,7 @@ class Trajectory(NamedTuple):
         at = self._place(self.length[0])
         return index(self.rows[at]), index(self.actions[at]), self.rewards[at]
 
-    def discounted(self, gamma: float, future: float) -> float:
+    def discounted_return(self, gamma: float, future: float) -> float:
         """r₁ + γ r₂ + … + γⁿ future, from the oldest step."""
         for position in range(self.length[0] - 1, -1, -1):
             future = self.rewards[self._place(position)] + gamma * future

@@ -28,7 +28,7 @@ from valuelab.training.run import Outcome
 from valuelab.training.trainer import Trainer
 
 # Curves are not kept, so a run is measured on the way only to see when it becomes near-optimal.
-_new_trainer = functools.partial(Trainer, moments=6, all_returns=False)
+_new_trainer = functools.partial(Trainer, curve_points=6, all_returns=False)
 
 Round = Mapping[int, Values]  # Combinations by number, which can be trained without waiting for a score.
 

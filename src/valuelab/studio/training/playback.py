@@ -13,7 +13,7 @@ SPEEDS = (1, 3, 10, 30, 100, 1000, 10_000, 100_000, 1_000_000, math.inf)  # Step
 WATCHABLE = 30  # Up to this speed the eye can follow the agent, and each step is explained.
 
 _FIRST_SPEED = 6
-_LONGEST_DEBT = 0.1  # Seconds. Time lost beyond this is not made up for in a rush.
+_MAX_CATCH_UP = 0.1  # Seconds. Time lost beyond this is not made up for in a rush.
 
 
 @dataclasses.dataclass
@@ -43,7 +43,7 @@ class SpeedLimit:
         speed, now = self.speed(steps), time.perf_counter()
         if math.isinf(speed):
             return NO_LIMIT
-        self._credit = min(max(self._credit, 0) + speed * (now - self._clock), max(1, speed * _LONGEST_DEBT))
+        self._credit = min(max(self._credit, 0) + speed * (now - self._clock), max(1, speed * _MAX_CATCH_UP))
         self._clock = now
         return int(self._credit)
 
