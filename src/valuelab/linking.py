@@ -10,7 +10,7 @@ from collections.abc import Callable
 from typing import Any
 
 from numba import types
-from numba.core import cgutils, imputils
+from numba.core import cgutils
 from numba.extending import lower_builtin, type_callable
 
 from valuelab.jit import IS_TRIED, Function, hot_kernel, outline
@@ -49,6 +49,8 @@ def _address_of(function: Callable[..., Any], argument_types: tuple[Any, ...]) -
 
 def _generate_call(function: Any, context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
     """The address differs in each process, so it cannot be cached: the first call asks Python for it."""
+    from numba.core import imputils  # Private, so only a release that was tried comes here.
+
     convention, module = context.call_conv, builder.module
     address = cgutils.add_global_variable(module, cgutils.voidptr_t, module.get_unique_name("address"))
     address.linkage, address.initializer = "internal", cgutils.voidptr_t(None)

@@ -11,6 +11,7 @@ def draw(canvas):
 
 CELLS.append(CellKind("W", "swamp", "a swamp", reward=-1.0, colour="#b08968", draw=draw))
 CELLS.append(CellKind("P", "pit", "a pit", "loses", reward=-2.0, colour="#202020"))
+CELLS.append(CellKind("T", "toll", "a toll", reward=-0.5))
 """
 
 USE = """
@@ -20,6 +21,8 @@ from PIL import Image
 
 def has(pixels, colour):
     return (np.asarray(pixels)[..., :3] == list(bytes.fromhex(colour))).all(axis=-1).any()
+
+assert vl.load_maze("forest").shape == (10, 10)  # Half of its name is now letters of cells.
 
 MAZE = "SWWG\\n....\\nP..."
 assert abs(vl.solve(MAZE).optimal_return - (50 - 5 * 0.05)) < 1e-9  # Round the swamp.

@@ -58,7 +58,7 @@ def _is_text(source: str) -> bool:
     if not source or "\n" in source or "\r" in source:
         return True
     names_file = _exists(source) or source.lower().endswith(SUFFIXES) or re.search(r"[/\\]", source)
-    return not names_file and not is_title(source, _ALPHABET)
+    return not (source in BUILT_IN or names_file) and not is_title(source, _ALPHABET)
 
 
 def _not_found(path: Path) -> str:

@@ -4,6 +4,7 @@ Blocks of the result are summed in LLVM's own vectors, which become AVX2, AVX-51
 allows. Each public function has a plain NumPy body, which says what its compiled form does.
 """
 
+import functools
 from typing import Any
 
 import numpy as np
@@ -11,7 +12,6 @@ from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
-from numba.np.arrayobj import populate_array
 
 from valuelab.arrays import Floats
 from valuelab.jit import compiles_to, inline
@@ -43,8 +43,9 @@ def _view(_typing: Any, array: Any, start: Any, shape: Any) -> Any:
             context.make_array(kind)(context, builder),
         )
         sizes, four = cgutils.unpack_tuple(builder, arguments[2]), cgutils.intp_t(4)
-        strides = [*(builder.mul(size, four) for size in sizes[1:]), four]
-        populate_array(view, builder.gep(source.data, [arguments[1]]), sizes, strides, four, meminfo=None)
+        view.data, view.itemsize = builder.gep(source.data, [arguments[1]]), four
+        view.shape, view.nitems = arguments[2], functools.reduce(builder.mul, sizes)
+        view.strides = cgutils.pack_array(builder, [*(builder.mul(size, four) for size in sizes[1:]), four])
         return view._getvalue()
 
     return kind(array, types.intp, types.UniTuple(types.intp, len(shape))), generate
