@@ -11,6 +11,7 @@ from typing import Annotated, Any
 from cyclopts import Parameter
 from rich.console import Console
 
+from valuelab.envs.names import with_reserved
 from valuelab.errors import ValuelabError
 
 Env = Annotated[
@@ -22,6 +23,13 @@ EnvArgs = Annotated[
     Parameter(
         name="--env-arg", help="key=value: a maze's rule, or an argument for the environment. Repeatable."
     ),
+]
+ActionBins = Annotated[
+    int | None, Parameter(help="For continuous actions: how many evenly spaced values each part may take.")
+]
+ResetOptions = Annotated[
+    list[str] | None,
+    Parameter(name="--reset-option", help="key=value: an entry of reset(options=…). Repeatable."),
 ]
 OwnAgent = Annotated[str | None, Parameter(help="Your own agent again, as file.py:Name.")]
 Gamma = Annotated[float, Parameter(help="The discount γ.")]
@@ -81,15 +89,23 @@ def print_json(content: dict[str, Any]) -> None:
             print(text, file=reserved)
 
 
-def keywords(pairs: Sequence[str] | None) -> dict[str, Any]:
+def keywords(pairs: Sequence[str] | None, flag: str = "--env-arg") -> dict[str, Any]:
     """From ["slip=0.2", "badges=respawn"] to {"slip": 0.2, "badges": "respawn"}."""
     parsed = {}
     for pair in pairs or ():
         key, equals, text = pair.partition("=")
         if not (key and equals):
-            raise ValuelabError(f"--env-arg takes key=value, such as slip=0.2, not {pair!r}.")
+            raise ValuelabError(f"{flag} takes key=value, such as slip=0.2, not {pair!r}.")
         parsed[key.strip().replace("-", "_")] = literal(text.strip())
     return parsed
+
+
+def env_keywords(
+    pairs: Sequence[str] | None, bins: int | None, options: Sequence[str] | None
+) -> dict[str, Any]:
+    """From --env-arg, --action-bins and --reset-option."""
+    reset_options = keywords(options, "--reset-option") or None
+    return with_reserved(keywords(pairs), action_bins=bins, reset_options=reset_options)
 
 
 def keywords_of(env: object, pairs: Sequence[str] | None) -> dict[str, Any]:

@@ -13,7 +13,17 @@ from cyclopts import Parameter
 
 from valuelab.agents.catalogue import AGENTS
 from valuelab.atomic import RUNS_FOLDER
-from valuelab.cli.common import Env, EnvArgs, Out, Running, keywords, literal, print_json
+from valuelab.cli.common import (
+    ActionBins,
+    Env,
+    EnvArgs,
+    Out,
+    ResetOptions,
+    Running,
+    env_keywords,
+    literal,
+    print_json,
+)
 from valuelab.cli.flags import SettingFlags, given
 from valuelab.cli.working import working
 from valuelab.envs.crash import EnvCrashed
@@ -40,6 +50,8 @@ class TrainingFlags(Running):
     preset: Annotated[str | None, Parameter(help="Start from a fixed recipe: classic.")] = None
     seed: Annotated[int, Parameter(help="The first seed.")] = 0
     env_args: EnvArgs = None
+    action_bins: ActionBins = None
+    reset_options: ResetOptions = None
     out: Out = RUNS_FOLDER
     tensorboard: Annotated[bool, Parameter(help="Also save each run's curves for TensorBoard.")] = False
 
@@ -107,7 +119,7 @@ def _run(
         options,
         preset=flags.preset,
         settings=changes,
-        env_args=keywords(flags.env_args),
+        env_args=env_keywords(flags.env_args, flags.action_bins, flags.reset_options),
         out=flags.out,
         scheduler=flags.scheduler,
         show_progress=True,

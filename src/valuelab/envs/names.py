@@ -15,9 +15,15 @@ IN_FILE = re.compile(r"(.+\.py)(?::([\w/.-]*))?", re.IGNORECASE)  # file.py:Name
 IN_MODULE = re.compile(r"([A-Za-z_][\w.]+):([\w/.-]+)")  # module:Name, or module:Id-v0
 VERSION = re.compile(r"-v\d+$", re.IGNORECASE)
 
-DRAW_PER_SEED = "draw_per_seed"
-RESERVED = ("success_reward", "success_at", DRAW_PER_SEED)  # Arguments that are for valuelab.
+DRAW_PER_SEED, ACTION_BINS, RESET_OPTIONS = "draw_per_seed", "action_bins", "reset_options"
+# Arguments that are for valuelab.
+RESERVED = ("success_reward", "success_at", DRAW_PER_SEED, ACTION_BINS, RESET_OPTIONS)
 INFO_MASKS = "masks_from_info_only"  # In a record: the run read masks as format 1 did.
+
+
+def with_reserved(env_args: Mapping[str, Any] | None, **given: Any) -> dict[str, Any]:
+    """The arguments, with those of valuelab's own that came as keywords or flags of their own."""
+    return {**(env_args or {}), **{name: value for name, value in given.items() if value is not None}}
 
 
 def names_python(text: str) -> bool:

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from valuelab.arrays import Bools, Floats
+from valuelab.envs.actions import ActionSet
 from valuelab.errors import ValuelabError
 
 _SHOWN = 8  # The most numbers in an observation's name.
@@ -24,12 +25,16 @@ class Spaces:
     shape: tuple[int, ...]  # Before flattening, where the observation is one array.
     max_steps: int
     estimated_bounds: bool = False  # `low` and `high` come from samples, and observations may break them.
-    first_action: int = 0  # What the environment calls action 0.
     slow_steps: bool = False  # A step costs microseconds rather than nanoseconds, so budgets are smaller.
+    own_actions: ActionSet | None = None  # None where the environment takes the numbers from 0.
 
     @property
     def width(self) -> int:
         return len(self.low)
+
+    @property
+    def action_set(self) -> ActionSet:
+        return self.own_actions or ActionSet.discrete(self.actions)
 
     def checked(self, observation: Any) -> Floats:
         """The numbers in an observation that a user gave. It must keep to bounds that are exact."""
@@ -49,11 +54,12 @@ class Spaces:
         return numbers
 
     def as_dict(self) -> dict[str, Any]:
-        return {name: np.asarray(value).tolist() for name, value in vars(self).items()}
+        saved = {name: np.asarray(value).tolist() for name, value in vars(self).items()}
+        return saved | {"own_actions": dataclasses.asdict(self.action_set)}
 
     def matches(self, other: "Spaces") -> bool:
         """Whether these may be of one environment."""
-        if (self.width, self.actions) != (other.width, other.actions):
+        if (self.width, self.action_set) != (other.width, other.action_set):
             return False
         is_estimated = self.estimated_bounds or other.estimated_bounds
         return is_estimated or np.array_equal([self.low, self.high], [other.low, other.high])

@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from valuelab.agents.base import Agent
+from valuelab.envs.names import with_reserved
 from valuelab.envs.resolve import EnvLike
 from valuelab.errors import ValuelabError
 from valuelab.experiments.comparison import Comparison
@@ -26,6 +27,8 @@ def train(
     scheduler: str | None = None,
     preset: str | None = None,
     env_args: Mapping[str, Any] | None = None,
+    action_bins: int | None = None,
+    reset_options: Mapping[str, Any] | None = None,
     out: Folder | None = None,
     checkpoint_seconds: float | None = None,
     plots: bool = True,
@@ -40,6 +43,7 @@ def train(
     """
     if "seeds" in settings:
         raise ValuelabError("train makes one run. For several seeds use vl.compare(env, [agent], seeds=N).")
+    env_args = with_reserved(env_args, action_bins=action_bins, reset_options=reset_options)
     outputs = {"plots": bool(plots), "report": bool(report), "tensorboard": bool(tensorboard)}
     options = Options(seed=seed, jobs=jobs, checkpoint_seconds=checkpoint_seconds, **outputs)
     (run,) = train_each([env], [agent], options, preset, settings, env_args, out, scheduler, progress).runs
@@ -58,6 +62,8 @@ def compare(
     scheduler: str | None = None,
     preset: str | None = None,
     env_args: Mapping[str, Any] | None = None,
+    action_bins: int | None = None,
+    reset_options: Mapping[str, Any] | None = None,
     out: Folder | None = None,
     checkpoint_seconds: float | None = None,
     plots: bool = True,
@@ -71,6 +77,7 @@ def compare(
     Any other keyword changes that setting in the agents that have it. Nothing is written unless `out` names
     a folder. If that is in use, the runs get a new folder within it.
     """
+    env_args = with_reserved(env_args, action_bins=action_bins, reset_options=reset_options)
     outputs = {"plots": bool(plots), "report": bool(report), "tensorboard": bool(tensorboard)}
     options = Options(seed=seed, seeds=seeds, jobs=jobs, checkpoint_seconds=checkpoint_seconds, **outputs)
     agents = [agents] if isinstance(agents, str | Agent | type) else agents

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from valuelab.arrays import Bools, Floats, Ints
+from valuelab.envs.names import with_reserved
 from valuelab.envs.resolve import EnvLike, open_task
 from valuelab.envs.steps import Observation, Simulator
 from valuelab.errors import ValuelabError
@@ -30,7 +31,7 @@ class Episodes:
 
     returns: Floats
     lengths: Ints
-    first_actions: Ints
+    first_actions: Any  # As the environment takes them, so an action's own axes follow.
     successes: Bools
 
 
@@ -74,6 +75,8 @@ def record_episodes(
     seeds: int = 100,
     jobs: int | None = 1,
     env_args: Mapping[str, Any] | None = None,
+    action_bins: int | None = None,
+    reset_options: Mapping[str, Any] | None = None,
     **settings: Any,
 ) -> Episodes:
     """Train on each seed for a budget in `episodes`, and keep what happened in every one of them.
@@ -90,6 +93,7 @@ def record_episodes(
             f"That is {plan.seeds * chosen.episodes:,} episodes in all, and the limit is {MAX_EPISODES:,}. "
             "Record fewer seeds at a time."
         )
+    env_args = with_reserved(env_args, action_bins=action_bins, reset_options=reset_options)
     task = open_task(env, env_args).observed(chosen.observe, chosen.tabular)
     recorded = _EpisodeJobs([Job(task, chosen, number) for number in plan.each_seed], chosen.episodes)
     with open_pool(Progress(plan.seeds), [task], plan.jobs) as pool:
@@ -97,8 +101,7 @@ def record_episodes(
     if pool.progress.stopped:
         raise KeyboardInterrupt
     episodes = Episodes(*recorded.columns)
-    episodes.first_actions[:] += task.spaces.first_action
-    return episodes
+    return dataclasses.replace(episodes, first_actions=task.spaces.action_set.table[episodes.first_actions])
 
 
 class _EpisodeJobs(Jobs[list[Any]]):

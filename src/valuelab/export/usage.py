@@ -42,7 +42,7 @@ def _script(
 ) -> str:
     name, answer = ("q_values", "value") if has_values else ("probabilities", "probability before any mask")
     about = (
-        f'"""Each action\'s {answer}, from action {spaces.first_action:d} up. '
+        f'"""Each action\'s {answer}, from action {spaces.action_set.first:d} up. '
         'Give nested numbers flat, and a dict\'s by sorted key."""'
     )
     body = [about, f"x = np.asarray(observation, float).reshape({spaces.width})", *body]

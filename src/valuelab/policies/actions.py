@@ -23,7 +23,7 @@ def directions(task: Task) -> dict[str, int]:
 def action_order(actions: str | Sequence[str | int], task: Task) -> Ints:
     """The environment's action for each of a policy's, from a list such as "up,down,right,left"."""
     names = actions.replace(",", " ").split() if isinstance(actions, str) else list(map(str, actions))
-    ways, count, first = directions(task), task.spaces.actions, task.spaces.first_action
+    ways, count, first = directions(task), task.spaces.actions, task.spaces.action_set.first
     known = {str(first + action): action for action in range(count)}
     known |= {name: ways[way] for name, way in _DIRECTIONS.items() if way in ways}
     order = [known.get(name.lower(), -1) for name in names]

@@ -95,7 +95,7 @@ class ImportedPolicy(Policy):
 
     def _checked_actions(self, answers: Floats, observations: Floats) -> Ints:
         count = self.task.spaces.actions
-        first = self.task.spaces.first_action if self.order is None else 0
+        first = self.task.spaces.action_set.first if self.order is None else 0
         advice = "Only places where the agent never acts, such as walls and goals, can go without one."
         self.refuse(np.isnan(answers), observations, "has no action", advice)
         wrong = np.isin(answers, range(first, first + count), invert=True)

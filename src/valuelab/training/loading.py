@@ -17,6 +17,7 @@ import safetensors.numpy
 from valuelab.agents.base import Agent
 from valuelab.agents.catalogue import agent_class, named_by_user
 from valuelab.agents.value_based import ValueAgent
+from valuelab.envs.actions import ActionSet
 from valuelab.envs.env_state import EnvState, Masks
 from valuelab.envs.indexer import Indexer
 from valuelab.envs.resolve import EnvChanged, EnvLike, reopen_task
@@ -71,8 +72,8 @@ class _SavedSpaces(TypedDict):
     shape: tuple[Size, ...]
     max_steps: Size
     estimated_bounds: bool
-    first_action: int
     slow_steps: bool
+    own_actions: ActionSet
 
 
 class _SavedOutcome(TypedDict):
@@ -180,6 +181,8 @@ def read_spaces(record: Mapping[str, Any]) -> Spaces:
     low, high, counted = np.array([saved["low"], saved["high"], saved["counted"]], float)
     if low.shape != (math.prod(saved["shape"]),) or not (np.isfinite([low, high]) & (low <= high)).all():
         raise ValueError("the bounds of its observations must be finite, in order, and of their shape")
+    if not saved["own_actions"].is_sound(saved["actions"]):
+        raise ValueError("own_actions must describe each of its actions")
     return Spaces(**saved | {"low": low, "high": high, "counted": counted > 0})
 
 
@@ -285,7 +288,7 @@ def _reopen(
         except EnvChanged as error:
             task, change = error.task, error
         task = task.observed(agent.observe, agent.tabular)
-    if not task.spaces.matches(spaces) or task.spaces.first_action != spaces.first_action:
+    if not task.spaces.matches(spaces):
         raise ValuelabError(f"{task.name} is not the environment that the run in {folder} was trained on.")
     if change and not env_args:
         raise change

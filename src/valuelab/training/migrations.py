@@ -1,6 +1,7 @@
 """Bringing what earlier releases saved up to today's format."""
 
 import csv
+import dataclasses
 import json
 import math
 from codecs import BOM_UTF8
@@ -9,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from valuelab.agents.base import Agent
+from valuelab.envs.actions import ActionSet
 from valuelab.envs.names import INFO_MASKS
 from valuelab.envs.resolve import can_reopen
 from valuelab.envs.spaces import Spaces
@@ -79,6 +81,8 @@ def _spaces(saved: Saved, format: int) -> dict[str, Any]:
     spaces = dict(saved)
     if format == 1:
         spaces["estimated_bounds"] = spaces["slow_steps"] = spaces.pop("in_python")
+        actions = ActionSet.discrete(spaces["actions"], spaces.pop("first_action"))
+        spaces["own_actions"] = dataclasses.asdict(actions)
     return spaces
 
 
@@ -130,7 +134,7 @@ def check_format_1_checksum(
     """
     bounds = {name: getattr(spaces, name).tolist() for name in ("low", "high", "counted")}
     described = {"actions": spaces.actions, **bounds, "shape": spaces.shape, "max_steps": spaces.max_steps}
-    described |= {"in_python": spaces.estimated_bounds, "first_action": spaces.first_action}
+    described |= {"in_python": spaces.estimated_bounds, "first_action": spaces.action_set.first}
     old_names = {now: then for then, now in RENAMED_ARRAYS.items()}
     constants = {
         name: array

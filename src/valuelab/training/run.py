@@ -1,5 +1,6 @@
 """A finished run: what was learned, how good it is, and how it got there."""
 
+import contextlib
 import dataclasses
 import functools
 import os
@@ -148,15 +149,24 @@ class Run:
         choice = self._choice(observation, action_mask)
         return np.asarray(choice if choice.ndim else np.arange(self.spaces.actions) == choice, float)
 
-    def act(self, observation: Any, action_mask: Any = None) -> int:
-        """The policy's action, among those allowed. With action values it is greedy, the lowest on ties."""
-        return self.spaces.first_action + sample_action(self._choice(observation, action_mask), self._rng)
+    def act(self, observation: Any, action_mask: Any = None) -> Any:
+        """The policy's action, among those allowed, in the form that the environment takes.
+
+        With action values it is greedy, the lowest on ties.
+        """
+        return self.spaces.action_set.own(sample_action(self._choice(observation, action_mask), self._rng))
 
     def _choice(self, observation: Any, action_mask: Any) -> Any:
-        allowed = self.allowed(observation) if action_mask is None else np.array(action_mask, bool)
-        if allowed.shape != (self.spaces.actions,) or not allowed.any():
-            raise ValuelabError(f"An action mask has {self.spaces.actions} entries, at least one of them 1.")
+        allowed = self.allowed(observation) if action_mask is None else self._given_mask(action_mask)
         return self.policy.decide(self.spaces.checked(observation)[None], allowed[None])[0]
+
+    def _given_mask(self, action_mask: Any) -> Bools:
+        actions = self.spaces.action_set
+        with contextlib.suppress(TypeError, ValueError):
+            if (allowed := actions.allowed(action_mask)).any():
+                return allowed
+        each = " for each part" * (len(actions.sizes) > 1)
+        raise ValuelabError(f"An action mask has {sum(actions.sizes)} entries, at least one of them 1{each}.")
 
     @functools.cached_property
     def _rng(self) -> np.random.Generator:

@@ -42,7 +42,7 @@ def reopened_task(
 def _task_of(source: Source, exploring_seconds: float) -> Task:
     """The fastest and most exact kind of task that is true to the environment."""
     is_maze = type(source.env) is MazeEnv and not {"step", "reset"} & vars(source.env).keys()
-    if is_maze and not (source.quirks.goal or source.draws_per_seed):
+    if is_maze and not (source.quirks.goal or source.quirks.reset_options or source.draws_per_seed):
         return _maze_task(source, source.env)
     again = functools.partial(_task_of, exploring_seconds=exploring_seconds)
     return (

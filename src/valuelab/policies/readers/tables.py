@@ -128,7 +128,7 @@ def _only(found: list[_Reading], shape: Shape, name: str) -> _Reading:
 
 def _is_plausible(layout: Layout, table: Floats) -> bool:
     """Any numbers can be values. Actions must be in range, or the −1 or NaN that people put in walls."""
-    first, count = layout.task.spaces.first_action, layout.task.spaces.actions
+    first, count = layout.task.spaces.action_set.first, layout.task.spaces.actions
     return table.ndim == 2 or bool(np.isin(table[~np.isnan(table)], [-1, *range(first, first + count)]).all())
 
 

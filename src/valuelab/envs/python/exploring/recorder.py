@@ -65,7 +65,7 @@ class Recorder:
         state, action, arrival, reward, step, terminated, truncated, succeeds = columns
         observations, allowed = map(np.array, zip(*self._states, strict=True))
         ends = terminated | (truncated & (step != self.own_limit))
-        known = observations, allowed, np.array(self.starts), self.env.first_action
+        known = observations, allowed, np.array(self.starts), self.env.action_set
         seen = Transitions(*known, state, action, arrival, reward, step, ends, succeeds)
         return with_own_rewards(seen) if self.undo_totals else seen
 

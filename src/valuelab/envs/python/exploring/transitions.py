@@ -6,6 +6,7 @@ import functools
 import numpy as np
 
 from valuelab.arrays import Bools, Floats, Ints
+from valuelab.envs.actions import ActionSet
 from valuelab.envs.spaces import describe
 
 REWARD_ROUNDING = 1e-9  # Rewards that differ by less than this share of the largest are the same.
@@ -19,7 +20,7 @@ class Transitions:
     observations: Floats  # [state, number]
     allowed: Bools  # [state, action]
     starts: Ints  # [reset]: the state that it gave.
-    first_action: int
+    action_set: ActionSet
     state: Ints  # [entry], like the rest.
     action: Ints
     arrival: Ints
@@ -75,14 +76,16 @@ class Transitions:
     def name(self, state: int) -> str:
         """Its mask is told too, where the observation alone would not say which state is meant."""
         name = describe(self.observations[state])
-        actions = np.flatnonzero(self.allowed[state]) + self.first_action
         is_shared = (
             not self.allowed.all() and (self.observations == self.observations[state]).all(axis=1).sum() > 1
         )
-        return f"{name} with actions {actions.tolist()} allowed" if is_shared else name
+        if not is_shared:
+            return name
+        actions = ", ".join(map(self.action_set.name, np.flatnonzero(self.allowed[state]).tolist()))
+        return f"{name} with actions [{actions}] allowed"
 
     def attempt(self, entry: int) -> str:
-        return f"action {self.action[entry] + self.first_action} from {self.name(self.state[entry])}"
+        return f"action {self.action_set.name(self.action[entry])} from {self.name(self.state[entry])}"
 
     def result(self, entry: int) -> str:
         verb = "ended the episode at" if self.ends[entry] else "led to"

@@ -181,7 +181,7 @@ class _Past:
         self.landmarks = min(len(seen.observations), _MAX_LANDMARK_CELLS // (seen.episode[-1] + 1))
         self.names = [
             *(f"when the episode had been at {seen.name(state)} before" for state in range(self.landmarks)),
-            *(f"just after action {action + seen.first_action}" for action in self.actions),
+            *(f"just after action {seen.action_set.name(action)}" for action in self.actions.tolist()),
             *(f"at step {step} or later" for step in self.steps),
             "at an odd step",
             "in the later half of the exploration",

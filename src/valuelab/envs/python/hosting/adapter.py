@@ -1,15 +1,18 @@
 """One way to reset and step an environment, whatever its habits."""
 
+import copy
 import dataclasses
+import functools
+import operator
 import random
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import gymnasium as gym
 import numpy as np
 
+from valuelab.envs.actions import describe_action, read_actions
 from valuelab.envs.crash import EnvCrashed, crashed, users_code
-from valuelab.envs.python.hosting.actions import read_actions
 from valuelab.envs.python.hosting.goal import NamedGoal
 from valuelab.envs.python.hosting.inspection import (
     accepts,
@@ -21,6 +24,7 @@ from valuelab.envs.python.hosting.inspection import (
 )
 from valuelab.envs.python.hosting.seeding import seed_globals
 from valuelab.envs.python.hosting.snapshot import Snapshot, put_back
+from valuelab.errors import ValuelabError
 
 SEEDS = 2**31
 
@@ -37,6 +41,8 @@ class Quirks:
     needs_every_seed: bool = False  # Its reset(seed=None) reseeds it from the system.
     done_at: int | None = None  # The step at which a four-value step's `done` is only a time limit.
     goal: NamedGoal | None = None
+    action_bins: int | None = None
+    reset_options: Mapping[str, Any] | None = None
     masks_from_info_only: bool = False  # As in format 1, which also took Taxi's hint for a rule.
 
 
@@ -47,8 +53,17 @@ class Adapter:
         """Every episode begins with the attributes in `pinned`."""
         self.env, self.quirks, self._pinned = env, quirks, pinned
         with users_code("while its action_space was read"):
-            self.actions, self.first_action = read_actions(env)
+            self.action_set = own = read_actions(env, quirks.action_bins)
+        self.actions = own.count
+        self._own: Callable[[int], Any] = own.own
+        if own.is_discrete:  # The same, without a call into Python.
+            self._own = functools.partial(operator.add, own.first)
         self.takes_seed = all(accepts(layer.reset, "seed") for layer in layers(env))
+        if quirks.reset_options and not all(accepts(layer.reset, "options") for layer in layers(env)):
+            raise ValuelabError(
+                "This environment's reset() takes no options. "
+                "Write reset(self, *, seed=None, options=None), or leave out --reset-option."
+            )
         self.old_habits: set[str] = set()
         self.has_truncated = True  # Whether its step() has that flag, so far.
         self.steps = 0
@@ -72,8 +87,11 @@ class Adapter:
         self.steps = 0
         if self._pinned:
             put_back(self.env, self._pinned)
+        keywords: dict[str, Any] = {"seed": seed} if self.takes_seed else {}
         try:
-            result = self.env.reset(seed=seed) if self.takes_seed else self.env.reset()
+            if self.quirks.reset_options:  # A copy, since it may keep them as its state, or pop them.
+                keywords["options"] = copy.deepcopy(self.quirks.reset_options)
+            result = self.env.reset(**keywords)
         except (Exception, SystemExit) as error:
             raise crashed(error, "in reset()") from error
         if isinstance(result, tuple | list) and len(result) == 2 and isinstance(result[1], Mapping | None):
@@ -83,12 +101,14 @@ class Adapter:
         self.old_habits.add("reset() returns the observation alone")
         return result, _NO_INFO
 
-    def step(self, action: int) -> StepResult:
+    def step(self, action: Any, is_own: bool = False) -> StepResult:
+        """`action` is a number from 0, unless it `is_own`: in the form that the environment takes."""
         self.steps += 1
         try:
-            result: Any = self._step(action + self.first_action)
+            result: Any = self._step(action if is_own else self._own(action))
         except (Exception, SystemExit) as error:
-            raise crashed(error, f"in step({action + self.first_action}), {self._place()}") from error
+            name = describe_action(action) if is_own else self.action_set.name(action)
+            raise crashed(error, f"in step({name}), {self._place()}") from error
         is_modern = type(result) is tuple and len(result) == 5 and type(result[4]) is dict
         if not (is_modern and type(result[2]) in _BOOLS and type(result[3]) in _BOOLS):
             result = self._modernised(result)

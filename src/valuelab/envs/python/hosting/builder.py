@@ -11,9 +11,10 @@ from typing import Any
 import gymnasium as gym
 
 from valuelab.envs.crash import EnvCrashed, users_code
-from valuelab.envs.names import RESERVED
+from valuelab.envs.names import ACTION_BINS, RESERVED, RESET_OPTIONS
 from valuelab.envs.python.hosting.adapter import Adapter, Quirks
 from valuelab.envs.python.hosting.displays import close, stop_drawing
+from valuelab.envs.python.hosting.goal import NamedGoal
 from valuelab.envs.python.hosting.inspection import (
     accepts,
     check_arguments,
@@ -43,6 +44,21 @@ class Builder:
         own = named_parameters(getattr(maker, "creator", maker))
         return {key: value for key, value in self.arguments.items() if key in own or key not in RESERVED}
 
+    def reserved_arguments(self) -> dict[str, Any]:
+        own = self.own_arguments() if self.maker is not None else {}
+        return {key: value for key, value in self.arguments.items() if key not in own}
+
+    def quirks(self) -> Quirks:
+        """As the user said."""
+        reserved = self.reserved_arguments()
+        if not isinstance(options := reserved.get(RESET_OPTIONS), Mapping | None):
+            raise ValuelabError(
+                f"{RESET_OPTIONS} is a dictionary, such as {{'level': 2}}, not {options!r:.60}."
+            )
+        return Quirks(
+            goal=NamedGoal.of(reserved), action_bins=reserved.get(ACTION_BINS), reset_options=options
+        )
+
     def build(self, draw: int, **optional: Any) -> tuple[Any, Draws]:
         """The environment, given those of the optional arguments that it takes. Call this while hosting."""
         before, maker, arguments = Path.cwd(), self._imported(), self.own_arguments()
@@ -63,7 +79,7 @@ class Builder:
             )
         patch_old_gym(env)
         if self.resets_once:
-            first_reset(env, draw)
+            first_reset(env, self.quirks(), draw)
         return env, draws
 
     def varying(self, draws: Iterable[int], seconds: float = 10.0) -> set[str]:
@@ -72,7 +88,7 @@ class Builder:
         with self.workspace.exploring(), contextlib.suppress(EnvCrashed):
             for draw in draws:
                 with _closing(self.build(draw)[0]) as env:
-                    now = _after_reset(env, 0)
+                    now = _after_reset(env, self.quirks(), 0)
                 if first is not None:
                     names.update(differences(first, now), differences(now, first))
                     if time.monotonic() > deadline:
@@ -87,25 +103,25 @@ class Builder:
             return self.workspace.file.maker(self.maker)
 
 
-def first_reset(env: Any, draw: int) -> Snapshot:
+def first_reset(env: Any, quirks: Quirks, draw: int) -> Snapshot:
     """Reset with every generator fixed by `draw`, and return the attributes."""
     with fixed_draws(draw):
-        return _after_reset(env, draw % 2**31)
+        return _after_reset(env, quirks, draw % 2**31)
 
 
-def keeps_its_first_draw(new_env: Callable[[], Any], seconds: float = 0.1) -> bool:
+def keeps_its_first_draw(new_env: Callable[[], Any], quirks: Quirks, seconds: float = 0.1) -> bool:
     """Whether the first reset sets an attribute by chance that no later reset changes."""
     with contextlib.suppress(EnvCrashed):
         with _closing(new_env()) as env:
             before = snapshot(env)
-            kept = differences(before, first_reset(env, 0))
+            kept = differences(before, first_reset(env, quirks, 0))
             for seed in OTHER_DRAWS:
-                changed = differences(kept, _after_reset(env, seed)) if kept else {}
+                changed = differences(kept, _after_reset(env, quirks, seed)) if kept else {}
                 kept = {name: value for name, value in kept.items() if name not in changed}
         deadline = time.monotonic() + seconds
         for draw in OTHER_DRAWS if kept else ():
             with _closing(new_env()) as env:
-                other = differences(kept, first_reset(env, draw))
+                other = differences(kept, first_reset(env, quirks, draw))
             if any(name in kept and (kept[name], value) != (0, draw) for name, value in other.items()):
                 return True  # An attribute that only stores the seed does not count.
             if time.monotonic() > deadline:
@@ -113,10 +129,10 @@ def keeps_its_first_draw(new_env: Callable[[], Any], seconds: float = 0.1) -> bo
     return False
 
 
-def _after_reset(env: Any, seed: int) -> Snapshot:
+def _after_reset(env: Any, quirks: Quirks, seed: int) -> Snapshot:
     with contextlib.ExitStack() as cleanup:
         stop_drawing(env, cleanup)
-        Adapter(env, Quirks()).reset(seed)
+        Adapter(env, quirks).reset(seed)
     return snapshot(env)
 
 

@@ -56,8 +56,9 @@ def mask_method(env: Any) -> Callable[[], Any] | None:
     owner = next((layer for layer in layers(env) if callable(getattr(layer, "action_masks", None))), None)
     if owner is None:
         return None
-    counts = {getattr(getattr(layer, "action_space", None), "n", None) for layer in (env, owner)}
-    return owner.action_masks if len(counts) == 1 else None
+    spaces = (getattr(layer, "action_space", None) for layer in (env, owner))
+    outer, inner = (getattr(space, "nvec", getattr(space, "n", 0)) for space in spaces)
+    return owner.action_masks if np.array_equal(outer, inner) else None
 
 
 def patch_old_gym(env: Any) -> None:

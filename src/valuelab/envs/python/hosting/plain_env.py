@@ -12,6 +12,7 @@ from valuelab.envs.python.hosting.adapter import SEEDS, Adapter
 from valuelab.envs.python.hosting.inspection import layers, unwrapped
 from valuelab.envs.python.hosting.seeding import borrowed_globals
 from valuelab.envs.python.hosting.source import Source
+from valuelab.envs.spaces import flatten
 from valuelab.errors import ValuelabError
 
 
@@ -23,7 +24,9 @@ class PlainEnv(gym.Env[Any, Any]):
     def __init__(self, source: Source) -> None:
         self._source, self._cleanup = source, contextlib.ExitStack()
         self._open()
-        self.action_space = gym.spaces.Discrete(self._env.actions, start=self._env.first_action)
+        own = self._env.action_set
+        discrete = gym.spaces.Discrete(own.count, start=own.first)
+        self.action_space = discrete if own.is_discrete else self._env.env.action_space
         self.observation_space = self._env.observation_space()
 
     @property
@@ -35,15 +38,20 @@ class PlainEnv(gym.Env[Any, Any]):
         return getattr(owner, name)
 
     def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> Any:
-        if options:
-            raise ValuelabError("This environment is reset as it was in training, so it takes no options.")
+        if options and repr(options) != repr(self._env.quirks.reset_options):
+            raise ValuelabError(
+                "This environment is reset as it was in training, so it takes no options of its own. "
+                "Give them to train, or to load, as reset_options in env_args."
+            )
         with self._source.workspace.in_own_folder():
             observation, info = self._reset(None if seed is None else int(seed) % SEEDS)
             return observation, self._with_mask(info, False)
 
     def step(self, action: Any) -> Any:
+        own = self._env.action_set
+        action = int(action) if own.is_discrete else np.array(action, own.dtype).reshape(own.shape)
         with self._source.workspace.in_own_folder():
-            *result, info = self._env.step(int(action) - self._env.first_action)
+            *result, info = self._env.step(action, is_own=True)
             return *result, self._with_mask(info, result[2])
 
     def close(self) -> None:
@@ -64,4 +72,4 @@ class PlainEnv(gym.Env[Any, Any]):
     def _with_mask(self, info: Mapping[str, Any], terminated: bool) -> dict[str, Any]:
         mask = self._env.mask(info, terminated)
         rest = {key: value for key, value in info.items() if key != "action_mask"}
-        return rest if mask is None else rest | {"action_mask": np.array(mask, np.int8)}
+        return rest if mask is None else rest | {"action_mask": flatten(mask).astype(np.int8)}

@@ -74,11 +74,9 @@ class Reader:
     def _write_mask(self, mask: Any) -> None:
         self._is_masked = True
         try:
-            if mask is not None and len(mask) != len(self.allowed):
-                raise ValueError
-            self.allowed[...] = True if mask is None else mask
+            self.allowed[...] = True if mask is None else self.env.action_set.allowed(mask)
         except (TypeError, ValueError):
-            advice = f"It must have a 0 or 1 for each of the {len(self.allowed)} actions."
+            advice = f"It must have a 0 or 1 for {self.env.action_set.mask_entries}."
             raise self.env.fault(f"the action_mask {mask!r:.80}", advice) from None
 
     def _flattened(self, observation: Any) -> Floats:

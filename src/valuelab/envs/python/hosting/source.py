@@ -10,10 +10,9 @@ from collections.abc import Container, Mapping
 from typing import Any, Self
 
 from valuelab.envs.names import DRAW_PER_SEED
-from valuelab.envs.python.hosting.adapter import Adapter, Quirks
+from valuelab.envs.python.hosting.adapter import Adapter
 from valuelab.envs.python.hosting.builder import OTHER_DRAWS, Builder, first_reset, keeps_its_first_draw
 from valuelab.envs.python.hosting.displays import close, stop_drawing
-from valuelab.envs.python.hosting.goal import NamedGoal
 from valuelab.envs.python.hosting.inspection import (
     copy_with,
     faithful_copy,
@@ -57,7 +56,8 @@ class Source:
         self._instance_trains_next = self.is_instance
         with self.workspace.hosting():
             built, self.draws = (origin, Draws()) if self.is_instance else self.builder.build(draw)
-            own = {} if self.is_instance else self.builder.own_arguments()
+            self.quirks = self.builder.quirks()
+            self.draws_per_seed = self.builder.reserved_arguments().get(DRAW_PER_SEED, False)
             patch_old_gym(built)
             self.env = without_routine_wrappers(built)
             self._template = faithful_copy(self.env)
@@ -65,9 +65,6 @@ class Source:
         if self._template is None:
             self.built = snapshot(self.env)
         self.step_limit = time_limit(built)
-        reserved = {key: value for key, value in arguments.items() if key not in own}
-        self.quirks = Quirks(goal=NamedGoal.of(reserved))
-        self.draws_per_seed = reserved.get(DRAW_PER_SEED, False)
 
     @property
     def is_shared(self) -> bool:
@@ -172,9 +169,9 @@ class Source:
             return
         with silenced():
             if keeps_its_first_draw(
-                lambda: self.builder.build(self.draw)[0] if self.is_rebuilt else self.fresh()
+                lambda: self.builder.build(self.draw)[0] if self.is_rebuilt else self.fresh(), self.quirks
             ):
-                first_reset(self.env, self.draw)
+                first_reset(self.env, self.quirks, self.draw)
                 self._template, self.builder.resets_once = faithful_copy(self.env), True
                 self.draws.used_generators = not self.is_instance
 

@@ -22,7 +22,8 @@ def infer_spaces(walk: RandomWalk, seen: Transitions | None, max_steps: int) -> 
         is_final = np.r_[is_final, ~np.isin(np.arange(len(seen.observations)), seen.state)]
     low, high, counted = _bounds(env.observation_space(), numbers, is_final)
     shape = walk.sample.shape if isinstance(walk.sample, np.ndarray) and walk.sample.ndim else low.shape
-    return Spaces(env.actions, low, high, counted, shape, max_steps, True, env.first_action, slow_steps=True)
+    traits: dict[str, Any] = {"estimated_bounds": True, "slow_steps": True, "own_actions": env.action_set}
+    return Spaces(env.actions, low, high, counted, shape, max_steps, **traits)
 
 
 def declared_bounds(space: Any) -> Floats | None:
