@@ -17,6 +17,7 @@ from valuelab.agents.tabular.sarsa import Sarsa
 from valuelab.agents.tabular.sarsa_lambda import SarsaLambda
 from valuelab.agents.value_based import ValueAgent as Agent
 from valuelab.envs.crash import EnvCrashed
+from valuelab.envs.matrix_task import MDP
 from valuelab.envs.resolve import check
 from valuelab.errors import ValuelabError
 from valuelab.experiments.compare import compare, train
@@ -42,6 +43,7 @@ from valuelab.training.trainer import Diverged
 
 __all__ = [
     "DQN",
+    "MDP",
     "Agent",
     "Comparison",
     "Diverged",

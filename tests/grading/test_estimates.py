@@ -31,7 +31,8 @@ def basic_strategy(seen):
 
 
 def test_blackjacks_optimum_is_within_the_noise_and_a_bad_policy_is_not():
-    task = open_task("Blackjack-v1")
+    task = open_task(lambda: gym.Wrapper(gym.make("Blackjack-v1")))  # Wrapped, it has no known model.
+    assert task.truth.is_estimate
     good, bad = vl.grade(task, basic_strategy, 1), vl.grade(task, lambda seen: 0, 1)
     assert holds(vl.solve(task, 1), "optimal_value", -0.043113)
     assert (good.optimal, good.is_poor, good.intervals["gap"][0]) == (None, False, 0)

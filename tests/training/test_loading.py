@@ -3,6 +3,7 @@ import json
 import shutil
 from pathlib import Path
 
+import gymnasium as gym
 import numpy as np
 import pytest
 import safetensors.numpy
@@ -114,7 +115,10 @@ def test_arrays_that_do_not_fit_are_refused(change, message, tmp_path):
 
 
 def test_spare_rows_that_would_be_searched_for_ever_are_refused(tmp_path):
-    run = vl.train("Blackjack-v1", vl.QLearning(steps=100))
+    def wrapped():
+        return gym.Wrapper(gym.make("Blackjack-v1"))
+
+    run = vl.train(wrapped, vl.QLearning(steps=100))
     run.learned["spare_keys"] = np.ones_like(run.policy.indexer.spare_keys)
     with pytest.raises(vl.ValuelabError, match="indexer is damaged"):
         vl.load(run.save(tmp_path, plots=False)).act((99, 1, 0))

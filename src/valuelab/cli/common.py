@@ -16,7 +16,7 @@ from valuelab.errors import ValuelabError
 
 Env = Annotated[
     str,
-    Parameter(help="A built-in name, a maze file, a Gymnasium id, or file.py:Name for a class or factory."),
+    Parameter(help="A built-in name, a maze file, a Gymnasium id, a .npz of P and R, or file.py:Name."),
 ]
 EnvArgs = Annotated[
     list[str] | None,

@@ -59,7 +59,7 @@ def changes(old: Fingerprint, new: Fingerprint, is_mended: bool = False) -> Iter
     if old["max_steps"] != new["max_steps"] and not is_mended:
         yield f"its step limit was {old['max_steps']}, and is now {new['max_steps']}"
     if old["model"] and new["model"]:
-        yield from _in_model(old["model"], new["model"])
+        yield from changes_in_model(old["model"], new["model"])
     elif not is_mended:  # Some steps were never seen, so only the code can tell.
         yield from changed_settings(old["settings"], new["settings"])
         yield from _in_code(old["code"], new["code"]) if old["python"] == new["python"] else ()
@@ -67,7 +67,7 @@ def changes(old: Fingerprint, new: Fingerprint, is_mended: bool = False) -> Iter
     yield from _in_steps(old["steps"], new["steps"])
 
 
-def _in_model(old: Fingerprint, new: Fingerprint) -> Iterator[str]:
+def changes_in_model(old: Fingerprint, new: Fingerprint) -> Iterator[str]:
     if old["states"] != new["states"]:
         yield f"it had {old['states']} states, and now has {new['states']}"
     elif old["rewards"] != new["rewards"]:

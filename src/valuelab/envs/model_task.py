@@ -1,5 +1,6 @@
 """A known model as a task: it is sampled at compiled speed, and grades are exact."""
 
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -20,6 +21,8 @@ from valuelab.mdp.model import Grid, Model
 from valuelab.state import Unsaved, in_range
 from valuelab.uniforms import Uniforms
 
+_FEW = 8
+
 
 @inline
 def _mask_at(allowed: Bools | None, state: int) -> Bools | None:
@@ -27,6 +30,19 @@ def _mask_at(allowed: Bools | None, state: int) -> Bools | None:
         return None
     mask: Bools = allowed[state]
     return mask
+
+
+@inline
+def _passed(thresholds: Floats, draw: float) -> int:
+    """How many of these rising thresholds the draw reaches. A few are counted without branching."""
+    low, high = 0, len(thresholds)
+    while high - low > _FEW:
+        middle = (low + high) // 2
+        low, high = (middle + 1, high) if draw >= thresholds[middle] else (low, middle)
+    passed = low
+    for at in range(low, high):
+        passed += draw >= thresholds[index(at)]
+    return passed
 
 
 @compiled
@@ -46,12 +62,8 @@ class ModelSimulator(NamedTuple):
     now: Ints
 
     def reset(self) -> None:
-        low, high = 0, len(self.start_thresholds)
-        draw = self.rng.random() if high else 0.0
-        while low < high:
-            middle = (low + high) // 2
-            low, high = (middle + 1, high) if draw >= self.start_thresholds[middle] else (low, middle)
-        self.now[0] = self.starts[low]
+        draw = self.rng.random() if len(self.start_thresholds) else 0.0
+        self.now[0] = self.starts[_passed(self.start_thresholds, draw)]
 
     def observe(self) -> Observation:
         state = index(self.now[0])
@@ -60,9 +72,7 @@ class ModelSimulator(NamedTuple):
     def step(self, action: int) -> tuple[float, bool, bool]:
         state, outcome = index(self.now[0]), 0
         if self.thresholds.shape[2]:
-            draw = self.rng.random()
-            for at in range(self.thresholds.shape[2]):
-                outcome += draw >= self.thresholds[state, action, at]
+            outcome = _passed(self.thresholds[state, action], self.rng.random())
         self.now[0] = following = self.next_state[state, action, outcome]
         return self.reward[state, action, outcome], following >= self.won, False
 
@@ -83,6 +93,7 @@ class ModelTask(Task):
         grid: Grid | None = None,
         observations: ArrayLike | None = None,
         sizes: ArrayLike | None = None,
+        tabled: Ints | slice = slice(None),
     ) -> None:
         """`observations` is what an agent sees in each state: whole numbers from 0, each below its size.
 
@@ -97,7 +108,7 @@ class ModelTask(Task):
             raise ValuelabError("A model's observations must be whole numbers from 0, each below its size.")
         self.name, self.has_goal = name, model.has_goal
         self.spaces = Spaces(model.actions, 0 * high, high, high >= 0, high.shape, model.max_steps)
-        self._truth = Truth(model, seen, np.arange(model.states), grid)
+        self._truth = Truth(model, seen, np.arange(model.states), grid, tabled=tabled)
         self.state = EnvState(Masks.of(seen, model.allowed, is_complete=True))
 
     @property
@@ -126,7 +137,7 @@ class ModelTask(Task):
     def make_env(self) -> gym.Env[Any, Any]:
         return gym.wrappers.TimeLimit(_SimulatedEnv(self), self.spaces.max_steps)
 
-    def record(self) -> tuple[dict[str, Any], dict[str, str]]:
+    def record(self) -> tuple[dict[str, Any], Mapping[str, str | bytes]]:
         return {"kind": self.kind, "name": self.name}, {}
 
 

@@ -12,6 +12,7 @@ import gymnasium as gym
 
 from valuelab.envs.built_in import BUILT_IN, built_in_task, refuse_near_miss
 from valuelab.envs.fingerprint import read_fingerprint
+from valuelab.envs.matrix_task import MDP
 from valuelab.envs.maze_task import MazeTask
 from valuelab.envs.model_task import BuiltInTask
 from valuelab.envs.names import INFO_MASKS, RESERVED, is_safe_to_reopen, names_python, saved_arguments
@@ -109,6 +110,8 @@ def _opener(record: Mapping[str, Any]) -> Callable[[Path], Task] | None:
     match record:
         case {"kind": MazeTask.kind}:
             return functools.partial(MazeTask.from_record, record)
+        case {"kind": MDP.kind}:
+            return functools.partial(MDP.from_record, record)
         case {"kind": BuiltInTask.kind, "name": name} if name in BUILT_IN:
             return lambda _folder: built_in_task(name)
     return None
@@ -117,6 +120,10 @@ def _opener(record: Mapping[str, Any]) -> Callable[[Path], Task] | None:
 def _compiled_task(env: EnvLike, env_args: Mapping[str, Any] | None) -> Task | None:
     """None for an environment in Python."""
     env = _named(env)
+    if isinstance(env, str | os.PathLike) and os.fspath(env).lower().endswith(".npz"):
+        env = MDP.load(env)
+    if isinstance(env, MDP):
+        return env.with_options(env_args)
     if isinstance(env, Task):
         return env
     if isinstance(env, str) and env in BUILT_IN:

@@ -5,7 +5,7 @@ A task says what it can do, and nothing else asks which kind it is. A new kind s
 
 import abc
 import contextlib
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any, Literal
 
@@ -49,8 +49,8 @@ class Task(abc.ABC):
         """A Gymnasium environment with this task's layout, statistics and step limit."""
 
     @abc.abstractmethod
-    def record(self) -> tuple[dict[str, Any], dict[str, str]]:
-        """How a run folder names this environment: an entry for its JSON, and any text files by name."""
+    def record(self) -> tuple[dict[str, Any], Mapping[str, str | bytes]]:
+        """How a run folder names this environment: an entry for its JSON, and any files by name."""
 
     # Opening it again.
 

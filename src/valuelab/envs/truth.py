@@ -21,6 +21,8 @@ class Truth:
     observations: Floats  # [observation, number]
     seen: Ints  # [state]: its entry in `observations`.
     grid: Grid | None
+    # The states that a table of values holds. Any other looks like one of them, and has its best actions.
+    tabled: Ints | slice = dataclasses.field(default_factory=lambda: slice(None), kw_only=True)
 
     @property
     def is_estimate(self) -> bool:

@@ -35,7 +35,7 @@ Runs = Run | str | os.PathLike[str]
 class _Found(NamedTuple):
     run: Run
     record: dict[str, Any]
-    maze: str | None  # The text of its file.
+    maze: str | bytes | None  # The text of its file.
     fingerprint: Fingerprint
     environment: str
     label: str

@@ -93,7 +93,8 @@ class ObservationTable:
     def of(self, by_state: NDArray[Any], elsewhere: float) -> NDArray[Any]:
         """From [state, …] to [number, number, …]."""
         table = np.full((*self.shape, *by_state.shape[1:]), elsewhere, by_state.dtype)
-        table[self.places] = by_state
+        tabled = self._truth.tabled
+        table[tuple(place[tabled] for place in self.places)] = by_state[tabled]
         return table
 
     @functools.cached_property
@@ -108,7 +109,8 @@ class ObservationTable:
         indexer, truth, last = self._indexer, self._truth, np.subtract(self.shape, 1)
         digits = np.floor((truth.observed_in() - indexer.low) * indexer.scale).astype(int)
         places = tuple(digits.clip(0, last).T)
-        if len(np.unique(np.ravel_multi_index(places, self.shape))) < len(digits):
+        rows = np.ravel_multi_index(places, self.shape)[truth.tabled]
+        if len(np.unique(rows)) < len(rows):
             raise ValuelabError(
                 f"The states of {self._name} do not each have an observation of their own within its space, "
                 "so their values make no table. Use vl.grade."

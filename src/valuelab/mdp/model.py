@@ -10,6 +10,7 @@ from valuelab.arrays import Bools, Floats, Ints
 from valuelab.errors import ValuelabError
 
 MAX_STATES = 4_000_000
+MAX_OUTCOMES = 50_000_000  # States × actions × the most outcomes of any, where a user lists them.
 
 _TYPES = {"next_state": np.int32, "chance": float, "reward": float, "allowed": bool, "start": float}
 

@@ -288,7 +288,7 @@ def _planning(policy: LearnedPolicy, task: Task) -> Callable[[], float] | None:
     rows = policy.rows(truth.observations)
     for at in np.flatnonzero(rows >= policy.indexer.spelt_rows):
         rows[at] = policy.indexer.row_of(truth.observations[at], True)
-    rows = rows[truth.seen]
+    rows = rows[truth.seen[truth.tabled]]
     if np.bincount(rows).max() > 1:
         raise ValuelabError(
             f"{agent.name} plans for each state, but some states of {task.name} look alike in its table. "
@@ -297,7 +297,7 @@ def _planning(policy: LearnedPolicy, task: Task) -> Callable[[], float] | None:
 
     def plan() -> float:
         start = time.perf_counter()
-        policy.learner.q[rows] = agent.plan(truth.model)
+        policy.learner.q[rows] = agent.plan(truth.model)[truth.tabled]
         return time.perf_counter() - start
 
     return plan

@@ -8,5 +8,6 @@ study.py     does the exploring, and decides whether a model can be trusted
 sourced.py   what both tasks share: a layout for each seed, and a fingerprint
 task.py      the task made of all this, which explores only when it must
 toy_text.py  the task for an environment that publishes its model
+blackjack.py the task for Blackjack, whose model follows from its rules
 resolve.py   chooses the kind of task
 """

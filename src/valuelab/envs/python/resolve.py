@@ -7,6 +7,7 @@ from typing import Any
 from valuelab.envs.fingerprint import Fingerprint
 from valuelab.envs.maze_task import MazeTask
 from valuelab.envs.names import DRAW_PER_SEED, INFO_MASKS
+from valuelab.envs.python.blackjack import BlackjackTask, is_blackjack
 from valuelab.envs.python.hosting.loading import source_of
 from valuelab.envs.python.hosting.source import Source
 from valuelab.envs.python.sourced import GENERATORS
@@ -45,11 +46,12 @@ def _task_of(source: Source, exploring_seconds: float) -> Task:
     if is_maze and not (source.quirks.goal or source.quirks.reset_options or source.draws_per_seed):
         return _maze_task(source, source.env)
     again = functools.partial(_task_of, exploring_seconds=exploring_seconds)
-    return (
-        ToyTextTask(source, again)
-        if follows_its_table(source)
-        else HostedTask(source, again, exploring_seconds)
-    )
+    if follows_its_table(source):
+        return ToyTextTask(source, again)
+    is_format_1 = source.quirks.masks_from_info_only  # Its runs carry on as they began, in Python.
+    if is_blackjack(source) and not is_format_1:
+        return BlackjackTask(source, again)
+    return HostedTask(source, again, exploring_seconds)
 
 
 def _source(env: object, arguments: Mapping[str, Any]) -> Source:

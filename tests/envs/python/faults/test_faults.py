@@ -65,6 +65,10 @@ def test_gymnasiums_own_environments_raise_no_alarm(name):
     assert codes(name) == set()
 
 
+def test_exploring_blackjack_raises_no_alarm():
+    assert codes(gym.Wrapper(gym.make("Blackjack-v1"))) == set()
+
+
 def test_cliff_walking_lacks_only_a_step_limit():
     assert codes("CliffWalking-v1") == codes("CliffWalkingSlippery-v1") == {"no-step-limit"}
 
