@@ -9,6 +9,7 @@ from typing import Any
 
 import gymnasium as gym
 
+from valuelab.envs.suites import suite_of
 from valuelab.errors import ValuelabError
 
 IN_FILE = re.compile(r"(.+\.py)(?::([\w/.-]*))?", re.IGNORECASE)  # file.py:Name
@@ -32,7 +33,8 @@ def names_python(text: str) -> bool:
         return True
     if "\n" in text or len(text) > 200 or Path(text).is_file():
         return False
-    return bool(IN_MODULE.fullmatch(text) or VERSION.search(text) or nearest_id(text, cutoff=0.85))
+    is_id = VERSION.search(text) or (suite_of(text) and not Path(text).suffix)
+    return bool(IN_MODULE.fullmatch(text) or is_id or nearest_id(text, cutoff=0.85))
 
 
 def nearest_id(text: str, cutoff: float) -> str | None:
@@ -62,8 +64,11 @@ def saved_arguments(record: Mapping[str, Any]) -> dict[str, Any]:
 
 def is_safe_to_reopen(record: Mapping[str, Any]) -> bool:
     """Whether the record names a registered id, and gives a run folder no say in what is imported."""
-    spec = gym.registry.get(record["name"]) if record["kind"] == "gymnasium" else None
-    if spec is None or record["arguments"] is None:
+    if record["kind"] != "gymnasium" or record["arguments"] is None:
+        return False
+    if suite_of(record["name"]):  # Only the suite's own package is imported.
+        return True
+    if (spec := gym.registry.get(record["name"])) is None:
         return False
     # Some other library's environment might import what an argument names.
     return str(spec.entry_point).startswith("gymnasium.envs.") or record["arguments"].keys() <= set(RESERVED)

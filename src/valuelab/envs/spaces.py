@@ -9,6 +9,7 @@ import numpy as np
 
 from valuelab.arrays import Bools, Floats
 from valuelab.envs.actions import ActionSet
+from valuelab.envs.texts import Texts
 from valuelab.errors import ValuelabError
 
 _SHOWN = 8  # The most numbers in an observation's name.
@@ -27,6 +28,7 @@ class Spaces:
     estimated_bounds: bool = False  # `low` and `high` come from samples, and observations may break them.
     slow_steps: bool = False  # A step costs microseconds rather than nanoseconds, so budgets are smaller.
     own_actions: ActionSet | None = None  # None where the environment takes the numbers from 0.
+    texts: Texts = dataclasses.field(default_factory=Texts)  # What numbers stand for any text in it.
 
     @property
     def width(self) -> int:
@@ -38,8 +40,9 @@ class Spaces:
 
     def checked(self, observation: Any) -> Floats:
         """The numbers in an observation that a user gave. It must keep to bounds that are exact."""
+        numeric = self.texts.as_numbers(observation)
         try:
-            numbers = flatten(observation)
+            numbers = flatten(numeric)
         except (TypeError, ValueError, OverflowError):
             raise ValuelabError(f"An observation is made of numbers, unlike {observation!r:.80}.") from None
         if len(numbers) != self.width:
@@ -55,11 +58,14 @@ class Spaces:
 
     def as_dict(self) -> dict[str, Any]:
         saved = {name: np.asarray(value).tolist() for name, value in vars(self).items()}
-        return saved | {"own_actions": dataclasses.asdict(self.action_set)}
+        return saved | {
+            "own_actions": dataclasses.asdict(self.action_set),
+            "texts": dataclasses.asdict(self.texts),
+        }
 
     def matches(self, other: "Spaces") -> bool:
         """Whether these may be of one environment."""
-        if (self.width, self.action_set) != (other.width, other.action_set):
+        if (self.width, self.action_set, self.texts) != (other.width, other.action_set, other.texts):
             return False
         is_estimated = self.estimated_bounds or other.estimated_bounds
         return is_estimated or np.array_equal([self.low, self.high], [other.low, other.high])

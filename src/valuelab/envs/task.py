@@ -133,7 +133,7 @@ class Task(abc.ABC):
         return list(map(tuple, self.sketch.grid.moves.tolist())) if self.sketch and self.sketch.grid else []
 
     def example_observation(self) -> Any:
-        """An observation in the form in which the environment gives it."""
+        """An observation in the form in which the environment gives it, with numbers in place of text."""
         return 0 if self.spaces.width == 1 else np.zeros(self.spaces.width, np.int64)
 
     def describe(self, observation: Floats) -> str:

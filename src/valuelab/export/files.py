@@ -80,4 +80,5 @@ def _onnx(run: Run, name: str) -> tuple[bytes, str]:
     require("onnx", "Exporting to ONNX")
     from valuelab.export.onnx_graph import onnx_bytes
 
-    return onnx_bytes(network_of(run, looks_up=True), run.spaces.width), usage.for_onnx(name, run.spaces)
+    model = onnx_bytes(network_of(run, looks_up=True), run.spaces.width, run.spaces.action_set)
+    return model, usage.for_onnx(name, run.spaces)

@@ -4,13 +4,14 @@ import math
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, DTypeLike
 from onnx import NodeProto, TensorProto, helper, numpy_helper
 
+from valuelab.envs.actions import ActionSet
 from valuelab.export.network import Digit, PlainNetwork, categories
 
 IR_VERSION, OPSET = 8, 17
-INPUT, OUTPUT = "observation", "q_values"
+INPUT, OUTPUT, ACTION = "observation", "q_values", "action"
 
 
 class _Graph:
@@ -18,7 +19,7 @@ class _Graph:
         self.nodes: list[NodeProto] = []
         self.constants: list[TensorProto] = []
 
-    def constant(self, values: ArrayLike, dtype: type = np.float32) -> str:
+    def constant(self, values: ArrayLike, dtype: DTypeLike = np.float32) -> str:
         name = f"constant_{len(self.constants)}"
         self.constants.append(numpy_helper.from_array(np.array(values, dtype), name))
         return name
@@ -32,7 +33,7 @@ class _Graph:
         return self.apply("Gather", INPUT, self.constant(places, np.int64), axis=1)
 
 
-def onnx_bytes(network: PlainNetwork, width: int) -> bytes:
+def onnx_bytes(network: PlainNetwork, width: int, actions: ActionSet) -> bytes:
     graph, dense = _Graph(), len(network.dense)
     first, *later = network.layers
     terms, start = [graph.constant(first.bias)], dense
@@ -51,6 +52,12 @@ def onnx_bytes(network: PlainNetwork, width: int) -> bytes:
         [helper.make_tensor_value_info(name, TensorProto.FLOAT, ["batch", size])]
         for name, size in ((INPUT, width), (OUTPUT, len(network.layers[-1].bias)))
     )
+    if not actions.is_discrete:
+        best = graph.apply("ArgMax", OUTPUT, axis=1, keepdims=0)
+        graph.apply("Gather", graph.constant(actions.table, actions.table.dtype), best, axis=0)
+        graph.nodes[-1].output[0] = ACTION
+        kind = helper.np_dtype_to_tensor_dtype(actions.table.dtype)
+        outputs.append(helper.make_tensor_value_info(ACTION, kind, ["batch", *actions.shape]))
     model = helper.make_model(
         helper.make_graph(graph.nodes, "action_values", inputs, outputs, graph.constants),
         ir_version=IR_VERSION,

@@ -23,6 +23,7 @@ from valuelab.envs.indexer import Indexer
 from valuelab.envs.resolve import EnvChanged, EnvLike, reopen_task
 from valuelab.envs.spaces import Spaces
 from valuelab.envs.task import Task
+from valuelab.envs.texts import Texts
 from valuelab.errors import ValuelabError, say
 from valuelab.mdp.grade import Grade
 from valuelab.records import Amount, Count, Size, convert
@@ -74,6 +75,7 @@ class _SavedSpaces(TypedDict):
     estimated_bounds: bool
     slow_steps: bool
     own_actions: ActionSet
+    texts: Texts
 
 
 class _SavedOutcome(TypedDict):
@@ -183,6 +185,8 @@ def read_spaces(record: Mapping[str, Any]) -> Spaces:
         raise ValueError("the bounds of its observations must be finite, in order, and of their shape")
     if not saved["own_actions"].is_sound(saved["actions"]):
         raise ValueError("own_actions must describe each of its actions")
+    if not all(part.words and 0 <= part.length <= len(low) for part in saved["texts"].parts):
+        raise ValueError("each of its texts must have words, and a length that fits an observation")
     return Spaces(**saved | {"low": low, "high": high, "counted": counted > 0})
 
 

@@ -82,7 +82,7 @@ def _spaces(saved: Saved, format: int) -> dict[str, Any]:
     if format == 1:
         spaces["estimated_bounds"] = spaces["slow_steps"] = spaces.pop("in_python")
         actions = ActionSet.discrete(spaces["actions"], spaces.pop("first_action"))
-        spaces["own_actions"] = dataclasses.asdict(actions)
+        spaces |= {"own_actions": dataclasses.asdict(actions), "texts": {}}
     return spaces
 
 

@@ -137,7 +137,8 @@ class HostedTask(SourcedTask):
     @functools.cached_property
     def notes(self) -> tuple[str, ...]:  # type: ignore[override]
         known, found = self._known, self._known.study
-        notes = tuple(filter(None, [known.found_goal.note]))
+        texts = [text.note for text in self.source.quirks.texts.parts]
+        notes = tuple(filter(None, [*texts, known.found_goal.note]))
         if self.truth is None:
             notes += (self.why_no_model,)
         elif found.ran_out_of_time and found.seen and found.seen.varying:

@@ -21,24 +21,30 @@ def from_function(function: Callable[..., Any], task: Task, name: str, order: In
     parameters, example = _parameters(function), task.example_observation()
     fixed = {"deterministic": True} if "deterministic" in parameters else {}
     mask_names = [keyword for keyword in _MASK_NAMES if keyword in parameters]
+    actions = task.spaces.action_set
+    takes_own_form = not actions.is_discrete and order is None
 
     def ask(observation: Floats, allowed: Bools) -> Floats:
         if mask_names and (hint := task.hint(observation)) is not None:
             allowed = hint if order is None else hint[order]
+        masks = {
+            keyword: actions.mask_of(allowed) if takes_own_form else allowed.copy() for keyword in mask_names
+        }
         try:
-            reply = function(
-                _unflatten(example, observation), **fixed, **dict.fromkeys(mask_names, allowed.copy())
-            )
+            reply = function(task.spaces.texts.as_text(_unflatten(example, observation)), **fixed, **masks)
         except Exception as error:
             error.add_note(f"{name} was asked about {task.describe(observation)}.")
             raise
         answer = _numbers_in(reply)
-        if answer is None or answer.shape not in ((), (task.spaces.actions,)):
-            raise ValuelabError(
-                f"{name} returned {reply!r:.80} at {task.describe(observation)}. "
-                f"Return an action's number, or {task.spaces.actions} action values."
-            )
-        return answer
+        if answer is not None and takes_own_form and answer.size == len(actions.sizes):
+            if (number := actions.number_of(answer)) is not None:
+                return np.array(float(number))
+        elif answer is not None and (answer.shape == (actions.count,) or not (answer.ndim or takes_own_form)):
+            return answer
+        raise ValuelabError(
+            f"{name} returned {reply!r:.80} at {task.describe(observation)}. "
+            f"Return {actions}, or {actions.count} action values."
+        )
 
     def answer(observations: Floats, allowed: Bools) -> Floats:
         answers = list(map(ask, observations, allowed))

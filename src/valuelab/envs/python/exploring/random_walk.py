@@ -25,7 +25,7 @@ from valuelab.envs.python.hosting.snapshot import (
     snapshot,
 )
 from valuelab.envs.python.hosting.source import Source
-from valuelab.envs.spaces import flatten
+from valuelab.envs.texts import TextLog
 from valuelab.errors import ValuelabError
 from valuelab.timer import Timer
 
@@ -42,7 +42,7 @@ class RandomWalk:
     """One entry for each reset and each step."""
 
     env: Adapter
-    sample: Any  # The first observation, as it came.
+    sample: Any  # The first observation as it came, but for numbers in place of any text.
     numbers: Floats  # [entry, number]
     step: Ints  # 0 for a reset.
     reward: Floats
@@ -93,9 +93,10 @@ def first_walk(source: Source) -> FirstWalk:
         observation, _ = (unused := source.open()).reset(0)
         fresh, constants = snapshot(unused.env), Constants(unused.env)
         sha256 = constants.sha256(fresh, source.step_limit, str(source.quirks.goal))
+        _collect_text(source, observation)
         found, again = walk(source.open(), _STEPS, _SECONDS), walk(source.open())
         if (goal := source.quirks.goal) and goal.at is not None:
-            goal.places(len(flatten(observation)))
+            goal.places(found.numbers.shape[1])
         if found.crash is None and not found.repeats(again):
             source.quirks.needs_every_seed = True
             found, again = walk(source.open(), _STEPS, _SECONDS), walk(source.open())
@@ -120,6 +121,15 @@ def first_walk(source: Source) -> FirstWalk:
     )
 
 
+def _collect_text(source: Source, sample: Any) -> None:
+    """If there is text, see what it may be: in long episodes, and at many starts."""
+    if log := TextLog(sample):
+        source.quirks.texts = log
+        for steps, limit in ((_STEPS, source.step_limit or ENDLESS_STEPS), (_STEPS // 3, 1)):
+            walk_randomly(source.open(), steps, limit, _SECONDS, _ROUND_COUNTS)
+        source.quirks.texts = log.texts()
+
+
 def walk_randomly(
     env: Adapter, steps: int, limit: int, seconds: float, stops: Container[int] | None = None
 ) -> RandomWalk:
@@ -131,7 +141,7 @@ def walk_randomly(
     observation, info = env.reset(0)
     reader = Reader(env, observation, masks=(masks := Masks()))
     with users_code("while its observation was copied"):
-        sample = copy.deepcopy(observation)
+        sample = copy.deepcopy(env.quirks.texts.as_numbers(observation))
     reader.read(observation, info)
     reader.check(is_over=False)
     entries: list[tuple[Floats, int, float, bool, bool]] = [(reader.numbers.copy(), 0, 0.0, False, False)]

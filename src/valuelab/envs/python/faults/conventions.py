@@ -49,12 +49,12 @@ def _play(env: Adapter, seed: int) -> Iterator[tuple[Any, Reader, float]]:
 
 
 def _aliasing(env: Adapter) -> str | None:
-    last, was = None, None
+    last, was, texts = None, None, env.quirks.texts
     for observation, reader, _ in _play(env, 0):
-        if was is not None and not np.array_equal(flatten(last), was):
+        if was is not None and not np.array_equal(now := flatten(texts.as_numbers(last, True)), was):
             return (
                 f"An observation that was {describe(was)} when it was returned had become "
-                f"{describe(flatten(last))} a step later: the environment changes it in place. A replay "
+                f"{describe(now)} a step later: the environment changes it in place. A replay "
                 "buffer would hold the next state twice. Return a copy, such as self.state.copy()."
             )
         last, was = observation, reader.numbers.copy()
@@ -70,7 +70,7 @@ def _mismatch(env: Adapter, numbers: Floats) -> str | None:
             problem = f"observation_space is {space!r:.60}, which other libraries cannot use"
         return f"{problem}: {_range(numbers)}. Declare a space, such as Gymnasium's MultiDiscrete or Box."
     wrong = next(filter(None, (_wrong_form(space, seen) for seen, _, _ in _play(env, 0))), None)
-    problems, declared = [wrong] if wrong else [], declared_bounds(space)
+    problems, declared = [wrong] if wrong else [], declared_bounds(space, env.quirks.texts)
     if declared is not None and declared.shape[1] == numbers.shape[1]:
         low, high, is_whole = declared
         outside = ((numbers < low) | (numbers > high) | ((numbers % 1 != 0) & (is_whole > 0))).any(axis=1)

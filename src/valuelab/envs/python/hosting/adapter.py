@@ -24,6 +24,7 @@ from valuelab.envs.python.hosting.inspection import (
 )
 from valuelab.envs.python.hosting.seeding import seed_globals
 from valuelab.envs.python.hosting.snapshot import Snapshot, put_back
+from valuelab.envs.texts import Texts
 from valuelab.errors import ValuelabError
 
 SEEDS = 2**31
@@ -43,6 +44,7 @@ class Quirks:
     goal: NamedGoal | None = None
     action_bins: int | None = None
     reset_options: Mapping[str, Any] | None = None
+    texts: Texts = dataclasses.field(default_factory=Texts)
     masks_from_info_only: bool = False  # As in format 1, which also took Taxi's hint for a rule.
 
 
@@ -167,7 +169,9 @@ class Adapter:
         try:
             is_prize = goal.at is not None or (goal.reward or 0) > 0
             may_have_ended = bool(terminated) or (is_prize and self.steps == self.quirks.done_at)
-            is_success = may_have_ended and goal.is_met(observation, reward)
+            is_success = may_have_ended and goal.is_met(
+                self.quirks.texts.as_numbers(observation, True), reward
+            )
         except (TypeError, ValueError):  # The reader names what is wrong with such a step.
             is_success = False
         return observation, reward, terminated, truncated, {**info, "is_success": is_success}

@@ -5,7 +5,7 @@ import dataclasses
 import importlib
 import importlib.util
 import sys
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from types import ModuleType
 from typing import Any
@@ -26,6 +26,7 @@ from valuelab.envs.python.hosting.inspection import (
 from valuelab.envs.python.hosting.seeding import borrowed_globals, fixed_draws
 from valuelab.envs.python.hosting.source import Source
 from valuelab.envs.python.hosting.workspace import Workspace
+from valuelab.envs.suites import suite_of
 from valuelab.envs.user_file import UserFile
 from valuelab.errors import ValuelabError, unknown
 
@@ -80,12 +81,21 @@ def _imported(name: str) -> ModuleType:
         sys.path.append(str(Path.cwd()))  # As `python -m` has it, and an installed command has not.
     if name not in sys.modules and not importlib.util.find_spec(name.partition(".")[0]):
         raise ValuelabError(f"There is no module {name}. Install it, or name a file as file.py:Name.")
-    with contextlib.chdir("."), borrowed_globals(), fixed_draws(0), users_code(f"while {name} was imported"):
+    with _importing(name):
         return importlib.import_module(name)
+
+
+@contextlib.contextmanager
+def _importing(name: str) -> Iterator[None]:
+    with contextlib.chdir("."), borrowed_globals(), fixed_draws(0), users_code(f"while {name} was imported"):
+        yield
 
 
 def _registered(name: str) -> EnvSpec:
     """A name without a version means the latest."""
+    if name not in gym.registry and (suite := suite_of(name)):
+        with _importing(suite.package):
+            suite.load(name)
     if name in gym.registry:
         return gym.registry[name]
     versions = [spec for key, spec in gym.registry.items() if name == VERSION.sub("", key)]
@@ -116,6 +126,8 @@ class _Registered:
         if not accepts(self.creator, "render_mode"):
             arguments.pop("render_mode", None)
         check_arguments(self.spec.id, self.creator, self.spec.kwargs | arguments)
+        if suite := suite_of(self.spec.id):
+            max_episode_steps = max_episode_steps or self.spec.max_episode_steps or suite.step_limit
         try:
             return gym.make(self.spec, max_episode_steps, disable_env_checker=True, **arguments)
         except gym.error.DependencyNotInstalled as error:

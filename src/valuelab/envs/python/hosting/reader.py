@@ -11,6 +11,7 @@ from valuelab.arrays import Bools, Floats
 from valuelab.envs.env_state import Masks
 from valuelab.envs.python.hosting.adapter import Adapter
 from valuelab.envs.spaces import flatten
+from valuelab.envs.texts import UnknownText, name_of, not_numbers
 
 MAX_NUMBERS = 2**20
 
@@ -26,7 +27,8 @@ class Reader:
         allowed: Bools | None = None,
         masks: Masks | None = None,
     ) -> None:
-        self.env, self._masks = env, masks
+        self.env, self._masks, self._texts = env, masks, env.quirks.texts or None
+        sample = self._without_text(sample)
         self.numbers = self._flattened(sample).copy() if numbers is None else numbers
         if not 0 < len(self.numbers) <= MAX_NUMBERS:
             raise env.fault(f"an observation of {len(self.numbers):,} numbers", f"Use 1 to {MAX_NUMBERS:,}.")
@@ -36,6 +38,8 @@ class Reader:
         self._mask_key = env.mask_key
 
     def read(self, observation: Any, info: Mapping[str, Any], terminated: Any = False) -> None:
+        if self._texts is not None:
+            observation = self._without_text(observation, terminated)
         try:
             self._write(observation)
         except (TypeError, ValueError, LookupError, AttributeError, OverflowError, struct.error):
@@ -62,6 +66,12 @@ class Reader:
         if not (is_over or self.allowed.any()):
             raise self.env.fault("an action_mask of all zeros", "Allow an action, or end the episode there.")
 
+    def _without_text(self, observation: Any, terminated: Any = False) -> Any:
+        try:
+            return self.env.quirks.texts.as_numbers(observation, terminated)
+        except UnknownText as error:
+            raise self.env.fault("new text", str(error)) from None
+
     def _write_any(self, observation: Any) -> None:
         numbers = self._flattened(observation)
         if len(numbers) != len(self.numbers):
@@ -84,7 +94,9 @@ class Reader:
             return flatten(observation)
         except (TypeError, ValueError, OverflowError):
             advice = "An observation must be made of numbers: alone, or in arrays, tuples or dictionaries."
-            raise self.env.fault(f"the observation {observation!r:.80}", advice) from None
+            place, part = next(not_numbers(observation), ((), observation))
+            what = f"{part!r:.80} as {name_of(place)}" if place else f"the observation {observation!r:.80}"
+            raise self.env.fault(what, advice) from None
 
 
 class StateNumbers:

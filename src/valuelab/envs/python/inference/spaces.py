@@ -9,6 +9,7 @@ from valuelab.arrays import Bools, Floats
 from valuelab.envs.python.exploring.random_walk import RandomWalk
 from valuelab.envs.python.exploring.transitions import Transitions
 from valuelab.envs.spaces import Spaces
+from valuelab.envs.texts import Place, Texts
 
 _UNBOUNDED = 1e6  # A Box's bound beyond this stands for none.
 _LOOSE, _VERY_LOOSE = 8, 25  # Declared ranges, as multiples of what was seen.
@@ -20,17 +21,30 @@ def infer_spaces(walk: RandomWalk, seen: Transitions | None, max_steps: int) -> 
     if seen:
         numbers = np.concatenate([numbers, seen.observations])
         is_final = np.r_[is_final, ~np.isin(np.arange(len(seen.observations)), seen.state)]
-    low, high, counted = _bounds(env.observation_space(), numbers, is_final)
+    low, high, counted = _bounds(
+        declared_bounds(env.observation_space(), env.quirks.texts), numbers, is_final
+    )
     shape = walk.sample.shape if isinstance(walk.sample, np.ndarray) and walk.sample.ndim else low.shape
-    traits: dict[str, Any] = {"estimated_bounds": True, "slow_steps": True, "own_actions": env.action_set}
-    return Spaces(env.actions, low, high, counted, shape, max_steps, **traits)
+    return Spaces(
+        *(env.actions, low, high, counted, shape, max_steps),
+        estimated_bounds=True,
+        slow_steps=True,
+        own_actions=env.action_set,
+        texts=env.quirks.texts,
+    )
 
 
-def declared_bounds(space: Any) -> Floats | None:
+def declared_bounds(space: Any, texts: Texts, place: Place = ()) -> Floats | None:
     """[low, high, is whole][number], in the order of `flatten`. None for a space that says nothing."""
+    if text := next((part for part in texts.parts if part.place == place), None):
+        return np.tile([[0.0], [len(text.words)], [1]], text.length)
     if isinstance(space, gym.spaces.Dict | gym.spaces.Tuple):
         keys: Any = sorted(space.keys()) if isinstance(space, gym.spaces.Dict) else range(len(space))
-        parts = [bounds for key in keys if (bounds := declared_bounds(space[key])) is not None]
+        parts = [
+            bounds
+            for key in keys
+            if (bounds := declared_bounds(space[key], texts, (*place, key))) is not None
+        ]
         return np.hstack(parts) if parts and len(parts) == len(keys) else None
     columns: tuple[Any, Any, Any]
     if isinstance(space, gym.spaces.MultiBinary):
@@ -47,9 +61,8 @@ def declared_bounds(space: Any) -> Floats | None:
     return np.array([column.ravel() for column in np.broadcast_arrays(*columns)], float)
 
 
-def _bounds(space: Any, seen: Floats, is_final: Bools) -> tuple[Floats, Floats, Bools]:
+def _bounds(declared: Floats | None, seen: Floats, is_final: Bools) -> tuple[Floats, Floats, Bools]:
     """Each number's lowest and highest value, and whether it is counted. `seen` is [entry, number]."""
-    declared = declared_bounds(space)
     if declared is None or declared.shape[1] != seen.shape[1]:
         declared = np.tile([[-np.inf], [np.inf], [0]], seen.shape[1])
     low, high, declared_whole = declared
