@@ -10,6 +10,7 @@ from cyclopts import Parameter
 
 from valuelab.atomic import RUNS_FOLDER, new_folder, slug, write_atomically
 from valuelab.cli.common import (
+    ActionBins,
     Env,
     EnvArgs,
     Gamma,
@@ -17,7 +18,8 @@ from valuelab.cli.common import (
     NoPlots,
     Out,
     OwnAgent,
-    keywords,
+    ResetOptions,
+    env_keywords,
     print_json,
     stdout,
 )
@@ -51,12 +53,17 @@ def grade(
     seed: Annotated[int, Parameter(help="Fixes the episodes that are sampled where no model is known.")] = 0,
     agent: OwnAgent = None,
     env_args: EnvArgs = None,
+    action_bins: ActionBins = None,
+    reset_options: ResetOptions = None,
     out: Out = RUNS_FOLDER,
     no_plots: NoPlots = False,
     as_json: Json = False,
 ) -> None:
     with working():
-        reviewer = Reviewer(env, gamma, actions, keywords(env_args), observe=observe, seed=seed, agent=agent)
+        arguments = env_keywords(env_args, action_bins, reset_options)
+        reviewer = Reviewer(
+            env, gamma, actions, arguments, observe=observe, seed=seed, agent=agent, policies=files
+        )
         # The folder is made once there is work to save.
         folder = functools.cache(lambda: new_folder(out, f"{reviewer.task.name}-grade"))
         drawn_in = None if no_plots else folder

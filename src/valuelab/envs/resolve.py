@@ -15,7 +15,14 @@ from valuelab.envs.fingerprint import read_fingerprint
 from valuelab.envs.matrix_task import MDP
 from valuelab.envs.maze_task import MazeTask
 from valuelab.envs.model_task import BuiltInTask
-from valuelab.envs.names import INFO_MASKS, RESERVED, is_safe_to_reopen, names_python, saved_arguments
+from valuelab.envs.names import (
+    INFO_MASKS,
+    RESERVED,
+    is_safe_to_reopen,
+    names_python,
+    saved_arguments,
+    with_reserved,
+)
 from valuelab.envs.spaces import Spaces
 from valuelab.envs.task import Task
 from valuelab.errors import ValuelabError
@@ -44,10 +51,16 @@ def open_task(
 
 
 def check(
-    env: EnvLike = "forest", gamma: float = 0.99, env_args: Mapping[str, Any] | None = None
+    env: EnvLike = "forest",
+    gamma: float = 0.99,
+    env_args: Mapping[str, Any] | None = None,
+    *,
+    action_bins: int | None = None,
+    reset_options: Mapping[str, Any] | None = None,
 ) -> list[Finding]:
     """What is wrong with the environment. A finding has a `code`, and a `message` with evidence and a fix."""
     gamma = Declared("gamma", float, False, 0.99, low=0, high=1).checked(gamma)
+    env_args = with_reserved(env_args, action_bins=action_bins, reset_options=reset_options)
     return open_task(env, env_args, CHECK_SECONDS).findings(gamma, thorough=True)
 
 

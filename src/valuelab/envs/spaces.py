@@ -9,7 +9,7 @@ import numpy as np
 
 from valuelab.arrays import Bools, Floats
 from valuelab.envs.actions import ActionSet
-from valuelab.envs.texts import Texts
+from valuelab.envs.texts import NO_TEXT, Texts
 from valuelab.errors import ValuelabError
 
 _SHOWN = 8  # The most numbers in an observation's name.
@@ -28,7 +28,7 @@ class Spaces:
     estimated_bounds: bool = False  # `low` and `high` come from samples, and observations may break them.
     slow_steps: bool = False  # A step costs microseconds rather than nanoseconds, so budgets are smaller.
     own_actions: ActionSet | None = None  # None where the environment takes the numbers from 0.
-    texts: Texts = dataclasses.field(default_factory=Texts)  # What numbers stand for any text in it.
+    texts: Texts = NO_TEXT  # What numbers stand for any text in it.
 
     @property
     def width(self) -> int:

@@ -15,6 +15,7 @@ class Suite(NamedTuple):
     module: str
     register: str | None = None  # The module's function, where importing it is not enough.
     step_limit: int | None = None  # Where it has none, and its games outlast the usual cut.
+    least_prize: float | None = None  # What a success pays at the least.
 
     def load(self, name: str) -> None:
         """Register its ids, of which `name` is wanted."""
@@ -26,7 +27,7 @@ class Suite(NamedTuple):
 
 
 SUITES = (
-    Suite(("MiniGrid-", "BabyAI-"), "minigrid", "minigrid"),
+    Suite(("MiniGrid-", "BabyAI-"), "minigrid", "minigrid", least_prize=0.1),
     Suite(("MinAtar/",), "minatar", "minatar.gym", "register_envs", step_limit=5000),
 )
 

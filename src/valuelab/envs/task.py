@@ -70,6 +70,10 @@ class Task(abc.ABC):
     def with_rules(self, **changes: Any) -> "Task":
         return self
 
+    def with_action_bins(self, bins: int) -> "Task":
+        """Where continuous actions were given bins: the same with another number of them."""
+        return self
+
     def observed(self, observe: Literal["position", "full"] | None, tabular: bool) -> "Task":
         """The task as one agent sees it."""
         return self

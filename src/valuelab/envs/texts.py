@@ -104,6 +104,9 @@ class Texts:
         return observation
 
 
+NO_TEXT = Texts()
+
+
 class TextLog(Texts):
     """Takes the place of `Texts` until they are known, and collects all the text that it is shown."""
 

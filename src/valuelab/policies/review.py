@@ -10,9 +10,10 @@ import numpy as np
 
 from valuelab.agents.base import Agent
 from valuelab.agents.catalogue import named_by_user
+from valuelab.envs.names import ACTION_BINS, RESET_OPTIONS, with_reserved
 from valuelab.envs.resolve import EnvLike, open_task
 from valuelab.envs.task import Task
-from valuelab.errors import ValuelabError
+from valuelab.errors import ValuelabError, say
 from valuelab.experiments.plan import Seeds
 from valuelab.grading import grade as grading
 from valuelab.maze.layout import Observe
@@ -21,7 +22,7 @@ from valuelab.mdp.policy_map import PolicyMap, map_policy
 from valuelab.mdp.verdict import verdict
 from valuelab.policies.actions import action_order
 from valuelab.policies.imported import ImportedPolicy
-from valuelab.policies.readers.sources import PolicyReader, RunPolicy
+from valuelab.policies.readers.sources import PolicyReader, RunPolicy, trained_with
 from valuelab.policies.sealed_cells import Marking, with_sealed_cells
 
 if TYPE_CHECKING:
@@ -88,11 +89,15 @@ class Reviewer:
         observe: Observe | None = None,
         seed: int = 0,
         agent: str | None = None,
+        policies: Sequence[Any] = (),
     ) -> None:
-        """`agent`, as file.py:Name, opens run folders of a user's own agent."""
+        """`agent`, as file.py:Name, opens run folders of a user's own agent.
+
+        The first run among `policies` gives its action bins and reset options, unless `env_args` has them.
+        """
         own_agent = named_by_user(agent) if agent else None
         self.gamma, self.seed = Agent(gamma=gamma, observe=observe).gamma, Seeds(seed=seed).seed
-        self.task = task = open_task(env, env_args)
+        self.task = task = open_task(env, _with_remembered(env_args or {}, policies))
         order = None if actions is None else action_order(actions, task)
         self.reader = PolicyReader(_views(task, observe), order, own_agent)
 
@@ -103,6 +108,16 @@ class Reviewer:
             acting = policy.learned if isinstance(policy, RunPolicy) else policy
             graded = grading.grade(policy.task, acting, self.gamma, np.random.default_rng(self.seed))
         return Review(title, graded, self.gamma, policy)
+
+
+def _with_remembered(env_args: Mapping[str, Any], policies: Sequence[Any]) -> dict[str, Any]:
+    saved = next((found for found in map(trained_with, policies) if found is not None), {})
+    kept = {
+        name: saved[name] for name in (ACTION_BINS, RESET_OPTIONS) if name in saved.keys() - env_args.keys()
+    }
+    if kept and len(policies) > 1:
+        say(f"All are graded as the first run was trained: with {kept}.")
+    return {**kept, **env_args}
 
 
 def _views(task: Task, observe: Observe | None) -> list[Task]:
@@ -116,7 +131,7 @@ def _views(task: Task, observe: Observe | None) -> list[Task]:
 
 def review(env: EnvLike, policy: Any, *arguments: Any, **options: Any) -> Review:
     """Like `grade`, but the result also counts the marked cells and draws them."""
-    return Reviewer(env, *arguments, **options).review(policy)
+    return Reviewer(env, *arguments, **options, policies=[policy]).review(policy)
 
 
 def grade(
@@ -128,10 +143,13 @@ def grade(
     *,
     observe: Observe | None = None,
     seed: int = 0,
+    action_bins: int | None = None,
+    reset_options: Mapping[str, Any] | None = None,
 ) -> Grade:
     """Grade a table of actions or action values, a grid of arrows, a function, a model or a run.
 
     `actions` is the policy's own order, such as "up,down,right,left". In a maze a function sees the
     position, unless `observe` is "full". `seed` fixes the episodes that are sampled where no model is known.
     """
+    env_args = with_reserved(env_args, action_bins=action_bins, reset_options=reset_options)
     return review(env, policy, gamma, actions, env_args, observe=observe, seed=seed).grade

@@ -200,7 +200,7 @@ _WORDS = {"": None, "true": True, "false": False, "TRUE": True, "FALSE": False} 
 def _sweep_manifest(saved: Saved) -> dict[str, Any]:
     """A sweep that was begun by return goes on by return."""
     shape, environment = dict(saved["shape"]), {name: saved[name] for name in ("environment", "spaces")}
-    shape["has_one_gamma"] = shape.pop("measure") in ("gap", "value shortfall")
+    shape["has_one_optimum"] = shape.pop("measure") in ("gap", "value shortfall")
     return {
         "format": 1,
         "finished": saved.get("finished"),

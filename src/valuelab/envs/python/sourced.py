@@ -43,6 +43,13 @@ class SourcedTask(Task):
         self._redrawn = {seed: self._redrawn.get(seed) or self._task_of(self.source.redrawn(seed))}
         return self._redrawn[seed]
 
+    def with_action_bins(self, bins: int) -> Task:
+        return (
+            self
+            if bins == self.source.quirks.action_bins
+            else self._task_of(self.source.with_action_bins(bins))
+        )
+
     def make_env(self) -> gym.Env[Any, Any]:
         return gym.wrappers.TimeLimit(PlainEnv(self.source), self.spaces.max_steps)
 

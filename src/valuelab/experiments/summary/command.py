@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 from valuelab.agents.base import Agent
 from valuelab.agents.catalogue import AGENTS
 from valuelab.envs.indexer import Indexer
+from valuelab.envs.names import ACTION_BINS
 from valuelab.envs.task import Task
 from valuelab.errors import ValuelabError
 from valuelab.experiments.comparison import Comparison, EnvRuns
@@ -118,9 +119,14 @@ def _shared(by_env: Sequence[Sequence[_Entry]]) -> list[str]:
     words = ["compare", *(lineup[0].env for lineup in by_env), "--agents", *names]
     if len(entries) == 1:
         words = ["train", *names, first.env]
-    words += [word for pair in first.env_args for word in ("--env-arg", pair)]
+    words += [word for pair in first.env_args for word in _env_flags(pair)]
     words += [*min(recipes, key=len), *flags({"seed": first.seeds.start, "seeds": len(first.seeds)})]
     return [shlex.join(["valuelab", *words])]
+
+
+def _env_flags(pair: str) -> list[str]:
+    key, _, text = pair.partition("=")
+    return flags({key: text}) if key == ACTION_BINS else ["--env-arg", pair]
 
 
 def _changes(entries: Sequence[_Entry], names: Sequence[str], preset: str | None) -> dict[str, Any] | None:

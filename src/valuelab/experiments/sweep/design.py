@@ -11,6 +11,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from valuelab.agents.base import Agent
+from valuelab.envs.actions import MAX_ACTIONS
+from valuelab.envs.names import ACTION_BINS
 from valuelab.envs.task import Task
 from valuelab.errors import ValuelabError, require, unknown
 from valuelab.experiments.running.job import Job
@@ -18,9 +20,21 @@ from valuelab.experiments.sweep.axes import Axis, axis_of
 from valuelab.experiments.sweep.file import MAX_RUNS, SweepFile
 from valuelab.experiments.sweep.table import RESERVED, Shape, Values
 from valuelab.maze.layout import Observe, Rules
+from valuelab.settings import Declared
 
 MAX_MAZES = 100
 MAX_AXES = 12
+_BINS = Declared(ACTION_BINS, int, False, None, low=2, high=MAX_ACTIONS)
+
+
+def env_args_of(file: SweepFile) -> dict[str, Any]:
+    """Continuous actions need bins to be opened at all, so any that vary begin at their first value."""
+    for section in ("fixed", "grid", "search"):
+        if (given := file.sections[section].get(ACTION_BINS)) is not None:
+            with file.at(section, ACTION_BINS):
+                levels = axis_of(_BINS, [given] if section == "fixed" else given, section == "search").levels
+            return file.sections["env_args"] | {ACTION_BINS: levels[0]}
+    return file.sections["env_args"]
 
 
 class SweepDesign:
@@ -33,6 +47,7 @@ class SweepDesign:
         """
         self.file, self.task = file, task
         self._settings = {name: one for cls in classes.values() for name, one in cls.declared().items()}
+        self._settings[ACTION_BINS] = _BINS
         self._rules = task.rules.declared() if task.rules else {}
         self._sections = {"agent": file.agent_section}  # Where each name was given.
         self._fixed: Values = {}
@@ -73,7 +88,7 @@ class SweepDesign:
             mazes=len(self.mazes),
             seeds=self.file.counts.seeds,
             is_search=self.is_search,
-            has_one_gamma=len(gammas) == 1,
+            has_one_optimum=len(gammas) == 1 and all(axis.name != ACTION_BINS for axis in self.settings),
             lacking=self._lacking,
         )
         return shape, list(remarks)
@@ -96,10 +111,10 @@ class SweepDesign:
             agent = agent.replace(**{name: changes[name] for name in changes.keys() & agent.declared()})
         return agent
 
-    def task_for(self, agent: Agent, maze: Values) -> Task:
-        """A variation of the maze, as this agent sees it."""
-        rules = tuple((name, value) for name, value in (self._fixed | maze).items() if name in self._rules)
-        return self._task_for(rules, agent.observe, agent.tabular)
+    def task_for(self, agent: Agent, values: Values) -> Task:
+        """The environment with the rules and action bins among these values, as this agent sees it."""
+        rules = tuple((name, value) for name, value in (self._fixed | values).items() if name in self._rules)
+        return self._task_for(rules, values.get(ACTION_BINS), agent.observe, agent.tabular)
 
     def _axes_of(self, agent: str | None) -> list[Axis]:
         """The varied settings that this agent has."""
@@ -107,8 +122,11 @@ class SweepDesign:
             axis for axis in self.settings if axis.name not in ("agent", *self._lacking.get(agent or "", ()))
         ]
 
-    def _new_task(self, rules: tuple[tuple[str, Any], ...], observe: Observe | None, tabular: bool) -> Task:
-        return self.task.with_rules(**dict(rules)).observed(observe, tabular)
+    def _new_task(
+        self, rules: tuple[tuple[str, Any], ...], bins: int | None, observe: Observe | None, tabular: bool
+    ) -> Task:
+        task = self.task.with_action_bins(bins) if bins else self.task
+        return task.with_rules(**dict(rules)).observed(observe, tabular)
 
     def _read_axes(self) -> Iterator[Axis]:
         for section in ("fixed", "grid", "search"):
@@ -158,7 +176,7 @@ class SweepDesign:
 
 
 def _lacking(classes: Mapping[str, type[Agent]], axes: Sequence[Axis]) -> dict[str, list[str]]:
-    names = [axis.name for axis in axes if axis.name != "agent"]
+    names = [axis.name for axis in axes if axis.name not in ("agent", ACTION_BINS)]
     lacking = {
         agent: [name for name in names if name not in cls.declared()] for agent, cls in classes.items()
     }

@@ -27,7 +27,7 @@ from valuelab.experiments.refutation import Refutations
 from valuelab.experiments.reopening import Reopening
 from valuelab.experiments.runner import Experiment, Folder, start
 from valuelab.experiments.running.pool import Pool
-from valuelab.experiments.sweep.design import SweepDesign
+from valuelab.experiments.sweep.design import SweepDesign, env_args_of
 from valuelab.experiments.sweep.file import SweepFile
 from valuelab.experiments.sweep.folder import WINNER_FOLDER, read_sweep, save_sweep, saved_winner
 from valuelab.experiments.sweep.jobs import SweepJobs
@@ -61,8 +61,9 @@ def sweep(
     else:
         given, path = SweepFile(read_text(file), str(file)), Path(file)
     classes = given.classes(lambda name: named_by_user(_beside(path, name)))
+    env_args = env_args_of(given)
     with given.at(None, "env"):
-        task = open_task(_beside(path, given.env) if env is None else env, given.sections["env_args"])
+        task = open_task(_beside(path, given.env) if env is None else env, env_args)
     options = options.replace(seed=given.counts.seed, seeds=given.counts.seeds)
     agents = [_beside(path, name) for name in given.agents]
     experiment = SweepExperiment(SweepDesign(given, task, classes), options, path.stem, agents)
@@ -103,7 +104,7 @@ class SweepExperiment(Experiment[Sweep]):
         file, table = read_sweep(saved.manifest)
         classes = file.classes(saved.next_class)
         crashed_in = saved.manifest.records if table.failed else ()
-        tasks = saved.tasks(crashed_in, file.sections["env_args"])
+        tasks = saved.tasks(crashed_in, env_args_of(file))
         (task,) = tasks.values()
         experiment = cls(
             SweepDesign(file, task, classes, keeps_repeats=not table.shape.lacking), saved.options
@@ -143,13 +144,15 @@ class SweepExperiment(Experiment[Sweep]):
         agent, tasks = design.agent(best), {}
         for maze in design.mazes:
             rules = "".join(f", {rule}={value}" for rule, value in maze.items())
-            tasks[design.task.name + rules] = design.task_for(agent, maze)
+            tasks[design.task.name + rules] = design.task_for(agent, best | maze)
         seeds = {"seed": counts.seed + counts.seeds, "seeds": counts.fresh_seeds}
         plan = Plan(tasks, {agent.name: agent}, self.options.replace(**seeds))
         done = finished_runs(folder, tasks, {agent.name: type(agent)}, plan.options.each_seed)
         varied, labels = best.keys() & agent.declared(), read_labels(folder / LABELS_FILE).values()
-        if any(label != agent.name for _, label in labels) or any(
-            getattr(run.agent, name) != best[name] for run in done.values() for name in varied
+        if (
+            any(label != agent.name for _, label in labels)
+            or any(getattr(run.agent, name) != best[name] for run in done.values() for name in varied)
+            or any(run.spaces.actions != tasks[key[0]].spaces.actions for key, run in done.items())
         ):
             shutil.rmtree(folder)  # Another combination won before the table was corrected or filled again.
             done = {}

@@ -95,7 +95,7 @@ class SweepJobs(GradedJobs[Result]):
                 agent, problem = design.agent(combinations[combination]), None
             except ValuelabError as error:
                 agent, problem = design.base_agent(combinations[combination]), str(error)
-            task = design.task_for(agent, design.mazes[maze])
+            task = design.task_for(agent, combinations[combination] | design.mazes[maze])
             for place in missing:
                 run = first + place
                 job = Job(task, agent, design.file.counts.seed + place, self._checkpoints / str(run), seconds)

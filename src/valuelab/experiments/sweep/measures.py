@@ -60,10 +60,10 @@ _RETURN_SHORTFALL = Measure(
 )
 
 
-def measures_for(has_one_gamma: bool, mazes: int) -> list[Measure]:
+def measures_for(has_one_optimum: bool, mazes: int) -> list[Measure]:
     """A sweep goes by the first of these that can judge all its runs.
 
-    Values at different γ are not comparable, and nor are gaps in different mazes.
+    Values at different γ are not comparable, nor are gaps in different mazes or with other action bins.
     """
     by_value, *by_return = [_VALUE_SHORTFALL, _RETURN_SHORTFALL, _RETURN] if mazes > 1 else [_GAP, _RETURN]
-    return [by_value, *by_return] if has_one_gamma else by_return
+    return [by_value, *by_return] if has_one_optimum else by_return

@@ -37,7 +37,7 @@ class Shape(msgspec.Struct, frozen=True):
     mazes: Count
     seeds: Count
     is_search: bool
-    has_one_gamma: bool
+    has_one_optimum: bool
     lacking: dict[str, list[str]] = {}  # By agent, the varied settings that it does not have.
 
     @property
@@ -45,7 +45,9 @@ class Shape(msgspec.Struct, frozen=True):
         return self.combinations * self.mazes * self.seeds
 
     def has_runs_of(self, other: "Shape") -> bool:
-        return msgspec.structs.replace(self, title=other.title, has_one_gamma=other.has_one_gamma) == other
+        return (
+            msgspec.structs.replace(self, title=other.title, has_one_optimum=other.has_one_optimum) == other
+        )
 
     def place_of(self, run: int) -> tuple[int, int]:
         """Its combination and its maze."""
@@ -65,7 +67,7 @@ class ResultsTable(Log):
         self.path, self.shape = folder / RESULTS_FILE, shape
         self._source = self.path if migrated else folder / LOG_FILE  # What messages name.
         self.settled = np.full((shape.combinations, shape.mazes, shape.seeds), np.inf)
-        measures = measures_for(shape.has_one_gamma, shape.mazes)
+        measures = measures_for(shape.has_one_optimum, shape.mazes)
         self._losses = {measure: np.full_like(self.settled, np.nan) for measure in measures}
         self.settings: dict[int, Values] = {}  # By combination.
         self.rules: dict[int, Values] = {}  # By maze.

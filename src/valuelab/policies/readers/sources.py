@@ -1,6 +1,8 @@
 """From a policy, in any of the forms that a user may give it, to one that can be graded."""
 
+import contextlib
 import dataclasses
+import json
 import os
 import warnings
 from collections.abc import Sequence
@@ -12,6 +14,7 @@ from numpy.typing import NDArray
 
 from valuelab.agents.base import Agent
 from valuelab.arrays import Ints
+from valuelab.envs.names import saved_arguments
 from valuelab.envs.task import Task
 from valuelab.envs.truth import Truth
 from valuelab.errors import ValuelabError, say
@@ -22,9 +25,10 @@ from valuelab.policies.readers.functions import from_function
 from valuelab.policies.readers.sheets import read_sheet
 from valuelab.policies.readers.tables import check_length, from_array, from_sheet
 from valuelab.text_files import read_text
-from valuelab.training.loading import load
+from valuelab.training.loading import DAMAGE, load
 from valuelab.training.policy import LearnedPolicy
 from valuelab.training.run import Run
+from valuelab.training.saving import RUN_FILE
 
 MAX_MEGABYTES = 50  # Of text.
 _FILE_ADVICE = 'Save it as .npy with np.save. A small table can also be saved as "CSV UTF-8".'
@@ -99,6 +103,16 @@ class PolicyReader:
             f"{name} was trained on other observations or actions than {self.views[0].name} has. "
             "Name the environment that it was trained on."
         )
+
+
+def trained_with(source: Any) -> dict[str, Any] | None:
+    """The arguments of a run's environment. None for any other policy, or a run that cannot be read."""
+    if isinstance(source, Run) and isinstance(source.source, Task):
+        return saved_arguments(source.source.record()[0])
+    folder = source.path if isinstance(source, Run) else source
+    with contextlib.suppress(OSError, *DAMAGE):  # Reading it as a policy will say what is wrong.
+        return saved_arguments(json.loads(Path(folder, RUN_FILE).read_bytes())["environment"])
+    return None
 
 
 def _as_array(source: Any) -> NDArray[Any]:

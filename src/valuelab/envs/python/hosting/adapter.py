@@ -24,7 +24,7 @@ from valuelab.envs.python.hosting.inspection import (
 )
 from valuelab.envs.python.hosting.seeding import seed_globals
 from valuelab.envs.python.hosting.snapshot import Snapshot, put_back
-from valuelab.envs.texts import Texts
+from valuelab.envs.texts import NO_TEXT, Texts
 from valuelab.errors import ValuelabError
 
 SEEDS = 2**31
@@ -44,7 +44,7 @@ class Quirks:
     goal: NamedGoal | None = None
     action_bins: int | None = None
     reset_options: Mapping[str, Any] | None = None
-    texts: Texts = dataclasses.field(default_factory=Texts)
+    texts: Texts = NO_TEXT
     masks_from_info_only: bool = False  # As in format 1, which also took Taxi's hint for a rule.
 
 

@@ -9,10 +9,11 @@ import pickle
 from collections.abc import Container, Mapping
 from typing import Any, Self
 
-from valuelab.envs.names import DRAW_PER_SEED
+from valuelab.envs.names import ACTION_BINS, DRAW_PER_SEED
 from valuelab.envs.python.hosting.adapter import Adapter
 from valuelab.envs.python.hosting.builder import OTHER_DRAWS, Builder, first_reset, keeps_its_first_draw
 from valuelab.envs.python.hosting.displays import close, stop_drawing
+from valuelab.envs.python.hosting.goal import NamedGoal
 from valuelab.envs.python.hosting.inspection import (
     copy_with,
     faithful_copy,
@@ -27,6 +28,7 @@ from valuelab.envs.python.hosting.inspection import (
 from valuelab.envs.python.hosting.seeding import Draws, fixed_draws
 from valuelab.envs.python.hosting.snapshot import Snapshot, differences, put_back, snapshot
 from valuelab.envs.python.hosting.workspace import Workspace, silenced
+from valuelab.envs.suites import suite_of
 from valuelab.envs.user_file import UserFile
 
 
@@ -60,6 +62,8 @@ class Source:
             self.draws_per_seed = self.builder.reserved_arguments().get(DRAW_PER_SEED, False)
             patch_old_gym(built)
             self.env = without_routine_wrappers(built)
+            if (suite := suite_of(name)) and suite.least_prize and len(layers(self.env)) == 1:
+                self.quirks.goal = self.quirks.goal or NamedGoal(suite.least_prize, None)
             self._template = faithful_copy(self.env)
             self._fix_first_reset_layout()
         if self._template is None:
@@ -126,6 +130,17 @@ class Source:
         """Those that are named in `pinned` are put back at every reset."""
         changes = {"statistics": statistics, "_pinned": _among(statistics, pinned)}
         return copy_with(self, **changes, _instance_trains_next=False) if statistics else self
+
+    def with_action_bins(self, bins: int) -> Self:
+        arguments, saved = self.arguments | {ACTION_BINS: bins}, self.record["arguments"]
+        return copy_with(
+            self,
+            arguments=arguments,
+            record=self.record | {"arguments": saved and saved | {ACTION_BINS: repr(bins)}},
+            builder=dataclasses.replace(self.builder, arguments=arguments),
+            quirks=dataclasses.replace(self.quirks, action_bins=bins),
+            _instance_trains_next=False,
+        )
 
     def redrawn(self, draw: int) -> "Source":
         """Built again, from other random numbers."""

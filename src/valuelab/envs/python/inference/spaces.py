@@ -9,7 +9,7 @@ from valuelab.arrays import Bools, Floats
 from valuelab.envs.python.exploring.random_walk import RandomWalk
 from valuelab.envs.python.exploring.transitions import Transitions
 from valuelab.envs.spaces import Spaces
-from valuelab.envs.texts import Place, Texts
+from valuelab.envs.texts import NO_TEXT, Place, Texts
 
 _UNBOUNDED = 1e6  # A Box's bound beyond this stands for none.
 _LOOSE, _VERY_LOOSE = 8, 25  # Declared ranges, as multiples of what was seen.
@@ -21,9 +21,8 @@ def infer_spaces(walk: RandomWalk, seen: Transitions | None, max_steps: int) -> 
     if seen:
         numbers = np.concatenate([numbers, seen.observations])
         is_final = np.r_[is_final, ~np.isin(np.arange(len(seen.observations)), seen.state)]
-    low, high, counted = _bounds(
-        declared_bounds(env.observation_space(), env.quirks.texts), numbers, is_final
-    )
+    declared = declared_bounds(env.observation_space(), env.quirks.texts)
+    low, high, counted = _bounds(declared, numbers, is_final)
     shape = walk.sample.shape if isinstance(walk.sample, np.ndarray) and walk.sample.ndim else low.shape
     return Spaces(
         *(env.actions, low, high, counted, shape, max_steps),
@@ -34,7 +33,7 @@ def infer_spaces(walk: RandomWalk, seen: Transitions | None, max_steps: int) -> 
     )
 
 
-def declared_bounds(space: Any, texts: Texts, place: Place = ()) -> Floats | None:
+def declared_bounds(space: Any, texts: Texts = NO_TEXT, place: Place = ()) -> Floats | None:
     """[low, high, is whole][number], in the order of `flatten`. None for a space that says nothing."""
     if text := next((part for part in texts.parts if part.place == place), None):
         return np.tile([[0.0], [len(text.words)], [1]], text.length)
