@@ -6,6 +6,7 @@ import gymnasium as gym
 import pytest
 
 import valuelab as vl
+from valuelab.envs.resolve import open_task
 
 WALK = """
 import gymnasium as gym
@@ -55,7 +56,6 @@ def installed(tmp_path, monkeypatch):
     ("name", "limit", "package"),
     [
         ("MiniGrid-Walk-v0", 20, "minigrid"),
-        ("BabyAI-Walk", 20, "minigrid"),
         ("MinAtar/Walk-v1", 5000, "minatar"),
     ],
 )
@@ -75,5 +75,6 @@ def test_an_id_is_enough_to_train_and_to_reopen(name, limit, package, tmp_path, 
 
 @pytest.mark.usefixtures("installed")
 def test_a_misspelt_id_is_told_the_right_one():
+    assert open_task("BabyAI-Walk").name == "BabyAI-Walk-v0"
     with pytest.raises(vl.ValuelabError, match="Did you mean 'MinAtar/Walk-v1'"):
         vl.check("minatar/walk")

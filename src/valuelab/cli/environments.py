@@ -5,7 +5,18 @@ from typing import Annotated
 
 from cyclopts import Parameter
 
-from valuelab.cli.common import Env, EnvArgs, Gamma, Json, Sprites, keywords, print_json
+from valuelab.cli.common import (
+    ActionBins,
+    Env,
+    EnvArgs,
+    Gamma,
+    Json,
+    ResetOptions,
+    Sprites,
+    env_keywords,
+    keywords,
+    print_json,
+)
 from valuelab.cli.working import working
 from valuelab.envs import resolve
 from valuelab.experiments.summary.formatting import counted
@@ -40,10 +51,19 @@ def _shown(optima: Grade, name: str) -> str:
 
 
 def check(
-    env: Env = "forest", /, *, gamma: Gamma = 0.99, env_args: EnvArgs = None, as_json: Json = False
+    env: Env = "forest",
+    /,
+    *,
+    gamma: Gamma = 0.99,
+    env_args: EnvArgs = None,
+    action_bins: ActionBins = None,
+    reset_options: ResetOptions = None,
+    as_json: Json = False,
 ) -> None:
     with working():
-        task = resolve.open_task(env, keywords(env_args), resolve.CHECK_SECONDS)
+        task = resolve.open_task(
+            env, env_keywords(env_args, action_bins, reset_options), resolve.CHECK_SECONDS
+        )
         findings = resolve.check(task, gamma)
     skipped = task.skipped_checks({code for code, _ in findings})
     notes = [note for note in (task.goal_guess, *task.notes) if note and note not in skipped]

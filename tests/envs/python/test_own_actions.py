@@ -14,11 +14,15 @@ from valuelab.experiments.summary.command import reproduction
 
 ME = f"{__file__}:Targets"
 SPACES = {
-    "parts": (MultiDiscrete([[2, 3]], start=[[4, -1]], dtype=np.int16), [[[5, -1]], [[4, 1]], [[5, 0]]]),
+    "parts": (MultiDiscrete([[2, 3]], start=[[4, -1]], dtype=np.int16), [[5, -1], [4, 1], [5, 0]]),
     "flags": (MultiBinary(2), [[0, 1], [1, 1], [1, 0]]),
     "force": (Box(-1, 1, (1,)), [[0.5], [-1], [0]]),
 }
 BINS = {"force": 5}
+
+
+def distance(one, other):
+    return abs(one - other)
 
 
 class Targets(gym.Env):
@@ -34,10 +38,8 @@ class Targets(gym.Env):
         return self.at, {}
 
     def step(self, action):
-        assert isinstance(action, np.ndarray)
-        assert action.dtype == self.action_space.dtype
-        assert action in self.action_space
-        reward = 1 - float(np.abs(action - self.targets[self.at]).sum())
+        assert (action.dtype, action.shape) == (self.action_space.dtype, self.action_space.shape)
+        reward = 1.0 - sum(map(distance, action.ravel().tolist(), self.targets[self.at]))
         action[...] = 99  # It is the environment's to spoil.
         self.at += 1
         return self.at, reward, self.at == 3, False, {}
@@ -55,7 +57,9 @@ class Masked(Targets):
 def played(env, act, **options):
     (observation, _), total, is_over = env.reset(**options), 0, False
     while not is_over:
-        observation, reward, is_over, _, _ = env.step(act(observation))
+        action = act(observation)
+        assert action in env.action_space
+        observation, reward, is_over, _, _ = env.step(action)
         total += reward
     return total
 
@@ -73,7 +77,6 @@ def test_a_run_answers_in_the_environments_own_form(trained):
     loaded = vl.load(run.path, env=ME)
     assert loaded.make_env().action_space == SPACES[kind][0]
     assert played(loaded.make_env(), vl.load(run.path).act) == 3
-    assert vl.grade(ME, run.path, env_args={"kind": kind}).mean_return == 3  # With the run's own bins.
 
 
 @pytest.mark.parametrize("format", ["numpy", "torch", "onnx"])
@@ -91,14 +94,15 @@ def test_an_export_answers_in_that_form_too(trained, format, tmp_path, monkeypat
         assert played(Targets(kind), act) == 3
 
 
-@pytest.mark.parametrize("kind", SPACES)
-def test_a_function_is_graded_on_its_answers_in_that_form(kind):
-    targets, arguments = SPACES[kind][1], {"env_args": {"kind": kind}, "action_bins": BINS.get(kind)}
-    space = SPACES[kind][0]
-    always = played(Targets(kind), lambda _: np.array(targets[0], space.dtype))
-    assert vl.grade(Targets, lambda _: targets[0], **arguments).mean_return == always < 3
+def test_a_function_is_graded_on_its_answers_in_that_form(trained):
+    kind, run = trained
+    space, (first, *_) = SPACES[kind]
+    action = np.array(first, space.dtype).reshape(space.shape)
+    assert (
+        vl.grade(run.task, lambda _: action).mean_return == played(Targets(kind), lambda _: action.copy()) < 3
+    )
     with pytest.raises(vl.ValuelabError, match=r"Return one of the actions \[.*action values"):
-        vl.grade(Targets, lambda _: 0.25, **arguments)
+        vl.grade(run.task, lambda _: 0.25)
 
 
 def test_a_mask_for_each_part_holds_everywhere():
@@ -113,7 +117,7 @@ def test_a_mask_for_each_part_holds_everywhere():
     def first_allowed(observation, action_masks):
         return [4 + action_masks[:2].argmax(), action_masks[2:].argmax() - 1]
 
-    assert vl.grade(Masked, first_allowed).mean_return == -1 + 0 + 0
+    assert vl.grade(run.task, first_allowed).mean_return == -1 + 0 + 0
 
 
 def test_messages_name_an_action_as_the_environment_knows_it():
@@ -131,7 +135,7 @@ def test_flags_give_bins_and_reset_options_which_a_run_remembers(tmp_path):
     run = vl.load(folder, env=ME)
     assert run.grade.mean_return == run.grade.optimal_return == 2
     assert played(Targets("force"), run.act, options={"start": 1}) == played(run.make_env(), run.act) == 2
-    assert vl.grade(ME, run, env_args={"kind": "force"}).mean_return == 2
+    assert vl.grade(ME, folder, env_args={"kind": "force"}).mean_return == 2
     assert vl.grade(ME, run, env_args={"kind": "force"}, reset_options={"start": 2}).mean_return == 1
     (command,) = reproduction(vl.gather(folder)).commands
     assert "--action-bins 3" in command

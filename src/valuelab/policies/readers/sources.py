@@ -109,7 +109,7 @@ def trained_with(source: Any) -> dict[str, Any] | None:
     """The arguments of a run's environment. None for any other policy, or a run that cannot be read."""
     if isinstance(source, Run) and isinstance(source.source, Task):
         return saved_arguments(source.source.record()[0])
-    folder = source.path if isinstance(source, Run) else source
+    folder: Any = source.path if isinstance(source, Run) else source
     with contextlib.suppress(OSError, *DAMAGE):  # Reading it as a policy will say what is wrong.
         return saved_arguments(json.loads(Path(folder, RUN_FILE).read_bytes())["environment"])
     return None
