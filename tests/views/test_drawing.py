@@ -22,6 +22,15 @@ def test_any_title_is_drawn_as_text(title):
     assert has_clear_margins(page)
 
 
+def test_a_letter_is_drawn_in_a_font_that_has_it_or_else_left_out_and_never_as_a_box():
+    def drawn(title):
+        return png(Page(5, 1, title))
+
+    assert drawn("on \U000e0fff\U000e0ffe") == drawn("on …")  # Unicode has no such letters.
+    script_a, script_c = "\U0001d49c", "\U0001d49e"  # In Matplotlib's STIX, and not in its DejaVu Sans.
+    assert len({drawn(script_a), drawn(script_c), drawn("…")}) == 3
+
+
 def test_a_users_matplotlib_settings_neither_matter_nor_change():
     plain = png(Page(5, 1, "Title"))
     theirs = {"figure.autolayout": True, "figure.facecolor": "k", "savefig.dpi": 20, "text.usetex": True}

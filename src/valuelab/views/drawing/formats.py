@@ -7,6 +7,8 @@ from typing import Literal
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 
+from valuelab.views.drawing.fonts import without_boxes
+
 Format = Literal["png", "svg", "pdf"]
 
 
@@ -16,8 +18,8 @@ def png(figure: Figure) -> bytes:
 
 def encoded(figure: Figure, kind: Format) -> bytes:
     file = io.BytesIO()
-    with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Glyph .* missing")  # A box stands in for the letter.
+    with warnings.catch_warnings(), without_boxes(figure):
+        warnings.filterwarnings("ignore", "Glyph .* missing")  # In a panel, a box stands in for it.
         if kind == "png":
             FigureCanvasAgg(figure).print_png(file, pil_kwargs={"compress_level": 3})
         else:

@@ -8,6 +8,7 @@ from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 from matplotlib.text import Text
 
+from valuelab.views.drawing.fonts import families_for
 from valuelab.views.drawing.formats import png
 from valuelab.views.drawing.style import INK, MUTED, PAPER
 
@@ -49,9 +50,10 @@ class Page(Figure):
     def write(
         self, left: float, top: float, text: str, size: float = 9, colour: str = INK, **options: Any
     ) -> Text:
-        """Set text exactly as given: a dollar sign is never the start of a formula."""
+        """Set text as given, in fonts that have its letters. A dollar sign never starts a formula."""
         options.setdefault("va", "center")
         x, y = self._place(left, top)
+        options.setdefault("family", families_for(text))
         return self.text(x, y, text, fontsize=size, color=colour, parse_math=False, usetex=False, **options)
 
     def _place(self, left: float, top: float) -> tuple[float, float]:
