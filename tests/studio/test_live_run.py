@@ -1,4 +1,6 @@
+import base64
 import itertools
+import re
 
 import numpy as np
 import pytest
@@ -6,6 +8,7 @@ import pytest
 import valuelab as vl
 from valuelab.agents.catalogue import AGENTS
 from valuelab.experiments.summary.command import EDITED, reproduction, was_edited
+from valuelab.maze.layout import ACTIONS
 from valuelab.studio import snippets
 from valuelab.studio.boards import SolvedMaze
 from valuelab.studio.editing.controls import listed_agents
@@ -61,7 +64,7 @@ def test_stepping_pacing_and_looking_change_nothing_and_every_equation_holds(nam
     np.testing.assert_equal(run.curves, expected.curves)
     assert (run.steps, run.episodes, run.grade) == (expected.steps, expected.episodes, expected.grade)
 
-    assert equations or name in ("dqn", "value-iteration", "policy-iteration")
+    assert equations or name in ("value-iteration", "policy-iteration")
     for result, _, *parts in equations:
         right = " ".join(SIGNS[part] if isinstance(part, str) else repr(part["value"]) for part in parts)
         assert eval(right) == pytest.approx(result["value"], abs=1e-9)
@@ -83,7 +86,7 @@ def test_a_step_of_q_learning_shows_its_numbers():
 @pytest.mark.parametrize(
     ("name", "symbol", "remark"),
     [
-        ("double-q-learning", "y", ""),
+        ("double-q-learning", "y", "A coin chose"),
         ("sarsa-lambda", "δ", "Earlier steps share the error, as far as their traces reach."),
         ("linear-q-learning", "δ", ""),
         (
@@ -100,16 +103,95 @@ def test_a_step_is_explained_in_the_words_of_its_rule(name, symbol, remark):
     assert remark in live.explanation["remark"]
 
 
-def test_a_step_of_dqn_shows_the_value_before_and_after():
-    live = live_run(vl.load_maze("S....G"), vl.DQN(warmup_steps=2, train_every=1))
+def tooltip(live, name="q"):
+    """[cell, action], as the board shows it beside the explanation."""
+    cells = live.frame(live.moment(None), None, is_fast=False)["cells"]
+    return np.frombuffer(base64.b64decode(cells[name]), "<f4").reshape(-1, 4)
+
+
+def updated_entry(explanation):
+    named = re.search(r"(?:updates|first is) (\w+) at \((\d), (\d)\)", explanation["remark"])
+    if named:
+        return 4 * int(named[2]) + int(named[3]), ACTIONS.index(named[1])
+    return explanation["from"], ACTIONS.index(re.search(r"chose (\w+)", explanation["story"])[1])
+
+
+@pytest.mark.parametrize("name", [name for name in listed_agents() if "iteration" not in name])
+def test_every_update_ends_on_the_value_in_the_tooltip(name):
+    live, checked = live_run(SLIPPERY, AGENTS[name](steps=1500), seed=1), 0
+    for _ in range(60):
+        live.step()
+        if shown := terms(live.explanation):
+            value = shown.get("now on the board", shown["new value"])
+            assert tooltip(live)[updated_entry(live.explanation)] == pytest.approx(value, rel=1e-5)
+            checked += 1
+    assert checked >= 5
+
+
+def test_double_q_names_the_table_that_it_changed_and_the_tooltip_has_both():
+    live = live_run(ROOM, vl.DoubleQLearning())
+    for _ in range(20):
+        live.advance(1, watched=True)
+        shown, at = terms(live.explanation), updated_entry(live.explanation)
+        table = re.search(r"the (\w+) table", live.explanation["remark"])[1]
+        assert shown["new value"] == shown[f"{table} table"] == pytest.approx(tooltip(live, table)[at])
+
+
+def test_an_agent_that_sees_only_its_position_has_values_beyond_a_badge_that_it_does_not_hold():
+    live = live_run(vl.load_maze("S.B.G"), vl.QLearning.classic())
+    live.advance(1, watched=True)
+    assert live.explanation["held"] == 0
+    assert np.isfinite([tooltip(live)[:4], tooltip(live, "optimal")[:4]]).all()
+
+
+def test_a_slip_is_told():
+    live = live_run(vl.load_maze("S...\n....\n...G", slip=0.5), vl.QLearning())
+    ways, slips = {-4: "up", 4: "down", -1: "left", 1: "right"}, 0
+    for _ in range(40):
+        live.advance(1, watched=True)
+        story, moved = live.explanation["story"], live.explanation["to"] - live.explanation["from"]
+        assert not moved or f"{ways[moved]} and" in story
+        slips += "slipped" in story
+    assert 10 < slips < 30
+
+
+def test_a_step_of_dqn_shows_a_named_sample_and_a_loss_in_the_unit_of_its_error():
+    maze = vl.load_maze("S...G", step_reward=-3)
+    live = live_run(maze, vl.DQN(warmup_steps=2, train_every=1, batch_size=1, prioritised=False))
     live.advance(1, watched=True)
     assert live.explanation["remark"].startswith("No update yet")
-    cell = np.array([[0.0, live.explanation["to"]]])
-    before = live.trainer.policy.values(cell)[0]
+    before = tooltip(live)
     live.advance(1, watched=True)
-    shown, action = terms(live.explanation), before.tolist().index(terms(live.explanation)["old value"])
-    assert shown["new value"] == live.trainer.policy.values(cell)[0, action] != shown["old value"]
-    assert shown["the batch's loss"] == live.trainer.tally.losses[0] > 0
+    shown, at = terms(live.explanation), updated_entry(live.explanation)
+    assert (shown["reward"], shown["old value"]) == pytest.approx((-3, before[at]), rel=1e-5)
+    assert pytest.approx(tooltip(live)[at]) == shown["new value"] != shown["old value"]
+    assert shown["the batch's loss"] == pytest.approx(shown["error"] ** 2 / 2) != 0
+    next_cell = int(re.search(r"led to \(0, (\d)", live.explanation["remark"])[1])
+    assert shown["target network's value"] == pytest.approx(min(before[next_cell].max(), 0), abs=1e-4)
+
+
+def test_a_paused_network_is_saved_as_it_is_and_not_as_it_was_at_its_best():
+    live = live_run(ROOM, vl.DQN(steps=50_000))
+    while not live.trainer.evaluation.kept:
+        live.advance(100, watched=False)
+    live.step(after=200)
+    run = live.run()
+    frame = live.frame(live.moment(None), None, is_fast=False)
+    np.testing.assert_allclose(run.values([0, 0, 0]), tooltip(live)[0], rtol=1e-6)
+    assert (run.grade.gap, run.outcome.kept_step) == (frame["gap"], None)
+
+
+def test_finished_sarsa_explores_again_in_a_changed_maze():
+    live = finished(live_run(vl.load_maze("S..G\n.##.\n...."), vl.Sarsa(steps=20_000)))
+    assert live.trainer.epsilon == 0
+    live = edited(live, paint(live.optimum.maze, "#", [2], several=False)).extended()
+    assert live.trainer.epsilon == 0.5
+    assert (finished(live).run().grade.optimal, live.trainer.epsilon) == (True, 0)
+
+
+def test_values_that_run_away_are_told_of():
+    live = finished(live_run(ROOM, vl.DQN(learning_rate=1000, steps=3000, trials=0)))
+    assert "Lower learning_rate" in live.frame(live.moment(None), None, is_fast=False)["problem"]
 
 
 @pytest.mark.parametrize(
@@ -166,7 +248,7 @@ def test_a_finished_run_can_be_extended(agent):
 
 def test_a_diverged_run_says_so_and_can_still_be_drawn():
     live = finished(live_run(ROOM, vl.DQN(learning_rate=1e30, warmup_steps=10, steps=5000)))
-    assert "diverged" in live.frame(live.moment(None), None, is_fast=False)["notice"]
+    assert "diverged" in live.frame(live.moment(None), None, is_fast=False)["problem"]
     assert live.run().outcome.status == "diverged"
 
 
@@ -184,20 +266,18 @@ def test_a_moment_before_an_edit_is_graded_on_the_maze_of_its_time():
     live = half_trained(vl.QLearning(steps=20_000))
     live.catch_up()
     live = edited(live, paint(ROOM, "H", [1], several=False))
-    live.advance(1, watched=False)
-    live.catch_up()
-    before, after = (live.frame(live.moment(steps), None, is_fast=False) for steps in (10_000, None))
+    before, after = (live.frame(live.moment(10_000, maze), None, is_fast=False) for maze in (ROOM, None))
     assert (before["optimal"], after["optimal"]) == (True, False)
-    assert live.curves()["gap"][-2:] == [before["gap"], after["gap"]]
+    assert live.charts()["gap"][-2:] == [before["gap"], after["gap"]]
 
 
 def test_the_history_is_thinned_and_keeps_its_ends(monkeypatch):
     monkeypatch.setattr(history, "MAX_MOMENTS", 10)
     live = finished(live_run(ROOM, vl.QLearning(steps=100_000)))
-    curves = live.curves()
-    assert len(curves["steps"]) == 10
-    assert (curves["steps"][0], curves["steps"][-1], curves["gap"][-1]) == (0, 100_000, 0)
-    ended = np.diff([moment.point.episodes for moment in live.moments], prepend=0)
+    curves = live.charts()
+    assert len(curves["moments"]) == 10
+    assert (curves["moments"][0], curves["moments"][-1], curves["gap"][-1]) == (0, 100_000, 0)
+    ended = np.diff(live.run().curves.episodes, prepend=0)
     assert np.nansum(ended * np.array(curves["return"], float)) == pytest.approx(
         live.trainer.tally.returns[0]
     )

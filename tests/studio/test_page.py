@@ -74,6 +74,12 @@ def rows(page):
     return page.evaluate("JSON.parse(sessionStorage.design).rows")
 
 
+def until_row(page, row, start):
+    page.wait_for_function(
+        "([row, start]) => JSON.parse(sessionStorage.design).rows[row].startsWith(start)", arg=[row, start]
+    )
+
+
 def pixels(page):
     return page.locator(".board.slot-0 canvas").evaluate("canvas => canvas.toDataURL()")
 
@@ -154,6 +160,75 @@ def test_painting_with_mouse_touch_and_keyboard_updates_the_optimum_and_the_chec
         page.keyboard.press(key)
     expect(optimum(page)).not_to_have_text("value 47.7")
     assert rows(page)[0] == "SG..B...B."
+
+
+def test_a_shift_line_starts_at_the_cursor_and_is_one_step_to_undo(page):
+    page.keyboard.press("Tab")
+    page.keyboard.press("Enter")
+    page.keyboard.press("ArrowRight")
+    page.keyboard.down("Shift")
+    page.keyboard.press("ArrowRight")
+    page.keyboard.press("ArrowRight")
+    page.keyboard.up("Shift")
+    until_row(page, 0, "S###B")
+    page.keyboard.press("Control+z")
+    expect(page.locator("#undo")).to_be_disabled()
+    assert rows(page) == list(vl.load_maze("forest").rows)
+
+
+def test_a_swipe_paints_nothing_and_a_resting_finger_draws(page):
+    page.set_viewport_size({"width": 390, "height": 800})
+    expect(page.locator("#brushes")).to_be_in_viewport(ratio=1)
+    devtools = page.context.new_cdp_session(page)
+
+    def touch(kind, *cell):
+        points = [dict(zip("xy", centre(page, *cell), strict=True))] if cell else []
+        devtools.send("Input.dispatchTouchEvent", {"type": kind, "touchPoints": points})
+
+    page.evaluate("() => { setTimeout = () => 1 }")  # However slow the machine, the finger has not rested.
+    for event in (("touchStart", 3, 1), ("touchMove", 2, 1), ("touchMove", 0, 1), ("touchEnd",)):
+        touch(*event)
+    page.wait_for_function("() => scrollY > 0")
+    page.goto(page.url + "?top")
+    expect(optimum(page)).to_have_text("value 47.7")
+    expect(page.locator("#undo")).to_be_disabled()
+
+    touch("touchStart", 0, 1)
+    until_row(page, 0, "S#")
+    touch("touchMove", 0, 3)
+    until_row(page, 0, "S###B")
+    touch("touchEnd")
+
+
+@pytest.mark.parametrize(("width", "height"), [(1366, 640), (1024, 768), (390, 800)])
+def test_a_stepped_race_fits_the_window_and_zooms(page, width, height):
+    page.set_viewport_size({"width": width, "height": height})
+    press(page, "Race a second agent")
+    press(page, "Step")
+    expect(page.locator(".explanation .line")).to_have_count(4)
+    overflowing = (
+        "all => all.filter(one => one.scrollWidth > one.clientWidth + 1).map(one => one.tagName + one.id)"
+    )
+    assert page.locator("html, #viewbar, #playback, .explanation, .card-top").evaluate_all(overflowing) == []
+    assert page.locator("#rewind").bounding_box()["width"] > 150
+
+    fitted = page.locator(".truth canvas").bounding_box()["width"]
+    for _ in range(3):
+        press(page, "Zoom in")
+    page.wait_for_function("w => document.querySelector('.truth canvas').offsetWidth > 2.5 * w", arg=fitted)
+    page.locator(".board.slot-0 canvas").focus()
+    for key in ["ArrowDown"] * 9 + ["Space"]:
+        page.keyboard.press(key)
+    until_row(page, 9, "#")
+    page.wait_for_function("() => document.querySelector('.truth .frame').scrollTop > 0")
+
+
+def test_a_rule_typed_just_before_save_file_is_in_the_file(page):
+    page.click("#maze-panel summary")
+    page.fill("#rule-max_steps", "10,000")
+    with page.expect_download() as saved:
+        page.dispatch_event("#save-maze", "click")  # As a tap may, it leaves the focus in the box.
+    assert vl.load_maze(saved.value.path()).rules.max_steps == 10_000
 
 
 def test_bad_input_shows_beside_its_control(page):
@@ -269,6 +344,10 @@ def test_the_maze_outlives_the_server(page, tmp_path):
         page.mouse.click(*centre(page, 9, 0))
         expect(page.locator("#undo")).to_be_enabled()
     expect(page.locator("#offline")).to_contain_text("has stopped")
+    expect(page.locator("#offline")).to_contain_text(f"--port {first.port}")
+    with page.expect_download() as saved:
+        page.click("#offline-save")
+    assert vl.load_maze(saved.value.path()).rows[9] == "#........G"
     with serving(tmp_path, first.port) as second:
         expect(page.locator("#offline")).to_be_hidden()
         (session,) = second.tabs.sessions.values()

@@ -196,6 +196,8 @@ def test_racers_stay_level_and_save_the_runs_that_their_code_gives(tab, tmp_path
     tab.ask("agent", slot=1, name="dqn")
     for name, value in {"steps": 2000, "hidden": [8, 8], "double": False, "trials": 0}.items():
         tab.ask("setting", slot=1, name=name, value=value)
+    for name in ("warmup_steps", "train_every"):  # So that Step takes a single step.
+        tab.ask("setting", slot=1, name=name, value=1)
     tab.ask("seed", value=7)
     tab.ask("step")
     tab.until(lambda: tab.steps() == [1, 1])

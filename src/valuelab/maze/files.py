@@ -69,9 +69,18 @@ def _not_found(path: Path) -> str:
     return unknown("maze file", str(path), nearby) if 0 < len(nearby) < 10 else f"There is no file {path}."
 
 
+def is_toml(text: str, path: Path) -> bool:
+    """Whether a file has rules and a layout, rather than a bare grid."""
+    return path.suffix.lower() == ".toml" or bool(re.search(r"""layout *= *["']|= ?("{3}|'{3})""", text))
+
+
+def parse_maze(text: str, path: Path) -> Maze:
+    """From the text of a file that is called `path`, and is not opened."""
+    return _parse(text.removeprefix("\ufeff"), "Maze text", path, {})
+
+
 def _parse(text: str, source: str, path: Path, overrides: dict[str, Any]) -> Maze:
-    is_toml = path.suffix.lower() == ".toml" or re.search(r"""layout *= *["']""", text)
-    values = _read_toml(text, source) if is_toml else _read_bare(text, source)
+    values = _read_toml(text, source) if is_toml(text, path) else _read_bare(text, source)
     rows = read_grid(values.pop("layout"), _ALPHABET, source)
     name = values.pop("name", path.stem.encode(errors="replace").decode())  # A file's name need not be text.
     rules = Rules(**values | overrides)

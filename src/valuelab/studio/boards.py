@@ -16,6 +16,8 @@ from valuelab.mdp.policy_map import is_suboptimal, likeliest_route
 from valuelab.studio.messages import Message
 from valuelab.training.policy import LearnedPolicy
 
+_WILD = 10  # Learned values so many times larger than any return can be have run away.
+
 
 class SolvedMaze(GridSolution):
     def __init__(self, maze: Maze, gamma: float, before: "SolvedMaze | None" = None) -> None:
@@ -28,6 +30,12 @@ class SolvedMaze(GridSolution):
     def is_of(self, maze: Maze, gamma: float) -> bool:
         return (self.maze, self.maze.name, self.gamma) == (maze, maze.name, gamma)
 
+    @functools.cached_property
+    def largest_return(self) -> float:
+        """A bound on the size of any discounted return."""
+        horizon = 1 / (1 - self.gamma) if self.gamma < 1 else self.maze.rules.max_steps
+        return float(np.abs(self.model.reward).max()) * horizon
+
     def memories(self, held: int | None) -> Ints:
         """[cell]: with these badges held, or for None those of the best route or of a detour from it."""
         return self.shown_memory if held is None else memories_with(self.dynamics, held)
@@ -37,6 +45,23 @@ def _same_prizes(one: Maze, other: Maze) -> bool:
     return (one.shape, one.rules) == (other.shape, other.rules) and all(
         np.array_equal(one.where(effect), other.where(effect)) for effect in ("collected", "wins")
     )
+
+
+def mask_of(maze: Maze, cells: frozenset[int] | None) -> int | None:
+    """A bit for each of the maze's badges, the first highest, which is set for those in `cells`."""
+    bits = enumerate(reversed(maze.collectables))
+    return None if cells is None else sum(1 << bit for bit, cell in bits if cell in cells)
+
+
+def cells_of(maze: Maze, mask: int) -> frozenset[int]:
+    """Undo `mask_of`."""
+    return frozenset(cell for bit, cell in enumerate(reversed(maze.collectables)) if mask >> bit & 1)
+
+
+def tables_of(policy: LearnedPolicy) -> dict[str, Floats]:
+    """The tables whose mean is the agent's values, such as "first" and "second", if it has several."""
+    arrays = policy.agent.learned(policy.learner)
+    return {name.removeprefix("q_"): array for name, array in arrays.items() if name.startswith("q_")}
 
 
 def optimal_board(optimum: SolvedMaze, held: int | None) -> Message:
@@ -58,12 +83,14 @@ def learned_board(
     optimum: SolvedMaze, policy: LearnedPolicy, tries: Ints | None, held: int | None
 ) -> Message:
     memories = optimum.memories(held)
+    if policy.agent.observe == "position":  # Its values hold wherever it can be, whatever it carries.
+        memories = np.where(np.isnan(optimum.at(memories)[0][:, 0]), optimum.shown_memory, memories)
     observations = _observations(optimum, policy, memories)
     rows = policy.rows(observations)
     q, (optimal, _) = policy.values(observations, rows), optimum.at(memories)
     q[optimum.maze.where("blocks", "loses", "wins") if optimum.note else np.isnan(optimal[:, 0])] = np.nan
     action, value, best = _preferred(q), _best(q), _best(optimal)
-    taken = optimal[np.arange(len(q)), action]
+    taken, tables = optimal[np.arange(len(q)), action], tables_of(policy)
     cells = _packed(
         q=q,
         optimal=optimal,
@@ -73,8 +100,17 @@ def learned_board(
         action=action,
         wrong=(action >= 0) & is_suboptimal(optimum.model, taken, best),
         held=collected_in(optimum.dynamics, memories),
+        **{name: table[rows] for name, table in tables.items()},
     )
-    return {"rows": optimum.maze.rows, "held": held, "cells": cells}
+    plausible = max(optimum.largest_return, abs(getattr(policy.agent, "initial_value", 0)), _WILD)
+    return {
+        "rows": optimum.maze.rows,
+        "badges": optimum.maze.collectables,
+        "held": held,
+        "cells": cells,
+        "tables": list(tables),
+        "areValuesWild": bool((np.abs(q) > _WILD * plausible).any()),
+    }
 
 
 def learned_route(optimum: SolvedMaze, policy: LearnedPolicy) -> list[int]:

@@ -4,23 +4,24 @@ import dataclasses
 import inspect
 import json
 import secrets
-from pathlib import PurePosixPath
+from pathlib import Path
 
+from valuelab.agents.base import Agent
 from valuelab.atomic import slug
 from valuelab.envs.maze_task import MazeTask
 from valuelab.errors import ValuelabError
 from valuelab.experiments.comparison import Comparison, EnvRuns
 from valuelab.experiments.summary.command import was_edited
-from valuelab.maze.files import load_maze
+from valuelab.maze.files import is_toml, load_maze, to_toml
 from valuelab.maze.generate import Style, generate
-from valuelab.maze.layout import Maze
-from valuelab.studio import snippets
+from valuelab.maze.layout import Maze, Rules
+from valuelab.studio import boards, snippets
 from valuelab.studio.editing import painting
-from valuelab.studio.editing.design import MAX_AGENTS, TabDesign, changed, listed_agent, maze_from_text
+from valuelab.studio.editing.design import MAX_AGENTS, TabDesign, listed_agent, maze_from_text, typed
 from valuelab.studio.limits import MAX_NAME, whole
 from valuelab.studio.messages import MALFORMED
 from valuelab.studio.session import Session
-from valuelab.studio.training.playback import SPEEDS
+from valuelab.studio.training.playback import SPEEDS, Training
 from valuelab.studio.worker import reporting
 from valuelab.training.loop import NO_LIMIT
 from valuelab.training.run import Run
@@ -49,6 +50,14 @@ class Commands:
     def paint(self, brush: str, cells: list[int], several: bool = False, gesture: object = None) -> None:
         self._edit(painting.paint(self._maze, brush, cells, several), gesture)
 
+    def drag(self, brush: str, cells: list[int], several: bool = False, gesture: object = None) -> None:
+        """Carry on a stroke. A start or a goal leaves all that it passes over as it was."""
+        start = self._session.edits.start_of(gesture)
+        if not painting.is_moved(brush, several):
+            self.paint(brush, cells, several, gesture)
+        elif maze := painting.dragged(start.design.maze if start else self._maze, brush, cells):
+            self._edit(maze, gesture)
+
     def resize(self, rows: int, cols: int) -> None:
         self._edit(painting.resize(self._maze, rows, cols))
 
@@ -56,7 +65,10 @@ class Commands:
         self._edit(painting.cleared(self._maze))
 
     def rule(self, name: str, value: object, gesture: object = None) -> None:
-        self._edit(load_maze(self._maze, **{name: value}), gesture)
+        self._edit(load_maze(self._maze, **typed(Rules, {name: value})), gesture)
+
+    def rename(self, value: str | None) -> None:
+        self._edit(dataclasses.replace(self._maze, name=str(value or "maze")))
 
     def undo(self, forwards: bool = False) -> None:
         self._session.undo(forwards)
@@ -73,15 +85,23 @@ class Commands:
         self._replace(TabDesign.default().maze)
 
     def open_maze(self, text: str, name: str) -> None:
-        maze = maze_from_text(text)
-        title = PurePosixPath(name).stem[:MAX_NAME] if maze.name == "maze" else maze.name
-        self._replace(dataclasses.replace(maze, name=title or maze.name))
+        """A bare grid has no rules of its own, so those in force stay."""
+        file_name = Path(name[-MAX_NAME:])
+        maze = maze_from_text(text, file_name)
+        self._replace(maze if is_toml(text, file_name) else dataclasses.replace(maze, rules=self._maze.rules))
 
-    def gamma(self, value: float) -> None:
-        self._session.change(self._design.with_gamma(value))
+    def save_maze(self) -> None:
+        """Asked of the server, so that the file has every change that was sent before."""
+        note = "It has the maze and its rules. γ is the agent's, and Save run keeps that."
+        self._post(
+            download={"name": f"{slug(self._maze.name)}.toml", "text": to_toml(self._maze), "note": note}
+        )
 
-    def seed(self, value: int) -> None:
-        self._session.change(dataclasses.replace(self._design, seed=value))
+    def gamma(self, value: float | None, gesture: object = None) -> None:
+        self._session.change(self._design.with_gamma(**typed(Agent, {"gamma": value})), gesture)
+
+    def seed(self, value: int | None) -> None:
+        self._session.change(dataclasses.replace(self._design, seed=value or 0))
 
     def agent(self, slot: int, name: str, preset: str | None = None) -> None:
         """Choose a slot's agent, with its defaults or a preset. One slot past the last adds a rival."""
@@ -89,9 +109,11 @@ class Commands:
         agent = listed_agent(name, {"gamma": self._design.gamma})
         self._session.change(self._design.with_agent(slot, agent.preset(preset) if preset else agent))
 
-    def setting(self, slot: int, name: str, value: object) -> None:
+    def setting(self, slot: int, name: str, value: object, gesture: object = None) -> None:
         slot = whole("slot", slot, 0, len(self._design.agents) - 1)
-        self._session.change(self._design.with_agent(slot, changed(self._design.agents[slot], {name: value})))
+        agent = self._design.agents[slot]
+        agent = agent.replace(**typed(type(agent), {name: value}))
+        self._session.change(self._design.with_agent(slot, agent), gesture)
 
     def drop_rival(self) -> None:
         self._session.change(dataclasses.replace(self._design, agents=self._design.agents[:1]))
@@ -107,9 +129,8 @@ class Commands:
         self._request(is_running=False, rewound_to=None)
 
     def reset(self) -> None:
-        self._requests.is_running = False
-        self._session.scheduler.steps_asked.clear()
-        self._session.change(self._design, afresh=True)
+        self._session.stop()
+        self._session.change(self._design, training=Training())
 
     def speed(self, notch: int | None) -> None:
         """None speeds up gradually."""
@@ -118,8 +139,10 @@ class Commands:
         self._request()
 
     def hold(self, badges: int | None) -> None:
-        """A bit for each badge, the first in reading order highest. None is Auto."""
-        self._request(held=None if badges is None else whole("badges", badges, 0, 2**self._maze.flags - 1))
+        """A bit for each badge of the maze on screen, the first in reading order highest. None is Auto."""
+        maze = self._session.scheduler.frames.maze
+        mask = None if badges is None else whole("badges", badges, 0, 2**maze.flags - 1)
+        self._request(held=None if mask is None else boards.cells_of(maze, mask))
 
     def rewind(self, steps: int | None) -> None:
         self._request(
@@ -158,7 +181,9 @@ class Commands:
             run = self._saved_runs.open(name)
             assert isinstance(run.task, MazeTask)
             agent = run.agent.replace(observe="position") if run.task.observe == "position" else run.agent
-            self._session.show(TabDesign(run.task.maze, (agent,), run.seed), run)
+            design = TabDesign(run.task.maze, (agent,), run.seed)
+            self._session.stop()
+            self._session.change(design, training=Training(saved=run))
             self._post(opened=name)
 
         self._session.file_worker.do(read, self._at)
@@ -167,7 +192,7 @@ class Commands:
         self._session.change(dataclasses.replace(self._design, maze=maze), gesture)
 
     def _replace(self, maze: Maze) -> None:
-        self._session.change(dataclasses.replace(self._design, maze=maze), afresh=True)
+        self._session.change(dataclasses.replace(self._design, maze=maze), training=Training())
 
     def _request(self, **requests: object) -> None:
         vars(self._requests).update(requests)

@@ -49,8 +49,22 @@ def check_maze(maze: Maze) -> None:
 
 def check_settings(settings: Settings) -> None:
     for name, value in settings.as_dict().items():
-        numbers = value if isinstance(value, tuple) else [value or 0]
-        if len(numbers) > MAX_LAYERS:
-            raise ValuelabError(f"In the studio {name} takes up to {MAX_LAYERS} numbers.")
-        if name in CEILINGS and max(numbers, default=0) > CEILINGS[name]:
-            raise ValuelabError(f"In the studio {name} can be at most {CEILINGS[name]:,}.")
+        _check_ceiling(name, value)
+
+
+def typed(declared: Declared, value: object) -> object:
+    """What was typed into a setting's box, checked against one range. An empty box gives the default."""
+    if value is None:
+        return None if declared.optional else declared.default
+    _check_ceiling(declared.name, value)
+    return declared._replace(high=CEILINGS.get(declared.name, declared.high)).checked(value)
+
+
+def _check_ceiling(name: str, value: object) -> None:
+    if name not in CEILINGS:
+        return
+    numbers = value if isinstance(value, tuple | list) else [value]
+    if len(numbers) > MAX_LAYERS:
+        raise ValuelabError(f"In the studio {name} takes up to {MAX_LAYERS} numbers.")
+    if any(isinstance(number, int | float) and number > CEILINGS[name] for number in numbers):
+        raise ValuelabError(f"In the studio {name} can be at most {CEILINGS[name]:,}.")

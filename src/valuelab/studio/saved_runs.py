@@ -16,7 +16,7 @@ from valuelab.training.run import Run
 from valuelab.training.saving import RUN_FILE, save_into
 
 MAX_LISTED = 200
-_DEPTHS = ("*", "*/*", "*/*/*")
+_DEPTHS = ["/".join("*" * depth) for depth in range(1, 6)]  # A sweep's winners lie up to four deep.
 
 
 class SavedRuns:
@@ -24,11 +24,13 @@ class SavedRuns:
         self.folder = folder
 
     def save(self, run: Run) -> Path:
+        """A run that is saved already is not saved again."""
         from valuelab.views.runs import save_run_pictures
 
-        folder = save_into(run, claim_within(self.folder, slug(f"{run.task.name}-{run.agent.name}")))
-        save_run_pictures(run, folder)
-        return folder
+        if not (run.path and (run.path / RUN_FILE).is_file()):
+            run.path = save_into(run, claim_within(self.folder, slug(f"{run.task.name}-{run.agent.name}")))
+            save_run_pictures(run, run.path)
+        return run.path
 
     def listing(self) -> list[Message]:
         """The newest runs of listed agents on mazes."""

@@ -1,23 +1,21 @@
 """One tab's work. It outlives its connection, so that a reload loses nothing."""
 
-import dataclasses
 import time
 from collections.abc import Callable
 
 from valuelab.envs.maze_task import MazeTask
 from valuelab.errors import ValuelabError
-from valuelab.maze.layout import Maze
 from valuelab.studio.boards import SolvedMaze
 from valuelab.studio.editing import controls
 from valuelab.studio.editing.design import TabDesign
 from valuelab.studio.messages import PendingMessages
 from valuelab.studio.saved_runs import SavedRuns
-from valuelab.studio.training.playback import Requests
+from valuelab.studio.training.playback import Requests, Training
 from valuelab.studio.training.scheduler import Scheduler
+from valuelab.studio.undo import UndoHistory, Work
 from valuelab.studio.worker import Worker
 from valuelab.training.run import Run
 
-MAX_UNDO = 200
 _SETTLING_SECONDS = 0.1  # The checks wait for a stroke to end, so that they never slow it.
 
 
@@ -28,9 +26,7 @@ class Session:
         self.file_worker = Worker(self.pending, skips=False)
         self.left_at = time.monotonic()
         self._solver, self._checker = Worker(self.pending, skips=True), Worker(self.pending, skips=True)
-        self._past: list[Maze] = []
-        self._undone: list[Maze] = []
-        self._gesture: object = None
+        self.edits = UndoHistory()
 
     @property
     def design(self) -> TabDesign:
@@ -43,7 +39,8 @@ class Session:
     def attach(self, on_post: Callable[[], object]) -> None:
         """A tab has connected: tell it everything."""
         self.pending.on_post = on_post
-        self.pending.post(catalogue=controls.catalogue(), optimum=self.scheduler.frames.optimal_board)
+        optimum, charts = self.scheduler.frames.optimal_board, self.scheduler.charts
+        self.pending.post(catalogue=controls.catalogue(), optimum=optimum, history=charts)
         self._announce()
 
     def detach(self) -> None:
@@ -54,49 +51,54 @@ class Session:
         for thread in (self.scheduler, self.file_worker, self._solver, self._checker):
             thread.close()
 
-    def change(self, design: TabDesign, gesture: object = None, afresh: bool = False) -> None:
-        """Training restarts for other agents, and carries on in another maze. A gesture is undone as one."""
-        old = self.design
-        if design.maze != old.maze:
-            if gesture is None or gesture != self._gesture:
-                self._past = [*self._past, old.maze][-MAX_UNDO:]
-            self._undone, self._gesture = [], gesture
-        self._adopt(design, afresh or (design.agents, design.seed) != (old.agents, old.seed))
+    def change(self, design: TabDesign, gesture: object = None, training: Training | None = None) -> None:
+        """Training carries on in another maze, and starts afresh for other agents or if one is given."""
+        old = self._work()
+        if (design.agents, design.seed) != (old.design.agents, old.design.seed):
+            training = training or Training()
+        sets_aside = bool(training and old.training.runs)
+        if sets_aside or (design, design.maze.name) != (old.design, old.design.maze.name):
+            self.edits.record(old, gesture)
+        if sets_aside:
+            self.pending.post(notice="The training so far is set aside. Undo brings it back.")
+        self._adopt(Work(design, training or old.training))
 
     def undo(self, forwards: bool) -> None:
-        source, sink = (self._undone, self._past) if forwards else (self._past, self._undone)
-        if source:
-            sink.append(self.design.maze)
-            self._gesture = None
-            self._adopt(dataclasses.replace(self.design, maze=source.pop()), afresh=False)
+        work = self.edits.step(self._work(), forwards)
+        if work.training is not self.requests.training:
+            self.stop()
+        self._adopt(work)
 
-    def show(self, design: TabDesign, run: Run) -> None:
+    def stop(self) -> None:
         self.requests.is_running = False
-        self.change(design, afresh=True)
-        self.requests.saved = run
-        self.scheduler.wake()
+        self.scheduler.steps_asked.clear()
 
     def with_runs(self, job: Callable[[list[Run]], object], at: object) -> None:
         """Take the runs as they stand, between two chunks, and then work on them while training goes on."""
+        training, name = self.requests.training, self.design.maze.name
 
         def take() -> None:
-            if not self.scheduler.runs:
+            if not training.runs:
                 raise ValuelabError("There is no run yet. Press Train first.")
-            runs = [live.run() for live in self.scheduler.runs]
+            runs = [live.run(name) for live in training.runs]
             self.file_worker.do(lambda: job(runs), at)
 
+        self.requests.rewound_to = None  # So that the screen shows what is taken.
         self.scheduler.do(take, at)
+        self.scheduler.wake()
 
-    def _adopt(self, design: TabDesign, afresh: bool) -> None:
-        requests, old = self.requests, self.design
-        if (design.maze.flags, design.maze.shape) != (old.maze.flags, old.maze.shape):
-            requests.held = None
-        # In one update, so that the scheduler never sees new agents without their restart.
-        vars(requests).update(design=design, restarts=requests.restarts + afresh, saved=None, rewound_to=None)
+    def _work(self) -> Work:
+        return Work(self.design, self.requests.training)
+
+    def _adopt(self, work: Work) -> None:
+        if work.design.maze.shape != self.design.maze.shape or not work.design.maze.flags:
+            self.requests.held = None
+        # In one update, so that the scheduler never sees new agents with the old training.
+        vars(self.requests).update(work._asdict(), rewound_to=None)
         self._announce()
 
     def _announce(self) -> None:
-        design, can = self.design, {"canUndo": bool(self._past), "canRedo": bool(self._undone)}
+        design, can = self.design, {"canUndo": bool(self.edits.past), "canRedo": bool(self.edits.undone)}
         self.pending.post(design=lambda: design.described() | can)
         self._solver.do(lambda: self._solve(design))
         self.scheduler.wake()

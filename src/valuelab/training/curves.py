@@ -57,6 +57,20 @@ class Curves(NamedTuple):
                 raise ValueError("its steps and episodes must count up from 0")
         return curves
 
+    def points(self) -> list[Point]:
+        """Points that give these curves again. The updates are not known, so each loss counts as one."""
+        returns = np.nancumsum(self.mean_return * np.diff(self.episodes, prepend=0))
+        totals = (
+            self.steps,
+            self.episodes,
+            returns,
+            np.cumsum(np.isfinite(self.loss)),
+            np.nancumsum(self.loss),
+        )
+        return list(
+            map(Point._make, np.transpose([*totals, self.gap, self.epsilon, self.greedy_return]).tolist())
+        )
+
     def to_csv(self) -> str:
         rows = (
             ",".join("" if math.isnan(value) else repr(value).removesuffix(".0") for value in row)

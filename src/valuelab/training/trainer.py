@@ -166,12 +166,17 @@ class Trainer(Setup):
         if evaluation.state.kept_step is not None:
             self._meter.read_model()
 
-    def finish(self, status: Status = "finished", problem: str | None = None) -> Run:
-        """The run as it stands, with its best values. A stopped one is graded only if that is quick."""
+    def finish(self, status: Status = "finished", problem: str | None = None, latest: bool = False) -> Run:
+        """The run as it stands, with its best values. A stopped one is graded only if that is quick.
+
+        With `latest` it has the values of this moment, and is graded however long that takes.
+        """
         task = self.task.as_left_by(self.env)
         tally, best, kept_step = self.tally, self.evaluation.kept, self.evaluation.state.kept_step
+        if latest and best:
+            best, kept_step = {}, None
         is_quick = task.truth is not None and task.truth.model.exact and self._meter.interval == 1
-        is_graded = status == "finished" or (status == "interrupted" and is_quick)
+        is_graded = status == "finished" or (status == "interrupted" and (is_quick or latest))
         with self.policy.recalling(best):
             if is_graded:
                 grade = grading.grade(task, self.policy, self.agent.gamma, self.rngs.grading)
@@ -190,13 +195,16 @@ class Trainer(Setup):
         self._meter.change_task(task)
 
     def continue_from(self, run: Run) -> None:
-        """Take up a finished run's values, counts and ε. Only a checkpoint has enough to carry on exactly."""
+        """Take up a run's values, counts, curves and ε. Only a checkpoint has enough to carry on exactly."""
         curves, parts = run.curves, {"tally": self.tally, "explorer": self.explorer}
+        self.points = curves.points()
         known: dict[str, Any] = {
             "tally.steps": [run.steps],
             "tally.episodes": [run.episodes],
             "tally.successes": [run.outcome.successes],
-            "tally.returns": [np.nansum(curves.mean_return * np.diff(curves.episodes, prepend=0))],
+            "tally.returns": [point.returns for point in self.points[-1:]],
+            "tally.updates": [int(point.updates) for point in self.points[-1:]],
+            "tally.losses": [point.losses for point in self.points[-1:]],
             "explorer.schedule.epsilon": curves.epsilon[-1:],
             "explorer.tries": run.learned.get(TRIES, []),
         }
@@ -207,6 +215,7 @@ class Trainer(Setup):
         self.policy.restore(run.learned)
         state.restore(parts, state.State(arrays), self.policy.indexer.rows, self.policy.spaces.actions)
         self.seconds = run.train_seconds
+        self.env.reset()
 
     def watch(self, train: Callable[[], object]) -> Update | None:
         """Call `train`, which takes a chunk, and return the update of its last step, if that made one.

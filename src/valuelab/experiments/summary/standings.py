@@ -40,7 +40,7 @@ class Standing(NamedTuple):
     success_rate: float
     steps_to_near_optimal: float  # The median; infinite unless more than half of the seeds got there.
     near_optimal_at_first_point: bool  # Then that median is only an upper bound.
-    steps: float  # The budget or, where that is in episodes, the mean of the steps taken.
+    steps: float  # The budget or, if that is in episodes or was not spent, the mean of the steps taken.
     train_seconds: float
 
 
@@ -218,7 +218,7 @@ def _standing(results: Sequence[Result]) -> Standing:
         near_optimal_at_first_point=any(
             one.settled.is_bound and one.settled.steps >= middle for one in results
         ),
-        steps=math.fsum(result.budget or result.outcome.steps for result in results) / len(results),
+        steps=math.fsum(_steps(result) for result in results) / len(results),
         train_seconds=math.fsum(result.outcome.train_seconds for result in results) / len(results),
     )
 
@@ -251,3 +251,8 @@ def for_json(figure: Any) -> Any:
     if hasattr(figure, "_asdict"):
         return {name: for_json(part) for name, part in figure._asdict().items()}
     return None if isinstance(figure, float) and not math.isfinite(figure) else figure
+
+
+def _steps(result: Result) -> int:
+    is_stopped = result.outcome.status == "interrupted"
+    return result.outcome.steps if is_stopped else result.budget or result.outcome.steps

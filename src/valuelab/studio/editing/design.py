@@ -2,14 +2,16 @@
 
 import dataclasses
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Any, Self
 
 from valuelab.agents.base import Agent
 from valuelab.envs.indexer import Indexer
 from valuelab.envs.maze_task import MazeTask
 from valuelab.errors import ValuelabError, unknown
-from valuelab.maze.files import load_maze, to_toml
+from valuelab.maze.files import load_maze, parse_maze, to_toml
 from valuelab.maze.layout import Maze
+from valuelab.settings import Settings
 from valuelab.studio import limits
 from valuelab.studio.editing.controls import listed_agents, offered
 from valuelab.studio.messages import Message
@@ -38,7 +40,7 @@ class TabDesign:
     def restored(cls, kept: Mapping[str, Any]) -> Self:
         """From what `described` gave a page, which outlives the server."""
         agents = tuple(listed_agent(agent["name"], agent["settings"]) for agent in kept["agents"])
-        design = cls(maze_from_text(kept["toml"]), agents, kept["seed"])
+        design = cls(maze_from_text(kept["toml"], Path("maze.toml")), agents, kept["seed"])
         return design.with_gamma(design.gamma)
 
     @property
@@ -85,17 +87,18 @@ def listed_agent(name: str, settings: Mapping[str, Any]) -> Agent:
     """Only an agent from the list, with only the settings on offer: a page never names code."""
     if name not in (agents := listed_agents()):
         raise ValuelabError(unknown("agent", name, agents))
-    return changed(agents[name](), settings)
+    return agents[name]().replace(**typed(agents[name], settings))
 
 
-def changed(agent: Agent, settings: Mapping[str, Any]) -> Agent:
-    for name in settings.keys() - offered(type(agent)).keys():
-        raise ValuelabError(unknown("setting", name, offered(type(agent))))
-    return agent.replace(**settings)
+def typed(kind: type[Settings], values: Mapping[str, Any]) -> Message:
+    """What a page sent for some settings or rules, checked."""
+    declared = offered(kind)
+    for name in values.keys() - declared.keys():
+        raise ValuelabError(unknown("setting", name, declared))
+    return {name: limits.typed(declared[name], value) for name, value in values.items()}
 
 
-def maze_from_text(text: str) -> Maze:
-    """With a line break in it, text is never taken for a name or a path."""
+def maze_from_text(text: str, file_name: Path) -> Maze:
     if len(text) > limits.MAX_FILE_BYTES:
         raise ValuelabError(f"The studio opens maze files of up to {limits.MAX_FILE_BYTES:,} bytes.")
-    return load_maze(text + "\n")
+    return parse_maze(text, file_name)

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from valuelab.errors import ValuelabError, unknown
 from valuelab.maze.cells import CELLS
+from valuelab.maze.files import BUILT_IN
 from valuelab.maze.layout import FLOOR, GOAL, START, Maze
 from valuelab.studio.limits import MAX_SIDE, whole
 
@@ -33,6 +34,19 @@ def paint(maze: Maze, brush: str, cells: Sequence[int], several: bool) -> Maze:
     return painted
 
 
+def is_moved(brush: str, several: bool) -> bool:
+    return not several and brush in map(chr, _NEEDED)
+
+
+def dragged(before: Maze, brush: str, cells: Sequence[int]) -> Maze | None:
+    """The maze before a drag, with its start or goal on the last of these cells that is free, if any is."""
+    letters = before.grid.ravel()
+    free = [
+        cell for cell in cells if letters[whole("cell", cell, 0, letters.size - 1)] in (FLOOR, ord(brush))
+    ]
+    return paint(before, brush, free[-1:], several=False) if free else None
+
+
 def resize(maze: Maze, rows: int, cols: int) -> Maze:
     """Crop or add floor at the bottom and the right. A start or goal that is cut off moves inside."""
     shape = whole("rows", rows, 2, MAX_SIDE), whole("columns", cols, 2, MAX_SIDE)
@@ -53,4 +67,7 @@ def cleared(maze: Maze) -> Maze:
 
 
 def _with_grid(maze: Maze, grid: NDArray[np.uint8]) -> Maze:
-    return dataclasses.replace(maze, rows=tuple(row.tobytes().decode() for row in grid))
+    """A built-in maze that is redrawn no longer goes by its name."""
+    rows = tuple(row.tobytes().decode() for row in grid)
+    name = "my-maze" if maze.name in BUILT_IN and rows != maze.rows else maze.name
+    return dataclasses.replace(maze, rows=rows, name=name)

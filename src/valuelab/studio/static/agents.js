@@ -19,8 +19,9 @@ function newForm(slot, names) {
   const [title, choice, about] = [make("h2.dot"), make("div.row", {}, menu), make("p.about")];
   const [foremost, rest] = [make("div.fields"), make("div.fields")];
   const more = make("details", {}, make("summary", {}, "More settings"), rest);
+  const warning = make("p.warning", { role: "alert", hidden: "" });
   const element = make(`div.slot.slot-${slot}`, {}, title, choice, about, foremost, more);
-  return { element, menu, title, choice, about, foremost, rest };
+  return { element, menu, title, choice, about, foremost, rest, warning };
 }
 
 function showAgent(form, slot, name, { about, presets, controls }) {
@@ -45,11 +46,12 @@ function showAgent(form, slot, name, { about, presets, controls }) {
     const id = `setting-${slot}-${control.name}`;
     return {
       ...control,
-      ...field(id, control, (value) => ask("setting", id, { slot, name: control.name, value })),
+      ...field(id, control, (value, gesture) => ask("setting", id, { slot, name: control.name, value, gesture })),
     };
   });
   const elements = (isForemost) => form.fields.filter((f) => f.foremost === isForemost).map((f) => f.element);
   form.foremost.replaceChildren(...elements(true));
+  form.fields.find(({ name }) => name === "learning_rate")?.element.after(form.warning);
   form.rest.replaceChildren(...elements(false));
   form.rest.parentNode.hidden = !form.rest.children.length;
 }
@@ -65,6 +67,14 @@ watch(["design"], ({ design: { agents }, catalogue }) => {
     for (const { name, show } of form.fields) show(settings[name], suited[name]);
   });
   setText($("rival"), agents.length > 1 ? "Remove agent B" : "Race a second agent");
+});
+
+// Values that run away are told of beside the learning rate, which is nearly always the cause.
+watch(["design", "frame"], ({ frame }) => {
+  forms.forEach(({ warning }, slot) => {
+    setText(warning, frame.runs[slot]?.problem ?? "");
+    warning.hidden = !warning.textContent;
+  });
 });
 
 $("rival").onclick = () => {

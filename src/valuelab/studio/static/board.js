@@ -4,7 +4,8 @@ import { blankContext, make, setText } from "./dom.js";
 import { drawPicture } from "./drawing.js";
 import { listenForPainting } from "./strokes.js";
 
-const KEYS = "Arrow keys move, Space paints, and Shift with an arrow paints a line.";
+const KEYS = "Arrow keys move, Space paints, Delete rubs out, and Shift with an arrow paints a line.";
+const MAX_PIXELS = 4096; // Along a canvas's side: a phone draws nothing on a larger one.
 
 export class Board {
   constructor(className) {
@@ -17,7 +18,8 @@ export class Board {
     this.cursor = make("div.cursor", { hidden: "" });
     this.done = make("div.done");
     this.sheet = make("div.sheet", {}, this.canvas, this.agent, this.cursor);
-    const room = make("div.room", {}, this.sheet, this.notice);
+    this.frame = make("div.frame", { tabindex: -1 }, this.sheet);
+    const room = make("div.room", {}, this.frame, this.notice);
     const top = make("div.board-top", {}, this.title, this.verdict);
     this.element = make(`section.card.board.${className}`, {}, top, this.detail, room, this.done);
     new ResizeObserver(([{ contentRect }]) => {
@@ -42,16 +44,21 @@ export class Board {
     this.picture = picture;
     [this.rows, this.cols] = [picture.rows.length, picture.rows[0].length];
     if (!this.room?.width) return;
-    const fits = Math.min(this.room.width / this.cols, this.room.height / this.rows, 9 * picture.theme.rem);
-    this.size = Math.max(1, Math.floor(fits * devicePixelRatio)) / devicePixelRatio;
+    const fits = Math.min(this.room.width / this.cols, this.room.height / this.rows);
+    const largest = Math.min(9 * picture.theme.rem, MAX_PIXELS / devicePixelRatio / Math.max(this.rows, this.cols));
+    this.size = Math.max(1, Math.floor(Math.min(fits * picture.zoom, largest) * devicePixelRatio)) / devicePixelRatio;
     const [width, height] = [this.cols * this.size, this.rows * this.size];
-    const [left, top] = [(this.room.width - width) / 2, (this.room.height - height) / 2].map(Math.round);
-    const placing = `width:${width}px;height:${height}px;left:${left}px;top:${top}px;--cell:${this.size}px`;
+    const placing = `width:${width}px;height:${height}px;--cell:${this.size}px`;
     if (placing !== this.placing) this.sheet.style.cssText = this.placing = placing;
     const lift = drawPicture(blankContext(this.canvas, width, height), { ...picture, size: this.size });
     this.agent.style.top = `${-lift}px`;
     this.agent.classList.toggle("glides", Boolean(picture.move));
     this.put(this.agent, picture.move?.to ?? picture.agent);
+  }
+
+  scrollLike({ frame: { scrollLeft, scrollTop } }) {
+    const { frame } = this;
+    if (Math.hypot(frame.scrollLeft - scrollLeft, frame.scrollTop - scrollTop) > 1) frame.scrollTo(scrollLeft, scrollTop);
   }
 
   put(marker, cell) {

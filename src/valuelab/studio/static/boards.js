@@ -15,6 +15,15 @@ const agentBoards = [new Board("slot-0"), new Board("slot-1")];
 const truth = new Board("truth");
 $("boards").append(...[...agentBoards, truth].map((board) => board.element));
 
+// Zoomed boards scroll together.
+for (const board of [...agentBoards, truth]) {
+  board.frame.onscroll = () => {
+    for (const other of [...agentBoards, truth]) other.scrollLike(board);
+  };
+}
+
+$("to-board").onclick = () => agentBoards[0].canvas.focus();
+
 // Numbers that were worked out for a maze of another shape cannot be drawn on this one.
 export function fitting(board, rows) {
   return board?.rows.length === rows.length && board.rows[0].length === rows[0].length ? board : undefined;
@@ -23,26 +32,28 @@ export function fitting(board, rows) {
 // Rewinding past an edit brings back the maze of the time.
 export const shownMaze = ({ design, optimum }) => (optimum?.isEarlier ? optimum : design);
 
-function common(state) {
-  const { rows, badges } = shownMaze(state);
-  return { rows, badges, theme: state.theme };
-}
+// In the past, an agent is drawn on the maze of its own moment.
+export const mazeOf = (state, at) => (state.status.rewoundTo !== null && state.frame.runs[at]) || shownMaze(state);
 
 export function agentLabel({ agents }, at) {
   const { name, preset } = agents[at];
   return (agents.length > 1 ? `${"AB"[at]} · ` : "") + name + (preset ? `, ${preset}` : "");
 }
 
-watch(["design", "frame", "optimum", "view", "theme"], (state) => {
+watch(["design", "frame", "optimum", "view", "theme", "zoom"], (state) => {
   const { design, frame, view, theme } = state;
   const scale = SCALES[view](state);
   agentBoards.forEach((board, at) => {
     board.element.hidden = at >= design.agents.length;
     if (board.element.hidden) return;
-    const { cells, route, held, agent, explanation } = fitting(frame.runs[at], shownMaze(state).rows) ?? {};
+    const { rows, badges } = mazeOf(state, at);
+    const { cells, route, held, agent, explanation } = fitting(frame.runs[at], rows) ?? {};
     const move = explanation?.from === undefined ? undefined : explanation;
     board.draw({
-      ...common(state),
+      rows,
+      badges,
+      theme,
+      zoom: state.zoom,
       cells,
       route,
       held,
@@ -79,18 +90,18 @@ watch(["design", "frame", "status"], ({ design, frame, status }) => {
       isOptimal: run.optimal === true,
       detail: run.plans ? "It plans from the model, and takes no steps." : counts.join(" · "),
       done: run.done,
-      notice: run.notice,
+      notice: run.problem ?? run.notice,
       noticeKind: "aside",
       ...busy,
     });
   });
 });
 
-watch(["design", "optimum", "view", "theme"], (state) => {
-  const { design, optimum } = state;
-  const { cells, route, held } = fitting(optimum, shownMaze(state).rows) ?? {};
+watch(["design", "optimum", "view", "theme", "zoom"], (state) => {
+  const [{ design, optimum, theme, zoom }, { rows, badges }] = [state, shownMaze(state)];
+  const { cells, route, held } = fitting(optimum, rows) ?? {};
   const view = state.view === "actions" ? "actions" : "values";
-  truth.draw({ ...common(state), cells, route, held, view, scale: valueScale(state) });
+  truth.draw({ rows, badges, theme, zoom, cells, route, held, view, scale: valueScale(state) });
   truth.describe({
     title: "The optimum",
     verdict: Number.isFinite(optimum?.value) ? `value ${figure(optimum.value)}` : "",

@@ -1,7 +1,7 @@
 // The connection to the server. The page says when it has drawn a message, and only then gets another.
 
 import { $ } from "./dom.js";
-import { clearProblem } from "./notices.js";
+import { clearProblem, toast } from "./notices.js";
 import { keep, kept, update } from "./state.js";
 
 const FULL = 4000;
@@ -10,8 +10,12 @@ let socket;
 // `at` is the id of the control beside which any complaint belongs.
 export function ask(command, at, details = {}) {
   clearProblem(at);
-  if (socket.readyState === WebSocket.OPEN) socket.send(JSON.stringify({ do: command, at, ...details }));
+  if (isConnected()) socket.send(JSON.stringify({ do: command, at, ...details }));
+  else toast("That was not done: the studio is not running.", true);
+  return isConnected();
 }
+
+export const isConnected = () => socket.readyState === WebSocket.OPEN;
 
 export function connect() {
   const own = (socket = new WebSocket(`ws://${location.host}/link`));
@@ -28,9 +32,14 @@ export function connect() {
     }
   };
   own.onclose = ({ code, reason }) => {
+    if ($("offline").hidden) $("toast").hidden = true; // Whatever it promised will not come.
     $("offline").hidden = false;
-    $("offline").textContent =
-      code === FULL ? reason : "The studio has stopped. Run “valuelab studio” again: your maze is kept.";
+    $("offline-save").hidden = !kept("design");
+    $("offline-reason").textContent =
+      code === FULL
+        ? reason
+        : "The studio has stopped, and unsaved training is gone. This page still has your maze and settings: " +
+          `run “valuelab studio --port ${location.port}” to carry on here.`;
     if (code !== FULL) setTimeout(connect, 1000);
   };
 }

@@ -55,6 +55,11 @@ export function blankContext(canvas, width, height) {
   return context;
 }
 
+// A box sends its value when it is left, and a tap on a button does not always leave it.
+export function finishTyping() {
+  if (document.activeElement.matches("input")) document.activeElement.blur();
+}
+
 export function download(name, text) {
   const href = URL.createObjectURL(new Blob([text]));
   make("a", { href, download: name }).click();

@@ -7,6 +7,7 @@ const spell = (value) => (value === true ? "yes" : value === false ? "no" : [val
 
 // What does not read as a number is sent as typed, and the server says what is wrong with it.
 const numberIn = (text) => (Number.isFinite(Number(text)) && text ? Number(text) : text);
+const GROUPED = /^-?[1-9]\d{0,2}([, _]\d{3})+(\.\d*)?$/; // As in 10,000.
 
 // `send(value, gesture)` is called with each new value. The result's `show(value, auto)` displays one.
 export function field(id, control, send) {
@@ -36,7 +37,8 @@ function box(id, { kind, name }, send) {
     const text = (shown = input.value).trim().replace("−", "-");
     if (!text) send(null);
     else if (kind === "numbers") send((text.match(/[^\s,]+/g) ?? []).map(numberIn));
-    else send(numberIn(text));
+    else if (kind === "text") send(input.value.trim());
+    else send(numberIn(GROUPED.test(text) ? text.replace(/[, _]/g, "") : text));
   };
   const slider =
     kind === "share" &&

@@ -3,6 +3,8 @@
 const COMPACT = new Intl.NumberFormat("en-US", { notation: "compact", maximumSignificantDigits: 3 });
 const WHOLE = new Intl.NumberFormat("en-US");
 
+export const DIGITS = 5; // In the tooltip and in an update, so that one can be checked against the other.
+
 export const compact = (number) => COMPACT.format(number).replace("K", "k").replace("-", "−");
 export const count = (number, noun) => `${WHOLE.format(number)} ${noun}${number === 1 ? "" : "s"}`;
 export const place = (cell, cols) => `(${Math.floor(cell / cols)}, ${cell % cols})`;

@@ -31,13 +31,13 @@ for (const [id, property, event] of [
   $(id).addEventListener(event, () => keep(id, $(id)[property]));
 }
 
+const SHORTCUTS = { t: "train", s: "step", b: "to-board", "+": "zoom-in", "=": "zoom-in", "-": "zoom-out" };
+
 addEventListener("keydown", (event) => {
   if (event.altKey || event.target.closest("input[type=text], input[type=number], select, dialog")) return;
   const key = event.key.toLowerCase();
   const withControl = event.ctrlKey || event.metaKey;
-  const button = (
-    withControl ? { z: event.shiftKey ? "redo" : "undo", y: "redo" } : { t: "train", s: "step" }
-  )[key];
+  const button = (withControl ? { z: event.shiftKey ? "redo" : "undo", y: "redo" } : SHORTCUTS)[key];
   if (button) {
     event.preventDefault();
     $(button).click();

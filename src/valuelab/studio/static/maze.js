@@ -1,11 +1,11 @@
 // The brushes, the rules, and the maze's size and files.
 
-import { $, blankContext, download, icon, make, setPressed } from "./dom.js";
+import { $, blankContext, download, finishTyping, icon, make, setPressed } from "./dom.js";
 import { field } from "./fields.js";
-import { ask } from "./connection.js";
+import { ask, isConnected } from "./connection.js";
 import { showProblem } from "./notices.js";
 import { drawPicture } from "./drawing.js";
-import { choose, state, watch } from "./state.js";
+import { choose, kept, state, watch } from "./state.js";
 
 watch(["catalogue"], ({ catalogue: { brushes, cells } }) => {
   const buttons = [...brushes, ""].map((brush, at) => {
@@ -33,12 +33,21 @@ const ON_CLICK = {
   generate: () => ask("generate", "generator", { style: $("style").value }),
   forest: () => ask("forest", "files"),
   "open-maze": () => $("maze-file").click(),
-  "save-maze": () => download(`${state.design.name}.toml`, state.design.toml),
+  "save-maze": saveFile,
+  "offline-save": saveFile,
 };
 for (const id in ON_CLICK) $(id).onclick = ON_CLICK[id];
 
-$("rows").onchange = $("cols").onchange = () =>
-  ask("resize", "size", { rows: Number($("rows").value), cols: Number($("cols").value) });
+function saveFile() {
+  finishTyping();
+  if (isConnected()) ask("save_maze", "files");
+  else download(`${kept("design").name}.toml`, kept("design").toml);
+}
+
+$("rows").onchange = $("cols").onchange = () => {
+  const [rows, cols] = [$("rows"), $("cols")].map((input, at) => Number((input.value ||= shape[at])));
+  ask("resize", "size", { rows, cols });
+};
 
 $("maze-file").onchange = async ({ target }) => {
   const [[file], limit] = [target.files, state.catalogue.maxFileBytes];
@@ -55,16 +64,19 @@ let fields;
 
 watch(["catalogue"], ({ catalogue: { gamma, rules, styles, maxSide } }) => {
   const seed = { name: "seed", kind: "number", help: "The same seed gives the same run." };
-  const own = (control) => [
-    control.name,
-    field(control.name, control, (value) => ask(control.name, control.name, { value })),
-  ];
+  const name = { name: "name", kind: "text", help: "What this maze's file and runs are called." };
+  const own = (control, command = control.name) => {
+    const send = (value, gesture) => ask(command, control.name, { value, gesture: gesture ?? undefined });
+    return [control.name, field(control.name, control, send)];
+  };
   const rule = (control) => {
     const [{ name }, id] = [control, `rule-${control.name}`];
     return [name, field(id, control, (value, gesture) => ask("rule", id, { name, value, gesture }))];
   };
-  fields = [own(gamma), ...rules.map(rule), own(seed)];
-  $("rules").replaceChildren(...fields.map(([, { element }]) => element));
+  // γ and the seed are apart from the rules, since a maze's file has neither.
+  const groups = { naming: [own(name, "rename")], shared: [own(gamma), own(seed)], rules: rules.map(rule) };
+  for (const id in groups) $(id).replaceChildren(...groups[id].map(([, { element }]) => element));
+  fields = Object.values(groups).flat();
   $("style").replaceChildren(...styles.map((style) => make("option", {}, style)));
   $("rows").max = $("cols").max = maxSide;
 });

@@ -31,5 +31,6 @@ export function clearProblems() {
   for (const note of document.querySelectorAll("[id$='-problem']")) clearProblem(note.id.slice(0, -8));
 }
 
+watch(["notice"], ({ notice }) => toast(notice));
 watch(["design"], clearProblems);
 watch(["problem"], ({ problem }) => showProblem(problem));

@@ -1,7 +1,7 @@
 // Beneath the boards: the choice of panel, the rewind slider, the last step's update, and the checks.
 
 import { $, make, setPressed, setText } from "./dom.js";
-import { compact, figure } from "./format.js";
+import { DIGITS, compact, figure } from "./format.js";
 import { ask } from "./connection.js";
 import { changeTest, choose, state, update, watch } from "./state.js";
 
@@ -21,9 +21,7 @@ $("rewind").oninput = ({ target }) => {
 
 watch(["history", "status"], ({ history, status: { rewoundTo } }) => {
   const slider = $("rewind");
-  moments = [...new Set(history.filter((run) => run.rewinds).flatMap((run) => run.steps))].sort(
-    (a, b) => a - b,
-  );
+  moments = [...new Set(history.flatMap((run) => run.moments))].sort((a, b) => a - b);
   const isInHand =
     document.activeElement === slider && state.status.state !== "running" && slider.max == moments.length - 1;
   Object.assign(slider, { max: Math.max(1, moments.length - 1), disabled: moments.length < 2 });
@@ -54,7 +52,7 @@ function explanation(content, at) {
       : make(
           "span.term",
           { title: term.symbol, "data-meaning": term.meaning },
-          make("b", {}, figure(term.value)),
+          make("b", {}, figure(term.value, DIGITS)),
           make("small", {}, make("i", {}, term.symbol), term.meaning),
         );
   return make(

@@ -1,6 +1,6 @@
 // Saving and opening runs, the report, and the code that reproduces a run.
 
-import { $, download, make } from "./dom.js";
+import { $, download, finishTyping, make } from "./dom.js";
 import { count } from "./format.js";
 import { ask } from "./connection.js";
 import { toast } from "./notices.js";
@@ -11,8 +11,8 @@ const WAITS = { save: "Saving…", report: "Writing the report…" };
 
 for (const id of ["save", "report", "snippets", "list-runs"]) {
   $(id).onclick = () => {
-    if (WAITS[id]) toast(WAITS[id]);
-    ask(id.replace("-", "_"), id);
+    finishTyping();
+    if (ask(id.replace("-", "_"), id) && WAITS[id]) toast(WAITS[id]);
   };
 }
 
@@ -21,9 +21,9 @@ watch(["frame"], ({ frame }) => {
 });
 watch(["saved"], ({ saved }) => toast(`Saved in ${saved.join(" and ")}`));
 
-watch(["download"], ({ download: { name, text } }) => {
+watch(["download"], ({ download: { name, text, note = "" } }) => {
   download(name, text);
-  toast(`Downloaded ${name}`);
+  toast(`Downloaded ${name}. ${note}`);
 });
 
 function showDialog(title, ...content) {

@@ -46,5 +46,5 @@ export function choose(choices) {
   update(choices);
 }
 
-update({ view: "values", brush: "#", panel: "charts", folded: false, history: [], ...kept("choices") });
+update({ view: "values", brush: "#", panel: "charts", folded: false, zoom: 1, history: [], ...kept("choices") });
 update({ frame: { runs: [] } });

@@ -1,14 +1,15 @@
 // A cell's learned and optimal action values, side by side.
 
 import { $, make } from "./dom.js";
-import { count, figure, place } from "./format.js";
-import { fitting, shownMaze } from "./boards.js";
+import { DIGITS, count, figure, place } from "./format.js";
+import { fitting } from "./boards.js";
 import { watch } from "./state.js";
 
 const ACTIONS = ["↑ up", "↓ down", "← left", "→ right"];
 
 watch(["hover", "frame", "optimum"], (state) => {
-  const [tip, rows, { board, cell } = {}] = [$("tooltip"), shownMaze(state).rows, state.hover ?? undefined];
+  const [tip, { board, cell } = {}] = [$("tooltip"), state.hover ?? undefined];
+  const rows = board?.picture.rows ?? [];
   const letter = rows.join("")[cell];
   tip.hidden = !letter;
   if (!letter) return;
@@ -22,18 +23,22 @@ watch(["hover", "frame", "optimum"], (state) => {
   tip.style.translate = `${Math.max(0, left)}px ${Math.min(box.top, innerHeight - tip.offsetHeight - gap)}px`;
 });
 
-// Following their agents, two runs may hold different badges: the optimum is then that of the board in hand.
-function values(state, cell, board) {
-  const [{ frame, optimum }, { rows, badges }] = [state, shownMaze(state)];
-  const runs = frame.runs.filter((run) => fitting(run, rows)).map((run) => run.cells);
-  const own = board.element.matches(".slot-1") && runs[1];
-  const truth = own ? { q: own.optimal, held: own.held } : fitting(optimum, rows)?.cells;
-  if (!truth) return [];
-  const columns = [...runs, truth].map(({ q }) => [...q.subarray(4 * cell, 4 * cell + 4)]);
-  const names = runs.map((_, at) => make(`th.slot-${at}`, {}, runs.length > 1 ? "AB"[at] : "learned"));
+// Following their agents, two runs may hold different badges. Only those that match the board in hand show.
+function values({ frame, optimum }, cell, board) {
+  const { rows, badges, cells } = board.picture;
+  if (!cells) return [];
+  const runs = frame.runs
+    .map((run, slot) => ({ ...run, slot }))
+    .filter((run) => fitting(run, rows)?.cells.held[cell] === cells.held[cell]);
+  const row = (table) => [...table.subarray(4 * cell, 4 * cell + 4)];
+  const optimal = row(cells.optimal ?? cells.q);
+  const columns = [...runs.flatMap((run) => ["q", ...run.tables].map((name) => row(run.cells[name]))), optimal];
+  const names = runs.flatMap(({ slot, tables }) =>
+    [frame.runs.length > 1 ? "AB"[slot] : "learned", ...tables].map((name) => make(`th.slot-${slot}`, {}, name)),
+  );
   const entry = (column, action) => {
     const isBest = column[action] === Math.max(...column) && column[action] > Math.min(...column);
-    return make(isBest ? "td.best" : "td", {}, figure(column[action], 5));
+    return make(isBest ? "td.best" : "td", {}, figure(column[action], DIGITS));
   };
   const table = make(
     "table",
@@ -43,11 +48,11 @@ function values(state, cell, board) {
       make("tr", {}, make("td", {}, name), ...columns.map((c) => entry(c, action))),
     ),
   );
-  const held = badges.map((_, at) => at + 1).filter((n) => (truth.held[cell] >> (badges.length - n)) & 1);
+  const held = badges.map((_, at) => at + 1).filter((n) => (cells.held[cell] >> (badges.length - n)) & 1);
   const facts = [
     badges.length && (held.length ? `holding ${held.join(", ")}` : "holding no badge"),
-    runs.length && runs.map(({ visits }) => count(visits[cell], "visit")).join(" and "),
-    Number.isNaN(truth.q[4 * cell]) && !optimum.note && "play never leads here",
+    runs.length && runs.map((run) => count(run.cells.visits[cell], "visit")).join(" and "),
+    Number.isNaN(optimal[0]) && !optimum.note && `play never leads here${badges.length ? " like that" : ""}`,
   ];
   return [table, make("p.muted", {}, facts.filter(Boolean).join(" · "))];
 }

@@ -3,6 +3,7 @@
 import { $, make, setPressed } from "./dom.js";
 import { place } from "./format.js";
 import { ask } from "./connection.js";
+import { shownMaze } from "./boards.js";
 import { SCALES } from "./scales.js";
 import { changeTest, choose, state, watch } from "./state.js";
 
@@ -20,17 +21,28 @@ watch(["view"], ({ view }) => {
   for (const button of $("views").children) setPressed(button, button.value === view);
 });
 
+const ZOOMS = [1, 1.5, 2, 3, 4, 6];
+const zoomBy = (notches) => choose({ zoom: ZOOMS[ZOOMS.indexOf(state.zoom) + notches] ?? state.zoom });
+$("zoom-in").onclick = () => zoomBy(1);
+$("zoom-out").onclick = () => zoomBy(-1);
+watch(["zoom"], ({ zoom }) => {
+  [$("zoom-out").disabled, $("zoom-in").disabled] = [zoom === ZOOMS[0], zoom === ZOOMS.at(-1)];
+  $("boards").classList.toggle("zoomed", zoom > 1);
+});
+
 const hold = (badges) => ask("hold", "badges", { badges });
-const bit = (at) => 1 << (state.design.badges.length - 1 - at);
+const bit = (at) => 1 << (shownMaze(state).badges.length - 1 - at);
+const held = () => state.status.held ?? state.optimum?.held ?? 0;
 const badgesChanged = changeTest();
 
-watch(["design"], ({ design: { badges, rows } }) => {
+watch(["design", "optimum"], (state) => {
+  const { badges, rows } = shownMaze(state);
   $("holding").hidden = !badges.length;
   if (!badgesChanged(rows[0].length, badges)) return;
   const title = "The agent's own while it moves slowly; otherwise, those met along the best route";
   const chips = badges.map((cell, at) => {
     const name = `Badge ${at + 1}, at ${place(cell, rows[0].length)}`;
-    const onclick = () => hold((state.status.held ?? 0) ^ bit(at));
+    const onclick = () => hold(held() ^ bit(at));
     return make("button.badge", { title: name, "aria-label": name, onclick }, String(at + 1));
   });
   const buttons = [
@@ -40,11 +52,11 @@ watch(["design"], ({ design: { badges, rows } }) => {
   $("badges").replaceChildren(...buttons, ...chips);
 });
 
-watch(["design", "status", "optimum"], ({ status, optimum }) => {
+watch(["design", "status", "optimum"], ({ status }) => {
   const [auto, none, ...chips] = $("badges").children;
   setPressed(auto, status.held === null);
   setPressed(none, status.held === 0);
-  chips.forEach((chip, at) => setPressed(chip, Boolean((status.held ?? optimum?.held) & bit(at))));
+  chips.forEach((chip, at) => setPressed(chip, Boolean(held() & bit(at))));
 });
 
 const [ramp, ticks] = [make("div.ramp"), make("div.ticks")];

@@ -3,10 +3,12 @@
 import time
 from collections.abc import Sequence
 
+from valuelab.maze.layout import Maze
 from valuelab.studio import boards
 from valuelab.studio.boards import SolvedMaze
 from valuelab.studio.limits import FRAMES_PER_SECOND
 from valuelab.studio.messages import Message, PendingMessages
+from valuelab.studio.training.history import Moment
 from valuelab.studio.training.live_run import LiveRun
 from valuelab.studio.training.playback import Requests
 
@@ -22,6 +24,12 @@ class Frames:
     def is_due(self) -> bool:
         return time.perf_counter() >= self._next_time and not self._pending.holds("frame")
 
+    @property
+    def maze(self) -> Maze:
+        """The one on screen, which after rewinding may be an earlier one."""
+        earlier, _ = self._shown
+        return earlier.maze if earlier else self._requests.design.maze
+
     def optimal_board(self) -> Message | None:
         """The optimum of the maze and the badges that the first agent's board shows."""
         earlier, held = self._shown
@@ -35,14 +43,26 @@ class Frames:
         if not is_training:
             for run in runs:
                 run.catch_up()
-        moments = [run.moment(asked.rewound_to) for run in runs]
-        frames = [run.frame(moment, asked.held, is_fast) for run, moment in zip(runs, moments, strict=True)]
+        moments = _moments(runs, asked.rewound_to)
+        frames = [
+            run.frame(moment, boards.mask_of(moment.optimum.maze, asked.held), is_fast)
+            for run, moment in zip(runs, moments, strict=True)
+        ]
         messages: Message = {"frame": {"runs": frames}}
 
         earlier = moments[0].optimum if runs and moments[0].optimum.maze != asked.design.maze else None
-        if (shown := (earlier, frames[0]["held"] if runs else asked.held)) != self._shown:
+        held = frames[0]["held"] if runs else boards.mask_of(asked.design.maze, asked.held)
+        if (shown := (earlier, held)) != self._shown:
             self._shown, messages["optimum"] = shown, self.optimal_board
-        charted = [(run.moments[-1], run.edits) for run in runs]
+        charted = [(run.moments[-1], len(run.trainer.points)) for run in runs]
         if charted != self._charted or not is_training:
-            self._charted, messages["history"] = charted, lambda: [run.curves() for run in runs]
+            self._charted, messages["history"] = charted, lambda: [run.charts() for run in runs]
         return messages
+
+
+def _moments(runs: Sequence[LiveRun], steps: int | None) -> list[Moment]:
+    """A racer that has finished takes no more steps, so the one that went furthest says which maze it was."""
+    if not runs:
+        return []
+    maze = max(runs, key=lambda run: run.steps).moment(steps).optimum.maze
+    return [run.moment(steps, maze) for run in runs]

@@ -1,4 +1,4 @@
-"""Moments of a run, kept for the charts and for rewinding."""
+"""Moments of a run, kept for rewinding."""
 
 import dataclasses
 from collections.abc import Sequence
@@ -6,6 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from valuelab.arrays import Ints
+from valuelab.maze.layout import Maze
 from valuelab.mdp.grade import finite
 from valuelab.state import Arrays
 from valuelab.studio.boards import SolvedMaze
@@ -33,15 +34,18 @@ class Moment:
 
 def with_moment(moments: Sequence[Moment], latest: Moment) -> list[Moment]:
     """Add a moment. If there are too many, drop those most crowded on the charts' logarithmic axis."""
-    kept = [moment for moment in moments if moment.point.steps < latest.point.steps] + [latest]
+    now = latest.steps, latest.optimum.maze
+    kept = [moment for moment in moments if (moment.steps, moment.optimum.maze) != now] + [latest]
     while len(kept) > MAX_MOMENTS or (len(kept) > _FEWEST_MOMENTS and _bytes(kept) > MAX_BYTES):
         places = np.log1p([moment.point.steps for moment in kept])
         del kept[1 + int((places[2:] - places[:-2]).argmin())]
     return kept
 
 
-def moment_at(moments: Sequence[Moment], steps: int) -> Moment:
-    return next((moment for moment in reversed(moments) if moment.steps <= steps), moments[0])
+def moment_at(moments: Sequence[Moment], steps: int, maze: Maze | None = None) -> Moment:
+    """The last one by so many steps: in that maze, if one is left."""
+    earlier = [moment for moment in moments if moment.steps <= steps] or moments[:1]
+    return next((moment for moment in reversed(earlier) if moment.optimum.maze == maze), earlier[-1])
 
 
 def charts(curves: Curves) -> Message:

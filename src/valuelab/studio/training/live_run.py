@@ -4,16 +4,19 @@ import copy
 import dataclasses
 import math
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Self, cast
 
 import numpy as np
 
 from valuelab.agents.base import Agent
+from valuelab.agents.deep import inspection
+from valuelab.agents.value_based import ValueAgent
 from valuelab.arrays import Ints
 from valuelab.envs.maze_task import MazeSimulator, MazeTask
 from valuelab.errors import ValuelabError
 from valuelab.experiments.summary.command import EDITED, was_edited
+from valuelab.maze.layout import Maze
 from valuelab.mdp.grade import Grade, finite
 from valuelab.studio import boards
 from valuelab.studio.boards import SolvedMaze
@@ -21,11 +24,12 @@ from valuelab.studio.messages import Message
 from valuelab.studio.training import history, transfer
 from valuelab.studio.training.explanation import OF_EVALUATION, explained_step
 from valuelab.studio.training.history import Moment
-from valuelab.training.curves import Curves
+from valuelab.training.curves import Curves, Point
 from valuelab.training.run import Run, Status
 from valuelab.training.trainer import Trainer
 
 _CHUNK_SECONDS = 0.01
+_MOST_IDLE_STEPS = 50_000  # That one press of Step passes over.
 # A moment is kept once the steps have grown by 4%, if that takes no more than a fiftieth of the time.
 _MOMENT_GROWTH, _MOMENT_SHARE = 1.04, 1 / 50
 _FREE_SECONDS = 0.015  # The first moments may take this long in all, so that even flat out they are charted.
@@ -43,7 +47,9 @@ class LiveRun:
         self.edits: list[int] = []  # The steps at which the maze changed.
         self.moments: list[Moment] = []
         self._chunks: Iterator[None] | None = None
-        self._first_budget = self.trainer.budget
+        self._first_agent = self.trainer.agent  # Before any extension.
+        self._is_maze_new = False  # Whether it has changed since exploring began.
+        self._taken: Run | None = None  # The run as it stands, once it has been asked for.
         self._next_moment, self._free_seconds = 0.0, _FREE_SECONDS
         self._route: tuple[Moment | None, list[int]] = None, []  # The latest, and when it was found.
         self._graded: tuple[Moment, Grade] | None = None
@@ -55,7 +61,10 @@ class LiveRun:
         live = cls(agent, run.seed, optimum)
         live.trainer.continue_from(run)
         live.moments = []
-        live.opened, live.is_over, live.is_edited = run, True, was_edited(run)
+        live.opened = live._taken = run
+        live.is_over = run.outcome.status != "interrupted" or not live.trainer.budget
+        live.is_edited = live._is_maze_new = was_edited(run)
+        live.problem = run.outcome.problem
         live._remember()
         return live
 
@@ -63,11 +72,41 @@ class LiveRun:
     def steps(self) -> int:
         return int(self.trainer.tally.steps[0])
 
+    @property
+    def must_retrace(self) -> bool:
+        """A saved run has too little to carry on exactly, but its seed gives it again."""
+        return bool(self.opened) and not (self.is_over or self.is_edited)
+
+    def retraced(self, is_wanted: Callable[[], bool]) -> "LiveRun":
+        """Trained again up to the step at which it was saved, unless that is called off."""
+        live = LiveRun(self.agent, self.trainer.seed, self.optimum)
+        while live.steps < self.steps and not live.is_over:
+            if not is_wanted():
+                return self
+            live.advance(self.steps - live.steps, watched=False)
+        return live
+
+    def idle_steps(self) -> int:
+        """How many steps will only be stored before one leads to an update, if that is known."""
+        is_batched = self.agent.equation.form == "batch"
+        return inspection.idle_steps(self.trainer.policy.learner) if is_batched else 0
+
+    def step(self, after: int = 0) -> None:
+        """Take one watched step, after so many unwatched ones and any more that are idle."""
+        until, latest = self.steps + after, self.steps + _MOST_IDLE_STEPS
+        while not self.is_over and self.steps < latest:
+            unwatched = until - self.steps if self.steps < until else self.idle_steps()
+            if not unwatched:
+                break
+            self.advance(unwatched, watched=False)
+        if not self.is_over:
+            self.advance(1, watched=True)
+
     def advance(self, most_steps: int, watched: bool) -> None:
         """Train for one chunk. A watched one is a single step, which leaves an explanation."""
         trainer, points, is_early = self.trainer, len(self.trainer.points), self._free_seconds > 0
         trainer.step_cap = min(most_steps, 1 + self.steps // 2) if is_early else most_steps
-        self.explanation = None
+        self.explanation = self.opened = self._taken = None
         if self._chunks is None:
             self._chunks = trainer.chunks(_CHUNK_SECONDS)
             self._next_chunk()  # The first pause comes before any training.
@@ -92,36 +131,48 @@ class LiveRun:
         """Carrying on in an edited maze, or a new run if this one has taken no step."""
         if not self.steps:
             return LiveRun(self.agent, self.trainer.seed, optimum)
+        self.catch_up()
         if not transfer.move_in_place(self.trainer, optimum.maze):
             self._replace_trainer(self.trainer.agent, optimum)
-        self.optimum, self.explanation, self.is_edited, self.opened = optimum, None, True, None
+        self.optimum, self.is_edited, self._is_maze_new = optimum, True, True
+        self.explanation = self.opened = self._taken = None
         self.edits = sorted({*self.edits, self.steps})[-history.MAX_MOMENTS :]
+        self._remember()
+        self.trainer.points.append(self.moments[-1].point)  # The curves show what the edit did.
         return self
 
     def extended(self) -> "LiveRun":
-        """With as much again of its budget, or a new run if this one cannot go on."""
-        old = self.trainer
+        """With as much again of its budget, or a new run if this one cannot go on.
+
+        In a maze that has changed, ε starts again, and falls as fast as it did the first time.
+        """
+        old, first = self.trainer, self._first_agent
         if self.problem or not self.steps:
             return LiveRun(self.agent, old.seed, self.optimum)
-        budget = {"steps" if old.agent.steps else "episodes": old.spent + self._first_budget}
-        self._replace_trainer(old.agent.replace(**budget), self.optimum)
-        self.is_over, self.is_edited, self.opened = False, True, None
+        assert isinstance(first, ValueAgent)
+        added = first.steps or first.episodes or 0
+        budget = old.spent + added
+        span = (first.epsilon_span or 1) * added / budget
+        more = {"steps" if first.steps else "episodes": budget, "epsilon_span": span}
+        self._replace_trainer(first.replace(**more), self.optimum)
+        if self._is_maze_new:
+            self.trainer.explorer.schedule.epsilon[0] = first.epsilon_start
+        self.is_over, self.is_edited, self._is_maze_new = False, True, False
+        self.opened = self._taken = None
         return self
 
-    def run(self) -> Run:
-        """An ordinary run, as it stands."""
-        if self.opened:
-            return self.opened
-        status: Status = "diverged" if self.problem else "finished" if self.is_over else "interrupted"
-        run = self.trainer.finish(status, self.problem)
-        if self.is_edited:
-            note = " ".join(filter(None, [run.grade.note, EDITED]))
-            run.grade = dataclasses.replace(run.grade, note=note)
+    def run(self, maze_name: str | None = None) -> Run:
+        """An ordinary run of what is on screen. It is the same object until something changes."""
+        run = self._taken or self._as_it_stands()
+        if maze_name not in (None, run.task.name):
+            maze = dataclasses.replace(self.optimum.maze, name=maze_name)
+            run = dataclasses.replace(run, source=MazeTask(maze, run.task.observe), path=None)
+        self._taken = run
         return run
 
-    def moment(self, steps: int | None) -> Moment:
-        """The kept moment at so many steps, or the present."""
-        return self._now(math.nan) if steps is None else history.moment_at(self.moments, steps)
+    def moment(self, steps: int | None, maze: Maze | None = None) -> Moment:
+        """The kept moment at so many steps, in that maze if there is one; or the present."""
+        return self._now(math.nan) if steps is None else history.moment_at(self.moments, steps, maze)
 
     def frame(self, moment: Moment, held: int | None, is_fast: bool) -> Message:
         """The board at a moment. While training is fast, the route is found again only for a new moment."""
@@ -132,7 +183,10 @@ class LiveRun:
             board = boards.learned_board(moment.optimum, policy, moment.tries, held)
             if not (is_fast and self._route[0] is self.moments[-1]):
                 self._route = self.moments[-1], boards.learned_route(moment.optimum, policy)
-        grade = self._grade(self.moments[-1] if is_now else moment)
+        problem = self.problem if is_now else None
+        grade = Grade() if problem else self._grade(self.moments[-1] if is_now else moment)
+        if board.pop("areValuesWild") and not problem:
+            problem = f"Its values are far beyond any return. {trainer.agent.divergence_advice()}"
         return board | {
             "route": boards.route_if_shown(moment.optimum, self._route[1], held),
             "agent": None if self.is_over and is_now and not self.explanation else moment.cell,
@@ -146,15 +200,33 @@ class LiveRun:
             "shortfall": grade.shortfall(),
             "done": 1 if self.is_over or not trainer.budget else trainer.spent / trainer.budget,
             "explanation": self.explanation if is_now else None,
-            "notice": self.problem or self.notice,
+            "problem": problem,
+            "notice": self.notice if is_now else None,
         }
 
-    def curves(self) -> Message:
-        """The charts' data. Any thread may ask, since the lists are replaced and never changed."""
-        if (opened := self.opened) is None:
-            curves = Curves.through([moment.point for moment in self.moments])
-            return history.charts(curves) | {"edits": self.edits, "rewinds": True}
-        return history.charts(opened.curves) | {"edits": []}
+    def charts(self) -> Message:
+        """The curves that saving would give, and where it can be rewound to. Any thread may ask."""
+        opened = self.opened
+        curves = opened.curves if opened else Curves.through(self._points())
+        moments = [] if opened else [moment.steps for moment in self.moments]
+        return history.charts(curves) | {"edits": self.edits, "moments": moments}
+
+    def _points(self) -> list[Point]:
+        """The trainer's own, which do not depend on the pauses, and then the latest moment."""
+        points, latest = list(self.trainer.points), self.moments[-1].point
+        return [*points, latest] if not points or points[-1].steps < latest.steps else points
+
+    def _as_it_stands(self) -> Run:
+        self.catch_up()
+        status: Status = "diverged" if self.problem else "finished" if self.is_over else "interrupted"
+        run = self.trainer.finish(status, self.problem, latest=True)
+        run.curves = Curves.through(self._points())
+        if run.outcome.kept_step is None and run.grade.mean_return is not None:
+            run.curves.greedy_return[-1] = run.grade.mean_return
+        if self.is_edited:
+            note = " ".join(filter(None, [run.grade.note, EDITED]))
+            run.grade = dataclasses.replace(run.grade, note=note)
+        return run
 
     def _watch_step(self) -> None:
         """Evaluation episodes teach the agent nothing, so they are passed over if that is quick."""

@@ -6,6 +6,7 @@ import time
 
 from valuelab.studio.boards import SolvedMaze
 from valuelab.studio.editing.design import TabDesign
+from valuelab.studio.training.live_run import LiveRun
 from valuelab.training.loop import NO_LIMIT
 from valuelab.training.run import Run
 
@@ -16,16 +17,23 @@ _FIRST_SPEED = 6
 _MAX_CATCH_UP = 0.1  # Seconds. Time lost beyond this is not made up for in a rush.
 
 
+@dataclasses.dataclass(eq=False)
+class Training:
+    """The runs of one choice of agents. Starting afresh makes a new one, and leaves this as it is."""
+
+    runs: list[LiveRun] = dataclasses.field(default_factory=list)
+    saved: Run | None = None  # A run that is yet to be shown.
+
+
 @dataclasses.dataclass
 class Requests:
     """The session writes these, and the scheduler reads them between chunks."""
 
     design: TabDesign
     optimum: SolvedMaze | None = None  # Training waits until this is the design's.
-    restarts: int = 0  # How often training has been asked to start afresh.
-    saved: Run | None = None  # A run to show after the latest restart.
+    training: Training = dataclasses.field(default_factory=Training)
     is_running: bool = False
-    held: int | None = None  # The badges to show values for. None is Auto.
+    held: frozenset[int] | None = None  # The cells of the badges to show values for. None is Auto.
     rewound_to: int | None = None  # Steps. None is the present.
 
 

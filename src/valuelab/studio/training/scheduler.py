@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from typing import Literal
 
 from valuelab import jit
-from valuelab.studio.boards import SolvedMaze
+from valuelab.studio.boards import SolvedMaze, mask_of
 from valuelab.studio.messages import Message, PendingMessages
 from valuelab.studio.training.frames import Frames
 from valuelab.studio.training.live_run import LiveRun
@@ -24,14 +24,20 @@ _MOST_STEPS_ASKED = 100  # Presses of Step that can wait their turn.
 class Scheduler:
     def __init__(self, requests: Requests, pending: PendingMessages) -> None:
         self.requests, self.limit, self.frames = requests, SpeedLimit(), Frames(requests, pending)
-        self.runs: list[LiveRun] = []
         self.steps_asked = collections.deque[None](maxlen=_MOST_STEPS_ASKED)
         self.busy: Literal["preparing", "compiling"] | None = None
         self._pending, self._woken = pending, threading.Event()
         self._jobs = collections.deque[tuple[Job, object]]()
         self._is_closed, self._is_stale = False, True
-        self._restarts = requests.restarts
+        self._training = requests.training
         threading.Thread(target=self._work, daemon=True).start()
+
+    @property
+    def runs(self) -> list[LiveRun]:
+        return self._training.runs
+
+    def charts(self) -> list[Message]:
+        return [run.charts() for run in self.runs]
 
     def wake(self) -> None:
         """The requests have changed."""
@@ -58,7 +64,7 @@ class Scheduler:
             "speeds": SPEEDS[:-1],
             "notch": sum(notch <= speed for notch in SPEEDS) - 1,
             "speedsUp": self.limit.chosen is None,
-            "held": requests.held,
+            "held": mask_of(self.frames.maze, requests.held),
             "rewoundTo": requests.rewound_to,
         }
 
@@ -70,7 +76,7 @@ class Scheduler:
                 try:
                     wait = self._turn()
                 except Exception:
-                    self.requests.is_running, self.requests.saved = False, None
+                    self.requests.is_running, self._training.saved = False, None
                     self.steps_asked.clear()
                     self._pending.post(status=self.status)
                     raise
@@ -84,9 +90,12 @@ class Scheduler:
         if not (optimum and optimum.is_of(design.maze, design.gamma) and self._pending.on_post):
             return None
         is_step = bool(self.steps_asked)
-        self._prepare(asked, optimum, will_train=asked.is_running or is_step)
-        if self.requests.design is not design or self.requests.restarts != asked.restarts:
+        will_train = asked.is_running or is_step
+        self._prepare(asked, optimum, will_train)
+        if self.requests.design is not design or self.requests.training is not asked.training:
             return 0  # It changed, as it easily can while an agent compiles.
+        if will_train and any(run.must_retrace for run in self.runs):
+            return 0  # Resuming was called off.
         while self._jobs:
             job, at = self._jobs.popleft()
             with reporting(self._pending, at):
@@ -104,22 +113,31 @@ class Scheduler:
 
     def _prepare(self, asked: Requests, optimum: SolvedMaze, will_train: bool) -> None:
         """Bring the runs into line with the design."""
-        agents, seed = asked.design.agents, asked.design.seed
-        if asked.restarts != self._restarts:
-            self.runs, self._restarts = [], asked.restarts
+        agents, seed, training = asked.design.agents, asked.design.seed, asked.training
+        if training is not self._training:
+            self._training = training
             self._publish(asked, is_training=False)
-        if asked.saved and not self.runs:
+        if training.saved:
             with self._while_busy():
-                self.runs, self.requests.saved = [LiveRun.showing(asked.saved, agents[0], optimum)], None
+                training.runs, training.saved = [LiveRun.showing(training.saved, agents[0], optimum)], None
         if will_train and not self.runs:
             with self._while_busy():
-                self.runs = [LiveRun(agent, seed, optimum) for agent in agents]
+                training.runs = [LiveRun(agent, seed, optimum) for agent in agents]
         if any(run.optimum.maze != optimum.maze for run in self.runs):
             with self._while_busy():
-                self.runs = [run.adapted(optimum) for run in self.runs]
+                training.runs = [run.adapted(optimum) for run in self.runs]
+        if will_train and any(run.must_retrace for run in self.runs):
+            with self._while_busy():
+                training.runs = [run.retraced(lambda: self._is_wanted(asked)) for run in self.runs]
         if will_train and all(run.is_over for run in self.runs):
             with self._while_busy():
-                self.runs = [run.extended() for run in self.runs]
+                training.runs = [run.extended() for run in self.runs]
+
+    def _is_wanted(self, asked: Requests) -> bool:
+        """Whether the tab still waits for the training that it asked for."""
+        now = self.requests
+        is_same = now.design is asked.design and now.training is asked.training
+        return is_same and bool(self._pending.on_post) and (now.is_running or bool(self.steps_asked))
 
     @contextlib.contextmanager
     def _while_busy(self) -> Iterator[None]:
@@ -135,11 +153,14 @@ class Scheduler:
             say(None)
 
     def _step(self) -> float:
+        """A network only stores some of its steps. Those are passed over, and a rival keeps level."""
         with contextlib.suppress(IndexError):  # A reset may have just withdrawn it.
             self.steps_asked.pop()
-        for run in self.runs:
-            if not run.is_over:
-                run.advance(1, watched=True)
+        passed = 0
+        for run in sorted(self.runs, key=LiveRun.idle_steps, reverse=True):
+            before = run.steps
+            run.step(after=passed)
+            passed = max(passed, run.steps - before - 1)
         self._is_stale = True
         return 0
 

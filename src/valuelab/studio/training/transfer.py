@@ -22,9 +22,7 @@ def carry_over(new: Trainer, old: Trainer) -> bool:
     """Start a new trainer from where an old one stands. False if what was learned could not come along."""
     restore(new.tally, flatten(old.tally))
     new.tally.episode_steps[0], new.tally.episode_return[0] = 0, 0.0
-    new.seconds = old.seconds
-    if new.budget == old.budget:
-        new.points = old.points
+    new.seconds, new.points = old.seconds, old.points
     new.env.reset()
 
     digits, old_digits = (trainer.policy.indexer.digits.tolist() for trainer in (new, old))
