@@ -118,7 +118,7 @@ def updated_entry(explanation):
 
 @pytest.mark.parametrize("name", [name for name in listed_agents() if "iteration" not in name])
 def test_every_update_ends_on_the_value_in_the_tooltip(name):
-    live, checked = live_run(SLIPPERY, AGENTS[name](steps=1500), seed=1), 0
+    live, checked = live_run(SLIPPERY, AGENTS[name](steps=100_000), seed=1), 0
     for _ in range(60):
         live.step()
         if shown := terms(live.explanation):
