@@ -235,6 +235,15 @@ def test_a_network_keeps_its_replay_for_a_wall_and_begins_again_for_a_badge():
     assert finished(live).run().spaces.width == 4
 
 
+@pytest.mark.parametrize("agent", [vl.QLearning(steps=3000), vl.DQN(steps=3000)], ids=lambda a: a.name)
+def test_rubbing_out_a_badge_and_undoing_it_loses_nothing_that_was_learned(agent):
+    live = half_trained(agent)
+    known = live.run().q_table
+    live = edited(edited(live, paint(ROOM, ".", [2], several=False)), ROOM)
+    np.testing.assert_equal(live.run().q_table, known)
+    assert (live.notice, finished(live).steps) == (None, 3000)
+
+
 @pytest.mark.parametrize("agent", [vl.QLearning(episodes=50), vl.DQN(episodes=50)], ids=lambda a: a.name)
 def test_a_finished_run_can_be_extended(agent):
     live = finished(live_run(ROOM, agent))

@@ -191,7 +191,7 @@ def test_a_swipe_paints_nothing_and_a_resting_finger_draws(page):
     page.wait_for_function("() => scrollY > 0")
     page.goto(page.url + "?top")
     expect(optimum(page)).to_have_text("value 47.7")
-    expect(page.locator("#undo")).to_be_disabled()
+    assert rows(page) == list(vl.load_maze("forest").rows)
 
     touch("touchStart", 0, 1)
     until_row(page, 0, "S#")
@@ -239,6 +239,15 @@ def test_bad_input_shows_beside_its_control(page):
     expect(page.locator("aside .problem")).to_have_count(0)
     type_in(page, "#gamma", "0.9")
     expect(optimum(page)).to_have_text("value 7.147")
+
+
+def test_values_that_run_away_are_told_of_beside_the_learning_rate(page):
+    page.select_option("#agent-0", "dqn")
+    type_in(page, "#setting-0-learning_rate", "1e30")
+    flat_out(page)
+    expect(page.locator(".field:has(#setting-0-learning_rate) + .warning")).to_contain_text(
+        "Lower learning_rate"
+    )
 
 
 def test_maze_files_sizes_and_the_generator(page):

@@ -4,7 +4,7 @@ import base64
 
 import numpy as np
 import pytest
-from studio_rig import Tab, link, serving
+from studio_rig import Tab, eventually, link, serving
 
 import valuelab as vl
 from valuelab.studio import undo
@@ -211,6 +211,7 @@ def test_a_tab_that_comes_back_while_training_slowly_gets_its_charts(studio):
         take_steps(first := Tab(socket), 2)
         first.ask("speed", notch=0)
         first.answer("status", "train")
+    eventually(lambda: not studio.tabs.sessions[first.known["tab"]].is_attached)
     with link(studio) as socket:
         assert Tab(socket, tab=first.known["tab"]).known["history"][0]["steps"]
 

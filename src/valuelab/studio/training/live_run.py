@@ -49,6 +49,7 @@ class LiveRun:
         self._chunks: Iterator[None] | None = None
         self._first_agent = self.trainer.agent  # Before any extension.
         self._is_maze_new = False  # Whether it has changed since exploring began.
+        self._before_edits: tuple[Trainer, Iterator[None] | None, str | None] | None = None
         self._taken: Run | None = None  # The run as it stands, once it has been asked for.
         self._next_moment, self._free_seconds = 0.0, _FREE_SECONDS
         self._route: tuple[Moment | None, list[int]] = None, []  # The latest, and when it was found.
@@ -106,7 +107,7 @@ class LiveRun:
         """Train for one chunk. A watched one is a single step, which leaves an explanation."""
         trainer, points, is_early = self.trainer, len(self.trainer.points), self._free_seconds > 0
         trainer.step_cap = min(most_steps, 1 + self.steps // 2) if is_early else most_steps
-        self.explanation = self.opened = self._taken = None
+        self.explanation = self.opened = self._taken = self._before_edits = None
         if self._chunks is None:
             self._chunks = trainer.chunks(_CHUNK_SECONDS)
             self._next_chunk()  # The first pause comes before any training.
@@ -132,6 +133,9 @@ class LiveRun:
         if not self.steps:
             return LiveRun(self.agent, self.trainer.seed, optimum)
         self.catch_up()
+        # Until it trains again, each edit starts from what it knew before the first, so Undo loses nothing.
+        self._before_edits = self._before_edits or (self.trainer, self._chunks, self.notice)
+        self.trainer, self._chunks, self.notice = self._before_edits
         if not transfer.move_in_place(self.trainer, optimum.maze):
             self._replace_trainer(self.trainer.agent, optimum)
         self.optimum, self.is_edited, self._is_maze_new = optimum, True, True
@@ -158,7 +162,7 @@ class LiveRun:
         if self._is_maze_new:
             self.trainer.explorer.schedule.epsilon[0] = first.epsilon_start
         self.is_over, self.is_edited, self._is_maze_new = False, True, False
-        self.opened = self._taken = None
+        self.opened = self._taken = self._before_edits = None
         return self
 
     def run(self, maze_name: str | None = None) -> Run:
