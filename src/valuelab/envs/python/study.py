@@ -26,13 +26,16 @@ _FAILED = "it failed while it was explored, which valuelab check will show"
 
 _SLOWEST_STEP = 1e-3  # Seconds of work.
 _MAX_NUMBERS = 2000
-_MAX_RANDOM_PAIRS = 2500  # With more, each would be tried too seldom to tell its chances.
+# With more, each would be tried too seldom to tell its chances. Where steps scatter, none is far away.
+_MAX_RANDOM_PAIRS, _MAX_SCATTERING_PAIRS = 2500, 10_000
+_TRIES_A_PAIR, _EFFORT_ON_SCATTER = 80, 240_000
 _SWEEPS, _SWEEP_STEPS, _WANDERING_STEPS, _RESETS_A_START, _POLICIES = 12, 12_000, 6000, 200, 5
 _EFFORT_ON_FINDING, _EFFORT_ON_STARTS = 1_000_000, 60_000
 _EFFORT_ON_WANDERING, _EFFORT_ON_SWEEPS, _EFFORT_ON_A_POLICY = 25_000, 30_000, 10_000
 _EFFORT_ON_RARE_EVENTS, _EFFORT_ON_THE_OPTIMUM, _STEPS_ON_OPTIMA = 20_000, 100_000, 150_000
 _CONFIRMATIONS, _ALTERNATIVES = 6, 20
 _EFFORT_ON_ENDINGS, _TRIES_A_ROUND = 50_000, 30
+_RARE_SHARE = 0.25
 _GAMMA = 0.99  # Of the optima that are followed.
 
 
@@ -118,7 +121,7 @@ def _explore(source: Source, found: Study, timer: Timer) -> None:
     found.seen, found.own_limit = record.transitions(), record.own_limit
     found.hidden_state = found.hidden_state or hidden_state.by_statistics(found.seen)
     found.ran_out_of_time, found.truncates_plainly = timer.is_up, record.truncates_plainly
-    return _find_obstacle(record, found.seen, found)
+    return _find_obstacle(walk, found.seen, found)
 
 
 def _make_longest_episodes(walk: GuidedWalk, most: int) -> int:
@@ -145,11 +148,14 @@ def _measure_chances(walk: GuidedWalk) -> None:
             walk.reset()
     _sweep_for(walk, _EFFORT_ON_RARE_EVENTS)
     if record.transitions().varying:
-        if len(record.pairs()) > _MAX_RANDOM_PAIRS:
+        pairs = len(record.pairs())
+        if pairs > (_MAX_SCATTERING_PAIRS if walk.scatters else _MAX_RANDOM_PAIRS):
             return _try_the_untried(walk)
         walk.allow(_EFFORT_ON_WANDERING)
         walk.wander(_EFFORT_ON_WANDERING)
         _sweep_for(walk, _EFFORT_ON_SWEEPS)
+        if walk.scatters:
+            _sweep_for(walk, min(_TRIES_A_PAIR * pairs, _EFFORT_ON_SCATTER), times=10)
         _follow_possible_optima(walk)
     _follow_the_optimum(walk)
     if _finds_rare_endings(walk):
@@ -157,12 +163,12 @@ def _measure_chances(walk: GuidedWalk) -> None:
     return _try_the_untried(walk)
 
 
-def _sweep_for(walk: GuidedWalk, effort: int) -> None:
+def _sweep_for(walk: GuidedWalk, effort: int, times: int = 3) -> None:
     walk.allow(effort)
     steps = 0
     while steps < len(walk.record.entries):  # Until a sweep takes no step.
         steps = len(walk.record.entries)
-        walk.sweep(times=3)
+        walk.sweep(times)
 
 
 def _try_the_untried(walk: GuidedWalk) -> None:
@@ -232,17 +238,20 @@ def _shortfall(grader: Grader, policy: Ints) -> float:
     return grader.gap(policy) / (scale or 1)
 
 
-def _find_obstacle(record: Recorder, seen: Transitions, found: Study) -> None:
+def _find_obstacle(walk: GuidedWalk, seen: Transitions, found: Study) -> None:
     """Note whatever keeps the steps that were seen from standing as a model."""
+    record = walk.record
     untried, pairs = record.untried(), len(record.pairs())
     at_limit = set(seen.arrival[seen.step >= record.last_step - 1].tolist())
     missed = sum(state not in at_limit for state, _ in untried)
     found.is_cut_off = missed < len(untried)
+    # Where steps scatter, a state that was given up, with effort to spare, is rare under any policy.
+    may_miss = _RARE_SHARE if walk.scatters and not walk.is_spent else 0.02 * bool(seen.varying)
     if found.running_total:
         found.obstacle = "its rewards are running totals"
     elif found.hidden_state:
         found.obstacle = "its observation hides part of its state"
-    elif missed > (0.02 * pairs if seen.varying else 0):
+    elif missed > may_miss * pairs:
         found.obstacle = "some of its states could not be explored"
     elif len(seen.varying) > 0.1 * pairs and np.median([len(tries) for tries in seen.varying]) < 15:
         found.obstacle = TOO_RANDOM

@@ -50,6 +50,8 @@ class ModelCheck:
         pairs, pair = np.unique(self._pair, return_inverse=True)
         before = np.pad(self._counts.reshape(-1, self._outcomes)[pairs], ((0, 0), (0, 1)))
         now = np.zeros_like(before)
+        # New outcomes are about as likely as those that were met just once (Good, 1953).
+        before[:, -1] = (before == 1).sum(axis=1)
         np.add.at(now, (pair, self._outcome), 1)
         evidence = _log_likelihood(before) + _log_likelihood(now) - _log_likelihood(before + now)
         is_sure = evidence > math.log(np.count_nonzero(before + now) / _FALSE_ALARMS)

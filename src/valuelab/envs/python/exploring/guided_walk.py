@@ -5,12 +5,15 @@ import random
 from collections.abc import Iterator
 
 from valuelab.envs.python.exploring.recorder import Pair, Recorder
-from valuelab.envs.python.exploring.routes import ENDED, Route, routes_from, safe_actions
+from valuelab.envs.python.exploring.routes import ENDED, Route, Steering, routes_from, safe_actions
 from valuelab.timer import Timer
 
 _PATIENCE = 5000  # Steps without reaching anything wanted, after which the rest is given up.
 _FRUITLESS_RESETS = 30
 _RESET_EFFORT = 8  # In steps.
+_SCATTER = 90  # Outcomes of one state's random actions. A slippery grid has fewer.
+# Where steps scatter: the most steps, on average, that are spent in getting to a first try, and to another.
+_STEPS_A_FIRST_TRY, _STEPS_A_TRY = 300, 5
 
 
 class GuidedWalk:
@@ -22,6 +25,8 @@ class GuidedWalk:
         self._wanted: dict[int, list[int]] = {}  # The actions still to try in each state.
         self._route: Route = {}
         self._searches: dict[int, Iterator[Route]] = {}  # Only the one from the latest start is kept.
+        self.scatters = False  # Whether steps lead in so many ways that some states are met only by luck.
+        self._steering: tuple[int, Steering] | None = None  # With the count of steps that it was made from.
         self._note_progress()
 
     @property
@@ -40,6 +45,7 @@ class GuidedWalk:
         """Try everything again. Endings come last, so that one long episode sees all that it can change."""
         pairs, counts = self.record.pairs(), self.record.counts
         endings = {(state, action) for state, action in pairs if ENDED in counts[state][action]}
+        self.scatters |= any(map(_scatters, counts))
         self.visit([pair for pair in pairs if pair not in endings] * times)
         self.visit(sorted(endings) * times)
 
@@ -51,6 +57,11 @@ class GuidedWalk:
             if terminated:
                 by_reward.setdefault(round(reward, 1), []).append((state, action))
         kinds, until = list(by_reward.values()), len(entries) + steps
+        if self.scatters:  # Random actions then do that by themselves.
+            for _ in range(steps):
+                if not self.is_spent:
+                    self._step(self._random.choice(list(self.record.counts[self.record.state])))
+            return
         for _ in range(steps // 4):
             if len(entries) >= until:
                 break
@@ -62,13 +73,20 @@ class GuidedWalk:
         self._wanted, self._route, self._searches = {}, {}, {}
         for state, action in self._random.sample(pairs, len(pairs)):
             self._wanted.setdefault(state, []).append(action)
+        if self.scatters:  # A state may be given up, so its least tried actions come first.
+            for state, actions in self._wanted.items():
+                actions.sort(key=lambda action: -sum(self.record.counts[state][action].values()))
         waited = fruitless = 0
         while self._wanted and waited < _PATIENCE and fruitless <= resets and not self.is_spent:
             state = self.record.state
             if actions := self._wanted.get(state):
-                action, self._route, waited, fruitless = actions.pop(), {}, 0, 0
+                action, fruitless = actions.pop(), 0
+                worth = _STEPS_A_TRY if self.record.counts[state][action] else _STEPS_A_FIRST_TRY
+                waited = max(waited - worth, 0) if self.scatters else 0
                 if not actions:
                     del self._wanted[state]
+                if not (actions and self.scatters):
+                    self._route = {}
                 self._step(action)
             elif state in self._route or self._find_route():
                 self._step(self._route[state])
@@ -116,12 +134,16 @@ class GuidedWalk:
         while record.new_states:
             actions = list(record.counts[state := record.new_states.pop(0)])
             self._wanted[state] = self._random.sample(actions, len(actions))
-        if record.env.steps == 0:
+        if record.env.steps == 0 and not self.scatters:
             self._route = {}
 
     def _find_route(self) -> bool:
         """To what is wanted, or back onto the route after a slip."""
         here, steps = self.record.state, self.record.env.steps
+        self.scatters |= _scatters(self.record.counts[here])
+        if self.scatters:
+            self._route = self._steered()
+            return here in self._route
         route = next(self._searches[here], None) if steps == 0 and here in self._searches else None
         if route is None:
             search = routes_from(self.record.counts, here, self.record.last_step - steps, self._is_target)
@@ -131,5 +153,16 @@ class GuidedWalk:
         self._route |= route or {}
         return route is not None
 
+    def _steered(self) -> Route:
+        record, steps = self.record, len(self.record.entries)
+        made_at, steering = self._steering or (0, None)
+        if steering is None or steps > 1.1 * made_at or len(record.counts) > steering.states:
+            self._steering = steps, (steering := Steering(record.counts, record.env.actions))
+        return steering.towards(list(self._wanted))
+
     def _is_target(self, state: int) -> bool:
         return state in self._wanted or state in self._route
+
+
+def _scatters(tried: dict[int, dict[int, int]]) -> bool:
+    return sum(len(arrivals) for arrivals in tried.values() if len(arrivals) > 1) > _SCATTER

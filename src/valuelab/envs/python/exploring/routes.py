@@ -3,12 +3,16 @@
 import heapq
 from collections.abc import Callable, Iterator
 
+import numpy as np
+import scipy  # Its parts load on first use.
+
 ENDED = -1
 
 Counts = list[dict[int, dict[int, int]]]  # [state][action][arrival, or ENDED]: how often.
 Route = dict[int, int]  # The action to take in each state on the way.
 
 _RISK = 50  # An ending costs as much as this many steps.
+_DISCOUNT, _LOOKAHEAD = 0.8, 12
 
 
 def routes_from(counts: Counts, start: int, room: int, is_target: Callable[[int], object]) -> Iterator[Route]:
@@ -39,6 +43,34 @@ def _route(came_by: dict[int, tuple[int, int]], state: int) -> Route:
     while state in came_by:
         state, route[state] = came_by[state]
     return route
+
+
+class Steering:
+    """The way from every state at once, for where steps scatter so widely that no one route is kept to."""
+
+    def __init__(self, counts: Counts, actions: int) -> None:
+        moves = [
+            (state * actions + action, arrival, count)
+            for state, tried in enumerate(counts)
+            for action, arrivals in tried.items()
+            for arrival, count in arrivals.items()
+        ]
+        pair, arrival, count = np.transpose(moves)
+        share, goes_on = (
+            count / (np.bincount(pair, count)[pair] + 1),
+            arrival != ENDED,
+        )  # One try proves little.
+        self.states, shape = len(counts), (len(counts) * actions, len(counts))
+        self._shares = scipy.sparse.csr_array((share[goes_on], (pair[goes_on], arrival[goes_on])), shape)
+
+    def towards(self, targets: list[int]) -> Route:
+        """Value iteration on the discounted chance of reaching one. States that have no way are left out."""
+        is_target, values, left = np.isin(np.arange(self.states), targets), np.zeros(self.states), _LOOKAHEAD
+        while left:
+            ahead = (self._shares @ np.where(is_target, 1, _DISCOUNT * values)).reshape(self.states, -1)
+            before, values = values, ahead.max(axis=1)
+            left -= np.count_nonzero(values) <= np.count_nonzero(before)
+        return {state: int(ahead[state].argmax()) for state in np.flatnonzero(values).tolist()}
 
 
 def safe_actions(counts: Counts) -> dict[int, list[int]]:

@@ -88,6 +88,9 @@ def infer_model(
     reward = reward + np.bincount(kind, seen.reward - reward[kind]) / count  # Exact where it never varies.
     variance = np.bincount(kind, (seen.reward - reward[kind]) ** 2) / count
     variance[variance < (REWARD_ROUNDING * np.abs(seen.reward).max()) ** 2] = 0
+    # An outcome that was met once shows no noise of its own, so it takes that of its action's others.
+    pooled = np.bincount(pair, variance * count) / np.bincount(pair, count - 1).clip(1)
+    variance = np.where(count == 1, pooled[pair], variance)
     model = Model(
         next_state=table(stay, onward),
         chance=weights / weights.sum(axis=2, keepdims=True),
