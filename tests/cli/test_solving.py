@@ -4,8 +4,11 @@ import sys
 from pathlib import Path
 
 import coursework
+import numpy as np
+import pytest
 from coursework import COURTYARD
 
+import valuelab as vl
 from valuelab.cli import main
 
 CHATTY = """
@@ -36,6 +39,36 @@ def test_solve_labels_an_inferred_model(capsys):
     printed = capsys.readouterr().out
     assert "5.314410" in printed
     assert "inferred" in printed
+
+
+def test_solve_shows_arrows_and_values_on_a_grid(capsys):
+    main(["solve", "CliffWalking-v1", "--gamma", "1", "--show"])
+    lines = capsys.readouterr().out.splitlines()
+    assert lines[2:4] == ["→ " * 11 + "↓", "↑ " + "H " * 10 + "G"]
+    assert lines[7].split() == [str(value) for value in range(-12, 0)]
+
+
+def test_solve_shows_a_line_a_state_where_there_is_no_grid(capsys):
+    main(["solve", "Blackjack-v1", "--gamma", "1", "--show"])
+    assert ["21", "5", "1", "0", "1"] in map(str.split, capsys.readouterr().out.splitlines())
+
+
+@pytest.mark.parametrize("env", ["forest", "CliffWalking-v1", "Taxi-v4", "Blackjack-v1", "maximisation-bias"])
+def test_grade_reads_back_what_solve_saves(env, tmp_path, capsys):
+    main(["solve", env, "--out", str(tmp_path), "--no-plots", "--json"])
+    file = Path(json.loads(capsys.readouterr().out)["path"]) / "solution.csv"
+    assert vl.grade(env, file).optimal
+
+
+def test_a_saved_solution_has_its_values_and_pictures_and_overwrites_nothing(tmp_path):
+    solution = vl.solve("FrozenLake-v1")
+    assert {file.name for file in solution.save(tmp_path).glob("*.png")} == {"policy.png", "values.png"}
+    table = np.loadtxt(tmp_path / "solution.csv", delimiter=",", skiprows=1)
+    states = table[:, 0].astype(int)
+    np.testing.assert_array_equal(table[:, 2:], np.c_[solution.values, solution.action_values][states])
+    assert solution.save(tmp_path, plots=False).parent == tmp_path
+    with pytest.raises(vl.ValuelabError, match="no grid"):
+        vl.solve("Taxi-v4").plot_policy()
 
 
 NOISY = """

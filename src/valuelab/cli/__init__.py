@@ -19,7 +19,7 @@ COMMANDS = {
     "train": ("training", "Train one agent, and grade it."),
     "resume": ("resuming", "Carry on a run, comparison or sweep that was stopped."),
     "sweep": ("sweeping", "Try a grid of settings, or search them, and confirm the winner."),
-    "solve": ("environments", "Compute the optimum."),
+    "solve": ("environments", "Compute the optimum, and show or save its policy and values."),
     "check": ("environments", "Find what is wrong with an environment, with evidence and a fix."),
     "grade": ("grading", "Grade policies made elsewhere, and mark where they go wrong."),
     "studio": ("studio", "Paint a maze and watch it being learned, in the browser."),

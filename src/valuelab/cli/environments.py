@@ -1,6 +1,7 @@
 """`valuelab solve`, `check` and `play`: what can be done with an environment before any training."""
 
 import textwrap
+from pathlib import Path
 from typing import Annotated
 
 from cyclopts import Parameter
@@ -11,6 +12,7 @@ from valuelab.cli.common import (
     EnvArgs,
     Gamma,
     Json,
+    NoPlots,
     ResetOptions,
     Sprites,
     env_keywords,
@@ -19,6 +21,7 @@ from valuelab.cli.common import (
 )
 from valuelab.cli.working import working
 from valuelab.envs import resolve
+from valuelab.errors import ValuelabError, say
 from valuelab.experiments.summary.formatting import counted
 from valuelab.grading import solving
 from valuelab.mdp.grade import Grade
@@ -26,13 +29,30 @@ from valuelab.mdp.verdict import estimate, interval
 
 
 def solve(
-    env: Env = "forest", /, *, gamma: Gamma = 0.99, env_args: EnvArgs = None, as_json: Json = False
+    env: Env = "forest",
+    /,
+    *,
+    gamma: Gamma = 0.99,
+    env_args: EnvArgs = None,
+    show: Annotated[bool, Parameter(help="Print the optimal policy and its values.")] = False,
+    out: Annotated[
+        Path | None, Parameter(help="Save them in this folder: as CSV, and as pictures if there is a grid.")
+    ] = None,
+    no_plots: NoPlots = False,
+    as_json: Json = False,
 ) -> None:
+    if show and as_json:
+        raise ValuelabError("--json prints nothing else. Leave out --show, and save the policy with --out.")
     with working():
-        solution = solving.solve(env, gamma, keywords(env_args))
+        task = resolve.open_task(env, keywords(env_args)).observed("full", tabular=False)
+        say(*(note for note in task.notes if note != task.why_no_model))
+        solution = solving.solve(task, gamma)
+        folder = out and solution.save(out, plots=not no_plots)
     if as_json:
-        print_json(solution.summary())
+        print_json(solution.summary() | ({"path": str(folder)} if folder else {}))
         return
+    if show:
+        print(solution.as_text(), end="\n\n")
     optima = Grade.from_dict(solution.summary())
     print(f"optimal value   {_shown(optima, 'optimal_value')}  (discounted, at γ {gamma})")
     print(f"optimal return  {_shown(optima, 'optimal_return')}  (plain sum, within the step limit)")
@@ -40,6 +60,8 @@ def solve(
     print(f"{counted(solution.states, 'state')}{source}, solved in {solution.solve_seconds:.2g} s")
     if solution.note:
         print(solution.note)
+    if folder:
+        print(f"Saved {folder}")
 
 
 def _shown(optima: Grade, name: str) -> str:

@@ -2,13 +2,16 @@
 
 import dataclasses
 import functools
+import os
 from collections.abc import Mapping
-from typing import Any
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from valuelab.arrays import Floats, Ints
+from valuelab.atomic import new_folder
 from valuelab.envs.indexer import Indexer
 from valuelab.envs.resolve import EnvLike, open_task
 from valuelab.envs.spaces import Spaces
@@ -18,6 +21,11 @@ from valuelab.errors import ValuelabError
 from valuelab.grading.grade import optimum_of
 from valuelab.mdp import solve as solver
 from valuelab.mdp.grade import Grade
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+    from valuelab.views.solution import SolutionView
 
 _ASSUMED = "Each move always did the same when it was tried, so the environment is taken to be deterministic."
 _SUMMARY = ("optimal_value", "optimal_return", "states", "solve_seconds", "exact", "intervals", "note")
@@ -34,7 +42,8 @@ class Solution:
     intervals: dict[str, tuple[float, float]]
     note: str | None
     _by_state: solver.ModelSolution = dataclasses.field(repr=False)
-    _table: "ObservationTable" = dataclasses.field(repr=False)
+    _task: Task = dataclasses.field(repr=False)
+    _truth: Truth = dataclasses.field(repr=False)
 
     @functools.cached_property
     def values(self) -> Floats:
@@ -54,6 +63,32 @@ class Solution:
     def summary(self) -> dict[str, Any]:
         return {name: getattr(self, name) for name in _SUMMARY}
 
+    def as_text(self) -> str:
+        """The policy and its values, to print."""
+        return self._view.as_text()
+
+    def plot_policy(self) -> "Figure":
+        return self._view.plot_policy()
+
+    def plot_values(self) -> "Figure":
+        return self._view.plot_values()
+
+    def save(self, folder: str | os.PathLike[str], plots: bool = True) -> Path:
+        """Write solution.csv and, for a grid, pictures. If the folder is in use, one is made within it."""
+        made = new_folder(Path(folder), f"{self._task.name}-solution")
+        self._view.save_into(made, plots)
+        return made
+
+    @functools.cached_property
+    def _table(self) -> "ObservationTable":
+        return ObservationTable(self._task.name, self._task.spaces, self._truth)
+
+    @functools.cached_property
+    def _view(self) -> "SolutionView":
+        from valuelab.views.solution import SolutionView
+
+        return SolutionView(self._task, self._truth, self._by_state)
+
 
 def solve(
     env: EnvLike = "forest", gamma: float = 0.99, env_args: Mapping[str, Any] | None = None
@@ -67,9 +102,9 @@ def solve(
     if not truth.model.exact:
         optima = _inferred_optima(task, truth, solved.gamma)
     assert optima.optimal_return is not None
-    table = ObservationTable(task.name, task.spaces, truth)
     figures = optima.optimal_value, optima.optimal_return, solved.states, solved.solve_seconds
-    return Solution(solved.gamma, *figures, truth.model.exact, optima.intervals, optima.note, solved, table)
+    standing = truth.model.exact, optima.intervals, optima.note
+    return Solution(solved.gamma, *figures, *standing, solved, task, truth)
 
 
 def _inferred_optima(task: Task, truth: Truth, gamma: float) -> Grade:

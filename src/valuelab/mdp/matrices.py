@@ -11,9 +11,8 @@ import scipy  # Its parts load on first use.
 
 from valuelab.arrays import Floats, Ints
 from valuelab.errors import ValuelabError
-from valuelab.mdp.model import MAX_OUTCOMES, MAX_STATES, Model
+from valuelab.mdp.model import MAX_OUTCOMES, MAX_STATES, SUM_TOLERANCE, Model
 
-_SUM_TOLERANCE = 1e-6  # Enough for probabilities that were rounded to float32.
 _LAYOUT = "P is [action, state, next]"
 
 
@@ -172,10 +171,10 @@ def _check_probabilities(at: Ints, probability: Floats, states: int, actions: in
             "never negative or NaN."
         )
     rows, columns = (np.bincount(action * states + axis, probability, actions * states) for axis in at[1:])
-    wrong = np.flatnonzero(abs(rows - 1) > _SUM_TOLERANCE)
+    wrong = np.flatnonzero(abs(rows - 1) > SUM_TOLERANCE)
     if not len(wrong):
         return
-    if (abs(columns - 1) <= _SUM_TOLERANCE).all():
+    if (abs(columns - 1) <= SUM_TOLERANCE).all():
         advice = "Its columns do, so it looks transposed: pass P.transpose(0, 2, 1), or each matrix's .T."
     elif rows[wrong[0]] == 0:
         advice = "To end the episode in a state, let every action stay there with probability 1 and pay 0."
@@ -212,7 +211,7 @@ def _start(start: Any, states: int) -> Floats:
         )
     if not (given >= 0).all():
         raise ValuelabError(f"start[{np.argmin(given >= 0)}] is negative or NaN. Give probabilities.")
-    if abs(given.sum() - 1) > _SUM_TOLERANCE:
+    if abs(given.sum() - 1) > SUM_TOLERANCE:
         raise ValuelabError(f"start sums to {given.sum():.8g}. Its probabilities must sum to 1.")
     # One that is close enough is left alone, so that saving and loading change no digit.
     return given.copy() if abs(given.sum() - 1) < 1e-12 else np.asarray(given / given.sum())

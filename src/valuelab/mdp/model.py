@@ -11,6 +11,7 @@ from valuelab.errors import ValuelabError
 
 MAX_STATES = 4_000_000
 MAX_OUTCOMES = 50_000_000  # States × actions × the most outcomes of any, where a user lists them.
+SUM_TOLERANCE = 1e-6  # For a user's probabilities, which may have been rounded to float32.
 
 _TYPES = {"next_state": np.int32, "chance": float, "reward": float, "allowed": bool, "start": float}
 

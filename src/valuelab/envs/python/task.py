@@ -40,7 +40,7 @@ _KEEPS_STATISTICS = "its steps depend on running statistics"
 _UPDATING = "._update_running_mean"  # The switch of Gymnasium's normalising wrappers.
 
 
-class _Knowledge:
+class Knowledge:
     """What is known of an environment, before any training. A task shares it with its variants."""
 
     def __init__(self, source: Source, exploring_seconds: float) -> None:
@@ -95,48 +95,48 @@ class HostedTask(SourcedTask):
 
     def __init__(self, source: Source, task_of: Callable[[Source], Task], exploring_seconds: float) -> None:
         super().__init__(source, task_of)
-        self._known = _Knowledge(source, exploring_seconds)
+        self.known = Knowledge(source, exploring_seconds)
 
     # What exploring shows.
 
     @functools.cached_property
     def spaces(self) -> Spaces:  # type: ignore[override]
-        known = self._known
+        known = self.known
         return infer_spaces(known.walk, known.study.seen, known.step_limit or DEFAULT_STEP_LIMIT)
 
     @functools.cached_property
     def has_goal(self) -> bool:  # type: ignore[override]
-        return self._known.found_goal.goal is not None
+        return self.known.found_goal.goal is not None
 
     @functools.cached_property
     def goal_guess(self) -> str | None:  # type: ignore[override]
-        return self._known.found_goal.guess
+        return self.known.found_goal.guess
 
     @functools.cached_property
     def why_no_model(self) -> str:  # type: ignore[override]
-        known, obstacle = self._known, self._known.study.obstacle
+        known, obstacle = self.known, self.known.study.obstacle
         keeps_statistics = known.switches or (known.walk.statistics and not obstacle)
         reason = _KEEPS_STATISTICS if keeps_statistics else obstacle or TOO_RANDOM
         return f"Grades come from sampled episodes: no model was inferred, as {reason}."
 
     @property
     def truth(self) -> Truth | None:
-        return None if self._known.stateful_layers or self._known.study.obstacle else self.sketch
+        return None if self.known.stateful_layers or self.known.study.obstacle else self.sketch
 
     @property
     def sketch(self) -> Truth | None:
-        return self._known.sketch
+        return self.known.sketch
 
     @functools.cached_property
     def state(self) -> EnvState:  # type: ignore[override]
-        if not (seen := self._known.study.seen):
-            return EnvState(self._known.walk.masks)
+        if not (seen := self.known.study.seen):
+            return EnvState(self.known.walk.masks)
         acting = seen.acting
         return EnvState(Masks.of(seen.observations[acting], seen.allowed[acting], self.truth is not None))
 
     @functools.cached_property
     def notes(self) -> tuple[str, ...]:  # type: ignore[override]
-        known, found = self._known, self._known.study
+        known, found = self.known, self.known.study
         texts = [text.note for text in self.source.quirks.texts.parts]
         notes = tuple(filter(None, [*texts, known.found_goal.note]))
         if self.truth is None:
@@ -148,7 +148,7 @@ class HostedTask(SourcedTask):
         return notes + self._layout_notes()
 
     def findings(self, gamma: float, thorough: bool) -> list[Finding]:
-        known = self._known
+        known = self.known
         found = findings_of(self.source, known.walk, known.study, known.sketch, gamma, thorough)
         # A normalising wrapper's statistics look like hidden state, but are meant.
         return [one for one in found if not (known.switches and one.code == "hidden-state")]
@@ -161,7 +161,7 @@ class HostedTask(SourcedTask):
         return super().skipped_checks(found)
 
     def example_observation(self) -> Any:
-        return self._known.walk.sample
+        return self.known.walk.sample
 
     # Running it.
 
@@ -170,19 +170,19 @@ class HostedTask(SourcedTask):
 
     def simulator(self, rng: np.random.Generator, indexer: Indexer, needs_numbers: bool) -> HostedSimulator:
         hosted = Hosted(self.source, self.state.masks.copy())
-        return hosted_simulator(hosted, self.spaces, self._known.found_goal.goal, rng, indexer)
+        return hosted_simulator(hosted, self.spaces, self.known.found_goal.goal, rng, indexer)
 
     def make_env(self) -> Any:
-        if not self._known.walk.env.has_truncated:
-            _ = self._known.study  # Only exploring tells whether its `done` is also a time limit.
+        if not self.known.walk.env.has_truncated:
+            _ = self.known.study  # Only exploring tells whether its `done` is also a time limit.
         return super().make_env()
 
     def state_of(self, env: Simulator) -> EnvState:
-        hosted, layers = hosted_by(env), self._known.stateful_layers
+        hosted, layers = hosted_by(env), self.known.stateful_layers
         if not (hosted.env and layers):
             return EnvState(hosted.masks, hosted.source.statistics)
         now = snapshot(hosted.env.env)
-        names = {*differences(self._known.attributes, now), *hosted.source.statistics}
+        names = {*differences(self.known.attributes, now), *hosted.source.statistics}
         return EnvState(
             hosted.masks, {name: now[name] for name in now if name in names and layer_of(name) in layers}
         )
@@ -195,30 +195,30 @@ class HostedTask(SourcedTask):
     def as_left_by(self, env: Simulator) -> "HostedTask":
         """Statistics that can be frozen are, so that every episode is played in the same environment."""
         state = self.state_of(env)
-        frozen = dict.fromkeys(self._known.switches if state.statistics else (), False)
+        frozen = dict.fromkeys(self.known.switches if state.statistics else (), False)
         return self.with_state(EnvState(state.masks, {**state.statistics, **frozen}))
 
     def with_state(self, state: EnvState) -> "HostedTask":
         if not (state.masks or state.statistics):
             return self
-        if unfit := set(map(layer_of, state.statistics)) - self._known.stateful_layers:
+        if unfit := set(map(layer_of, state.statistics)) - self.known.stateful_layers:
             raise ValuelabError(
                 f"The run has the running statistics of {unfit.pop()}, and {self.name} keeps none there. "
                 "Use the environment as it was, with its wrappers."
             )
         # What cannot be frozen would drift from episode to episode, and no grade could describe it.
-        frozen = set(map(layer_of, self._known.switches))
+        frozen = set(map(layer_of, self.known.switches))
         drifting = {name for name in state.statistics if layer_of(name) not in frozen}
         return copy_with(self, state=state, source=self.source.with_statistics(state.statistics, drifting))
 
     # Keeping it.
 
     def is_untouched_since(self, folder: Path) -> bool:
-        saved, sha256 = read_fingerprint(folder), self._known.walk.sha256
+        saved, sha256 = read_fingerprint(folder), self.known.walk.sha256
         return bool(sha256) and sha256 == saved.get("sha256") and self._steps() == saved["steps"]
 
     def _behaviour(self) -> dict[str, Any]:
-        known, walk, found = self._known, self._known.walk, self._known.study
+        known, walk, found = self.known, self.known.walk, self.known.study
         is_certain = found.seen and not (found.seen.varying or found.ran_out_of_time)
         return {
             "model": model_summary(self.truth) if self.truth and is_certain else None,
@@ -233,8 +233,8 @@ class HostedTask(SourcedTask):
 
     def _explored(self) -> dict[str, str] | None:
         """Exploring is seeded, so even in a random environment its steps repeat, unless time runs out."""
-        found = self._known.study
-        if not (found.seen and self._known.walk.repeatable) or found.ran_out_of_time:
+        found = self.known.study
+        if not (found.seen and self.known.walk.repeatable) or found.ran_out_of_time:
             return None
         steps = found.seen.observations, found.seen.arrival, found.seen.reward, found.seen.ends
         return {
@@ -243,7 +243,7 @@ class HostedTask(SourcedTask):
         }
 
     def _steps(self) -> Any:
-        walk = self._known.walk
+        walk = self.known.walk
         mixture = np.sqrt(np.arange(2, 2 + walk.numbers.shape[1]))  # One number stands for an observation.
         return np.c_[walk.step, np.abs(walk.numbers + np.e) @ mixture, walk.reward][
             : walk.repeatable

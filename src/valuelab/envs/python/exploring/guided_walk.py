@@ -74,8 +74,8 @@ class GuidedWalk:
         for state, action in self._random.sample(pairs, len(pairs)):
             self._wanted.setdefault(state, []).append(action)
         if self.scatters:  # A state may be given up, so its least tried actions come first.
-            for state, actions in self._wanted.items():
-                actions.sort(key=lambda action: -sum(self.record.counts[state][action].values()))
+            for state, wanted in self._wanted.items():
+                wanted.sort(key=lambda action: -sum(self.record.counts[state][action].values()))
         waited = fruitless = 0
         while self._wanted and waited < _PATIENCE and fruitless <= resets and not self.is_spent:
             state = self.record.state

@@ -69,7 +69,7 @@ class Steering:
         while left:
             ahead = (self._shares @ np.where(is_target, 1, _DISCOUNT * values)).reshape(self.states, -1)
             before, values = values, ahead.max(axis=1)
-            left -= np.count_nonzero(values) <= np.count_nonzero(before)
+            left -= bool(np.count_nonzero(values) <= np.count_nonzero(before))  # Once it spreads no further.
         return {state: int(ahead[state].argmax()) for state in np.flatnonzero(values).tolist()}
 
 
