@@ -17,6 +17,7 @@ TABLES = [
             targets.dqn_options,
             targets.python_envs,
             targets.solving,
+            targets.models,
             targets.stepping,
             targets.main_commands,
             targets.many_runs,

@@ -176,3 +176,51 @@ def many_runs():
     (_, few), (stretch, many) = _sweep(1000), _sweep(10_000)
     bound("What a sweep of 10,000 such runs adds to their training", 100 * (stretch - 1), 20, "%")
     ratio("Its memory", many, "1,000 runs", few, unit="MB")
+
+
+class Shop(gym.Env):
+    """51 levels of stock × 51 sizes of order, with Poisson demand."""
+
+    observation_space = action_space = gym.spaces.Discrete(51)
+
+    def reset(self, *, seed=None, options=None):
+        super().reset(seed=seed)
+        self.stock = self.day = 0
+        return 0, {}
+
+    def step(self, order):
+        shelf = min(self.stock + order, 50)
+        sold = min(shelf, int(self.np_random.poisson(12)))
+        self.stock, self.day = shelf - sold, self.day + 1
+        return (
+            self.stock,
+            5 * sold - 2 * order - 10 * (order > 0) - 0.2 * self.stock,
+            False,
+            self.day >= 100,
+            {},
+        )
+
+
+@cores(1)
+def models():
+    agent = vl.QLearning.classic
+    ours = steps_per_second(agent(steps=5_000_000), "Blackjack-v1")
+    ratio("Q-learning on Blackjack", ours, "Gymnasium's steps alone", _blackjack_rate())
+    start = time.process_time()
+    low, high = vl.solve(Shop, 0.95).intervals["optimal_value"]
+    bound(
+        f"Estimating a 51×51 shop's optimum, 544: {low:.0f} to {high:.0f}",
+        time.process_time() - start,
+        30,
+        "s",
+    )
+
+
+def _blackjack_rate(games=5000):
+    env, start, steps = gym.make("Blackjack-v1"), time.process_time(), 0
+    for _ in range(games):
+        observation, is_over = env.reset()[0], False
+        while not is_over:
+            observation, _, is_over, _, _ = env.step(int(observation[0] < 17))
+            steps += 1
+    return steps / (time.process_time() - start)
