@@ -44,10 +44,10 @@ class Work(NamedTuple):
             return list(threads.map(lambda n: vl.train(self.maze(n), agent, seed=n), numbers))
 
 
-def mazes(name, passes, sizes, badges, **rules):
+def mazes(name, passes, sizes, badges, **more):
     def maze(number):
         size = sizes[number // len(STYLES) % len(sizes)]
-        return generate(size, STYLES[number % len(STYLES)], badges, size * size // 14, number, **rules)
+        return generate(size, STYLES[number % len(STYLES)], badges, size * size // 14, number, **more)
 
     return Work(name, passes, maze)
 
@@ -59,6 +59,7 @@ def control(name, threshold):
 LARGE = mazes("mazes to 30×30, 4 badges", is_optimal, (10, 20, 30), 4)
 SMALL = mazes("10×10 mazes, 3 badges", is_near, (10,), 3)
 SLIPPERY = mazes("10×10 mazes, slip 0.2", is_near, (10,), 3, slip=0.2)
+GUARDED = mazes("15×15 mazes, a key, 2 doors, 2 patrols", is_optimal, (15,), 3, doors=2, patrols=2, mud=8)
 TOY_TEXT = [
     Work(name, is_near) for name in ("FrozenLake-v1", "FrozenLake8x8-v1", "Taxi-v4", "CliffWalking-v1")
 ]
@@ -68,6 +69,7 @@ HARDER = [control("Acrobot-v1", -100), MOUNTAIN_CAR, control("LunarLander-v3", 2
 # Agent, work, runs, the share that must pass, and the seconds allowed.
 TARGETS = [
     ("q-learning", LARGE, 108, 0.99, 1),
+    ("q-learning", GUARDED, 60, 0.95, 2),
     *(("q-learning", work, 40, 0.95, 2) for work in (SLIPPERY, *TOY_TEXT)),
     ("dqn", SMALL, 30, 0.9, 5),
     ("dqn", CART_POLE, 20, 0.95, 6),

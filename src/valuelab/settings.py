@@ -76,6 +76,8 @@ class Declared(typing.NamedTuple):
         if origin is tuple:
             items = value if isinstance(value, list | tuple) else [value]
             return tuple(self._number(item, arguments[0]) for item in items)
+        if isinstance(self.annotation, type) and issubclass(self.annotation, tuple):
+            return self.annotation(value)  # A kind of tuple that checks its own items.
         if self.annotation is bool and not isinstance(value, bool):
             raise ValuelabError(f"{self.name} must be true or false, not {value!r}.")
         return value

@@ -50,7 +50,7 @@ class Agent(Settings):
         None, "Cut a training episode short here, if the environment has not.", low=1, high=MAX_BUDGET
     )
     observe: Literal["position", "full"] | None = setting(
-        None, "In a maze: see the position only, or also which badges are gone."
+        None, "In a maze: see the position only, or also the badges, key and patrols."
     )
     bins: int | None = setting(
         None, "Bins for each continuous number, in a table of values or visits.", low=1, high=10_000

@@ -22,6 +22,10 @@ def generate(
     ] = "corridors",
     badges: Annotated[int, Parameter(help="How many badges.")] = 3,
     hells: Annotated[int, Parameter(help="How many hell cells.")] = 5,
+    keys: Annotated[int | None, Parameter(help="How many keys. By default, one if there are doors.")] = None,
+    doors: Annotated[int, Parameter(help="How many doors, each on the way to the goal.")] = 0,
+    mud: Annotated[int, Parameter(help="How many cells of mud.")] = 0,
+    patrols: Annotated[int, Parameter(help="How many patrolling enemies.")] = 0,
     seed: Annotated[int, Parameter(help="The same seed gives the same maze.")] = 0,
     env_args: EnvArgs = None,
     out: Annotated[Path | None, Parameter(help="Write this new file, rather than print the maze.")] = None,
@@ -30,7 +34,18 @@ def generate(
     if not sides:
         raise ValuelabError(f"--size takes a number such as 10, or ROWSxCOLS such as 10x20, not {size!r}.")
     shape = int(sides[1]), int(sides[2] or sides[1])
-    maze = make(shape, style, badges, hells, seed, env_args=keywords(env_args))
+    maze = make(
+        shape,
+        style,
+        badges,
+        hells,
+        seed,
+        keys=keys,
+        doors=doors,
+        mud=mud,
+        patrols=patrols,
+        env_args=keywords(env_args),
+    )
     needed = [name for name, value in maze.rules.as_dict().items() if value != getattr(Rules(), name)]
     as_toml = out.suffix.lower() == ".toml" if out else bool(needed)
     if needed and not as_toml:

@@ -48,7 +48,9 @@ def grade(
     ] = None,
     observe: Annotated[
         Literal["position", "full"] | None,
-        Parameter(help="In a maze: whether tables have badge flags. By default, their shape says."),
+        Parameter(
+            help="In a maze: whether tables go by more than the position. By default, their shape says."
+        ),
     ] = None,
     seed: Annotated[int, Parameter(help="Fixes the episodes that are sampled where no model is known.")] = 0,
     agent: OwnAgent = None,

@@ -21,10 +21,11 @@ from valuelab.envs.truth import Truth
 from valuelab.errors import ValuelabError
 from valuelab.jit import compiled, index, rarely
 from valuelab.maze.cells import CELLS
-from valuelab.maze.dynamics import Dynamics, observations_of
+from valuelab.maze.dynamics import CAUGHT, Dynamics, observations_of
 from valuelab.maze.files import BUILT_IN, load_maze, to_toml
-from valuelab.maze.hidden_state import hidden_state
+from valuelab.maze.hidden_state import hidden_parts, hidden_state
 from valuelab.maze.layout import ACTIONS, FLOOR, MOVES, START, Maze, Observe, Rules
+from valuelab.maze.locked_doors import with_locked_doors
 from valuelab.maze.model import build_model
 from valuelab.mdp.findings import Finding
 from valuelab.mdp.model import MAX_STATES
@@ -47,15 +48,19 @@ class MazeSimulator(NamedTuple):
     now: Ints
     numbers: Floats  # [turn, number]: this observation and the last take turns.
     shows_numbers: tuple[bool, ...]  # Empty for no. A tuple's length is known when compiling.
-    row_flags: int  # How many of the badges a table's row tells apart.
+    row_flags: int  # How many of the flags a table's row tells apart.
+    row_phases: int  # And how many phases: all, or else 1.
 
     def reset(self) -> None:
         self._arrive(self.dynamics.start_cell(self.rng.random()), 0)
 
     def observe(self) -> Observation:
-        flags = self.now[_MEMORY] >> (self.dynamics.flags - self.row_flags)
-        row = index(self.now[_CELL] << self.row_flags | flags)
-        return Observation(row, self.numbers[self.now[_TURN]], _ALL_ALLOWED)
+        memory, dynamics = self.now[_MEMORY], self.dynamics
+        flags = memory & ((1 << dynamics.flags) - 1) if len(dynamics.has_obstacles) else memory
+        row = self.now[_CELL] << self.row_flags | flags >> (dynamics.flags - self.row_flags)
+        if len(dynamics.has_obstacles) and self.row_phases > 1:
+            row = row * self.row_phases + dynamics.phase(memory)
+        return Observation(index(row), self.numbers[self.now[_TURN]], _ALL_ALLOWED)
 
     def step(self, action: int) -> tuple[float, bool, bool]:
         direction = (
@@ -68,16 +73,18 @@ class MazeSimulator(NamedTuple):
         return reward, terminated, False
 
     def succeeded(self) -> bool:
-        return bool(self.dynamics.is_goal[self.now[_CELL]])
+        return bool(self.dynamics.has_won(self.now[_CELL], self.now[_MEMORY]))
 
     def state(self) -> tuple[int, int]:
         """The cell, and a memory that only `Dynamics` can read."""
         return int(self.now[_CELL]), int(self.now[_MEMORY])
 
     def is_sound(self, rows: int, actions: int) -> bool:
-        cells = len(self.dynamics.ends)
-        limits = cells, 1 << self.dynamics.flags, len(self.numbers)
-        return in_range(self.now, limits) and in_range(self.numbers, cells)
+        cells, period, now = len(self.dynamics.ends), self.dynamics.period, self.now.copy()
+        if self.dynamics.patrols:
+            now[_MEMORY] &= ~CAUGHT
+        limits = cells, period << self.dynamics.flags, len(self.numbers)
+        return in_range(now, limits) and in_range(self.numbers, max(cells, period))
 
     def _arrive(self, cell: int, memory: int) -> None:
         if len(self.shows_numbers):
@@ -95,6 +102,8 @@ class MazeTask(Task):
         """`observe` is what an agent sees unless it asks otherwise; by default, everything."""
         self.maze, self.name, self.observe, self.notes = maze, maze.name, observe, notes
         self.rules = maze.rules
+        if maze.rules.patrols:
+            self.failure, self.failure_label = "is caught or walks into hell", "caught or hell"
         sizes = np.array(maze.observation_sizes(observe or "full"), float)
         self.spaces = Spaces(
             len(ACTIONS), 0 * sizes, sizes - 1, sizes > 0, sizes.shape, max_steps=maze.rules.max_steps
@@ -104,14 +113,20 @@ class MazeTask(Task):
         """Its model is quicker built than sent."""
         return MazeTask, (self.maze, self.observe, self.notes)
 
+    def hidden_by_position(self) -> str:
+        return " or ".join(hidden_parts(self.maze))
+
     def with_rules(self, **changes: Any) -> "MazeTask":
         return MazeTask(load_maze(self.maze, **changes), self.observe) if changes else self
 
     def observed(self, observe: Observe | None, tabular: bool) -> "MazeTask":
         observe, notes = observe or self.observe, tuple[str, ...]()
-        entries = math.prod(self.maze.shape) * len(ACTIONS) << self.maze.flags
+        entries = math.prod(self.maze.observation_sizes("full")) * len(ACTIONS)
         if tabular and entries > MAX_TABLE and observe != "position":
-            reason = f"A table over {self.maze.flags} badges would pass the limit of {MAX_TABLE:,} entries."
+            maze, period = self.maze, self.maze.rules.patrols.period
+            parts = [f"{len(maze.collectables)} badges"] * bool(maze.collectables)
+            parts += ["a key"] * maze.has_key + [f"{period:,} phases of the patrols"] * (period > 1)
+            reason = f"A table over {' and '.join(parts)} would pass the limit of {MAX_TABLE:,} entries."
             if observe == "full":
                 raise ValuelabError(f"{reason} Observe the position only, or train dqn.")
             observe, notes = "position", (f"{reason} Tabular agents observe the position only.",)
@@ -138,9 +153,10 @@ class MazeTask(Task):
 
     def simulator(self, rng: np.random.Generator, indexer: Indexer, needs_numbers: bool) -> MazeSimulator:
         numbers = np.zeros((2, self.spaces.width * needs_numbers))
-        now, row_flags = np.zeros(3, int), len(indexer.digits) - 2
+        now, row_flags = np.zeros(3, int), min(len(indexer.digits) - 2, self.maze.flags)
+        row_phases = math.prod(indexer.digits[2 + row_flags :].tolist())
         return MazeSimulator(
-            self.dynamics, Uniforms.of(rng), now, numbers, (True,) * needs_numbers, row_flags
+            self.dynamics, Uniforms.of(rng), now, numbers, (True,) * needs_numbers, row_flags, row_phases
         )
 
     def make_env(self, **rendering: Any) -> gym.Env[Any, Any]:
@@ -173,12 +189,14 @@ class MazeTask(Task):
 
     def findings(self, gamma: float, thorough: bool) -> list[Finding]:
         found = super().findings(gamma, thorough)
+        if self.maze.has_obstacles:
+            found = with_locked_doors(found, self.maze, _model_of(self.maze))
         if thorough and self.observe != "full":
             found += filter(None, [hidden_state(self.maze, _model_of(self.maze), gamma)])
         return found
 
     def whole_map(self) -> Truth | None:
-        if not (self.truth and self.truth.grid):
+        if not (self.truth and self.truth.grid) or self.truth.grid.stages:  # They may lead to the rest.
             return None
         sealed = self.maze.grid == FLOOR
         sealed.flat[self.truth.grid.cell] = False
@@ -199,8 +217,15 @@ class MazeTask(Task):
         return list(MOVES)
 
     def describe(self, observation: Floats) -> str:
-        row, col, *flags = in_full(observation)
-        return f"cell ({row}, {col})" + f" with badge flags {' '.join(flags)}" * bool(flags)
+        place = "cell ({}, {})".format(*in_full(observation[:2]))
+        if len(observation) == 2:
+            return place
+        badges = len(self.maze.collectables)
+        if badges:
+            place += f" with badge flags {' '.join(in_full(observation[: 2 + badges])[2:])}"
+        if self.maze.has_key:
+            place += f"{',' * bool(badges)} {'with' if observation[2 + badges] else 'without'} the key"
+        return place + f" at phase {observation[-1]:.0f}" * bool(self.maze.rules.patrols)
 
     def game(self) -> Callable[[Path | None, float | None, int | None], float | None]:
         from valuelab.maze.view.play import play
@@ -208,24 +233,24 @@ class MazeTask(Task):
         return functools.partial(play, self.maze)
 
     def facts(self) -> dict[str, Any]:
-        paying = sorted(
-            (kind for kind in CELLS if kind.reward is not None), key=lambda kind: kind.effect != "wins"
-        )
+        notable = (kind for kind in CELLS if kind.reward is not None or kind.effect == "locked")
         counts = {
             kind.name + " cell" * (kind.phrase == kind.name): len(self.maze.cells(kind.code))
-            for kind in paying
-        }
+            for kind in sorted(notable, key=lambda kind: kind.effect != "wins")
+        } | {"patrol": len(self.maze.rules.patrols)}
         holds = [f"{count:,} {noun}{'s' * (count != 1)}" for noun, count in counts.items() if count]
         size = "{} × {}".format(*self.maze.shape)
-        return {"maze": size, "holds": ", ".join(holds), **self.maze.rules.as_dict()}
+        return {"maze": size, "holds": ", ".join(holds), **self.maze.stated_rules()}
 
     def picture(self) -> bytes:
         return self.maze._repr_png_()
 
     def command_line(self, folder: Path | None) -> tuple[str, tuple[str, ...]]:
-        maze, usual = self.maze, Rules().as_dict()
+        maze = self.maze
+        is_built_in = maze.name in BUILT_IN and load_maze(maze.name).rows == maze.rows
+        usual = (load_maze(maze.name).rules if is_built_in else Rules()).as_dict()
         rules = {name: value for name, value in maze.rules.as_dict().items() if value != usual[name]}
-        if maze.name in BUILT_IN and load_maze(maze.name).rows == maze.rows:
+        if is_built_in:
             return maze.name, tuple(f"{name}={value}" for name, value in rules.items())
         if folder and maze.grid.size > _SPELT_CELLS:
             return str(folder / MAZE_FILE), ()

@@ -46,7 +46,9 @@ class Spaces:
         except (TypeError, ValueError, OverflowError):
             raise ValuelabError(f"An observation is made of numbers, unlike {observation!r:.80}.") from None
         if len(numbers) != self.width:
-            hint = ' In a maze, observe="full" adds a flag a badge: train and act with the same choice.'
+            hint = (
+                ' In a maze, observe="full" adds badges, key and phase: train and act with the same choice.'
+            )
             hint = "" if self.estimated_bounds else hint
             raise ValuelabError(f"This run observes {self.width} numbers, not {len(numbers)}.{hint}")
         if not np.isfinite(numbers).all():

@@ -67,6 +67,10 @@ class Task(abc.ABC):
     rules: Settings | None = None  # What a sweep can vary.
     observe: Literal["position", "full"] | None = None  # What agents see, where there is a choice.
 
+    def hidden_by_position(self) -> str:
+        """What an agent that observes its position alone cannot tell, as in "which badges are gone"."""
+        return ""
+
     def with_rules(self, **changes: Any) -> "Task":
         return self
 

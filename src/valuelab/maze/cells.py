@@ -10,7 +10,8 @@ if TYPE_CHECKING:
     from valuelab.maze.view.canvas import Canvas
 
 # What entering a cell does, besides paying. A collected one pays once an episode, unless badges respawn.
-Effect = Literal["nothing", "blocks", "collected", "loses", "wins"]
+# The first that unlocks pays too, and a locked one blocks until then.
+Effect = Literal["nothing", "blocks", "collected", "unlocks", "locked", "loses", "wins"]
 
 
 @dataclasses.dataclass(frozen=True)
@@ -22,6 +23,8 @@ class CellKind:
     reward: float | None = None  # Its rule's default, paid at each entry from another cell. None for no rule.
     colour: str | None = None  # On maps, and in the game if it has no drawing. None for that of the floor.
     draw: "Callable[[Canvas], None] | None" = None
+    # Most mazes have none, so its letter may be part of a title, and its rule is stated only where needed.
+    is_extra: bool = False
 
     @property
     def code(self) -> int:
@@ -38,6 +41,9 @@ CELLS = [
     CellKind(".", "floor", "floor"),
     CellKind("#", "wall", "a wall", "blocks", colour="#4d5666"),
     CellKind("B", "badge", "a badge", "collected", reward=2.0, draw=artwork.badge),
+    CellKind("K", "key", "a key", "unlocks", reward=0.0, draw=artwork.key, is_extra=True),
+    CellKind("D", "door", "a door", "locked", colour="#f0dcb4", draw=artwork.door, is_extra=True),
+    CellKind("M", "mud", "mud", reward=-1.0, colour="#cdb79b", draw=artwork.mud, is_extra=True),
     CellKind("H", "hell", "hell", "loses", reward=-5.0, colour="#b8503a", draw=artwork.hell),
     CellKind("G", "goal", "a goal", "wins", reward=50.0, colour="#17a07c", draw=artwork.goal),
 ]

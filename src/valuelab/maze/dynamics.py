@@ -1,7 +1,8 @@
 """What a move does. The Gymnasium environments, the model and the training loop all step through here.
 
 The true state is (cell, memory). The cell is row × cols + col. Outside this package the memory is only
-passed along: it has a bit for each collectable that has been taken, the first in reading order highest.
+passed along. From the highest bit down it holds: whether an enemy has caught the agent, the patrols' phase,
+a flag for each collectable in reading order and, if the maze has a key, a flag for that.
 """
 
 from typing import NamedTuple, Self
@@ -11,8 +12,10 @@ import numpy as np
 from valuelab.arrays import Bools, Floats, Ints
 from valuelab.jit import compiled, index, inline
 from valuelab.maze.cells import CELLS
-from valuelab.maze.layout import MOVES, START, Maze
+from valuelab.maze.layout import MAX_BADGES, MOVES, START, Maze
 from valuelab.mdp.enumeration import State, Transition
+
+CAUGHT = 1 << MAX_BADGES
 
 
 @inline
@@ -24,7 +27,7 @@ def _sideways(action: int, side: int) -> int:
 @compiled
 class Dynamics(NamedTuple):
     neighbour: Ints  # [4 × cell + direction]: where a move ends.
-    reward: Floats  # The same: what a move pays, unless it ends on a badge already taken.
+    reward: Floats  # The same: what a move pays, unless it ends on a prize already taken.
     badge_bit: Ints  # [cell]: the bit that marks this cell's prize as taken, or 0.
     ends: Bools  # [cell]
     is_goal: Bools  # [cell]
@@ -33,6 +36,15 @@ class Dynamics(NamedTuple):
     slip: float
     cols: int
     flags: int
+    key_bit: int  # 0 if there is no key.
+    has_obstacles: tuple[
+        bool, ...
+    ]  # Empty for no. Known when compiling, so other mazes pay nothing for them.
+    is_door: Bools  # [cell]
+    enemies: Ints  # [phase × patrols + enemy]: its cell.
+    patrols: int
+    period: int
+    caught_reward: float
 
     @classmethod
     def of(cls, maze: Maze) -> Self:
@@ -42,13 +54,17 @@ class Dynamics(NamedTuple):
             if kind.reward is not None:
                 prize[letters == kind.code] = getattr(rules, kind.rule)
         badge_bit = np.zeros(letters.size, np.int64)
-        badge_bit[maze.collectables] = 1 << np.arange(maze.flags)[::-1]
+        badge_bit[maze.collectables] = 1 << np.arange(maze.has_key, maze.flags)[::-1]
+        badge_bit[maze.where("unlocks")] = key_bit = int(maze.has_key)
         ends, is_goal = maze.where("loses", "wins"), maze.where("wins")
         neighbour = _neighbours(maze)
         has_moved = neighbour != np.arange(letters.size).repeat(4)
         return cls(
             neighbour, rules.step_reward + prize[neighbour] * has_moved, badge_bit, ends, is_goal,
             maze.cells(START), rules.step_reward, rules.slip, maze.shape[1], maze.flags,
+            key_bit, (True,) * maze.has_obstacles, maze.where("locked"),
+            rules.patrols.timetable(maze.shape[1]).ravel(), len(rules.patrols), rules.patrols.period,
+            rules.step_reward + rules.hell_reward,
         )  # fmt: skip
 
     def start_cell(self, draw: float) -> int:
@@ -62,10 +78,27 @@ class Dynamics(NamedTuple):
     def move(self, cell: int, memory: int, direction: int) -> tuple[int, int, float, bool]:
         """The next cell, the memory then, the reward, and whether the episode ends."""
         way = 4 * cell + direction
-        target = index(self.neighbour[way])
+        target, reward = index(self.neighbour[way]), self.reward[way]
+        if len(self.has_obstacles):
+            if self.is_door[target] and not memory & self.key_bit:
+                target, reward = cell, self.step_reward
+            phase = self.phase(memory)
+            next_phase = phase + 1 if phase + 1 < self.period else 0
+            memory += (next_phase - phase) << self.flags
+            for enemy in range(self.patrols):
+                was = self.enemies[phase * self.patrols + enemy]
+                now = self.enemies[next_phase * self.patrols + enemy]
+                if now == target or (now == cell and was == target):
+                    return target, memory | CAUGHT, self.caught_reward, True
         bit = self.badge_bit[target]
-        reward = self.step_reward if memory & bit else self.reward[way]
-        return target, memory | bit, reward, self.ends[target]
+        return target, memory | bit, self.step_reward if memory & bit else reward, self.ends[target]
+
+    def phase(self, memory: int) -> int:
+        return (memory & (CAUGHT - 1)) >> self.flags
+
+    def has_won(self, cell: int, memory: int) -> bool:
+        """To be caught on a goal is no success."""
+        return self.is_goal[cell] & (memory < CAUGHT)
 
     def outcomes(self, state: State, action: int) -> tuple[Transition, ...]:
         """For the model: the intended move, and then a slip to each side."""
@@ -77,13 +110,15 @@ class Dynamics(NamedTuple):
 
     def _outcome(self, state: State, direction: int, probability: float) -> Transition:
         cell, memory, reward, ends = self.move(state[0], state[1], direction)
-        return Transition(probability, (cell, memory), reward, ends, self.is_goal[cell])
+        return Transition(probability, (cell, memory), reward, ends, self.has_won(cell, memory))
 
     def show(self, cell: int, memory: int, out: Ints | Floats) -> None:
-        """Write an observation: row, col and, where `out` has room, 1 for each badge collected."""
+        """Write an observation: row, col and, where `out` has room, each flag and the patrols' phase."""
         out[0], out[1] = cell // self.cols, cell % self.cols
-        for badge in range(len(out) - 2):
-            out[2 + badge] = memory >> (self.flags - 1 - badge) & 1
+        for flag in range(min(len(out) - 2, self.flags)):
+            out[2 + flag] = memory >> (self.flags - 1 - flag) & 1
+        if len(self.has_obstacles) and len(out) > 2 + self.flags:
+            out[2 + self.flags] = self.phase(memory)
 
 
 def observations_of(dynamics: Dynamics, cells: Ints, memories: Ints, width: int) -> Floats:

@@ -20,7 +20,7 @@ class MazeEnv(gymnasium.Env[Ints, SupportsIndex]):
     """`gym.make("valuelab:Maze-v0")`.
 
     `maze` is a built-in name, a file or grid text. Other keywords are rules, or else lay a maze out
-    by `grid_size`, `hell_states`, `badge_states` and `wall_states`.
+    by `grid_size` and lists of cells, such as `hell_states`.
     """
 
     metadata = {"render_modes": ["human", "rgb_array", "ansi"], "render_fps": FPS}  # noqa: RUF012
@@ -92,7 +92,7 @@ class MazeEnv(gymnasium.Env[Ints, SupportsIndex]):
             raise keywords.bad_action(action)
 
         reward = 0.0
-        if not self._terminated:  # A goal or hell holds the agent until the next reset.
+        if not self._terminated:  # An ending holds the agent until the next reset.
             dynamics, direction = self._dynamics, number
             if dynamics.slip:
                 direction = dynamics.direction(
@@ -105,7 +105,8 @@ class MazeEnv(gymnasium.Env[Ints, SupportsIndex]):
             self._action = number
             self._total += reward
         truncated = self._steps >= self._max_steps
-        info = {"is_success": self._dynamics.is_goal[self._cell]} if self._terminated or truncated else {}
+        is_over = self._terminated or truncated
+        info = {"is_success": self._dynamics.has_won(self._cell, self._memory)} if is_over else {}
         return self._show(), reward, self._terminated, truncated, info
 
     def render(self) -> Any:

@@ -9,11 +9,11 @@ from typing import Any
 
 from valuelab.errors import ValuelabError, unknown
 from valuelab.maze.cells import CELLS
-from valuelab.maze.grid_text import Alphabet, check_length, is_title, read_grid
+from valuelab.maze.grid_text import Alphabet, check_length, is_row, is_title, read_grid
 from valuelab.maze.layout import LETTERS, MAX_CELLS, Maze, Rules
 from valuelab.text_files import read_text
 
-BUILT_IN = ("forest",)
+BUILT_IN = {"forest": "forest.txt", "castle": "castle.toml"}
 SUFFIXES = (".txt", ".csv", ".tsv", ".toml")
 
 _TITLE_CHARACTERS = 10_000
@@ -23,6 +23,7 @@ _ALPHABET = Alphabet(
     letters={letter: letter for letter in LETTERS.decode()} | {"F": "."},
     blank=".",
     legend=f"{', '.join(_LEGEND[:-1])} and {_LEGEND[-1]}",
+    extras="".join(kind.letter for kind in CELLS if kind.is_extra),
 )
 
 
@@ -34,7 +35,7 @@ def load_maze(source: Maze | str | os.PathLike[str], /, **rules: Any) -> Maze:
         raise ValuelabError(f"A maze is a name, a path or grid text, not {type(source).__name__}.")
     if isinstance(source, str) and _is_text(source):
         return _parse(source.removeprefix("\ufeff"), "Maze text", Path("maze"), rules)
-    path = Path(__file__).with_name(f"{source}.txt") if source in BUILT_IN else Path(source)
+    path = Path(__file__).with_name(BUILT_IN[str(source)]) if source in BUILT_IN else Path(source)
     if not _exists(path):
         raise ValuelabError(_not_found(path))
     text = read_text(path, advice=f'Save it as plain text or "CSV UTF-8", with at most {MAX_CELLS:,} cells.')
@@ -42,8 +43,8 @@ def load_maze(source: Maze | str | os.PathLike[str], /, **rules: Any) -> Maze:
 
 
 def to_toml(maze: Maze) -> str:
-    """The text of a file that holds this maze with every rule."""
-    values = {"name": maze.name} | maze.rules.as_dict()
+    """The text of a file that holds this maze with every rule that bears on it."""
+    values = {"name": maze.name} | maze.stated_rules()
     lines = [f"{key} = {json.dumps(value, ensure_ascii=False)}" for key, value in values.items()]
     text = "\n".join([*lines, "", 'layout = """', str(maze), '"""', ""])
     return text.replace("\x7f", r"\u007f")  # The one character that TOML escapes and JSON does not.
@@ -58,7 +59,9 @@ def _is_text(source: str) -> bool:
     if not source or "\n" in source or "\r" in source:
         return True
     names_file = _exists(source) or source.lower().endswith(SUFFIXES) or re.search(r"[/\\]", source)
-    return not (source in BUILT_IN or names_file) and not is_title(source, _ALPHABET)
+    return not (source in BUILT_IN or names_file) and (
+        is_row(source, _ALPHABET) or not is_title(source, _ALPHABET)
+    )
 
 
 def _not_found(path: Path) -> str:
@@ -92,7 +95,8 @@ def _parse(text: str, source: str, path: Path, overrides: dict[str, Any]) -> Maz
 
 def _read_bare(text: str, source: str) -> dict[str, Any]:
     """A rule above the grid must not pass for a title, which would silently drop it."""
-    rule = rf"""\b({"|".join(Rules.declared())})["\t ]*(=|[:,;\t]["\t ]*([-+.\d]|once|respawn))"""
+    names = "|".join(Rules.declared()).replace("patrols", r"patrols(?=\W*\[)")  # "Patrols: 2" is a title.
+    rule = rf"""\b({names})["\t ]*(=|[:,;\t]["\t ]*([-+.\d\[]|once|respawn))"""
     if found := re.search(rule, text[:_TITLE_CHARACTERS], re.IGNORECASE):
         line, column = _place(text, found.start())
         name = found[1].lower()

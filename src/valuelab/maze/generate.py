@@ -10,14 +10,16 @@ from scipy.sparse import csgraph
 
 from valuelab.arrays import Bools, Ints
 from valuelab.errors import ValuelabError
+from valuelab.maze import obstacles
 from valuelab.maze.keywords import check_choice, grid_shape
-from valuelab.maze.layout import BADGE, FLOOR, GOAL, HELL, START, WALL, Maze, Rules
+from valuelab.maze.layout import BADGE, DOOR, FLOOR, GOAL, HELL, KEY, MUD, START, WALL, Maze, Rules
+from valuelab.maze.patrols import MAX_PATROLS
 from valuelab.settings import Declared
 
 Style = Literal["corridors", "rooms", "open"]
 
 _CHAMBER_SIDE = {"corridors": 1, "rooms": 4}
-_EXTRA_DOORS = {"corridors": 0.08, "rooms": 0.35}  # The chance of a door where none is needed.
+_EXTRA_GAPS = {"corridors": 0.08, "rooms": 0.35}  # The chance of a gap in a wall where none is needed.
 _BOULDERS = 0.1  # The share of an open field that is wall.
 
 
@@ -28,50 +30,95 @@ def generate(
     hells: int = 5,
     seed: int = 0,
     *,
+    keys: int | None = None,
+    doors: int = 0,
+    mud: int = 0,
+    patrols: int = 0,
     env_args: Mapping[str, Any] | None = None,
     **rules: Any,
 ) -> Maze:
-    """A maze whose goal and badges can each be reached without crossing hell or the goal.
+    """A maze whose goal, keys and badges can each be reached without crossing hell, the goal or an enemy.
 
-    Rules are keywords or `env_args`, which can also hold the rule that is called `badges`.
+    The way to the goal leads through every door. There is one key by default if there are doors.
+    Rules are keywords or `env_args`, which can also hold the rules that are called `badges` and `patrols`.
     Unless `max_steps` is given, it is raised where necessary to twice the shortest way to the goal.
     """
     shape = grid_shape(size, "size")
     check_choice("style", style, typing.get_args(Style))
-    counts = {"badges": badges, "hells": hells, "seed": seed}
-    badges, hells, seed = (Declared(name, int, False, 0, low=0).checked(n) for name, n in counts.items())
+    counts = {"badges": badges, "hells": hells, "seed": seed, "doors": doors, "mud": mud, "patrols": patrols}
+    badges, hells, seed, doors, mud, patrols = (_count(name, count) for name, count in counts.items())
+    keys = min(doors, 1) if keys is None else _count("keys", keys)
     rules = {**(env_args or {}), **rules}
+    if doors and not keys:
+        raise ValuelabError("Doors need a key. Leave keys out, or ask for at least one.")
+    if patrols and "patrols" in rules:
+        raise ValuelabError("Give either a number of patrols or their cells, not both.")
+    if max(doors, patrols) > MAX_PATROLS:
+        raise ValuelabError(
+            f"A generated maze has at most {MAX_PATROLS} doors and patrols each. Ask for fewer."
+        )
     Rules(**rules)  # Refuse a bad rule before the work, not after.
     rng = np.random.default_rng(seed)
 
     is_floor = _field(shape, rng) if style == "open" else _chambers(shape, style, rng)
-    parent, nearest_first = _shortest_ways(is_floor, rng)
-    to_goal = _routes(parent, np.array([is_floor.size - 1]))
+    parent, nearest_first, distance = _shortest_ways(is_floor, rng)
+    goal = np.array([is_floor.size - 1])
+
+    def check_room(room: int, count: int, things: str) -> None:
+        if room < count:
+            raise ValuelabError(
+                f"This {shape[0]}×{shape[1]} {style} maze has room for only {room:,} {things}. "
+                "Ask for fewer, or enlarge it."
+            )
+
+    door_cells = goal[:0]
+    if doors:
+        check_room(max(distance[-1] - 2, 0), doors, "doors")
+        door_cells = obstacles.narrow_to_doors(is_floor, distance, _routes(parent, goal), doors, rng)
+        parent, nearest_first, distance = _shortest_ways(is_floor, rng)
+    to_goal = _routes(parent, goal)
     grid = np.full(is_floor.size, WALL, np.uint8)
     grid[nearest_first] = FLOOR
-    grid[0], grid[-1] = START, GOAL
+    grid[0], grid[-1], grid[door_cells] = START, GOAL, DOOR
+
+    steps, needed = int(distance[-1]), to_goal
+    if keys:
+        near = np.flatnonzero((grid == FLOOR) & (distance < distance[door_cells].min(initial=is_floor.size)))
+        check_room(len(near), keys, "keys")
+        # Off the way to the goal if possible, and more likely far from the start.
+        key_cells = near[np.lexsort((-distance[near] * rng.random(len(near)), to_goal[near]))][:keys]
+        grid[key_cells], needed = KEY, to_goal | _routes(parent, key_cells)
+        steps += 2 * int(np.sum(_routes(parent, key_cells[:1]) & ~to_goal)) * bool(doors)
 
     free = nearest_first[grid[nearest_first] == FLOOR]
     scattered = rng.permutation(free)[:badges]
-    packed = free[np.argsort(~to_goal[free], kind="stable")][:badges]  # These need no floor to lead to them.
+    packed = free[np.argsort(~needed[free], kind="stable")][:badges]  # These need no floor to lead to them.
     for badge_cells in (scattered, packed):
-        spare = rng.permutation(np.flatnonzero(~to_goal & ~_routes(parent, badge_cells)))
+        spare = rng.permutation(np.flatnonzero(~needed & ~_routes(parent, badge_cells)))
         if len(badge_cells) == badges and len(spare) >= hells:
             break
-    else:
-        room = (
-            f"{len(free):,} badges"
-            if badges > len(free)
-            else f"{len(spare):,} hells beside {badges:,} badges"
-        )
-        raise ValuelabError(
-            f"This {shape[0]}×{shape[1]} {style} maze has room for only {room}. Ask for fewer, or enlarge it."
-        )
+    check_room(len(free), badges, "badges")
+    grid[badge_cells] = BADGE
+    if patrols:
+        ways = needed | _routes(parent, badge_cells)
+        cycles = obstacles.patrols_across(grid.reshape(shape), ways, needed, patrols, rng)
+        check_room(len(cycles), patrols, "patrols")
+        spare = spare[~np.isin(spare, [row * shape[1] + col for cycle in cycles for row, col in cycle])]
+        rules["patrols"], steps = cycles, steps + 4 * patrols  # Two steps to dodge each, there and back.
+    check_room(len(spare), hells, f"hells beside {badges:,} badges")
     floor_first = spare[np.argsort(grid[spare] == WALL, kind="stable")]
-    grid[badge_cells], grid[floor_first[:hells]] = BADGE, HELL
+    grid[floor_first[:hells]] = HELL
+    if mud:
+        free = np.flatnonzero(grid == FLOOR)
+        check_room(len(free), mud, "cells of mud")
+        grid[rng.permutation(free)[:mud]] = MUD
 
     rows = tuple(row.tobytes().decode() for row in grid.reshape(shape))
-    return Maze(rows, _with_enough_steps(rules, int(to_goal.sum()) - 1), f"{style}-{seed}")
+    return Maze(rows, _with_enough_steps(rules, steps), f"{style}-{seed}")
+
+
+def _count(name: str, given: object) -> int:
+    return int(Declared(name, int, False, 0, low=0).checked(given))
 
 
 def _with_enough_steps(rules: dict[str, Any], shortest: int) -> Rules:
@@ -94,7 +141,7 @@ def _field(shape: tuple[int, int], rng: np.random.Generator) -> Bools:
 
 
 def _chambers(shape: tuple[int, int], style: Style, rng: np.random.Generator) -> Bools:
-    """A lattice of chambers, with doors along a random spanning tree. Corridors are tiny chambers."""
+    """A lattice of chambers, with gaps along a random spanning tree. Corridors are tiny chambers."""
     tops, lefts = (_chamber_edges(length, _CHAMBER_SIDE[style], rng) for length in shape)
     is_floor = np.ones(shape, bool)
     is_floor[tops[1:-1] - 1] = is_floor[:, lefts[1:-1] - 1] = False
@@ -102,14 +149,14 @@ def _chambers(shape: tuple[int, int], style: Style, rng: np.random.Generator) ->
     lattice = len(tops) - 1, len(lefts) - 1
     neighbours = _adjacency(np.ones(lattice, bool), rng)
     tree = csgraph.minimum_spanning_tree(neighbours).tocoo()
-    extra = rng.random(neighbours.nnz) < _EXTRA_DOORS[style]
-    doors = np.concatenate([tree.coords, np.array(neighbours.coords)[:, extra]], axis=1)
-    (row, next_row), (col, _) = np.divmod(np.sort(doors, axis=0), lattice[1])
+    extra = rng.random(neighbours.nnz) < _EXTRA_GAPS[style]
+    gaps = np.concatenate([tree.coords, np.array(neighbours.coords)[:, extra]], axis=1)
+    (row, next_row), (col, _) = np.divmod(np.sort(gaps, axis=0), lattice[1])
     bottom, right = tops[row + 1] - 1, lefts[col + 1] - 1  # The walls that close the first of the two.
     leads_down = next_row > row
-    door_row = np.where(leads_down, bottom, rng.integers(tops[row], bottom))
-    door_col = np.where(leads_down, rng.integers(lefts[col], right), right)
-    is_floor[door_row, door_col] = True
+    gap_row = np.where(leads_down, bottom, rng.integers(tops[row], bottom))
+    gap_col = np.where(leads_down, rng.integers(lefts[col], right), right)
+    is_floor[gap_row, gap_col] = True
     return is_floor
 
 
@@ -130,12 +177,19 @@ def _adjacency(is_open: Bools, rng: np.random.Generator) -> "sparse.coo_array[np
     return sparse.coo_array((lengths, ends), shape=(is_open.size, is_open.size))
 
 
-def _shortest_ways(is_floor: Bools, rng: np.random.Generator) -> tuple[Ints, Ints]:
-    """Each cell's predecessor from the start, and the cells that can be reached without the goal."""
+def _shortest_ways(is_floor: Bools, rng: np.random.Generator) -> tuple[Ints, Ints, Ints]:
+    """Each cell's predecessor from the start, the cells reached without the goal, and the steps to each.
+
+    Any other cell is more steps away than there are cells.
+    """
     graph, goal = _adjacency(is_floor, rng), is_floor.size - 1
     graph.data[graph.col == goal] += 2 * is_floor.size  # So that the goal is the last cell to be reached.
     [distance], [parent] = csgraph.dijkstra(graph, directed=False, indices=[0], return_predecessors=True)
-    return parent, np.argsort(distance)[: np.count_nonzero(distance <= distance[goal])]
+    reached = np.argsort(distance)[: np.count_nonzero(distance <= distance[goal])]
+    steps = np.full(is_floor.size, is_floor.size + 1)
+    steps[reached] = distance[reached]  # The tie-breaks add up to less than a step.
+    steps[goal] -= 2 * is_floor.size
+    return parent, reached, steps
 
 
 def _routes(parent: Ints, targets: Ints) -> Bools:

@@ -24,6 +24,12 @@ class Alphabet:
     letters: Mapping[str, str]  # Each character as written, in upper case, and the letter it is read as.
     blank: str  # The letter that a spreadsheet's empty cell is read as.
     legend: str  # For messages, after "Use".
+    extras: str = ""  # Letters that most grids lack. In a title, such as "Map 1", they are no sign of a row.
+
+    @functools.cached_property
+    def usual(self) -> "Alphabet":
+        letters = {written: letter for written, letter in self.letters.items() if written not in self.extras}
+        return Alphabet(letters, self.blank, self.legend)
 
     @functools.cached_property
     def in_both_cases(self) -> dict[str, str]:
@@ -63,7 +69,7 @@ def read_grid(text: str, alphabet: Alphabet, source: str) -> tuple[str, ...]:
 
 def is_title(text: str, alphabet: Alphabet) -> bool:
     """Whether a line is made of words, so that it cannot be a mistyped row."""
-    start = text[:1000]
+    start, alphabet = text[:1000], alphabet.usual
     if "\t" not in text.lstrip():  # Any tabs only indent it.
         start = start.lstrip()
     first, *others = (field.strip(_PADDING) for field in re.split("[,;\t]", start))
@@ -90,18 +96,22 @@ def _title_lines(lines: list[_Line], alphabet: Alphabet) -> int:
         (index, line.text) for index, line in enumerate(lines[:_MAX_TITLE_LINES]) if _tokens(line.text)
     ]
     skipped = 0
+    rows = [text.upper() for _, text in written if is_row(text, alphabet)]
+    rows_with_extras = sum(any(letter in row for letter in alphabet.extras) for row in rows)
     for (index, text), (_, below) in itertools.pairwise(written):
         bare = text.strip()
         as_wide = len(_tokens(text)) == 1 and len(bare) == len("".join(below.split()))
-        could_be_row = as_wide and (bare.isupper() or not alphabet.letters.keys().isdisjoint(bare))
+        could_be_row = as_wide and (bare.isupper() or not alphabet.usual.letters.keys().isdisjoint(bare))
+        if is_row(text, alphabet) and (as_wide or rows_with_extras > 1):  # Such as "mmk", which is no word.
+            break
         underlines = skipped and re.fullmatch("=+|-+", bare) and not as_wide
-        if not underlines and (not is_title(text, alphabet) or (could_be_row and _is_row(below, alphabet))):
+        if not underlines and (not is_title(text, alphabet) or (could_be_row and is_row(below, alphabet))):
             break
         skipped = index + 1
     return skipped
 
 
-def _is_row(text: str, alphabet: Alphabet) -> bool:
+def is_row(text: str, alphabet: Alphabet) -> bool:
     return alphabet.spells("".join(_tokens(text)))
 
 

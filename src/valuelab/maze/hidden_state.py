@@ -1,11 +1,11 @@
-"""What it costs that an agent which sees only its position cannot tell which badges are gone."""
+"""What it costs that an agent which sees only its position cannot tell the rest of the state."""
 
 from collections.abc import Iterator
 
 import numpy as np
 
 from valuelab.arrays import Ints
-from valuelab.maze.cells import CELLS
+from valuelab.maze.cells import CELLS, Effect
 from valuelab.maze.layout import ACTIONS, Maze
 from valuelab.maze.model import MazeModel
 from valuelab.mdp.findings import Finding
@@ -16,22 +16,39 @@ from valuelab.mdp.solve import ModelSolution
 
 _SEARCH_STEPS = 200_000
 _TRIED_STATES = 4_000_000  # The model's states, times the number of tables that may be graded.
-_FIX = 'Use observe="full", which adds a flag for each badge.'
+
+
+def hidden_parts(maze: Maze) -> dict[str, str]:
+    """What matters besides the position, each with what the full observation adds for it."""
+
+    def pays(effect: Effect) -> bool:
+        kinds = [kind for kind in CELLS if kind.effect == effect and kind.code in maze.grid]
+        return any(getattr(maze.rules, kind.rule, 0) for kind in kinds)
+
+    parts = {}
+    if maze.collectables and pays("collected"):
+        parts["which badges are gone"] = "a flag for each badge"
+    if maze.has_key and (pays("unlocks") or maze.where("locked").any()):
+        parts["whether the key is held"] = "a flag for the key"
+    if maze.rules.patrols.period > 1:
+        parts["where the enemies are"] = "the patrols' phase"
+    return parts
 
 
 def hidden_state(maze: Maze, maze_model: MazeModel | None, gamma: float) -> Finding | None:
     """None where the position is all that matters. A "table" here gives one action to each cell."""
-    collected = [kind for kind in CELLS if kind.effect == "collected" and kind.code in maze.grid]
-    if maze.flags == 0 or not any(getattr(maze.rules, kind.rule, 0) for kind in collected):
+    if not (parts := hidden_parts(maze)):
         return None
     if maze_model is None:
-        return _finding("", "The maze has too many states to tell whether that costs any value.")
+        return _finding(parts, "", "The maze has too many states to tell whether that costs any value.")
     example = _example(maze_model)
     if example is None:
         return None
     grader = grader_of(maze_model.model, gamma)
     if grader.solution is None:
-        return _finding(example, "Whether that costs any value is undefined, as the optimum is not finite.")
+        return _finding(
+            parts, example, "Whether that costs any value is undefined, as the optimum is not finite."
+        )
 
     optimum, search = grader.solution.optimal_value, _Search(maze_model, grader.solution)
     cell = maze_model.grid.cell
@@ -49,25 +66,32 @@ def hidden_state(maze: Maze, maze_model: MazeModel | None, gamma: float) -> Find
             f"it costs between 0 and {gap:.3g} of the optimal {optimum:.6g}: no optimal policy over "
             "positions was found, but there were too many to rule one out"
         )
-    return _finding(example, f"At γ = {gamma} {verdict}.")
+    return _finding(parts, example, f"At γ = {gamma} {verdict}.")
 
 
-def _finding(example: str, verdict: str) -> Finding:
+def _finding(parts: dict[str, str], example: str, verdict: str) -> Finding:
     return Finding(
-        "hidden-state", f"The position does not show which badges are gone{example}. {verdict} {_FIX}"
+        "hidden-state",
+        f"The position does not show {', or '.join(parts)}{example}. {verdict} "
+        f'Use observe="full", which adds {" and ".join(parts.values())}.',
     )
 
 
 def _example(maze_model: MazeModel) -> str | None:
-    """A move whose reward depends on the badges held."""
+    """A move whose reward depends on the past, or else one whose outcome does."""
     model, grid, _ = maze_model
     reward = expectation(model.chance, model.reward)
     first = _first_states(maze_model)[grid.cell]
     difference = np.abs(reward - reward[first])
+    if pays_alike := not difference.any():
+        arrival = np.append(grid.cell, [-1, -2])[model.next_state]
+        difference = ((arrival != arrival[first]) & (model.chance > 0)).any(axis=2)
     state, action = np.unravel_index(difference.argmax(), difference.shape)
     if difference[state, action] == 0:
         return None
     row, col = divmod(grid.cell[state], grid.letters.shape[1])
+    if pays_alike:
+        return f": where moving {ACTIONS[action]} from ({row}, {col}) leads depends on the past"
     return (
         f": moving {ACTIONS[action]} from ({row}, {col}) has an expected reward of "
         f"{reward[first[state], action]:.6g} or {reward[state, action]:.6g}, depending on the past"

@@ -1,6 +1,5 @@
 """The keywords of `gym.make` and `gym.make_vec`, checked and turned into a maze."""
 
-import operator
 import os
 import typing
 from collections.abc import Sequence
@@ -13,6 +12,7 @@ from valuelab.errors import ValuelabError, unknown
 from valuelab.maze.cells import CELLS
 from valuelab.maze.files import load_maze
 from valuelab.maze.layout import ACTIONS, FLOOR, GOAL, START, Maze, Observe, Rules, check_size
+from valuelab.maze.patrols import as_cell
 
 _CELL_LISTS = {f"{kind.name}_states": kind.code for kind in CELLS if kind.code not in (START, FLOOR, GOAL)}
 _KEYWORDS = ("maze", "grid_size", *_CELL_LISTS, "observe", "render_mode", "sprites", *Rules.declared())
@@ -44,7 +44,7 @@ def observation_space(maze: Maze, observe: Observe) -> spaces.MultiDiscrete:
 
 def grid_shape(size: object, name: str) -> tuple[int, int]:
     """Rows and columns, from one number for both or from a pair."""
-    shape = _pair(size) or _pair((size, size))
+    shape = as_cell(size) or as_cell((size, size))
     if not shape or min(shape) < 1 or shape == (1, 1):
         raise ValuelabError(
             f"{name} must be a whole number or (rows, cols), with room for a start and a goal, not {size!r}."
@@ -71,7 +71,7 @@ def _rows(size: object, cell_lists: dict[str, Any]) -> tuple[str, ...]:
     owners |= {letter: f"in {name}" for name, letter in _CELL_LISTS.items()}
     for name, cells in cell_lists.items():
         for cell in cells if np.iterable(cells) else [cells]:
-            if not (pair := _pair(cell)):
+            if not (pair := as_cell(cell)):
                 raise ValuelabError(f"{name} must list (row, col) pairs, as in [(3, 4)], but holds {cell!r}.")
             row, col = pair
             if not (0 <= row < rows and 0 <= col < cols):
@@ -84,11 +84,3 @@ def _rows(size: object, cell_lists: dict[str, Any]) -> tuple[str, ...]:
                 )
             grid[row][col] = _CELL_LISTS[name]
     return tuple(row.decode() for row in grid)
-
-
-def _pair(value: Any) -> tuple[int, int] | None:
-    try:
-        first, second = value
-        return operator.index(first), operator.index(second)
-    except (TypeError, ValueError):
-        return None

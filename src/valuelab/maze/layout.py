@@ -10,15 +10,16 @@ from numpy.typing import NDArray
 from valuelab.arrays import Bools, Ints
 from valuelab.errors import ValuelabError
 from valuelab.maze.cells import CELLS, Effect
+from valuelab.maze.patrols import Patrols
 from valuelab.settings import Settings, setting
 
-START, FLOOR, WALL, BADGE, HELL, GOAL = b"S.#BHG"
+START, FLOOR, WALL, BADGE, KEY, DOOR, MUD, HELL, GOAL = b"S.#BKDMHG"
 LETTERS = bytes(kind.code for kind in CELLS)
 ACTIONS = ("up", "down", "left", "right")
 MOVES = ((-1, 0), (1, 0), (0, -1), (0, 1))
 
 MAX_CELLS = 4_000_000
-MAX_BADGES = 62  # The badges held are the bits of one integer. Respawning badges have no limit.
+MAX_BADGES = 62  # The badges held, the key and the phase share one integer. Respawning badges have no limit.
 MAX_REWARD = 1e9
 
 Observe = Literal["position", "full"]
@@ -30,7 +31,8 @@ def _reward_rules() -> Any:
     for kind in CELLS:
         if kind.reward is not None:
             ending = ", which ends the episode" * (kind.effect in ("loses", "wins"))
-            rewards[kind.rule] = kind.reward, f"Paid on entering {kind.phrase}{ending}."
+            once = " for the first time" * (kind.effect == "unlocks")
+            rewards[kind.rule] = kind.reward, f"Paid on entering {kind.phrase}{once}{ending}."
     rules = {name: setting(*said, low=-MAX_REWARD, high=MAX_REWARD) for name, said in rewards.items()}
     return type("Rewards", (Settings,), {**rules, "__annotations__": dict.fromkeys(rules, float)})
 
@@ -41,6 +43,7 @@ class Rules(_reward_rules(), Settings):  # type: ignore[misc]
     badges: Literal["once", "respawn"] = setting("once", "A badge pays once an episode, or at each entry.")
     slip: float = setting(0.0, "The chance that a move goes sideways, half to each side.", low=0, high=1)
     max_steps: int = setting(1000, "An episode is cut short after this many steps.", low=1, high=1_000_000)
+    patrols: Patrols = setting(Patrols(), "A cycle of cells for each enemy.")
 
 
 @dataclasses.dataclass(frozen=True)
@@ -60,11 +63,14 @@ class Maze:
         for letter, role in (("S", "start"), ("G", "goal")):
             if letter not in letters:
                 raise ValuelabError(f"The maze has no {role}. Mark at least one cell with {letter}.")
-        if self.flags > MAX_BADGES:
+        most = MAX_BADGES - self.has_key - (self.rules.patrols.period - 1).bit_length()
+        if len(self.collectables) > most:
             raise ValuelabError(
-                f"The maze has {self.flags:,} badges, and the limit is {MAX_BADGES}. "
+                f"The maze has {len(self.collectables):,} badges, and the limit is {most}. "
                 'Remove some, or set badges = "respawn".'
             )
+        if self.rules.patrols:
+            self.rules.patrols.check_on(self.where("blocks").reshape(self.shape))
 
     def __str__(self) -> str:
         return "\n".join(self.rows)
@@ -86,16 +92,33 @@ class Maze:
 
     @functools.cached_property
     def collectables(self) -> list[int]:
-        """The cells that the true state remembers having visited, in reading order."""
+        """The cells whose badges the true state remembers, in reading order."""
         return np.flatnonzero(self.where("collected")).tolist() if self.rules.badges == "once" else []
+
+    @functools.cached_property
+    def has_key(self) -> bool:
+        return bool(self.where("unlocks").any())
+
+    @functools.cached_property
+    def has_obstacles(self) -> bool:
+        """Whether it has doors or patrols, so that where a move leads depends on the past."""
+        return bool(self.rules.patrols or self.where("locked").any())
 
     @property
     def flags(self) -> int:
-        return len(self.collectables)
+        """One for each collectable, and then one for all of the keys."""
+        return len(self.collectables) + self.has_key
+
+    def stated_rules(self) -> dict[str, Any]:
+        """Its rules, less the defaults for things that most mazes, and this one, do not have."""
+        absent = [kind.rule for kind in CELLS if kind.is_extra and kind.code not in self.grid] + ["patrols"]
+        rules, usual = self.rules.as_dict(), Rules().as_dict()
+        return {name: value for name, value in rules.items() if name not in absent or value != usual[name]}
 
     def observation_sizes(self, observe: Observe) -> list[int]:
         """How many values each number of an observation takes, as `Dynamics.show` writes them."""
-        return [*self.shape] + [2] * (self.flags if observe == "full" else 0)
+        phases = [self.rules.patrols.period] if self.rules.patrols else []
+        return [*self.shape] + ([2] * self.flags + phases if observe == "full" else [])
 
     def where(self, *effects: Effect) -> Bools:
         """[cell]: whether entering it has one of these effects."""

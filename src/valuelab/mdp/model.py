@@ -108,10 +108,20 @@ def _are_chances(chance: Floats, where: Bools | bool = True) -> bool:
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
+class Stages:
+    """A maze's key and patrols. They change what is on the grid, so a map shows one stage at a time."""
+
+    has_key: Bools | None  # [state]; None where there is no key.
+    phase: Ints  # [state]
+    enemies: Ints  # [phase, enemy]: its cell.
+
+
+@dataclasses.dataclass(frozen=True, eq=False)
 class Grid:
     """Where a model's states lie in two dimensions, so that they can be drawn."""
 
-    letters: NDArray[np.uint8]  # [row, col]: what to draw, as the codes of the maze's letters S . # B H G.
+    letters: NDArray[np.uint8]  # [row, col]: what to draw, as the codes of the maze's letters.
     cell: Ints  # [state]: row × cols + col. Several states may share a cell, and a cell may have none.
     moves: Ints  # [action]: (rows down, cols right), each −1, 0 or 1; (0, 0) for an action that stays.
     action_names: tuple[str, ...]
+    stages: Stages | None = None

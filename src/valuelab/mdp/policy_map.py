@@ -12,6 +12,7 @@ from valuelab.mdp.kernels.nearest import find_nearest
 from valuelab.mdp.model import Grid, Model
 from valuelab.mdp.reach import cheapest_walk
 from valuelab.mdp.solve import evaluate, under_policy
+from valuelab.mdp.stages import Stage, stages_to_show, where_lost
 
 Mark = Literal["suboptimal", "loop", "hell", "unvisited"]
 
@@ -32,7 +33,10 @@ class Route(NamedTuple):
 
 @dataclasses.dataclass(frozen=True, eq=False)
 class PolicyMap:
-    """Each cell stands for one state: the first there on a route, or else the shortest detour away."""
+    """Each cell stands for one state: the first there on a route, or else the shortest detour away.
+
+    In a maze with a key or patrols, all of those states are of one `stage`.
+    """
 
     grid: Grid
     routes: tuple[Route, ...]
@@ -42,15 +46,21 @@ class PolicyMap:
     optimal_action_values: Floats | None  # [row, col, action]; NaN where there is no such action.
     learned_action_values: Floats | None
     is_stochastic: bool = False  # Then `action` is the likeliest, and "suboptimal" speaks of that one.
+    stage: Stage = Stage()  # noqa: RUF009
+    with_key: "PolicyMap | None" = None  # Where this map is without the key, its twin.
+
+    @property
+    def boards(self) -> list["PolicyMap"]:
+        return [self, self.with_key] if self.with_key else [self]
 
     @property
     def cells(self) -> int:
-        """How many cells have an arrow."""
-        return int(np.count_nonzero(self.action >= 0))
+        """How many cells have an arrow, on all boards."""
+        return sum(int(np.count_nonzero(board.action >= 0)) for board in self.boards)
 
     def counts(self) -> dict[Mark, int]:
-        """How many cells bear each mark. A cell can bear several."""
-        return {mark: int(np.count_nonzero(cells)) for mark, cells in self.marks.items()}
+        """How many cells bear each mark, on all boards. A cell can bear several."""
+        return {mark: sum(int(board.marks[mark].sum()) for board in self.boards) for mark in self.marks}
 
 
 def map_policy(
@@ -60,14 +70,19 @@ def map_policy(
     optimal_action_values: Floats | None,
     learned_action_values: Floats | None = None,
     visited: Bools | None = None,
+    key: bool | None = None,
+    phase: int | None = None,
 ) -> PolicyMap:
     """Lay out `policy`: an action a state, or probabilities[state, action]. `visited` is [state].
+
+    `key` and `phase` choose a maze's stage. By default it is phase 0, both without the key and with it.
 
     A state is lost when the policy, with no step limit, more often than not reaches no goal from it. It is
     then marked "hell" or "loop", by whether the episode is likelier to end or to go on for ever.
     On a grid of more than MAX_CELLS_WEIGHED cells, each action is taken to have its likeliest outcome,
     which says too little of a stochastic policy to mark it as lost.
     """
+    stages = stages_to_show(grid.stages, key, phase)
     mixed = under_policy(model, np.asarray(policy, float)) if np.ndim(policy) == 2 else None
     policy = model.as_policy(np.argmax(policy, axis=1) if mixed else policy)
     _check_actions(model, policy)
@@ -80,17 +95,6 @@ def map_policy(
     fate = _fates(chain)
     walks = _walks(chain, fate)
     on_route = np.concatenate([walk[:-1] for walk in walks])
-    shown = shown_states(model, grid, on_route)
-
-    def on_cells(states_marked: Bools) -> Bools:
-        cells: Bools = np.append(states_marked, False)[shown]
-        cells.flat[grid.cell[on_route[states_marked[on_route]]]] = True  # Any crossing counts.
-        return cells
-
-    def laid_out(action_values: Floats | None) -> Floats | None:
-        if action_values is None:
-            return None
-        return np.where(model.allowed[shown] & (shown >= 0)[..., None], action_values[shown], np.nan)
 
     marked: dict[Mark, Bools] = {}
     if optimal_action_values is not None:
@@ -104,16 +108,36 @@ def map_policy(
         marked["hell"] = fate == _ENDED
     if visited is not None:
         marked["unvisited"] = np.logical_not(visited)
-    return PolicyMap(
-        grid,
-        tuple(_route(model, grid, policy, walk) for walk in walks),
-        by_chance,
-        np.where(shown >= 0, policy[shown], -1),
-        {mark: on_cells(states) for mark, states in marked.items()},
-        laid_out(optimal_action_values),
-        laid_out(learned_action_values),
-        is_stochastic=mixed is not None,
-    )
+
+    def board(stage: Stage, with_key: PolicyMap | None = None) -> PolicyMap:
+        in_stage = stage.states(grid)
+        shown, crossings = shown_states(model, grid, on_route, in_stage), on_route[in_stage[on_route]]
+
+        def on_cells(states_marked: Bools) -> Bools:
+            cells: Bools = np.append(states_marked, False)[shown]
+            cells.flat[grid.cell[crossings[states_marked[crossings]]]] = True  # Any crossing counts.
+            return cells
+
+        def laid_out(action_values: Floats | None) -> Floats | None:
+            if action_values is None:
+                return None
+            return np.where(model.allowed[shown] & (shown >= 0)[..., None], action_values[shown], np.nan)
+
+        legs = (stage.part_of(walk, grid) for walk in walks)
+        return PolicyMap(
+            grid,
+            tuple(_route(model, grid, policy, leg) for leg in legs if len(leg) > 1),
+            by_chance,
+            np.where(shown >= 0, policy[shown], -1),
+            {mark: on_cells(states) for mark, states in marked.items()},
+            laid_out(optimal_action_values),
+            laid_out(learned_action_values),
+            mixed is not None,
+            stage,
+            with_key,
+        )
+
+    return board(stages[0], *map(board, stages[1:]))
 
 
 def is_suboptimal(model: Model, taken: Floats, best: Floats) -> Bools:
@@ -139,12 +163,16 @@ def likeliest_route(model: Model, grid: Grid, choose: Callable[[int], int]) -> t
     return walk[:-1], cells
 
 
-def shown_states(model: Model, grid: Grid, on_route: Ints) -> Ints:
-    """The state that each cell stands for, [row, col], or −1."""
-    shown, sources = np.full(grid.letters.size, -1), np.r_[on_route, np.flatnonzero(model.start)]
-    find_nearest(model.next_state, model.chance, model.allowed, grid.cell.astype(int), sources, shown)
+def shown_states(model: Model, grid: Grid, on_route: Ints, among: Bools | bool = True) -> Ints:
+    """The state that each cell stands for, [row, col], or −1. `among` is [state]: whether it may."""
+    shown, sources = np.full(grid.letters.size + 1, -1), np.r_[on_route, np.flatnonzero(model.start)]
+    cell = np.where(among, grid.cell, grid.letters.size).astype(int)  # The others lie past the last cell.
+    find_nearest(model.next_state, model.chance, model.allowed, cell, sources, shown)
+    shown = shown[:-1]
     # A model may also hold states that play cannot reach. They fill the open cells that are left.
-    unreached = np.flatnonzero(((shown < 0) & ~np.isin(grid.letters.ravel(), list(b"#HG")))[grid.cell])
+    unreached = np.flatnonzero(
+        ((shown < 0) & ~np.isin(grid.letters.ravel(), list(b"#HG")))[grid.cell] & among
+    )
     cells, first = np.unique(grid.cell[unreached], return_index=True)
     shown[cells] = unreached[first]
     return shown.reshape(grid.letters.shape)
@@ -211,6 +239,8 @@ def _route(model: Model, grid: Grid, policy: Ints, walk: Ints) -> Route:
     cells, actions = grid.cell[walk[:-1]], policy[walk[:-1]]
     if walk[-1] < model.states:
         return Route(np.append(cells, grid.cell[walk[-1]]), actions)
+    if grid.stages and grid.stages.enemies.size and walk[-1] == model.ended:
+        return Route(np.append(cells, where_lost(grid, grid.stages, walk[-2], actions[-1])), actions)
     return Route(np.append(cells, _last_cell(grid, cells[-1], actions[-1], walk[-1] == model.won)), actions)
 
 
@@ -220,6 +250,6 @@ def _last_cell(grid: Grid, cell: int, action: int, has_won: bool) -> int:
     here = np.array(divmod(cell, shape[1]))
     aim = np.clip(here + grid.moves[action], 0, np.subtract(shape, 1))
     places = np.argwhere(grid.letters == letter)
-    if len(places) and grid.letters[tuple(aim)] in set(b"S.#BHG") - {letter}:  # It slipped, or was blown.
+    if len(places) and grid.letters[tuple(aim)] in set(b"S.#BKDMHG") - {letter}:  # It slipped, or was blown.
         aim = places[np.lexsort((np.hypot(*(places - aim).T), np.hypot(*(places - here).T)))[0]]
     return int(aim[0] * shape[1] + aim[1])

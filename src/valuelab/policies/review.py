@@ -44,36 +44,44 @@ class Review:
     @functools.cached_property
     def policy_map(self) -> PolicyMap | None:
         """None where the environment has no grid with a model."""
+        return self._mapped(None, None)
+
+    def _mapped(self, key: bool | None, phase: int | None) -> PolicyMap | None:
         truth = self.policy.task.sketch
         if truth is None or truth.grid is None:
             return None
         actions = self.policy.actions_to_draw(truth)
         if self.grade.optimal_return is None or truth.is_estimate:
-            return map_policy(truth.model, truth.grid, actions, None)
+            return map_policy(truth.model, truth.grid, actions, None, key=key, phase=phase)
         solution = truth.grader(self.gamma).solution
         marking = Marking(truth, actions, solution.action_values if solution else None)
         if isinstance(self.policy, ImportedPolicy):  # A run has no arrows where play cannot go.
             marking = with_sealed_cells(marking, self.policy, self.gamma)
         truth, actions, optimal = marking
-        return map_policy(truth.model, truth.grid, actions, optimal) if truth.grid else None
+        return (
+            map_policy(truth.model, truth.grid, actions, optimal, key=key, phase=phase)
+            if truth.grid
+            else None
+        )
 
     @property
     def marks(self) -> dict[str, int] | None:
         """How many cells there are, and how many bear each mark. A lost cell leads into a loop or hell."""
         if self.policy_map is None:
             return None
-        marks = self.policy_map.marks
-        lost = [cells for mark, cells in marks.items() if mark in ("loop", "hell")]
+        fates = [mark for mark in self.policy_map.marks if mark in ("loop", "hell")]
+        lost = [[board.marks[mark] for board in self.policy_map.boards] for mark in fates]
         counts = {str(mark): count for mark, count in self.policy_map.counts().items()}
         return {"cells": self.policy_map.cells, **counts, "lost": int(np.any(lost, axis=0).sum())}
 
-    def plot_policy(self) -> "Figure":
+    def plot_policy(self, *, key: bool | None = None, phase: int | None = None) -> "Figure":
         from valuelab.views.policy import plot_policy
 
-        if self.policy_map is None:
+        policy_map = self.policy_map if key is None and phase is None else self._mapped(key, phase)
+        if policy_map is None:
             raise ValuelabError(f"Cannot draw {self.title}: there is no grid with a model to draw on.")
         title = f"{self.title}, γ {self.gamma}"
-        return plot_policy(self.policy_map, title, verdict(self.grade), self.policy.task.failure)
+        return plot_policy(policy_map, title, verdict(self.grade), self.policy.task.failure)
 
 
 class Reviewer:

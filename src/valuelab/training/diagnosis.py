@@ -77,7 +77,7 @@ def _with_model(run: Run, truth: Truth, best: ModelSolution) -> list[str | None]
     return [
         blind,
         _goal_never_seen(run) if seeks_goal else None,
-        _hidden_badges(run, truth, best, usual),
+        _hidden_state(run, truth, best, usual),
         _never_tried(run, truth, best.policy, usual),
         _gap_moving(run) or _errors_remain(run, truth),
         _lost_from_start(run, truth) if seeks_goal else None,
@@ -112,7 +112,7 @@ def _explore_more(run: Run) -> str:
     return _TRAIN_LONGER + (", or use --exploration curious" if could_be_curious else "")
 
 
-def _hidden_badges(run: Run, truth: Truth, best: ModelSolution, usual: Bools) -> str | None:
+def _hidden_state(run: Run, truth: Truth, best: ModelSolution, usual: Bools) -> str | None:
     """Whether the optimal route passes a cell twice, with no action that is best both times."""
     if run.task.observe != "position":
         return None
@@ -123,7 +123,7 @@ def _hidden_badges(run: Run, truth: Truth, best: ModelSolution, usual: Bools) ->
     if len(torn) == 0:
         return None
     return (
-        f"The agent sees only its position, but the best move depends on which badges are gone in "
+        f"The agent sees only its position, but the best move depends on {run.task.hidden_by_position()} in "
         f"{len(torn):,} of the optimal route's cells, such as ({torn[0, 0]:.0f}, {torn[0, 1]:.0f}). "
         f"Use --observe full{', with dqn if the table is too large' if run.task.notes else ''}."
     )

@@ -198,8 +198,11 @@ class Run:
 
         return export(self, format, out)
 
-    def policy_map(self) -> "PolicyMap":
-        """The route and each cell's arrow, values and marks. An arrow is the likeliest action."""
+    def policy_map(self, *, key: bool | None = None, phase: int | None = None) -> "PolicyMap":
+        """The route and each cell's arrow, values and marks. An arrow is the likeliest action.
+
+        In a maze, `key` and `phase` choose whether the key is held and where the patrols are.
+        """
         from valuelab.mdp.policy_map import map_policy
 
         truth = self.task.sketch
@@ -211,24 +214,26 @@ class Run:
         tries = self.tries_at(truth.observations)
         visited = None if tries is None else (tries.sum(axis=1) > 0)[truth.seen]
         optimal = solution.action_values if solution else None
-        return map_policy(truth.model, truth.grid, self.policy.on_model(truth), optimal, values, visited)
+        return map_policy(
+            truth.model, truth.grid, self.policy.on_model(truth), optimal, values, visited, key, phase
+        )
 
     # Matplotlib loads only when a picture is asked for.
 
-    def plot_policy(self) -> "Figure":
+    def plot_policy(self, *, key: bool | None = None, phase: int | None = None) -> "Figure":
         from valuelab.views import runs
 
-        return runs.policy(self, self.policy_map())
+        return runs.policy(self, self.policy_map(key=key, phase=phase))
 
-    def plot_values(self) -> "Figure":
+    def plot_values(self, *, key: bool | None = None, phase: int | None = None) -> "Figure":
         from valuelab.views import runs
 
-        return runs.values(self, self.policy_map())
+        return runs.values(self, self.policy_map(key=key, phase=phase))
 
-    def plot_action_values(self) -> "Figure":
+    def plot_action_values(self, *, key: bool | None = None, phase: int | None = None) -> "Figure":
         from valuelab.views import runs
 
-        return runs.action_values(self, self.policy_map())
+        return runs.action_values(self, self.policy_map(key=key, phase=phase))
 
     def plot_curves(self) -> "Figure":
         from valuelab.views import runs

@@ -20,7 +20,10 @@ from valuelab.views.drawing.board import (
     Scale,
     add_board,
     cell_colours,
+    draw_enemies,
     draw_landmarks,
+    draw_patrols,
+    letters_of,
     rgba,
 )
 from valuelab.views.drawing.page import Page
@@ -46,10 +49,11 @@ _STRIPES = strokes(
     (-0.5, 0.5, 0.5, -0.5), *[(-s / 2, s * d, s * d, -s / 2) for s in (1, -1) for d in (-1 / 6, 1 / 6)]
 )
 
-_KEY_WIDTH = 2.4  # Inches, like the three below.
+_KEY_WIDTH = 2.4  # Inches, like the four below.
 _KEY_LINE = 0.36
 _SWATCH = 0.28
 _LETTER_WIDTH = 0.07
+_CAPTION = 0.25
 
 
 class _KeyLine(NamedTuple):
@@ -59,6 +63,7 @@ class _KeyLine(NamedTuple):
     letter: int = FLOOR
     mark: Mark | None = None
     colour: str = INK
+    is_enemy: bool = False
 
 
 def plot_policy(policy_map: PolicyMap, title: str, subtitle: str, failure: str) -> Figure:
@@ -66,11 +71,14 @@ def plot_policy(policy_map: PolicyMap, title: str, subtitle: str, failure: str) 
 
     `failure` is the task's phrase for what a policy does when it loses.
     """
-    letters = policy_map.grid.letters
-    scale = Scale.fit(letters.shape, usual=5.4, legible=0.2, largest=11.5)
+    boards, (rows, cols) = policy_map.boards, policy_map.grid.letters.shape
+    scale = Scale.fit((rows, cols), usual=5.4, legible=0.2, largest=11.5 if len(boards) == 1 else 9)
     legend, counts = _legend(policy_map, scale, failure), _mark_counts(policy_map, failure)
-    right, bottom = GUTTER + scale.width, GUTTER + scale.height
-    if scale.width > 1.6 * scale.height:  # The key goes under a wide board, and beside any other.
+    is_wide, caption = scale.width > 1.6 * scale.height, _CAPTION * bool(str(policy_map.stage))
+    across, down = GUTTER + max(scale.width, 10 * caption), caption + GUTTER + scale.height
+    corners = [(0, n * (down + 0.2)) if is_wide else (n * (across + 0.2), 0) for n in range(len(boards))]
+    right, bottom = corners[-1][0] + across, corners[-1][1] + down
+    if is_wide:  # The key goes under a wide board, and beside any other.
         legend_at, counts_at = (GUTTER, bottom + 0.3), (GUTTER + _KEY_WIDTH, bottom + 0.3)
     else:
         legend_at, counts_at = (
@@ -81,24 +89,33 @@ def plot_policy(policy_map: PolicyMap, title: str, subtitle: str, failure: str) 
     counts_width = max([_KEY_WIDTH, *(_LETTER_WIDTH * len(line.label) + _SWATCH for line in counts)])
     page = Page(max(right, counts_at[0] + counts_width), height, title, subtitle)
 
-    axes = add_board(page, 0, 0, scale, _tinted(letters, policy_map.marks, scale))
-    if scale.detailed:
-        _draw_marks(axes, policy_map.marks, scale)
-    for route in policy_map.routes:
-        _draw_route(axes, _places(route.cells, letters), scale)
-    draw_landmarks(axes, letters, scale)
-    if scale.detailed:
-        _draw_arrows(axes, policy_map, scale)
+    for board, (x, y) in zip(boards, corners, strict=True):
+        if caption:
+            page.write(x + GUTTER, y + caption / 2, str(board.stage).capitalize(), 11)
+        _draw_board(page, x, y + caption, board, scale)
 
     samples = _draw_key(page, *legend_at, legend, scale)
     _draw_route(samples, np.array([(-0.3, 0), (0.3, 0)]), _sample_scale(scale))
     if policy_map.is_stochastic and scale.detailed:
         stamp(samples, arrow(np.array([0, 1]), bold=False), (0, _KEY_LINE / _SWATCH), MUTED)
-    left, top = counts_at
-    page.write(left, top + _SWATCH / 2, f"Of {counted(policy_map.cells, 'cell')}", colour=MUTED)
+    (left, top), both = counts_at, " on both maps" * (len(boards) > 1)
+    page.write(left, top + _SWATCH / 2, f"Of {counted(policy_map.cells, 'cell')}{both}", colour=MUTED)
     if counts:
         _draw_key(page, left, top + _KEY_LINE, counts, scale)
     return page
+
+
+def _draw_board(page: Page, left: float, top: float, board: PolicyMap, scale: Scale) -> None:
+    letters = letters_of(board)
+    axes = add_board(page, left, top, scale, _tinted(letters, board.marks, scale))
+    if scale.detailed:
+        _draw_marks(axes, board.marks, scale)
+    for route in board.routes:
+        _draw_route(axes, _places(route.cells, letters), scale)
+    draw_landmarks(axes, letters, scale)
+    draw_patrols(axes, board, scale)
+    if scale.detailed:
+        _draw_arrows(axes, board, scale)
 
 
 def _places(cells: Ints, letters: Letters) -> Floats:
@@ -139,7 +156,8 @@ def _draw_route(axes: Axes, places: Floats, scale: Scale) -> None:
 def _draw_arrows(axes: Axes, policy_map: PolicyMap, scale: Scale) -> None:
     grid = policy_map.grid
     taken = np.zeros((grid.letters.size, len(grid.moves)), bool)
-    for route in policy_map.routes:
+    # Among patrols a route crosses each cell at a phase of its own, so its arrows are not this map's.
+    for route in policy_map.routes if policy_map.stage.phase is None else ():
         taken[route.cells[:-1], route.actions] = True
     ways = taken.sum(axis=1)
     off_route = (ways == 0).reshape(grid.letters.shape)
@@ -156,8 +174,10 @@ def _draw_arrows(axes: Axes, policy_map: PolicyMap, scale: Scale) -> None:
 
 
 def _legend(policy_map: PolicyMap, scale: Scale, failure: str) -> list[_KeyLine]:
-    letters, routes = policy_map.grid.letters, len(policy_map.routes)
-    route = "route from the start" if routes == 1 else f"routes from {routes} starts"
+    letters, routes, phase = letters_of(policy_map), len(policy_map.routes), policy_map.stage.phase
+    route = "route from the start" if routes <= 1 else f"routes from {routes} starts"
+    if phase is not None:
+        route = f"route{'s' * (routes > 1)}, over all phases"
     entries = [_KeyLine(f"likely {route}" if policy_map.by_chance else route)]
     if policy_map.is_stochastic and scale.detailed:
         entries.append(_KeyLine("likeliest action"))
@@ -165,7 +185,9 @@ def _legend(policy_map: PolicyMap, scale: Scale, failure: str) -> list[_KeyLine]
     if HELL in names and names[HELL] not in failure:  # Holes and cliffs bear that letter too.
         names[HELL] = "hazard"
     entries += [_KeyLine(name, letter) for letter, name in names.items()]
-    if scale.detailed and np.any((letters == FLOOR) & (policy_map.action < 0)):
+    if phase is not None:
+        entries.append(_KeyLine(f"enemy at phase {phase}", is_enemy=True))
+    if scale.detailed and any(np.any((letters == FLOOR) & (one.action < 0)) for one in policy_map.boards):
         entries.append(_KeyLine("out of reach"))
     return entries
 
@@ -202,5 +224,7 @@ def _draw_key(page: Page, left: float, top: float, key: list[_KeyLine], board: S
         _draw_marks(axes, marks, scale, spacing)
     draw_landmarks(axes, letters, scale, spacing=spacing)
     for line, entry in enumerate(key):
+        if entry.is_enemy:
+            draw_enemies(axes, np.array([[0, line * spacing]]), scale)
         page.write(left + _SWATCH + 0.12, top + line * _KEY_LINE + _SWATCH / 2, entry.label, 9, entry.colour)
     return axes

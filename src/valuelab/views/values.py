@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -16,7 +16,15 @@ from valuelab.arrays import Floats
 from valuelab.errors import ValuelabError
 from valuelab.maze.layout import FLOOR, GOAL, HELL
 from valuelab.mdp.policy_map import PolicyMap
-from valuelab.views.drawing.board import GUTTER, Scale, add_board, cell_colours, draw_landmarks
+from valuelab.views.drawing.board import (
+    GUTTER,
+    Scale,
+    add_board,
+    cell_colours,
+    draw_landmarks,
+    draw_patrols,
+    letters_of,
+)
 from valuelab.views.drawing.page import Page, wrap
 from valuelab.views.drawing.shapes import centres, polygon, stamp, stamp_text
 from valuelab.views.drawing.style import HEAT, INK, MUTED, PAPER, plain_number, short_number
@@ -28,18 +36,38 @@ _GAP = 0.25
 _BAR = 0.95
 
 
+class _Panel(NamedTuple):
+    name: str
+    values: Floats  # [row, col]
+    board: PolicyMap
+
+    @property
+    def caption(self) -> str:
+        return ", ".join(filter(None, [self.name, str(self.board.stage)]))
+
+
 def plot_values(policy_map: PolicyMap, title: str) -> Figure:
     """Each cell's best action value, learned beside optimal, on one colour scale."""
-    panels = {name: np.fmax.reduce(values, axis=-1) for name, values in _available_values(policy_map).items()}
+    panels = [
+        _Panel(name, np.fmax.reduce(values, axis=-1), board)
+        for board in policy_map.boards
+        for name, values in _available_values(board).items()
+    ]
+    by_name = {name: np.array([one.values for one in panels if one.name == name]) for name, _, _ in panels}
     note = "The value of the best action in each cell."
-    page, _ = _heat_maps(policy_map, list(panels.items()), colour_limits(*panels.values()), title, note)
+    page, _ = _heat_maps(policy_map, panels, colour_limits(*by_name.values()), title, note)
     return page
 
 
 def plot_action_values(policy_map: PolicyMap, title: str) -> Figure:
     """A heat map for each action: of the learned values, or for a bare policy of the optimal ones."""
-    name, values = next(iter(_available_values(policy_map).items()))
-    panels = list(zip(policy_map.grid.action_names, np.moveaxis(values, -1, 0), strict=True))
+    name, actions = next(iter(_available_values(policy_map))), policy_map.grid.action_names
+    panels = [
+        _Panel(way, _available_values(board)[name][..., action], board)
+        for board in policy_map.boards
+        for action, way in enumerate(actions)
+    ]
+    values = np.array([panel.values for panel in panels])
     note = f"{name} value of each action."
     annotated = _scale(policy_map, len(panels)).cell >= _SMALLEST_ANNOTATED
     if annotated:
@@ -47,8 +75,8 @@ def plot_action_values(policy_map: PolicyMap, title: str) -> Figure:
         note += f" A dark corner shows where {where}."
     page, boards = _heat_maps(policy_map, panels, colour_limits(values), title, note)
     if annotated:
-        for action, axes in enumerate(boards):
-            stamp(axes, _CORNER, centres(policy_map.action == action), INK)
+        for number, (axes, panel) in enumerate(zip(boards, panels, strict=True)):
+            stamp(axes, _CORNER, centres(panel.board.action == number % len(actions)), INK)
     return page
 
 
@@ -97,26 +125,33 @@ def _scale(policy_map: PolicyMap, panels: int) -> Scale:
 
 def _heat_maps(
     policy_map: PolicyMap,
-    panels: Sequence[tuple[str, Floats]],
+    panels: Sequence[_Panel],
     limits: tuple[float, float],
     title: str,
     note: str,
 ) -> tuple[Page, list[Axes]]:
     scale = _scale(policy_map, len(panels))
-    across, down = GUTTER + max(scale.width, 1) + _GAP, _CAPTION + GUTTER + scale.height + _GAP
-    columns = _columns(len(panels), across / down)
+    across, down = (
+        GUTTER + max(scale.width, 3.4 if str(policy_map.stage) else 1) + _GAP,
+        _CAPTION + GUTTER + scale.height + _GAP,
+    )
+    columns = len(panels) // 2 if policy_map.with_key else _columns(len(panels), across / down)
     width, height = columns * across, -(-len(panels) // columns) * down - _GAP
     bar_height = float(np.clip(height - _CAPTION - GUTTER, 1.2, 4.4))
     page = Page(max(width + _BAR, 5), max(height, _CAPTION + GUTTER + bar_height), title, note)
 
     colours = ScalarMappable(Normalize(*limits), HEAT)
     boards = []
-    for number, (caption, values) in enumerate(panels):
+    for number, panel in enumerate(panels):
         left, top = number % columns * across, number // columns * down
-        page.write(left + GUTTER, top + _CAPTION / 2, "".join(wrap(caption, 11, across - GUTTER, 1)), 11)
-        boards.append(_heat_map(page, left, top + _CAPTION, scale, policy_map, values, colours))
+        page.write(
+            left + GUTTER, top + _CAPTION / 2, "".join(wrap(panel.caption, 11, across - GUTTER, 1)), 11
+        )
+        boards.append(_heat_map(page, left, top + _CAPTION, scale, panel.board, panel.values, colours))
     _colour_bar(
-        page.panel(width, _CAPTION + GUTTER, 0.14, bar_height), colours, np.array([v for _, v in panels])
+        page.panel(width, _CAPTION + GUTTER, 0.14, bar_height),
+        colours,
+        np.array([panel.values for panel in panels]),
     )
     return page, boards
 
@@ -141,7 +176,7 @@ def _heat_map(
     colours: ScalarMappable,
 ) -> Axes:
     known = ~np.isnan(values)
-    letters = policy_map.grid.letters
+    letters = letters_of(policy_map)
     letters = np.where(known & np.isin(letters, (HELL, GOAL)), FLOOR, letters)  # The value matters more.
     shades = np.asarray(colours.norm(values[known].astype(float)))
     pixels = cell_colours(letters)
@@ -149,6 +184,7 @@ def _heat_map(
     axes = add_board(page, left, top, scale, pixels)
     annotated = scale.cell >= _SMALLEST_ANNOTATED
     draw_landmarks(axes, letters, scale, make_room=annotated)
+    draw_patrols(axes, policy_map, scale, with_tracks=False)
     if annotated:
         size = min(0.28, 0.16 / scale.cell)
         for ink, cells in ((INK, shades <= 1), (PAPER, shades > 1)):

@@ -11,6 +11,8 @@ HEDGE, LEAF, DEEP_HEDGE = "#35694f", "#43805e", "#1f4536"
 NAVY, BLUE, SKY, WHITE = "#17213a", "#2f7fe0", "#8ff0ff", "#ffffff"
 GOLD, PALE_GOLD, BRONZE = "#ffc531", "#fff1b0", "#b9770e"
 CHAR, EMBER, FLAME, VIOLET, LILAC = "#47141a", "#d1341f", "#ff8a1f", "#6a3fc8", "#a688ee"
+OAK, DARK_OAK, STONE, MIRE, DARK_MIRE = "#b5773a", "#7d4c20", "#77808f", "#8b6b47", "#6d5034"
+ROSE, WINE = "#e0457b", "#7c1740"
 SHADOW = "#2b200f48"
 
 
@@ -74,6 +76,93 @@ def badge(canvas: "Canvas") -> None:
         canvas.disc(50, 41, radius, colour)
     star = (50, 23, 55, 34.5, 67.5, 35.5, 58, 44, 61, 56, 50, 49.5, 39, 56, 42, 44, 32.5, 35.5, 45, 34.5)
     canvas.shape(star, PALE_GOLD)
+
+
+def key(canvas: "Canvas") -> None:
+    if not canvas.is_tiny:
+        canvas.shadow((16, 74, 84, 88), SHADOW)
+    _key(canvas, 0, 0, 1)
+
+
+def held_key(canvas: "Canvas") -> None:
+    """Small, in the agent's hand."""
+    _key(canvas, 44, 54, 0.56)
+
+
+def _key(canvas: "Canvas", left: float, top: float, size: float) -> None:
+    def place(x: float, y: float) -> tuple[float, float]:
+        return left + x * size, top + y * size
+
+    for rim, colour in ((4, DARK_OAK), (0, GOLD)):
+        canvas.disc(*place(29, 46), (19 + rim) * size, colour)
+        for x, y, right, bottom in ((40, 41, 89, 51), (66, 46, 73, 63), (81, 46, 89, 67)):
+            canvas.box((*place(x - rim, y - rim), *place(right + rim, bottom + rim)), 2 * size, colour)
+    canvas.disc(*place(27, 46), 8 * size, DARK_OAK)
+
+
+def door(canvas: "Canvas") -> None:
+    if canvas.is_tiny:
+        canvas.fill(DARK_OAK)
+        canvas.box((36, 24, 64, 76), 0, GOLD)
+        return
+    canvas.box((0, 0, 100, 100), 8, STONE)
+    for inset, colour in ((10, DARK_OAK), (14, OAK)):
+        canvas.disc(50, 48, 50 - inset, colour)
+        canvas.box((inset, 48, 100 - inset, 110 - inset), 0, colour)
+    for x in (32, 50, 68):
+        canvas.box((x - 1, 12 if x == 50 else 16, x + 1, 98), 0, DARK_OAK)
+    canvas.disc(50, 58, 16, DARK_OAK)
+    canvas.disc(50, 58, 14, GOLD)
+    canvas.disc(50, 54, 4.5, NAVY)
+    canvas.shape((50, 52, 55, 67, 45, 67), NAVY)
+
+
+def doorway(canvas: "Canvas") -> None:
+    """An open door: only its corner stones are left."""
+    for x in (0, 84):
+        for y in (0, 84):
+            canvas.box((x, y, x + 16, y + 16), 4, STONE)
+
+
+def mud(canvas: "Canvas") -> None:
+    if canvas.is_tiny:
+        canvas.fill(MIRE)
+        return
+    pools = (18, 16, 74, 46), (6, 34, 94, 68), (32, 56, 86, 86), (10, 76, 22, 85), (82, 14, 92, 22)
+    for sunk, colour in ((0, DARK_MIRE), (4, MIRE)):
+        for left, top, right, bottom in pools:
+            canvas.box((left, top + sunk, right, bottom), 16, colour)
+    for left, y, right in ((30, 29, 52), (18, 49, 34), (56, 47, 80), (46, 71, 68)):
+        canvas.box((left, y, right, y + 4), 2, "#b3946c")
+
+
+def track(canvas: "Canvas") -> None:
+    """The mark on a cell that a patrol passes through."""
+    canvas.disc(50, 50, 22 if canvas.is_tiny else 7, ROSE + "90")
+
+
+def enemy(canvas: "Canvas", down: int, right: int) -> None:
+    """A horned guard, whose one eye looks the way that it will go next."""
+    if canvas.is_tiny:
+        canvas.disc(50, 50, 54, WINE)
+        canvas.disc(50, 50, 40, ROSE)
+        return
+    canvas.shadow((18, 80, 82, 96), SHADOW)
+    for side in (-1, 1):
+        canvas.shape((50 + 34 * side, 6, 50 + 32 * side, 42, 50 + 10 * side, 26), WINE)
+        canvas.disc(50 + 18 * side, 83, 9, WINE)
+    canvas.disc(50, 53, 35, WINE)
+    canvas.disc(50, 52, 31, ROSE)
+    x, y = 50 + 8 * right, 50 + 8 * down
+    canvas.disc(x, y, 17, WHITE)
+    canvas.disc(x + 8 * right, y + 8 * down, 8, NAVY)
+
+
+def clash(canvas: "Canvas") -> None:
+    """A burst over an agent that has been caught."""
+    for size, colour in ((50, WINE), (43, ROSE), (24, PALE_GOLD)):
+        tips = [size * (1, 0.6)[point % 2] * 1j ** (point / 4) for point in range(16)]
+        canvas.shape([50 + part for tip in tips for part in (tip.real, tip.imag)], colour)
 
 
 def goal(canvas: "Canvas") -> None:

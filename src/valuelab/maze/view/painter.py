@@ -33,7 +33,10 @@ class Painter:
         width = max(cols * self.tile + 2 * _MARGIN, _MIN_WIDTH)
         self.size = width, rows * self.tile + _MARGIN + _STATUS_HEIGHT
         self._left = (width - cols * self.tile) // 2
-        self._sprites = {} if sprites is None else load_sprites(sprites, self.tile)
+        self._patrolled = {cell for cycle in maze.rules.patrols for cell in cycle}
+        unused = [kind.name for kind in CELLS if kind.is_extra and kind.code not in maze.grid]
+        unused += [] if self._patrolled else ["enemy"]
+        self._sprites = {} if sprites is None else load_sprites(sprites, self.tile, unused)
         self._backdrop: tuple[tuple[int, int], Image.Image] | None = None
 
     def frame(self, scene: Scene, notice: Sequence[str] = ()) -> Ints:
@@ -43,12 +46,23 @@ class Painter:
         if not self._backdrop or self._backdrop[0] != corner:
             self._backdrop = corner, self._paint_backdrop(corner)
         image = self._backdrop[1].copy()
-        for cell in scene.collected(self.maze):
+        for cell in scene.collected(self.maze) + scene.opened(self.maze):
             self._paint_floor(image, corner, *divmod(int(cell), self.maze.shape[1]))
+        for cell in scene.opened(self.maze):
+            self._paste(image, corner, divmod(cell, self.maze.shape[1]), _drawn(artwork.doorway, self.tile))
+        for place in self._patrolled:
+            self._paste(image, corner, place, _drawn(artwork.track, self.tile))
+        for now, then in zip(scene.enemies(self.maze), scene.enemies(self.maze, ahead=1), strict=True):
+            enemy = self._picture("enemy", artwork.enemy, then[0] - now[0], then[1] - now[1])
+            self._paste(image, corner, now, enemy)
         if self.tile < _HALO_BELOW:
             self._paint_halo(image, self._place(corner, row, col))
         agent = self._picture("agent", artwork.agent, *MOVES[scene.action] if scene.steps else (0, 0))
-        image.paste(agent, self._place(corner, row, col), agent)
+        self._paste(image, corner, (row, col), agent)
+        if scene.has_key(self.maze):
+            self._paste(image, corner, (row, col), _drawn(artwork.held_key, self.tile))
+        if scene.is_caught:
+            self._paste(image, corner, (row, col), _drawn(artwork.clash, self.tile))
         self._paint_status(image, scene)
         if notice:
             self._paint_notice(image, notice)
@@ -56,6 +70,15 @@ class Painter:
 
     def _place(self, corner: tuple[int, int], row: int, col: int) -> tuple[int, int]:
         return self._left + (col - corner[1]) * self.tile, _MARGIN + (row - corner[0]) * self.tile
+
+    def _is_in_view(self, corner: tuple[int, int], row: int, col: int) -> bool:
+        return 0 <= row - corner[0] < self.view[0] and 0 <= col - corner[1] < self.view[1]
+
+    def _paste(
+        self, image: Image.Image, corner: tuple[int, int], cell: tuple[int, int], picture: Image.Image
+    ) -> None:
+        if self._is_in_view(corner, *cell):
+            image.paste(picture, self._place(corner, *cell), picture)
 
     def _picture(self, name: str, draw: Callable[..., None], *details: Any) -> Image.Image:
         return self._sprites.get(name) or _drawn(draw, self.tile, *details)
@@ -85,7 +108,7 @@ class Painter:
         return 0 <= row < rows and 0 <= col < cols and self.maze.grid.item(row, col) == WALL
 
     def _paint_floor(self, image: Image.Image, corner: tuple[int, int], row: int, col: int) -> None:
-        if 0 <= row - corner[0] < self.view[0] and 0 <= col - corner[1] < self.view[1]:
+        if self._is_in_view(corner, row, col):
             variant = (row + col) % 2 + 2 * ((row * 7 + col * col * 3) % 5)
             # Ours goes first, to show through any clear parts of the user's.
             ours = _drawn(artwork.floor, self.tile, variant)

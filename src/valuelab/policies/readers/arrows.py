@@ -13,7 +13,8 @@ from valuelab.policies.imported import ImportedPolicy
 from valuelab.policies.layouts import by_cells
 
 _WAYS = {"U": "up", "D": "down", "L": "left", "R": "right"}
-_NO_ACTION = "".join(kind.letter for kind in CELLS) + "FX·█■*"  # It comes first, so that a direction wins.
+# It comes first, so that a direction wins.
+_NO_ACTION = "".join(kind.letter for kind in CELLS if not kind.is_extra) + "FX·█■*"
 _SPELLINGS = {".": _NO_ACTION, "U": "U^↑⬆▲⇧", "D": "DV↓⬇▼⇩", "L": "L<←⬅◀◄⇦", "R": "R>→➡▶►⇨"}
 _ALPHABET = Alphabet(
     letters={written: letter for letter, spellings in _SPELLINGS.items() for written in spellings},

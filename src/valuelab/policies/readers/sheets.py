@@ -15,7 +15,7 @@ from valuelab.errors import ValuelabError
 from valuelab.maze.cells import CELLS
 from valuelab.policies.actions import direction_in
 
-_LETTERS = "".join(kind.letter for kind in CELLS)
+_LETTERS = "".join(kind.letter for kind in CELLS if not kind.is_extra)
 # What people write where no action is needed, and what other programs write for a missing number.
 _BLANKS = {"", *_LETTERS, "-", "X", "NA", "N/A", "#N/A", "NULL", "NONE"}
 _PLACE_HEADINGS = {"state", "observation", "cell", "row", "col", "x", "y"}

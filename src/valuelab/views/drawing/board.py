@@ -1,4 +1,4 @@
-"""A grid on a page: how large to draw it, its coordinates, and its walls, hell, badges, starts and goals."""
+"""A grid on a page: how large to draw it, its coordinates, its kinds of cell, and a maze's enemies."""
 
 from typing import NamedTuple, Self
 
@@ -7,17 +7,21 @@ from matplotlib.axes import Axes
 from matplotlib.backend_bases import RendererBase
 from matplotlib.colors import to_rgba_array
 from matplotlib.image import AxesImage
+from matplotlib.path import Path
 from matplotlib.ticker import MaxNLocator
 from matplotlib.transforms import Affine2D
 from numpy.typing import NDArray
 
-from valuelab.arrays import Ints
+from valuelab.arrays import Floats, Ints
 from valuelab.maze.cells import CELLS
-from valuelab.maze.layout import BADGE, GOAL, HELL, START
+from valuelab.maze.layout import BADGE, DOOR, FLOOR, GOAL, HELL, KEY, MUD, START
+from valuelab.mdp.policy_map import PolicyMap
 from valuelab.views.drawing.page import DPI, Page
 from valuelab.views.drawing.shapes import (
     centres,
     diamond,
+    disc,
+    polygon,
     square,
     stamp,
     stamp_outline,
@@ -33,6 +37,7 @@ Pixels = NDArray[np.uint8]  # [row, col, RGBA]
 GUTTER = 0.3  # Inches above and to the left of a board, for its coordinates.
 FLOOR_COLOUR = "#faf9f5"
 GOLD = "#fad564"
+ENEMY = "#d6336c"
 
 _GRID_LINE = "#4d566626"
 _SMALLEST_SHAPE = 0.065  # Inches. A smaller cell is only a colour.
@@ -40,6 +45,14 @@ _THINNEST_BOARD = 0.2
 _MOST_PIXELS = 2000
 _MOST_MARKERS = 300  # More landmarks than this would bury a board of tiny cells.
 _CROSS = strokes((-0.17, -0.17, 0.17, 0.17), (-0.17, 0.17, 0.17, -0.17))
+_OAK = "#7d4c20"
+_KEY = Path.make_compound_path(
+    disc(0.15).transformed(Affine2D().translate(-0.22, 0)),
+    strokes((-0.07, 0, 0.38, 0), (0.36, 0, 0.36, 0.17), (0.21, 0, 0.21, 0.13)),
+)
+_ARCH = polygon((-0.4, 0.46), (-0.4, -0.2), (-0.2, -0.42), (0.2, -0.42), (0.4, -0.2), (0.4, 0.46))
+_RIPPLES = strokes((-0.38, -0.36, -0.12, -0.36), (0.12, 0.36, 0.38, 0.36))
+_SMALL = Affine2D().scale(0.45).translate(0.25, -0.33)
 
 
 class Scale(NamedTuple):
@@ -78,6 +91,12 @@ def cell_colours(letters: Letters) -> Pixels:
     for kind in CELLS:
         palette[kind.code] = rgba(kind.colour or FLOOR_COLOUR)
     return palette[letters]
+
+
+def letters_of(board: PolicyMap) -> Letters:
+    """The grid as it stands on this board: keys are gone once one is held."""
+    letters = board.grid.letters
+    return np.where(letters == KEY, FLOOR, letters).astype(np.uint8) if board.stage.key else letters
 
 
 def add_board(page: Page, left: float, top: float, scale: Scale, pixels: Pixels) -> Axes:
@@ -138,11 +157,14 @@ def _ticks(count: int, inches: float) -> list[int]:
 def draw_landmarks(
     axes: Axes, letters: Letters, scale: Scale, make_room: bool = False, spacing: float = 1
 ) -> None:
-    """Tell the special cells apart by shape. With `make_room`, a badge leaves its middle free."""
+    """Tell the special cells apart by shape. With `make_room`, a badge or key leaves its middle free."""
     start, badge, hell, goal = (centres(letters == letter) * spacing for letter in (START, BADGE, HELL, GOAL))
+    key, door, mud = (centres(letters == letter) * spacing for letter in (KEY, DOOR, MUD))
     if not scale.detailed:
         for at, marker, size, fill in (
             (badge, "D", 5, GOLD),
+            (key, "P", 7, GOLD),
+            (door, "s", 5, _OAK),
             (start, "s", 6, PAPER),
             (goal, "*", 13, cell_colours(np.array(GOAL)) / 255),
         ):
@@ -154,5 +176,32 @@ def draw_landmarks(
     stamp_outline(axes, square(0.47), start, INK, max(scale.points(0.045), 1.2), joinstyle="miter")
     radius, offset = (0.14, np.array([0.31, -0.31])) if make_room else (0.45, np.zeros(2))
     stamp(axes, diamond(radius), badge + offset, GOLD, edgecolor="#a87b0a", linewidth=0.6)
+    stamp_outline(axes, _ARCH, door, _OAK, scale.points(0.06))
+    stamp_outline(axes, _RIPPLES, mud, _OAK, scale.points(0.04), capstyle="round")
+    shape, width = (_KEY.transformed(_SMALL), 0.5) if make_room else (_KEY, 1)
+    for colour, thickness in ((_OAK, 0.13), (GOLD, 0.07)):
+        stamp_outline(axes, shape, key, colour, scale.points(thickness * width), capstyle="round")
     if scale.cell > 0.25:
         stamp_text(axes, ["S"] * len(start), start - 0.3, 0.23, INK)
+
+
+def draw_patrols(axes: Axes, board: PolicyMap, scale: Scale, with_tracks: bool = True) -> None:
+    """Each enemy where it is at the board's phase, and the track that it follows."""
+    if board.grid.stages is None or board.stage.phase is None:
+        return
+    rows, cols = np.divmod(board.grid.stages.enemies, board.grid.letters.shape[1])
+    places = np.stack([cols, rows], axis=-1).astype(float)  # [phase, enemy, x and y]
+    if with_tracks:
+        steps = np.concatenate([places, np.roll(places, -1, axis=0)], axis=-1).reshape(-1, 4)
+        track = strokes(*np.unique(steps, axis=0))
+        stamp_outline(axes, track, (0, 0), ENEMY + "38", max(scale.points(0.16), 1), capstyle="round")
+    draw_enemies(axes, places[board.stage.phase], scale)
+
+
+def draw_enemies(axes: Axes, at: Floats, scale: Scale) -> None:
+    if scale.detailed:
+        stamp(axes, disc(0.34), at, ENEMY, edgecolor=PAPER, linewidth=0.5)
+        stamp(axes, disc(0.16), at, PAPER)
+        stamp(axes, disc(0.08), at, INK)
+    else:
+        axes.plot(*at.T, "o", ms=5, mfc=ENEMY, mec=INK, mew=0.7, clip_on=False, zorder=3)
