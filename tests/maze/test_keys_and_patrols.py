@@ -186,11 +186,10 @@ def test_a_malformed_patrol_is_named(patrols, message):
     assert message in str(error.value)
 
 
-def test_a_file_holds_them_and_a_plain_one_does_not_mention_them():
+def test_a_file_holds_them():
     castle = vl.load_maze("castle")
     assert vl.load_maze(to_toml(castle)) == pickle.loads(pickle.dumps(castle)) == castle
     assert vl.load_maze("s,k,d\n,m,g").rows == ("SKD", ".MG")
-    assert not any(word in to_toml(vl.load_maze("forest")) for word in ("key", "mud", "patrols"))
     with pytest.raises(ValuelabError, match="line 2, column 1: Patrol 1 jumps"):
         vl.load_maze('layout = "S..G"\npatrols = [[[0, 1], [0, 3]]]')
     with pytest.raises(ValuelabError, match="a bare grid holds no rules"):
@@ -286,7 +285,7 @@ def test_generate_refuses_what_does_not_fit(counts, message):
 
 
 def test_a_hand_made_table_is_graded_with_or_without_the_key():
-    assert vl.grade("KSDG", "RLRG").success_rate == 0
+    assert vl.grade("KSDG", "RLRG\n").success_rate == 0
     assert vl.grade("KSDG", np.array([[[3, 3], [2, 3], [3, 3], [3, 3]]])).optimal
     with pytest.raises(ValuelabError, match=r"no action at cell \(0, 2\) with the key,"):
         vl.grade("KSDG", np.array([[[3, 3], [2, 3], [3, np.nan], [3, 3]]]))

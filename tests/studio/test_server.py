@@ -101,6 +101,8 @@ def test_the_command_serves_until_ctrl_c(tmp_path):
         ("open_maze", {"name": "a", "text": vl.__file__}, "Maze text"),
         ("open_maze", {"name": "a", "text": "S" + "." * 60 + "G"}, "up to 50×50"),
         ("open_maze", {"name": "a", "text": "S" * 70_000}, "64,000 bytes"),
+        ("open_maze", {"name": "a", "text": "SKDG"}, "cannot show keys, doors or patrols"),
+        ("rule", {"name": "patrols", "value": [[[0, 1]]]}, "cannot show keys, doors or patrols"),
         ("open_run", {"name": "../elsewhere"}, "no maze run"),
         ("paint", {"brush": "#", "cells": [-1]}, "cell must be"),
         ("hold", {"badges": 32}, "0 to 31"),

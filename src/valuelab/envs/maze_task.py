@@ -240,7 +240,10 @@ class MazeTask(Task):
         } | {"patrol": len(self.maze.rules.patrols)}
         holds = [f"{count:,} {noun}{'s' * (count != 1)}" for noun, count in counts.items() if count]
         size = "{} × {}".format(*self.maze.shape)
-        return {"maze": size, "holds": ", ".join(holds), **self.maze.stated_rules()}
+        rules = self.maze.stated_rules()
+        if "patrols" in rules:
+            rules["patrols"] = str(rules["patrols"])
+        return {"maze": size, "holds": ", ".join(holds), **rules}
 
     def picture(self) -> bytes:
         return self.maze._repr_png_()

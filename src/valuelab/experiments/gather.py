@@ -105,7 +105,8 @@ def _read(path: Path, names: Names | None) -> _Found:
     run = load(path)
     with reading(path, RUN_FILE):
         record = checked_record(upgraded_run(json.loads((path / RUN_FILE).read_bytes()))["environment"])
-        maze = (path / MAZE_FILE).read_text("utf-8", "replace") if (path / MAZE_FILE).is_file() else None
+        # Written afresh, since an older file lists fewer rules.
+        maze = run.task.record()[1].get(MAZE_FILE) if (path / MAZE_FILE).is_file() else None
         # The runs of one comparison share the fingerprint above them, as resuming has checked.
         is_alone = "-seed" not in path.name or (path / MANIFEST_FILE).is_file()
         fingerprint = ({} if is_alone else read_fingerprint(path.parent)) or read_fingerprint(path)

@@ -23,7 +23,7 @@ class CellKind:
     reward: float | None = None  # Its rule's default, paid at each entry from another cell. None for no rule.
     colour: str | None = None  # On maps, and in the game if it has no drawing. None for that of the floor.
     draw: "Callable[[Canvas], None] | None" = None
-    # Most mazes have none, so its letter may be part of a title, and its rule is stated only where needed.
+    # Most mazes have none, so its letter may be part of a title, and reports may leave out its rule.
     is_extra: bool = False
 
     @property

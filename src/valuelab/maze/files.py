@@ -43,8 +43,8 @@ def load_maze(source: Maze | str | os.PathLike[str], /, **rules: Any) -> Maze:
 
 
 def to_toml(maze: Maze) -> str:
-    """The text of a file that holds this maze with every rule that bears on it."""
-    values = {"name": maze.name} | maze.stated_rules()
+    """The text of a file that holds this maze with every rule."""
+    values = {"name": maze.name} | maze.rules.as_dict()
     lines = [f"{key} = {json.dumps(value, ensure_ascii=False)}" for key, value in values.items()]
     text = "\n".join([*lines, "", 'layout = """', str(maze), '"""', ""])
     return text.replace("\x7f", r"\u007f")  # The one character that TOML escapes and JSON does not.

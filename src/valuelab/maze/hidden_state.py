@@ -1,6 +1,6 @@
 """What it costs that an agent which sees only its position cannot tell the rest of the state."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 
@@ -69,11 +69,16 @@ def hidden_state(maze: Maze, maze_model: MazeModel | None, gamma: float) -> Find
     return _finding(parts, example, f"At γ = {gamma} {verdict}.")
 
 
+def _listed(phrases: Iterable[str], word: str) -> str:
+    *others, last = phrases
+    return f"{', '.join(others)} {word} {last}" if others else last
+
+
 def _finding(parts: dict[str, str], example: str, verdict: str) -> Finding:
     return Finding(
         "hidden-state",
-        f"The position does not show {', or '.join(parts)}{example}. {verdict} "
-        f'Use observe="full", which adds {" and ".join(parts.values())}.',
+        f"The position does not show {_listed(parts, 'or')}{example}. {verdict} "
+        f'Use observe="full", which adds {_listed(parts.values(), "and")}.',
     )
 
 

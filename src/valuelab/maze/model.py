@@ -29,5 +29,6 @@ def build_model(maze: Maze) -> MazeModel | None:
     stages = None
     if maze.has_key or maze.has_obstacles:
         has_key = memory & dynamics.key_bit > 0 if maze.has_key else None
-        stages = Stages(has_key, dynamics.phase(memory), maze.rules.patrols.timetable(maze.shape[1]))
+        phase: Ints = dynamics.phase(memory)  # type: ignore[assignment]  # NumPy takes all at once.
+        stages = Stages(has_key, phase, maze.rules.patrols.timetable(maze.shape[1]))
     return MazeModel(built[0], Grid(maze.grid, cell, np.array(MOVES), ACTIONS, stages), memory)

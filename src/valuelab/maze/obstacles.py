@@ -51,7 +51,7 @@ def patrols_across(
     cells = rng.permutation(np.flatnonzero(may_turn))
     cycles: list[list[Cell]] = []
     for cell in cells[np.lexsort((~ways[cells], ~main_ways[cells]))].tolist():
-        turn = divmod(cell, grid.shape[1])
+        turn: Cell = divmod(cell, grid.shape[1])
         if may_turn[turn] and len(walk := _walk(turn, is_free, rng)) > 1:
             keep_clear(*turn, 2)
             walk += walk[-1:] * (3 - len(walk))  # It rests, so that it is seldom in the way.

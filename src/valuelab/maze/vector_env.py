@@ -82,7 +82,8 @@ class MazeVectorEnv(VectorEnv[Ints, Ints, Any]):
         any_over = _advance(self._dynamics, limit, self._episodes, self._checked(actions), draws, out)
         info = {}
         if any_over:
-            has_won = self._dynamics.has_won(self._episodes["cell"], self._episodes["memory"])
+            episodes: Any = self._episodes  # NumPy takes all at once.
+            has_won = self._dynamics.has_won(episodes["cell"], episodes["memory"])
             info = {"is_success": has_won, "_is_success": out[2] | out[3]}
         return *out, info
 

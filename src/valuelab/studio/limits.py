@@ -30,6 +30,11 @@ def whole(name: str, value: object, low: float, high: float) -> int:
 
 
 def check_maze(maze: Maze) -> None:
+    if maze.has_key or maze.has_obstacles:
+        raise ValuelabError(
+            "The studio cannot show keys, doors or patrols, so it has not opened this maze. "
+            "Use valuelab play, train and watch for it."
+        )
     rows, cols = maze.shape
     if max(rows, cols) > MAX_SIDE:
         raise ValuelabError(

@@ -14,6 +14,7 @@ from valuelab.studio import limits
 from valuelab.studio.messages import Message
 
 _NOT_FOR_MAZES = ("bins", "tiles")  # These divide up continuous numbers.
+_NOT_SHOWN = ("key_reward", "patrols")  # Rules of mazes that the studio does not open.
 _FOREMOST = ("learning_rate", "exploration")  # On show; the rest are folded away.
 _LAST_BRUSHES = (FLOOR, START, GOAL)
 
@@ -40,10 +41,10 @@ def catalogue() -> Message:
             }
             for kind in CELLS
         },
-        "brushes": [kind.letter for kind in CELLS if kind.code not in _LAST_BRUSHES]
+        "brushes": [kind.letter for kind in CELLS if kind.code not in _LAST_BRUSHES and not kind.is_extra]
         + [*map(chr, _LAST_BRUSHES)],
         "gamma": _control(Agent.declared()["gamma"]),
-        "rules": [_control(declared) for declared in offered(Rules).values()],
+        "rules": [_control(declared) for name, declared in offered(Rules).items() if name not in _NOT_SHOWN],
         "styles": typing.get_args(Style),
         "maxSide": limits.MAX_SIDE,
         "maxFileBytes": limits.MAX_FILE_BYTES,
