@@ -197,7 +197,8 @@ def test_a_file_holds_them():
 
 
 @pytest.mark.parametrize(
-    "title", ["My maze", "Dark maze", "Map 1", "Maze", "Mud", "Kids", "Demo,,,", "MD", "Patrols: 2", "Md map"]
+    "title",
+    ["My maze", "Dark maze", "Map 1", "Maze", "Mud", "Kids", "Demo,,,", "MD", "Mk", "Patrols: 2", "Md map"],
 )
 def test_a_title_may_hold_the_new_letters(title):
     assert vl.load_maze(f"{title}\nS..B\n...G").rows == ("S..B", "...G")
@@ -205,7 +206,8 @@ def test_a_title_may_hold_the_new_letters(title):
 
 @pytest.mark.parametrize("first", ["MMKD", "mmkd", "M M K D", "KDM."])
 def test_a_first_row_of_the_new_letters_is_no_title(first):
-    assert vl.load_maze(f"{first}\nS..G").rows == (first.upper().replace(" ", ""), "S..G")
+    last = "s..g" if first.islower() else "S..G"
+    assert vl.load_maze(f"{first}\n{last}").rows == (first.upper().replace(" ", ""), "S..G")
 
 
 @pytest.mark.parametrize(

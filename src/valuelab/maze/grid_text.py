@@ -96,16 +96,17 @@ def _title_lines(lines: list[_Line], alphabet: Alphabet) -> int:
         (index, line.text) for index, line in enumerate(lines[:_MAX_TITLE_LINES]) if _tokens(line.text)
     ]
     skipped = 0
-    rows = [text.upper() for _, text in written if is_row(text, alphabet)]
-    rows_with_extras = sum(any(letter in row for letter in alphabet.extras) for row in rows)
+    rows = [text for _, text in written if is_row(text, alphabet) and not is_title(text, alphabet)]
+    has_extras = not set(alphabet.extras).isdisjoint("".join(rows).upper())
     for (index, text), (_, below) in itertools.pairwise(written):
         bare = text.strip()
         as_wide = len(_tokens(text)) == 1 and len(bare) == len("".join(below.split()))
         could_be_row = as_wide and (bare.isupper() or not alphabet.usual.letters.keys().isdisjoint(bare))
-        if is_row(text, alphabet) and (as_wide or rows_with_extras > 1):  # Such as "mmk", which is no word.
+        # A line of cells, such as "mmk", passes for a word only above a grid that is written otherwise.
+        if is_row(text, alphabet) and (has_extras or (as_wide and "".join([bare, *rows]).islower())):
             break
         underlines = skipped and re.fullmatch("=+|-+", bare) and not as_wide
-        if not underlines and (not is_title(text, alphabet) or (could_be_row and is_row(below, alphabet))):
+        if not underlines and (not is_title(text, alphabet) or (could_be_row and below in rows)):
             break
         skipped = index + 1
     return skipped

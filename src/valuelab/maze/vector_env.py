@@ -1,6 +1,7 @@
 """Many copies of one maze, stepped together by one compiled call."""
 
 import os
+from collections.abc import Callable
 from typing import Any
 
 import gymnasium
@@ -10,7 +11,7 @@ from gymnasium.vector.utils import batch_space
 
 from valuelab.arrays import Bools, Floats, Ints
 from valuelab.errors import ValuelabError
-from valuelab.jit import hot_kernel
+from valuelab.jit import bind, hot_kernel
 from valuelab.maze import keywords
 from valuelab.maze.dynamics import Dynamics
 from valuelab.maze.layout import ACTIONS, Maze, Observe
@@ -20,6 +21,8 @@ from valuelab.maze.view.scene import Scene
 # One record a copy: a scene's fields, and whether its next step is a reset.
 _EPISODE = np.dtype([*Scene.__annotations__.items(), ("over", bool)], align=True)
 _Step = tuple[Ints, Floats, Bools, Bools]
+# `_advance`, by whether the maze has obstacles. Finding its arguments' types takes longer than a small step.
+_BOUND: dict[bool, Callable[..., bool]] = {}
 
 
 class MazeVectorEnv(VectorEnv[Ints, Ints, Any]):
@@ -79,7 +82,10 @@ class MazeVectorEnv(VectorEnv[Ints, Ints, Any]):
         out = observations, rewards, np.zeros(count, bool), np.zeros(count, bool)
         draws = self.np_random.random(count)
         limit = self.maze.rules.max_steps
-        any_over = _advance(self._dynamics, limit, self._episodes, self._checked(actions), draws, out)
+        arguments = self._dynamics, limit, self._episodes, self._checked(actions), draws, out
+        if (kind := self.maze.has_obstacles) not in _BOUND:
+            _BOUND[kind] = bind(_advance, *arguments, owner=Dynamics)
+        any_over = _BOUND[kind](*arguments)
         info = {}
         if any_over:
             episodes: Any = self._episodes  # NumPy takes all at once.
