@@ -218,6 +218,10 @@ def test_a_mistyped_first_row_of_them_is_not_dropped(first, message):
         vl.load_maze(f"{first}\nS.D.\n...G")
 
 
+def test_several_first_rows_may_be_made_of_them():
+    assert vl.load_maze("KDKM\nMMDK\nS..G").shape == (3, 4)
+
+
 def test_one_line_is_a_row_or_a_name():
     assert vl.load_maze("SKDMG").shape == (1, 5)
     with pytest.raises(ValuelabError, match="Unknown maze 'dark'"):

@@ -377,3 +377,9 @@ def test_an_array_that_only_training_makes_stops_neither_resuming_nor_loading(tm
     run = resumed.finish()
     run.save(tmp_path / "run", plots=False)
     np.testing.assert_array_equal(vl.load(tmp_path / "run", agent=Growing).q_table, run.q_table)
+
+
+def test_a_run_among_doors_and_patrols_resumes_exactly(tmp_path):
+    task = open_task("SKD.\n.M..\nB..G", {"patrols": [[(1, 2), (1, 3), (1, 3)]], "slip": 0.2})
+    agent = vl.QLearning(steps=500)
+    np.testing.assert_equal(in_pieces(agent, tmp_path, task), left_alone(agent, task))
