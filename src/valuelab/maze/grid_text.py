@@ -103,7 +103,9 @@ def _title_lines(lines: list[_Line], alphabet: Alphabet) -> int:
         as_wide = len(_tokens(text)) == 1 and len(bare) == len("".join(below.split()))
         could_be_row = as_wide and (bare.isupper() or not alphabet.usual.letters.keys().isdisjoint(bare))
         # A line of cells, such as "mmk", passes for a word only above a grid that is written otherwise.
-        is_like_the_rest = as_wide and (bare.isupper() or "".join([bare, *rows]).islower())
+        is_like_the_rest = (
+            as_wide and is_row(below, alphabet) and (bare.isupper() or "".join([bare, *rows]).islower())
+        )
         if is_row(text, alphabet) and (has_extras or is_like_the_rest):
             break
         underlines = skipped and re.fullmatch("=+|-+", bare) and not as_wide
