@@ -7,6 +7,8 @@ from gymnasium.spaces import Box, Dict, Discrete, MultiBinary, MultiDiscrete
 
 import valuelab as vl
 from valuelab.envs.actions import read_actions
+from valuelab.envs.indexer import Indexer
+from valuelab.envs.spaces import Spaces
 
 
 def actions_of(space, bins=None):
@@ -74,3 +76,10 @@ def test_a_mask_for_each_part_allows_their_combinations():
 def test_what_cannot_be_numbered_is_refused(space, bins, words):
     with pytest.raises(vl.ValuelabError, match=words):
         actions_of(space, bins)
+
+
+@pytest.mark.parametrize("width", [1, 30])
+def test_the_most_combinations_still_leave_a_table_that_fits_in_memory(width):
+    low, actions = np.zeros(width), actions_of(MultiBinary(16))
+    spaces = Spaces(2**16, low, low + 9, low == 0, (width,), 10, estimated_bounds=True, own_actions=actions)
+    assert Indexer.of(spaces).rows * spaces.actions * 8 < 2**29

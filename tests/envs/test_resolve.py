@@ -91,6 +91,7 @@ def test_a_maze_stays_a_maze_unless_it_is_wrapped():
         (COURTYARD.replace("build", "Courtyard"), {}, "needs pits, toll, running_total"),
         (COURTYARD, {"tol": 1}, "Did you mean 'toll'"),
         ("Pendulum-v1", {}, "continuous actions"),
+        ("Blackjack-v1", {"action_bins": 3}, "discrete already"),
         (Clean(), {"size": 3}, "built already"),
         (dict, {}, "no environment"),
         (42, {}, "ENV is a name"),

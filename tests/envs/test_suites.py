@@ -10,6 +10,7 @@ from valuelab.envs.resolve import open_task
 
 WALK = """
 import gymnasium as gym
+import numpy as np
 
 class Walk(gym.Env):
     action_space = gym.spaces.Discrete(2)
@@ -25,6 +26,9 @@ class Walk(gym.Env):
         self.at += action
         is_there = self.at == self.length
         return {"at": self.at, "mission": "get there"}, 0.1 * is_there, is_there, False, {}
+
+    def render(self):
+        return np.ones((2, 3, 3))
 """
 FILES = {
     "minigrid/__init__.py": f"{WALK}gym.register('MiniGrid-Walk-v0', 'minigrid:Walk', max_episode_steps=20)\n"
@@ -78,3 +82,9 @@ def test_a_misspelt_id_is_told_the_right_one():
     assert open_task("BabyAI-Walk").name == "BabyAI-Walk-v0"
     with pytest.raises(vl.ValuelabError, match="Did you mean 'MinAtar/Walk-v1'"):
         vl.check("minatar/walk")
+
+
+@pytest.mark.usefixtures("installed")
+def test_minatars_frames_are_large_enough_to_see():
+    with open_task("MinAtar/Walk-v1").rendered() as env:
+        assert env.render().shape == (64, 96, 3)

@@ -41,6 +41,8 @@ class Indexer(NamedTuple):
         fits = np.cumsum(np.log2(digits)) <= math.log2(MAX_TABLE / spaces.actions)
         if spaces.estimated_bounds:
             spare = _FEW_SPARE_ROWS * int(counted.any()) if fits.all() else _MANY_SPARE_ROWS
+            if not spaces.action_set.is_discrete:  # Combinations soon run to thousands.
+                spare = min(spare, 2 * MAX_TABLE // spaces.actions)
         else:  # Only a network trains on more than fits. Rows then serve only to count visits.
             digits, spare = digits[fits], 0
         spelt_rows = math.prod(digits.tolist()) if fits[: len(digits)].all() else 0

@@ -16,6 +16,7 @@ class Suite(NamedTuple):
     register: str | None = None  # The module's function, where importing it is not enough.
     step_limit: int | None = None  # Where it has none, and its games outlast the usual cut.
     least_prize: float | None = None  # What a success pays at the least.
+    zoom: int = 1  # For its frames, where a cell is one pixel.
 
     def load(self, name: str) -> None:
         """Register its ids, of which `name` is wanted."""
@@ -28,7 +29,7 @@ class Suite(NamedTuple):
 
 SUITES = (
     Suite(("MiniGrid-", "BabyAI-"), "minigrid", "minigrid", least_prize=0.1),
-    Suite(("MinAtar/",), "minatar", "minatar.gym", "register_envs", step_limit=5000),
+    Suite(("MinAtar/",), "minatar", "minatar.gym", "register_envs", step_limit=5000, zoom=32),
 )
 
 

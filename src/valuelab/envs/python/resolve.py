@@ -4,6 +4,7 @@ import functools
 from collections.abc import Mapping
 from typing import Any
 
+from valuelab.envs.actions import read_actions
 from valuelab.envs.fingerprint import Fingerprint
 from valuelab.envs.maze_task import MazeTask
 from valuelab.envs.names import DRAW_PER_SEED, INFO_MASKS
@@ -58,6 +59,8 @@ def _task_of(source: Source, exploring_seconds: float) -> Task:
 
 def _source(env: object, arguments: Mapping[str, Any]) -> Source:
     source = source_of(env, arguments)
+    if source.quirks.action_bins is not None:  # A task with a known model would never look at them.
+        read_actions(source.env, source.quirks.action_bins)
     if type(source.draws_per_seed) is not bool:
         raise ValuelabError(f"{DRAW_PER_SEED} is true or false, not {source.draws_per_seed!r:.60}.")
     if source.draws_per_seed and source.is_instance:

@@ -14,6 +14,7 @@ from valuelab.envs.python.hosting.inspection import accepts, attributes, unwrapp
 from valuelab.envs.python.hosting.plain_env import PlainEnv
 from valuelab.envs.python.hosting.seeding import borrowed_globals
 from valuelab.envs.python.hosting.source import Source
+from valuelab.envs.suites import suite_of
 from valuelab.errors import ValuelabError
 
 _TEXT_SIZE, _MARGIN = 24, 16
@@ -73,7 +74,8 @@ class RenderedEnv(PlainEnv):
             except NotImplementedError:
                 return None
         if isinstance(result, np.ndarray) and result.ndim in (2, 3) and result.dtype.kind in "iuf":
-            return _rgb(result)
+            zoom = suite.zoom if (suite := suite_of(self._source.name)) else 1
+            return _rgb(result).repeat(zoom, axis=0).repeat(zoom, axis=1)
         if self._mode == "human" and (shown := _on_screen()) is not None:
             return shown
         text = result.getvalue() if isinstance(result, io.StringIO) else result
