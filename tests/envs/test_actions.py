@@ -1,3 +1,4 @@
+import dataclasses
 import itertools
 from types import SimpleNamespace
 
@@ -6,9 +7,10 @@ import pytest
 from gymnasium.spaces import Box, Dict, Discrete, MultiBinary, MultiDiscrete
 
 import valuelab as vl
-from valuelab.envs.actions import read_actions
+from valuelab.envs.actions import ActionSet, read_actions
 from valuelab.envs.indexer import Indexer
 from valuelab.envs.spaces import Spaces
+from valuelab.records import convert
 
 
 def actions_of(space, bins=None):
@@ -35,6 +37,8 @@ def test_each_number_is_one_combination_in_the_environments_own_form(space, bins
     actions, expected = actions_of(space, bins), list(itertools.product(*values))
     assert actions.count == len(expected)
     assert actions.is_sound(len(expected))
+    # A checkpoint is matched to its run by this text, so 0 must not come back as 0.0.
+    assert repr(convert(dataclasses.asdict(actions), ActionSet)) == repr(actions)
     for number, parts in enumerate(expected):
         own = actions.own(number)
         assert own in space

@@ -34,7 +34,7 @@ class ActionSet:
 
     @classmethod
     def discrete(cls, count: int, start: int = 0) -> Self:
-        return cls((count,), (start,), (start + count - 1,))
+        return cls((count,), (float(start),), (float(start + count - 1),))
 
     @property
     def count(self) -> int:
