@@ -16,6 +16,7 @@ from valuelab.agents.tabular.q_learning import QLearning
 from valuelab.agents.tabular.sarsa import Sarsa
 from valuelab.agents.tabular.sarsa_lambda import SarsaLambda
 from valuelab.agents.value_based import ValueAgent as Agent
+from valuelab.envs.compiled.env import Env
 from valuelab.envs.crash import EnvCrashed
 from valuelab.envs.matrix_task import MDP
 from valuelab.envs.resolve import check
@@ -49,6 +50,7 @@ __all__ = [
     "Diverged",
     "DoubleQLearning",
     "DynaQ",
+    "Env",
     "EnvCrashed",
     "Episodes",
     "ExpectedSarsa",

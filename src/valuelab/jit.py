@@ -71,6 +71,12 @@ def _for_users(function: Callable[..., Any]) -> Any:
     return numba.njit(function, nogil=True, boundscheck=True, **_OPTIONS)
 
 
+def compiled_apart(function: Callable[..., Any], signature: Any) -> Any:
+    """Numba's result for a function that calls a user's code, and is itself called only by its address."""
+    (result,) = numba.njit(signature, **_OPTIONS)(function).overloads.values()
+    return result
+
+
 def inline(function: Function) -> Function:
     """Let compiled code call this function, at no cost for the call."""
     return register_jitable(forceinline=True, **_CALLEE_OPTIONS)(function)
@@ -110,7 +116,9 @@ def compiled(cls: Class) -> Class:
     Dispatch is by type, at compile time, so calls inline and the cache still hits.
     """
     if not isinstance(cls, type):
-        raise ValuelabError("@compiled goes on an agent's class. For a function, use @numba.njit.")
+        raise ValuelabError(
+            "@compiled goes on an agent's or an environment's class. For a function, use @numba.njit."
+        )
     for name, method in vars(cls).items():
         is_own = inspect.isfunction(method) and name[:2] != "__" and method.__module__ != "collections"
         if is_own and not hasattr(method, "is_compiled_once"):

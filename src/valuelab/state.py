@@ -23,6 +23,7 @@ Arrays = attributes.Arrays
 T = TypeVar("T")
 
 Unsaved = Annotated[T, "unsaved"]  # The settings and the environment decide it, or each use writes it first.
+Transient = Annotated[T, "unsaved", "transient"]  # Nor does it tell one run from another: an address, say.
 PerEpisode = Annotated[T, "per episode"]  # It starts afresh if the episode in progress cannot be saved.
 Filling = Annotated[T, "filling"]  # Only the first `part.size()` rows are in use.
 Counts = Annotated[NDArray[np.integer[Any]], "counts"]  # Never used as indices, so any values are safe.
@@ -115,7 +116,7 @@ def restore(
 
 def constants(part: Any) -> Arrays:
     """All the numbers that `flatten` leaves out."""
-    numbers = _of_type(np.ndarray | np.generic | int | float, _walk(_Member("", part), skipped=set()))
+    numbers = _of_type(np.ndarray | np.generic | int | float, _walk(_Member("", part), skipped={"transient"}))
     changing = flatten(part).arrays
     return {name: np.asarray(value) for name, value in numbers if name not in changing}
 

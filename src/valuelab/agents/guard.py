@@ -1,9 +1,7 @@
 """What stands between a user's learner and the loop, which checks nothing."""
 
 import contextlib
-import linecache
 import numbers
-import re
 import traceback
 from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
@@ -14,7 +12,7 @@ from valuelab.agents.exploration import Explorer, Schedule
 from valuelab.agents.greedy import is_allowed
 from valuelab.agents.update import Update
 from valuelab.arrays import Floats
-from valuelab.envs.crash import is_plumbing, users_traceback
+from valuelab.envs.crash import users_traceback
 from valuelab.envs.steps import Observation, Step
 from valuelab.errors import ValuelabError
 from valuelab.jit import compiled, compiles_to
@@ -132,24 +130,6 @@ def with_users_errors(kernel: Callable[..., Any], name: str, actions: int) -> Ca
             raise _explained(name, actions, error, advice) from error
 
     return call
-
-
-def uncompilable(name: str, error: Exception) -> ValuelabError:
-    """Numba reports every call on the way down. The innermost place in the user's code is what matters."""
-    text = re.sub(r"\x1b\[[\d;]*m", "", str(error))
-    places = re.findall(r'File "(.+)", line (\d+)', text) + re.findall(r" (?:at|from) (\S+) \((\d+)\)", text)
-    theirs = [(file, line) for file, line in places if not is_plumbing(file)]
-    where = ""
-    for file, line in theirs[:1]:
-        where = f"\n  {file}, line {line}: {linecache.getline(file, int(line)).strip()}"
-    reason = re.split(r"Failed in nopython mode pipeline.*\n|raised a specific error:\n", text)[-1]
-    reason = re.sub(r"\b(?!Function|Module)([A-Z]\w*)\(.*\)", r"\1", reason.strip().splitlines()[0])
-    return ValuelabError(
-        f"{name} cannot be compiled. Numba says: {reason}{where}\n"
-        "Use numbers and NumPy arrays, and change arrays in place: an attribute cannot be assigned. Return "
-        "an array from values() or probabilities(), and a number or nothing from learn(). "
-        "Or remove @compiled."
-    )
 
 
 def _explained(name: str, actions: int, error: Exception, advice: str = "") -> ValuelabError:

@@ -1,6 +1,8 @@
 """What a user sees when their environment or agent fails: their own frames, and none of ours."""
 
 import contextlib
+import linecache
+import re
 import traceback
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -44,6 +46,21 @@ def users_code(doing: str) -> Iterator[None]:
         raise
     except (Exception, SystemExit) as error:
         raise crashed(error, doing) from error
+
+
+def uncompilable(name: str, error: Exception, advice: str) -> ValuelabError:
+    """Numba reports every call on the way down. The innermost place in the user's code is what matters."""
+    text = re.sub(r"\x1b\[[\d;]*m", "", str(error))
+    places = re.findall(r'File "(.+)", line (\d+)', text) + re.findall(r" (?:at|from) (\S+) \((\d+)\)", text)
+    theirs = [(file, line) for file, line in places if not is_plumbing(file)]
+    where = ""
+    for file, line in theirs[:1]:
+        where = f"\n  {file}, line {line}: {linecache.getline(file, int(line)).strip()}"
+    reason = re.split(r"Failed in nopython mode pipeline.*\n|raised a specific error:\n", text)[-1]
+    reason = re.sub(r"\b(?!Function|Module)([A-Z]\w*)\(.*\)", r"\1", reason.strip().splitlines()[0])
+    return ValuelabError(
+        f"{name} cannot be compiled. Numba says: {reason}{where}\n{advice} Or remove @compiled."
+    )
 
 
 def users_traceback(error: BaseException) -> str:

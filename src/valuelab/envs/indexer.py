@@ -68,17 +68,21 @@ class Indexer(NamedTuple):
         """The observation's row. Without `remember`, one never seen gets a row that nothing has touched."""
         if self.spelt_rows + len(self.spare_keys) == 0:
             return 0
-        row, key, is_spelt = 0, 0, self.spelt_rows > 0
+        row, is_spelt = 0, self.spelt_rows > 0
         for at in range(len(self.digits)):
-            digit = math.floor(max(-1e15, min((numbers[at] - self.low[at]) * self.scale[at], 1e15)))
-            if not self.counted[at]:
-                digit = max(0, min(digit, self.digits[at] - 1))
-            is_spelt = is_spelt and 0 <= digit < self.digits[at]
+            digit = self._digit(numbers, at)
+            is_spelt &= (digit >= 0) & (digit < self.digits[at])
             row = row * self.digits[at] + digit if is_spelt else 0
-            key = (key + digit + 1) % _PRIME * _MULTIPLIER % _PRIME
         if is_spelt or len(self.spare_keys) == 0:
             return row
+        key = 0
+        for at in range(len(self.digits)):
+            key = (key + self._digit(numbers, at) + 1) % _PRIME * _MULTIPLIER % _PRIME
         return self.spelt_rows + self._spare_slot(key + 1, remember)
+
+    def _digit(self, numbers: Floats, at: int) -> int:
+        digit: int = math.floor(max(-1e15, min((numbers[at] - self.low[at]) * self.scale[at], 1e15)))
+        return digit if self.counted[at] else max(0, min(digit, self.digits[at] - 1))
 
     def _spare_slot(self, key: int, remember: bool) -> int:
         slot = key % len(self.spare_keys)

@@ -96,6 +96,12 @@ class Task(abc.ABC):
         """Use simulators within this. A Python environment gets its own folder, generators and no window."""
         return contextlib.nullcontext()
 
+    def training_simulator(
+        self, rng: np.random.Generator, indexer: Indexer, needs_numbers: bool
+    ) -> Simulator:
+        """The one that a learner trains in. It may be a faster twin of the one that grades are played in."""
+        return self.simulator(rng, indexer, needs_numbers)
+
     def state_of(self, env: Simulator) -> EnvState:
         """What a checkpoint needs of a simulator, besides its arrays."""
         return EnvState()

@@ -58,7 +58,8 @@ class Setup:
         self.task, self.seed = task.for_seed(seed).observed(agent.observe, agent.tabular), seed
         self.rngs, self.tally = Generators.of(seed), Tally.zero()
         self.policy = policy = new_policy(agent, self.task.spaces, self.rngs.learner, needs_rows=count_tries)
-        self.agent, self.env = policy.agent, policy.simulator(self.task, self.rngs.env)
+        self.agent = policy.agent
+        self.env = self.task.training_simulator(self.rngs.env, policy.indexer, not self.agent.tabular)
         rows, actions = policy.indexer.rows, policy.spaces.actions
         self.actor = self.agent.build_actor(policy.learner, rows, actions, self.rngs.actor)
         self.explorer: Any = getattr(self.actor, "explorer", None)

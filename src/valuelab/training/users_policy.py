@@ -11,6 +11,7 @@ from valuelab.agents import guard
 from valuelab.agents.base import Agent
 from valuelab.agents.lazy_copy import lazy_copy
 from valuelab.agents.one_class import refuse_unused_methods, require_methods
+from valuelab.envs.crash import uncompilable
 from valuelab.envs.indexer import Indexer
 from valuelab.envs.spaces import Spaces
 from valuelab.envs.steps import Observation
@@ -19,6 +20,10 @@ from valuelab.state import Arrays, prefixed, within
 from valuelab.training.policy import LearnedPolicy
 
 _OWN, _PROBE = "own.", "probe."
+_ADVICE = (
+    "Use numbers and NumPy arrays, and change arrays in place: an attribute cannot be assigned. Return "
+    "an array from values() or probabilities(), and a number or nothing from learn()."
+)
 
 
 def new_policy(
@@ -55,7 +60,7 @@ class UsersPolicy(LearnedPolicy):
         try:
             bound = jit.bind(kernel, *arguments, owner=type(self.own))
         except Exception as error:  # Numba's refusals have no common base.
-            raise guard.uncompilable(self.agent.name, error) from error
+            raise uncompilable(self.agent.name, error, _ADVICE) from error
         return guard.with_users_errors(bound, *self._name_and_actions)
 
     @contextlib.contextmanager

@@ -10,5 +10,6 @@ task.py      the task made of all this, which explores only when it must
 toy_text.py  the task for Gymnasium's environments that publish their model
 blackjack.py the task for Blackjack, whose model follows from its rules
 own_table.py the task for a user's own table P, once steps have confirmed it
+compiled.py  the tasks for the classics' twins, and for a `vl.Env`
 resolve.py   chooses the kind of task
 """

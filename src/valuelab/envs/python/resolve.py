@@ -9,6 +9,7 @@ from valuelab.envs.fingerprint import Fingerprint
 from valuelab.envs.maze_task import MazeTask
 from valuelab.envs.names import DRAW_PER_SEED, INFO_MASKS
 from valuelab.envs.python.blackjack import BlackjackTask, is_blackjack
+from valuelab.envs.python.compiled import compiled_task
 from valuelab.envs.python.hosting.loading import source_of
 from valuelab.envs.python.hosting.source import Source
 from valuelab.envs.python.own_table import has_own_table, table_task
@@ -53,6 +54,8 @@ def _task_of(source: Source, exploring_seconds: float) -> Task:
     is_format_1 = source.quirks.masks_from_info_only  # Its runs carry on as they began, in Python.
     if is_blackjack(source) and not is_format_1:
         return BlackjackTask(source, again)
+    if not is_format_1 and (task := compiled_task(source, again, exploring_seconds)):
+        return task
     hosted = HostedTask(source, again, exploring_seconds)
     return table_task(hosted, again) if has_own_table(source) and not is_format_1 else hosted
 

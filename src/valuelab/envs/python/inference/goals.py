@@ -16,7 +16,12 @@ from valuelab.envs.python.study import Study
 
 UNREACHED = Goal(math.inf)  # There seems to be a goal, but no ending that was seen is it.
 
-_KNOWN = {"MountainCarEnv": Goal(-math.inf), "AcrobotEnv": Goal(-math.inf), "LunarLander": Goal(100.0)}
+_KNOWN = {
+    "MountainCarEnv": Goal(-math.inf),
+    "Continuous_MountainCarEnv": Goal(-math.inf),
+    "AcrobotEnv": Goal(-math.inf),
+    "LunarLander": Goal(100.0),
+}
 _NEUTRAL_WRAPPERS = (
     *ROUTINE_WRAPPERS,
     gym.ObservationWrapper,

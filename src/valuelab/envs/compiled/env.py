@@ -1,0 +1,201 @@
+"""`vl.Env`: an environment written as functions of its state, which can therefore be compiled."""
+
+import dataclasses
+import functools
+import inspect
+import numbers
+from collections.abc import Mapping
+from typing import Any
+
+import gymnasium as gym
+import numpy as np
+
+from valuelab.envs.actions import ActionSet
+from valuelab.envs.compiled.draws import Draws
+from valuelab.envs.compiled.numbers import LARGEST, as_floats
+from valuelab.errors import ValuelabError
+from valuelab.jit import compiled, inline
+from valuelab.settings import Settings, setting
+from valuelab.tuple_classes import takes
+
+_PARAMETERS = {
+    "setup": "",
+    "start": "rng",
+    "transition": "state, action, rng",
+    "observe": "state",
+    "is_goal": "state",
+    "starts": "",
+    "outcomes": "state, action",
+}
+_SPACES = gym.spaces.Discrete, gym.spaces.MultiDiscrete, gym.spaces.MultiBinary, gym.spaces.Box
+_NUMBER = numbers.Real, np.bool_
+_SETTING = dataclasses.Field, numbers.Real, str, tuple, type(None)
+
+
+@inline
+def _drawn(listed: Any, rng: Draws) -> Any:
+    """One of these tuples, each of which begins with its probability."""
+    left = rng.random()
+    for at in range(len(listed) - 1):
+        left -= listed[at][0]
+        if left < 0:
+            return listed[at]
+    return listed[len(listed) - 1]
+
+
+@compiled
+class _DefaultMethods:
+    """What an environment does unless it says otherwise."""
+
+    def start(self: Any, rng: Draws) -> Any:
+        """The state in which an episode begins."""
+        return _drawn(self.starts(), rng)[1]
+
+    def transition(self: Any, state: Any, action: Any, rng: Draws) -> tuple[Any, float, bool]:
+        """The next state, the reward, and whether the episode has ended."""
+        _, following, reward, terminated = _drawn(self.outcomes(state, action), rng)
+        return following, reward, terminated
+
+    def observe(self, state: Any) -> Any:
+        """What an agent sees."""
+        return state
+
+    def is_goal(self, state: Any) -> bool:
+        """Whether an episode that ends here is a success."""
+        return False
+
+
+class Env(_DefaultMethods, gym.Env[Any, Any]):
+    """Write `setup`, `start` and `transition`, as in docs/compiled-environments.md.
+
+    An attribute with a type and a default is a setting, and a keyword of the class.
+    """
+
+    max_steps = 1000
+    state: Any = None  # Only Gymnasium's `reset` and `step` keep one.
+    _steps = 0
+
+    def __init__(self, *, render_mode: str | None = None, **settings: Any) -> None:
+        vars(self).update(settings_of(type(self))(**settings).as_dict(), render_mode=render_mode)
+        _check_methods(type(self))
+        self.setup()
+        for name in ("observation_space", "action_space"):
+            if not isinstance(getattr(self, name, None), _SPACES):
+                raise ValuelabError(
+                    f"{type(self).__name__}.setup() must set self.{name} to one of Gymnasium's Discrete, "
+                    "MultiDiscrete, MultiBinary or Box."
+                )
+
+    def setup(self) -> None:
+        """Set the two spaces, and anything else that the settings decide."""
+
+    def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> Any:
+        super().reset(seed=seed)
+        self.state, self._steps = checked_state(self, self.start(Draws(self.np_random)), "start"), 0
+        return observation_of(self, self.state), {}
+
+    def step(self, action: Any) -> Any:
+        if self.state is None:
+            raise gym.error.ResetNeeded("Call reset() before step().")
+        result = self.transition(self.state, plain_action(self, action), Draws(self.np_random))
+        self.state, reward, terminated = checked_result(self, result, "transition")
+        self._steps += 1
+        success = (
+            {"is_success": terminated and bool(self.is_goal(self.state))} if has(self, "is_goal") else {}
+        )
+        return observation_of(self, self.state), reward, terminated, self._steps >= self.max_steps, success
+
+
+class _StepLimit(Settings):
+    max_steps: int = setting(Env.max_steps, "An episode is cut short here.", low=1, high=2**40)
+
+
+@functools.cache
+def settings_of(cls: type) -> type[Settings]:
+    """The class's attributes that have a type and a default, as settings that check their values."""
+    bases = [base for base in cls.__mro__[::-1] if base not in Env.__mro__]
+    hints = {name: hint for base in bases for name, hint in inspect.get_annotations(base).items()}
+    hints = {name: hint for name, hint in hints.items() if isinstance(getattr(cls, name, cls), _SETTING)}
+    hints = {name: hint for name, hint in hints.items() if name != "render_mode"} | {"max_steps": int}
+    members = {name: getattr(cls, name) for name in hints}
+    return type(
+        cls.__name__, (_StepLimit,), members | {"__annotations__": hints, "__module__": cls.__module__}
+    )
+
+
+def has(env: Env | type, method: str) -> bool:
+    """Whether it has a method of its own by that name."""
+    return getattr(env if isinstance(env, type) else type(env), method, None) is not getattr(
+        Env, method, None
+    )
+
+
+def plain_action(env: Env, action: Any) -> Any:
+    """An action as `transition` gets it: a whole number, or a tuple of numbers."""
+    if isinstance(env.action_space, gym.spaces.Discrete):
+        return int(action)
+    return tuple(np.asarray(action, env.action_space.dtype).ravel().tolist())
+
+
+def plain_actions(env: Env, actions: ActionSet) -> list[Any]:
+    return [plain_action(env, own) for own in actions.table]
+
+
+def observation_of(env: Env, state: Any) -> Any:
+    """What an agent sees, in the form of the observation space."""
+    space: Any = env.observation_space
+    seen = env.observe(state)
+    floats = as_floats(seen) if isinstance(seen, list) or _is_numbers(seen) else np.zeros(0)
+    is_whole = space.dtype.kind != "f"
+    if (
+        len(floats) != np.prod(space.shape)
+        or not np.isfinite(floats).all()
+        or (is_whole and (floats % 1).any())
+    ):
+        source = "observe() returned" if has(env, "observe") else "observe() is not defined, so agents see"
+        raise ValuelabError(
+            f"{type(env).__name__}.{source} {seen!r:.80}, but its observation_space, {space!r:.80}, takes "
+            f"{np.prod(space.shape, dtype=int)} {'whole' if is_whole else 'finite'} number(s)."
+        )
+    return floats.astype(space.dtype).reshape(space.shape) if space.shape else int(floats[0])
+
+
+def checked_state(env: Env, state: Any, method: str) -> Any:
+    if not (_is_numbers(state) and np.size(state) and (np.abs(as_floats(state)) < LARGEST).all()):
+        raise ValuelabError(
+            f"{type(env).__name__}.{method}() gave the state {state!r:.80}. A state is a number, a tuple of "
+            "numbers or an array, and each number is finite and smaller than 2**53."
+        )
+    return state
+
+
+def checked_result(env: Env, result: Any, method: str) -> tuple[Any, float, bool]:
+    match result:
+        case (state, numbers.Real() | np.bool_() as reward, bool() | np.bool_() as terminated):
+            if abs(float(reward)) < np.inf:
+                return checked_state(env, state, method), float(reward), bool(terminated)
+    raise ValuelabError(
+        f"{type(env).__name__}.{method}() gave {result!r:.80}, where it must give the next state, "
+        "a finite reward, and True or False for whether the episode has ended."
+    )
+
+
+def _is_numbers(value: Any) -> bool:
+    if isinstance(value, np.ndarray):
+        return value.dtype.kind in "biuf"
+    return all(isinstance(part, _NUMBER) for part in (value if isinstance(value, tuple) else [value]))
+
+
+def _check_methods(cls: type) -> None:
+    instead: Mapping[str, tuple[str, str]] = {
+        "reset": ("start", "starts"),
+        "step": ("transition", "outcomes"),
+    }
+    for gymnasiums, (ours, listing) in instead.items():
+        if has(cls, gymnasiums) or not (has(cls, ours) or has(cls, listing)):
+            advice = f" in place of {gymnasiums}(), which vl.Env makes from it" * has(cls, gymnasiums)
+            raise ValuelabError(f"{cls.__name__} needs a method {ours}(self, {_PARAMETERS[ours]}){advice}.")
+    for name, parameters in _PARAMETERS.items():
+        if has(cls, name) and not takes(getattr(cls, name), 1 + len(parameters.split())):
+            wanted = f"self, {parameters}".strip(", ")
+            raise ValuelabError(f"{cls.__name__}.{name} must be a method {name}({wanted}).")
