@@ -76,15 +76,11 @@ class Env(_DefaultMethods, gym.Env[Any, Any]):
     _steps = 0
 
     def __init__(self, *, render_mode: str | None = None, **settings: Any) -> None:
-        vars(self).update(settings_of(type(self))(**settings).as_dict(), render_mode=render_mode)
-        _check_methods(type(self))
+        cls: Any = type(self)
+        vars(self).update(_settings_of(cls)(**settings).as_dict(), render_mode=render_mode)
+        _check_methods(cls)
         self.setup()
-        for name in ("observation_space", "action_space"):
-            if not isinstance(getattr(self, name, None), _SPACES):
-                raise ValuelabError(
-                    f"{type(self).__name__}.setup() must set self.{name} to one of Gymnasium's Discrete, "
-                    "MultiDiscrete, MultiBinary or Box."
-                )
+        check_form(self)
 
     def setup(self) -> None:
         """Set the two spaces, and anything else that the settings decide."""
@@ -111,7 +107,7 @@ class _StepLimit(Settings):
 
 
 @functools.cache
-def settings_of(cls: type) -> type[Settings]:
+def _settings_of(cls: type) -> type[Settings]:
     """The class's attributes that have a type and a default, as settings that check their values."""
     bases = [base for base in cls.__mro__[::-1] if base not in Env.__mro__]
     hints = {name: hint for base in bases for name, hint in inspect.get_annotations(base).items()}
@@ -184,6 +180,17 @@ def _is_numbers(value: Any) -> bool:
     if isinstance(value, np.ndarray):
         return value.dtype.kind in "biuf"
     return all(isinstance(part, _NUMBER) for part in (value if isinstance(value, tuple) else [value]))
+
+
+def check_form(env: Env) -> None:
+    """That it has its methods and its spaces. A subclass's own `__init__` may not have asked."""
+    _check_methods(type(env))
+    for name in ("observation_space", "action_space"):
+        if not isinstance(getattr(env, name, None), _SPACES):
+            raise ValuelabError(
+                f"{type(env).__name__}.setup() must set self.{name} to one of Gymnasium's Discrete, "
+                "MultiDiscrete, MultiBinary or Box."
+            )
 
 
 def _check_methods(cls: type) -> None:

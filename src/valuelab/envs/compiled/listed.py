@@ -2,6 +2,7 @@
 
 import collections
 import math
+import numbers
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from typing import Any, NamedTuple
 
@@ -117,8 +118,8 @@ class _Lister:
             for action, chances in enumerate(row):
                 listed = [(chance, place[one.state], *one[1:]) for one, chance in chances.items()]
                 table[state, action] = listed + [(0, *listed[0][1:])] * (widest - len(listed))
-        chance, arrival, reward, ends = np.moveaxis(table, -1, 0)
-        arrival, start = arrival.astype(int), np.zeros(len(keys))
+        chance, places, reward, ends = np.moveaxis(table, -1, 0)
+        arrival, start = places.astype(int), np.zeros(len(keys))
         start[: len(starts)] = list(starts.values())
         following = np.where(ends, len(keys) + ~is_goal[arrival], arrival)
         allowed, has_goal = np.ones(shape[:2], bool), has(env, "is_goal")
@@ -130,9 +131,11 @@ class _Lister:
         listed = list(listed) if isinstance(listed, Iterable) else [listed]
         chances: _Chances = collections.defaultdict(float)
         for one in listed:
-            if not (isinstance(one, tuple) and len(one) == length and np.isscalar(one[0]) and one[0] >= 0):
+            if not (isinstance(one, tuple) and len(one) == length and isinstance(one[0], numbers.Real)):
                 raise ValuelabError(f"{self._name}.{call} must return a list of {form}, not of {one!r:.80}.")
-            if one[0] > 0:
+            if one[0] < 0:
+                raise ValuelabError(f"{self._name}.{call} lists a negative probability, in {one!r:.80}.")
+            if one[0]:
                 chances[self._outcome((*one[1:], 0.0, False)[:3], call.partition("(")[0])] += float(one[0])
         if not abs((total := sum(chances.values())) - 1) < 1e-6:
             raise ValuelabError(f"The probabilities of {self._name}.{call} add up to {total:.7g}, not to 1.")
@@ -145,14 +148,12 @@ class _Lister:
             for call, chances, sample in group:
                 counts = collections.Counter(self._listed_as(sample(), chances) for _ in range(tries))
                 for outcome in counts.keys() - chances.keys():
-                    raise self._disagreement(
-                        sampler, f"gave {self._shown(outcome)}, which {call} does not list"
-                    )
+                    raise self._disagreement(sampler, f"gave {tuple(outcome)}, which {call} does not list")
                 for place, (outcome, chance) in enumerate(chances.items()):
                     figures = counts[outcome], tries * chance, tries * chance * (1 - chance)
                     pooled[place] += figures
                     if _is_surprising(*figures):
-                        seen = f"gave {self._shown(outcome)} in {counts[outcome]:,} of {tries:,} tries"
+                        seen = f"gave {tuple(outcome)} in {counts[outcome]:,} of {tries:,} tries"
                         raise self._disagreement(sampler, f"{seen}, where {call} says {chance:.3g}")
             for place, (count, expected, variance) in pooled.items():
                 if _is_surprising(count, expected, variance):
@@ -187,9 +188,6 @@ class _Lister:
 
     def _call(self, key: Hashable, action: Any) -> str:
         return f"outcomes({key}, {action})"
-
-    def _shown(self, outcome: _Outcome) -> str:
-        return str(tuple(outcome))
 
 
 def _is_surprising(count: float, expected: float, variance: float) -> bool:

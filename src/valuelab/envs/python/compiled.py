@@ -12,7 +12,7 @@ import numpy as np
 from valuelab import jit
 from valuelab.envs.actions import ActionSet, read_actions
 from valuelab.envs.compiled.classics import TWINS
-from valuelab.envs.compiled.env import Env, has
+from valuelab.envs.compiled.env import Env, check_form, has
 from valuelab.envs.compiled.linked import CompiledCode
 from valuelab.envs.compiled.listed import MAX_OUTCOMES, Listing, listing_of
 from valuelab.envs.compiled.simulator import EnvSimulator, Stepper
@@ -34,6 +34,7 @@ from valuelab.errors import ValuelabError
 from valuelab.mdp.findings import Finding
 
 _TESTED_STEPS = 40
+_LOOK_ALIKE = "Some states look alike to an agent. The optimum tells them apart, so it may be out of reach."
 
 
 def compiled_task(source: Source, task_of: Callable[[Source], Task], seconds: float) -> Task | None:
@@ -45,6 +46,7 @@ def compiled_task(source: Source, task_of: Callable[[Source], Task], seconds: fl
         return TwinTask(source, task_of, seconds, twin)
     if not isinstance(env, Env) or hasattr(env, "action_masks"):
         return None
+    check_form(env)
     source.step_limit = min(source.step_limit or env.max_steps, env.max_steps)
     if has(env, "outcomes"):
         with source.workspace.exploring():
@@ -184,7 +186,7 @@ class ListedTask(SourcedTask, ModelTask):
         self.spaces = dataclasses.replace(
             self.spaces, shape=space.shape or (1,), own_actions=_actions(source)
         )
-        self.notes = self._layout_notes()
+        self.notes = (_LOOK_ALIKE,) * (len(np.unique(seen, axis=0)) < len(seen)) + self._layout_notes()
 
     def simulator(self, rng: np.random.Generator, indexer: Indexer, needs_numbers: bool) -> ModelSimulator:
         """Where observations are not whole numbers from 0, only the indexer knows their rows."""
