@@ -1,4 +1,7 @@
-"""What every built-in environment promises, and that a new one is one file and a line in BUILT_IN."""
+"""What every built-in environment promises, and that a new one is one file and a line in BUILT_IN.
+
+Those with a model keep to it. The classics have none, and keep to their Gymnasium originals.
+"""
 
 import pickle
 
@@ -7,6 +10,7 @@ import pytest
 
 import valuelab as vl
 from valuelab.envs.built_in import BUILT_IN
+from valuelab.envs.compiled.classics import TWINS
 from valuelab.envs.indexer import Indexer
 from valuelab.envs.model_task import BuiltInTask
 from valuelab.envs.resolve import can_reopen, open_task, reopen_task

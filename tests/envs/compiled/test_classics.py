@@ -87,8 +87,7 @@ def test_a_stopped_run_resumes_in_the_middle_of_an_episode(tmp_path):
     task, agent = open_task("MountainCar-v0"), vl.LinearSarsa(steps=3000, trials=0)
     whole, first = Trainer(task, agent, 0), Trainer(task, agent, 0)
     list(whole.chunks())
-    next(None for _ in first.chunks() if first.spent > 500)
-    assert first.tally.episode_steps[0] > 0
+    next(None for _ in first.chunks() if first.spent > 500 and first.tally.episode_steps[0])
     Checkpoints(first, tmp_path, None).save()
     second = Trainer(reopen_task(task.record()[0], tmp_path), agent, 0)
     Checkpoints(second, tmp_path, None).restore()

@@ -14,7 +14,6 @@ from scipy import stats
 import valuelab as vl
 from valuelab.envs.compiled import linked
 from valuelab.envs.compiled.draws import Draws
-from valuelab.envs.indexer import Indexer
 from valuelab.envs.resolve import open_task
 from valuelab.training.checkpoint import Checkpoints
 from valuelab.training.trainer import Trainer
@@ -176,8 +175,7 @@ def assigning(self, state, action, rng):
 )
 def test_a_mistake_gets_one_message(members, message):
     with pytest.raises(vl.ValuelabError, match=message):
-        task = open_task(line(**members))
-        task.simulator(np.random.default_rng(0), Indexer.of(task.spaces), True)
+        vl.train(line(**members), AGENT)
 
 
 def test_settings_are_checked():

@@ -49,18 +49,14 @@ BOXED = {"setup": in_a_box, "observe": lambda self, state: state / 3 - 0.5}
 
 
 @pytest.mark.parametrize("members", [{}, {"transition": stepping(0.2)}, BOXED], ids=list)
-def test_it_is_solved_and_graded_exactly(members, tmp_path):
+def test_it_is_solved_and_graded_exactly(members, tmp_path, capsys):
     run = vl.train(ice(**members), steps=50_000)
     assert (run.grade.exact, run.grade.optimal) == (True, True)
     assert (run.grade.mean_return, run.grade.success_rate) == pytest.approx((FOUR_IN_A_ROW, 1))
     again = vl.load(run.save(tmp_path, plots=False), env=ice(**members))
     assert again.act(again.make_env().reset()[0]) == 1
-    with pytest.raises(vl.ValuelabError, match="has changed"):
-        vl.load(
-            tmp_path,
-            env=ice(**members),
-            env_args={"fall": 0.3} if "transition" not in members else {"max_steps": 9},
-        ).make_env()
+    vl.load(tmp_path, env=ice(**members | {"outcomes": lambda *_: [(1, 4, 0, True)], "transition": vl.Env.transition}))
+    assert "has changed since" in capsys.readouterr().err
 
 
 def test_starts_are_listed_too():

@@ -162,7 +162,7 @@ def checked_state(env: Env, state: Any, method: str) -> Any:
             f"{type(env).__name__}.{method}() gave the state {state!r:.80}. A state is a number, a tuple of "
             "numbers or an array, and each number is finite and smaller than 2**53."
         )
-    return state
+    return state.copy() if isinstance(state, np.ndarray) else state  # The next step may change it in place.
 
 
 def checked_result(env: Env, result: Any, method: str) -> tuple[Any, float, bool]:

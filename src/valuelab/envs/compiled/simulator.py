@@ -53,7 +53,7 @@ class Stepper(NamedTuple):
         state, dtype = _example_state(env, actions), np.dtype(env.observation_space.dtype)
         own = as_tuple(env, type(env), users_fields(env, _NOT_COMPILED), is_fresh=is_users(type(env)))
         table = np.array(actions, float).reshape(len(actions), -1)
-        return cls(own, state, actions[0], table, _STATE + np.size(state), dtype.kind != "f", dtype == "f4")
+        return cls(_read_only(own), state, actions[0], table, _STATE + np.size(state), dtype.kind != "f", dtype == "f4")
 
     def move(self, frame: Floats, turn: int, action: int, rng: Uniforms) -> None:
         row, draws = frame[turn], Draws(rng)
@@ -168,6 +168,14 @@ def _example_state(env: Env, actions: list[Any]) -> Any:
     if not isinstance(first, tuple):
         return _widest_zero(states)
     return getattr(first, "_make", tuple)(map(_widest_zero, zip(*states, strict=True)))
+
+
+def _read_only(value: Any) -> Any:
+    """Numba then refuses code that would write to an array in it, which no checkpoint would hold."""
+    if isinstance(value, np.ndarray):
+        value = value.copy()
+        value.flags.writeable = False
+    return getattr(value, "_make", tuple)(map(_read_only, value)) if isinstance(value, tuple) else value
 
 
 def _form(state: Any) -> object:
