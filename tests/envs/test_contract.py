@@ -5,10 +5,13 @@ Those with a model keep to it. The classics have none, and keep to their Gymnasi
 
 import pickle
 
+import gymnasium as gym
+import numba
 import numpy as np
 import pytest
 
 import valuelab as vl
+from valuelab import state
 from valuelab.envs.built_in import BUILT_IN
 from valuelab.envs.compiled.classics import TWINS
 from valuelab.envs.indexer import Indexer
@@ -122,11 +125,71 @@ def test_its_gymnasium_environment_keeps_to_its_model(task):
             is_over = terminated or truncated
 
 
-def test_its_record_opens_it_again(task, tmp_path):
+CLASSICS = [(name, {"action_bins": 3} if "Pend" in name or "Cont" in name else {}) for name in TWINS]
+
+
+@pytest.mark.filterwarnings("ignore:.*CartPole-v0 is out of date")
+@pytest.mark.parametrize("case", [*CASES, ("Blackjack-v1", {}), *CLASSICS], ids=str)
+def test_each_opens_again_from_its_record_and_carries_on_from_a_checkpoint(case, tmp_path):
+    task = open_task(*case).observed("full", tabular=True)
     record, files = task.record()
     for name, text in files.items():
         (tmp_path / name).write_text(text, "utf-8")
     assert can_reopen(record)
     again = reopen_task(record, tmp_path)
     assert again.record() == (record, files)
-    np.testing.assert_array_equal(again.truth.model.reward, task.truth.model.reward)
+    if case not in CLASSICS:
+        np.testing.assert_array_equal(again.truth.model.reward, task.truth.model.reward)
+
+    indexer = Indexer.of(task.spaces)
+    first, second = (
+        one.training_simulator(np.random.default_rng(seed), indexer, True)
+        for seed, one in enumerate([task, pickle.loads(pickle.dumps(again))])
+    )
+    first.reset()
+    walked(first, task, indexer)
+    assert task.can_checkpoint
+    state.restore(second, state.flatten(first), indexer.rows, task.spaces.actions)
+    assert walked(second, task, indexer) == walked(first, task, indexer)
+
+
+def walked(env, task, indexer):
+    """Each observation has its own row, and holds good while the next is made."""
+    choices, steps = np.random.default_rng(0), []
+    for _ in range(100):
+        row, numbers, allowed = env.observe()
+        seen = numbers.tolist()
+        assert row == indexer.row_of(task.spaces.checked(seen), False)
+        actions = np.arange(task.spaces.actions) if allowed is None else np.flatnonzero(allowed)
+        reward, terminated, _ = env.step(int(choices.choice(actions)))
+        env.observe()
+        assert numbers.tolist() == seen
+        assert task.has_goal or not env.succeeded()
+        steps.append((seen, reward, terminated))
+        if terminated:
+            env.reset()
+    return steps
+
+
+@numba.njit
+def compiled_step(env, action):
+    return env.step(action)
+
+
+@pytest.mark.parametrize("case", CLASSICS[1:], ids=str)
+def test_a_classic_keeps_to_its_original_when_compiled(case):
+    task, real = open_task(*case), gym.make(case[0]).unwrapped
+    env = task.training_simulator(np.random.default_rng(0), Indexer.of(task.spaces), True)
+    terminated, endings = True, 0
+    for step in range(600):
+        if terminated:
+            env.reset()
+            real.reset()
+        real.state = env.frame[env.turn(), 3 : env.first_observed].copy()
+        action = (task.spaces.actions - 1) * int(real.state[-1] > 0)  # Swinging ever higher ends an episode.
+        reward, terminated, _ = compiled_step(env, action)
+        observation, paid, has_ended, _, _ = real.step(task.spaces.action_set.own(action))
+        np.testing.assert_allclose([*env.observe().numbers, reward], [*observation, paid], 1e-6, 1e-6)
+        assert (terminated, env.succeeded()) == (has_ended, has_ended and task.has_goal), step
+        endings += terminated
+    assert endings or case[0] == "Pendulum-v1"

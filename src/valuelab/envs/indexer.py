@@ -7,7 +7,7 @@ import numpy as np
 
 from valuelab.arrays import Bools, Floats, Ints
 from valuelab.envs.spaces import Spaces
-from valuelab.jit import compiled
+from valuelab.jit import compiled, rarely
 from valuelab.state import Unsaved
 
 MAX_TABLE = 2**24  # Rows × actions.
@@ -71,18 +71,24 @@ class Indexer(NamedTuple):
         row, is_spelt = 0, self.spelt_rows > 0
         for at in range(len(self.digits)):
             digit = self._digit(numbers, at)
-            is_spelt &= (digit >= 0) & (digit < self.digits[at])
-            row = row * self.digits[at] + digit if is_spelt else 0
+            if rarely(not (is_spelt and 0 <= digit < self.digits[at])):
+                is_spelt = False
+                break
+            row = row * self.digits[at] + digit
         if is_spelt or len(self.spare_keys) == 0:
-            return row
+            return row if is_spelt else 0
         key = 0
         for at in range(len(self.digits)):
             key = (key + self._digit(numbers, at) + 1) % _PRIME * _MULTIPLIER % _PRIME
         return self.spelt_rows + self._spare_slot(key + 1, remember)
 
     def _digit(self, numbers: Floats, at: int) -> int:
-        digit: int = math.floor(max(-1e15, min((numbers[at] - self.low[at]) * self.scale[at], 1e15)))
-        return digit if self.counted[at] else max(0, min(digit, self.digits[at] - 1))
+        place = numbers[at] - self.low[at]
+        if not self.counted[at]:
+            return int(min(place * self.scale[at], self.digits[at] - 1)) if place > 0 else 0
+        if rarely(not 0 <= place < 1e15):
+            return int(math.floor(max(-1e15, min(place, 1e15))))
+        return int(place)
 
     def _spare_slot(self, key: int, remember: bool) -> int:
         slot = key % len(self.spare_keys)

@@ -42,7 +42,7 @@ class Stepper(NamedTuple):
     env: Any  # As a tuple.
     example_state: Any  # Of the types that states have.
     example_action: Any
-    actions: Unsaved[Floats]  # [action, number]
+    actions: Unsaved[Any]  # [action, number]
     first_observed: int  # Where the observation begins in a row.
     is_whole: bool  # The observation space's type, like the next.
     is_float32: bool
@@ -52,8 +52,16 @@ class Stepper(NamedTuple):
         actions = plain_actions(env, action_set)
         state, dtype = _example_state(env, actions), np.dtype(env.observation_space.dtype)
         own = as_tuple(env, type(env), users_fields(env, _NOT_COMPILED), is_fresh=is_users(type(env)))
-        table = np.array(actions, float).reshape(len(actions), -1)
-        return cls(_read_only(own), state, actions[0], table, _STATE + np.size(state), dtype.kind != "f", dtype == "f4")
+        table = np.array(actions).reshape(len(actions), -1)
+        return cls(
+            _read_only(own),
+            state,
+            actions[0],
+            table,
+            _STATE + np.size(state),
+            dtype.kind != "f",
+            dtype == "f4",
+        )
 
     def move(self, frame: Floats, turn: int, action: int, rng: Uniforms) -> None:
         row, draws = frame[turn], Draws(rng)
@@ -75,8 +83,7 @@ class Stepper(NamedTuple):
             is_sound &= abs(numbers[at]) < LARGEST
         if rarely(not is_sound):
             raise StepRefused
-        state = like(self.example_state, row[_STATE:])
-        kept, seen = as_floats(state), as_floats(self.env.observe(state))
+        kept, seen = as_floats(like(self.example_state, row[_STATE:])), as_floats(self.env.observe(state))
         for at in range(len(numbers)):
             is_sound &= kept[at] == numbers[at]
         if rarely(len(seen) != len(row) - self.first_observed):
