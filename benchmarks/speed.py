@@ -4,7 +4,7 @@ import sys
 import time
 import traceback
 
-from sections import agents, commands, rules, scaling, targets
+from sections import agents, commands, compiled, rules, scaling, targets
 from tables import RATIO_COLUMNS, heading, machine
 
 # Each table's columns, and the sections that fill it.
@@ -23,7 +23,7 @@ TABLES = [
             targets.many_runs,
         ],
     ),
-    (RATIO_COLUMNS, [rules.rules]),
+    (RATIO_COLUMNS, [rules.rules, compiled.twins, compiled.own_env]),
     (agents.COLUMNS, [agents.agents]),
     (commands.COLUMNS, [commands.commands]),
     (scaling.COLUMNS, [scaling.scaling]),

@@ -5,9 +5,15 @@ import numpy as np
 from valuelab.envs.model_task import ModelTask
 from valuelab.envs.spaces import Spaces
 from valuelab.envs.steps import Observation, Step
+from valuelab.jit import hot_kernel
 from valuelab.mdp.model import Model
 
 END = "end"
+
+
+@hot_kernel
+def compiled_step(simulator, action):
+    return simulator.step(action)
 
 
 def spaces_of(rows, actions):

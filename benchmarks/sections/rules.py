@@ -1,9 +1,7 @@
 """Each tabular and linear rule, beside the same rule with the same settings in MushroomRL or NumPy."""
 
-import gymnasium as gym
-import numpy as np
 from harness import AGENTS, fresh_maze, run_peer
-from meter import cores, fastest, steps_per_second
+from meter import cores, steps_per_second
 from tables import ratio
 
 MUSHROOM = "MushroomRL", "mushroom", "mushroom_rules", 20_000  # Label, environment, script and steps.
@@ -34,33 +32,17 @@ def _on_the_maze(rule, peer, settings):
 
 
 def _on_mountain_car(rule, peer, settings):
-    """Returns the peer's rate."""
     label, environment, script, steps = peer
     name, settings = "MountainCar-v0", SHARED | {"gamma": 0.99, "tilings": 16, "tiles": 8} | settings
-    ours = steps_per_second(AGENTS[rule](**settings, steps=50_000), name, repeats=2)
+    ours = steps_per_second(AGENTS[rule](**settings, steps=500_000), name, repeats=2)
     theirs = run_peer(environment, script, rule=rule, env=name, steps=steps, **settings)
     ratio(f"`{rule}` on {name}", ours, label, theirs, 100)
-    return theirs
-
-
-def _bare_mountain_car_rate():
-    env, actions = gym.make("MountainCar-v0"), np.random.default_rng(0).integers(3, size=(100, 200)).tolist()
-
-    def drive():
-        for episode in actions:
-            env.reset()
-            for action in episode:
-                env.step(action)
-
-    return np.size(actions) / fastest(drive)
 
 
 @cores(1)
 def rules():
     for rule, (peer, settings) in TABULAR.items():
         _on_the_maze(rule, peer, settings)
-    limit = _bare_mountain_car_rate()
     for rule, (peer, settings) in LINEAR.items():
         _on_the_maze(rule, peer, settings | {"tilings": 1})
-        theirs = _on_mountain_car(rule, peer, settings)
-        ratio("Its limit: MountainCar's steps, with no learning", limit, peer[0], theirs)
+        _on_mountain_car(rule, peer, settings)

@@ -103,7 +103,7 @@ def solving():
         bound("Its memory", megabytes, 2000, "MB")
 
 
-def _stepping_rate(env, actions):
+def stepping_rate(env, actions):
     def run():
         env.reset(seed=0)
         for action in actions:
@@ -119,11 +119,11 @@ def _stepping_rate(env, actions):
 def stepping():
     actions = np.random.default_rng(0).integers(4, size=(2000, 1024))
     ours, theirs = (
-        _stepping_rate(gym.make(name), actions[:100].ravel().tolist())
+        stepping_rate(gym.make(name), actions[:100].ravel().tolist())
         for name in ("valuelab:Maze-v0", "FrozenLake8x8-v1")
     )
     ratio("`gym.make` stepping", ours, "FrozenLake", theirs, 3)
-    ours = _stepping_rate(gym.make_vec("valuelab:Maze-v0", 1024), actions)
+    ours = stepping_rate(gym.make_vec("valuelab:Maze-v0", 1024), actions)
     ratio("`make_vec` ×1024", ours, "gymnax", run_peer("rejax", "gymnax_stepping"), 3)
 
 

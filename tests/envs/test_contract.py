@@ -6,9 +6,9 @@ Those with a model keep to it. The classics have none, and keep to their Gymnasi
 import pickle
 
 import gymnasium as gym
-import numba
 import numpy as np
 import pytest
+from stepping import compiled_step
 
 import valuelab as vl
 from valuelab import state
@@ -169,11 +169,6 @@ def walked(env, task, indexer):
         if terminated:
             env.reset()
     return steps
-
-
-@numba.njit
-def compiled_step(env, action):
-    return env.step(action)
 
 
 @pytest.mark.parametrize("case", CLASSICS[1:], ids=str)

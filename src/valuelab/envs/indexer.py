@@ -87,7 +87,7 @@ class Indexer(NamedTuple):
         if not self.counted[at]:
             return int(min(place * self.scale[at], self.digits[at] - 1)) if place > 0 else 0
         if rarely(not 0 <= place < 1e15):
-            return int(math.floor(max(-1e15, min(place, 1e15))))
+            return int(np.floor(max(-1e15, min(place, 1e15))))
         return int(place)
 
     def _spare_slot(self, key: int, remember: bool) -> int:

@@ -13,7 +13,7 @@ from scipy import stats
 
 import valuelab as vl
 from valuelab.envs.compiled import linked
-from valuelab.envs.compiled.draws import Draws
+from valuelab.envs.compiled.rng import Rng
 from valuelab.envs.resolve import open_task
 from valuelab.training.checkpoint import Checkpoints
 from valuelab.training.trainer import Trainer
@@ -197,6 +197,6 @@ def test_settings_are_checked():
     ],
 )
 def test_draws_have_their_distributions(method, arguments, truth):
-    draw = getattr(Draws(np.random.default_rng(0)), method)
+    draw = getattr(Rng(np.random.default_rng(0)), method)
     samples, points = np.array([draw(*arguments) for _ in range(10_000)]), np.linspace(-3, 8, 45)
     np.testing.assert_allclose((samples[:, None] <= points).mean(axis=0), truth.cdf(points), atol=0.02)

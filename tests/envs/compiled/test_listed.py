@@ -55,10 +55,7 @@ def test_it_is_solved_and_graded_exactly(members, tmp_path, capsys):
     assert (run.grade.mean_return, run.grade.success_rate) == pytest.approx((FOUR_IN_A_ROW, 1))
     again = vl.load(run.save(tmp_path, plots=False), env=ice(**members))
     assert again.act(again.make_env().reset()[0]) == 1
-    vl.load(
-        tmp_path,
-        env=ice(**members | {"outcomes": lambda *_: [(1, 4, 0, True)], "transition": vl.Env.transition}),
-    )
+    vl.load(tmp_path, env=ice(**members), env_args={"max_steps": 9}).make_env()
     assert "has changed since" in capsys.readouterr().err
 
 

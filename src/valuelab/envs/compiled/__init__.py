@@ -1,6 +1,6 @@
 """Environments written as a `vl.Env`, the user's and the classics. Each part imports only those above it.
 
-draws.py      the `rng` that their methods are given
+rng.py        the `rng` that their methods are given
 numbers.py    states, observations and actions as runs of floats, and back
 env.py        `vl.Env` itself, which is also a Gymnasium environment
 classics.py   twins of Gymnasium's classic control tasks

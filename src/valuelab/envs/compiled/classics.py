@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from gymnasium.spaces import Box, Discrete
 
-from valuelab.envs.compiled.draws import Draws
 from valuelab.envs.compiled.env import Env
+from valuelab.envs.compiled.rng import Rng
 from valuelab.jit import compiled, inline
 
 Two = tuple[float, float]
@@ -34,7 +34,7 @@ def _wrapped(angle: float) -> float:
 
 
 @inline
-def _near_zero(rng: Draws, most: float) -> Four:
+def _near_zero(rng: Rng, most: float) -> Four:
     return (
         rng.uniform(-most, most),
         rng.uniform(-most, most),
@@ -54,10 +54,10 @@ class CartPole(Env):
         self.observation_space = _symmetric(4.8, math.inf, math.radians(24), math.inf)
         self.action_space = Discrete(2)
 
-    def start(self, rng: Draws) -> Four:
+    def start(self, rng: Rng) -> Four:
         return _near_zero(rng, 0.05)
 
-    def transition(self, state: Four, action: int, rng: Draws) -> tuple[Four, float, bool]:
+    def transition(self, state: Four, action: int, rng: Rng) -> tuple[Four, float, bool]:
         x, speed, angle, spin = state
         force, gravity, mass, pole_mass, half_length, dt = 20.0 * action - 10, 9.8, 1.1, 0.1, 0.5, 0.02
         sin, cos, lever = math.sin(angle), math.cos(angle), pole_mass * half_length / mass
@@ -80,10 +80,10 @@ class MountainCar(Env):
     def setup(self) -> None:
         self.observation_space, self.action_space = _box([-1.2, -0.07], [0.6, 0.07]), Discrete(3)
 
-    def start(self, rng: Draws) -> Two:
+    def start(self, rng: Rng) -> Two:
         return rng.uniform(-0.6, -0.4), 0.0
 
-    def transition(self, state: Two, action: Any, rng: Draws) -> tuple[Two, float, bool]:
+    def transition(self, state: Two, action: Any, rng: Rng) -> tuple[Two, float, bool]:
         state = self.driven(state, 0.001 * (action - 1))
         return state, -1.0, self.is_goal(state)
 
@@ -107,7 +107,7 @@ class MountainCarContinuous(MountainCar):
         super().setup()
         self.action_space = _symmetric(1)
 
-    def transition(self, state: Two, action: Any, rng: Draws) -> tuple[Two, float, bool]:
+    def transition(self, state: Two, action: Any, rng: Rng) -> tuple[Two, float, bool]:
         state = self.driven(state, 0.0015 * _clipped(action[0], 1.0))
         has_arrived = self.is_goal(state)
         return state, 100.0 * has_arrived - 0.1 * action[0] ** 2, has_arrived
@@ -126,10 +126,10 @@ class Pendulum(Env):
     def setup(self) -> None:
         self.observation_space, self.action_space = _symmetric(1, 1, 8), _symmetric(2)
 
-    def start(self, rng: Draws) -> Two:
+    def start(self, rng: Rng) -> Two:
         return rng.uniform(-math.pi, math.pi), rng.uniform(-1.0, 1.0)
 
-    def transition(self, state: Two, action: tuple[float], rng: Draws) -> tuple[Two, float, bool]:
+    def transition(self, state: Two, action: tuple[float], rng: Rng) -> tuple[Two, float, bool]:
         (angle, spin), torque, dt = state, _clipped(action[0], 2.0), 0.05
         cost = angle**2 + 0.1 * spin**2 + 0.001 * torque**2
         spin = _clipped(spin + dt * 3 * (self.g * math.sin(angle) / 2 + torque), 8.0)
@@ -154,10 +154,10 @@ class Acrobot(Env):
             Discrete(3),
         )
 
-    def start(self, rng: Draws) -> Four:
+    def start(self, rng: Rng) -> Four:
         return _near_zero(rng, 0.1)
 
-    def transition(self, state: Four, action: int, rng: Draws) -> tuple[Four, float, bool]:
+    def transition(self, state: Four, action: int, rng: Rng) -> tuple[Four, float, bool]:
         torque, dt = action - 1.0, 0.2
         first = _acrobot_rates(state, torque)
         second = _acrobot_rates(_moved(state, first, dt / 2), torque)

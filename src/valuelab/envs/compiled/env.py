@@ -11,8 +11,8 @@ import gymnasium as gym
 import numpy as np
 
 from valuelab.envs.actions import ActionSet
-from valuelab.envs.compiled.draws import Draws
 from valuelab.envs.compiled.numbers import LARGEST, as_floats
+from valuelab.envs.compiled.rng import Rng
 from valuelab.errors import ValuelabError
 from valuelab.jit import compiled, inline
 from valuelab.settings import Settings, setting
@@ -33,7 +33,7 @@ _SETTING = dataclasses.Field, numbers.Real, str, tuple, type(None)
 
 
 @inline
-def _drawn(listed: Any, rng: Draws) -> Any:
+def _drawn(listed: Any, rng: Rng) -> Any:
     """One of these tuples, each of which begins with its probability."""
     left = rng.random()
     for at in range(len(listed) - 1):
@@ -47,11 +47,11 @@ def _drawn(listed: Any, rng: Draws) -> Any:
 class _DefaultMethods:
     """What an environment does unless it says otherwise."""
 
-    def start(self: Any, rng: Draws) -> Any:
+    def start(self: Any, rng: Rng) -> Any:
         """The state in which an episode begins."""
         return _drawn(self.starts(), rng)[1]
 
-    def transition(self: Any, state: Any, action: Any, rng: Draws) -> tuple[Any, float, bool]:
+    def transition(self: Any, state: Any, action: Any, rng: Rng) -> tuple[Any, float, bool]:
         """The next state, the reward, and whether the episode has ended."""
         _, following, reward, terminated = _drawn(self.outcomes(state, action), rng)
         return following, reward, terminated
@@ -87,13 +87,13 @@ class Env(_DefaultMethods, gym.Env[Any, Any]):
 
     def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> Any:
         super().reset(seed=seed)
-        self.state, self._steps = checked_state(self, self.start(Draws(self.np_random)), "start"), 0
+        self.state, self._steps = checked_state(self, self.start(Rng(self.np_random)), "start"), 0
         return observation_of(self, self.state), {}
 
     def step(self, action: Any) -> Any:
         if self.state is None:
             raise gym.error.ResetNeeded("Call reset() before step().")
-        result = self.transition(self.state, plain_action(self, action), Draws(self.np_random))
+        result = self.transition(self.state, plain_action(self, action), Rng(self.np_random))
         self.state, reward, terminated = checked_result(self, result, "transition")
         self._steps += 1
         success = (

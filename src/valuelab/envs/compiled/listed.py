@@ -10,9 +10,9 @@ import numpy as np
 
 from valuelab.arrays import Floats
 from valuelab.envs.actions import ActionSet
-from valuelab.envs.compiled.draws import Draws
 from valuelab.envs.compiled.env import Env, checked_result, checked_state, has, observation_of, plain_actions
 from valuelab.envs.compiled.numbers import as_floats
+from valuelab.envs.compiled.rng import Rng
 from valuelab.envs.crash import users_code
 from valuelab.errors import ValuelabError
 from valuelab.mdp.model import Model
@@ -61,7 +61,7 @@ class _Lister:
     def __init__(self, env: Env, actions: Sequence[Any]) -> None:
         self.env, self.actions, self._name = env, actions, type(env).__name__
         self._states: dict[Hashable, Any] = {}  # By key.
-        self._rng = Draws(np.random.default_rng(0))
+        self._rng = Rng(np.random.default_rng(0))
 
     def starts(self) -> _Chances:
         env: Any = self.env

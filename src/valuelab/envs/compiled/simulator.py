@@ -11,9 +11,9 @@ import numpy as np
 
 from valuelab.arrays import Floats, Ints
 from valuelab.envs.actions import ActionSet
-from valuelab.envs.compiled.draws import Draws
 from valuelab.envs.compiled.env import Env, checked_result, checked_state, observation_of, plain_actions
 from valuelab.envs.compiled.numbers import LARGEST, as_floats, like
+from valuelab.envs.compiled.rng import Rng
 from valuelab.envs.crash import users_code
 from valuelab.envs.indexer import Indexer
 from valuelab.envs.steps import Observation
@@ -64,7 +64,7 @@ class Stepper(NamedTuple):
         )
 
     def move(self, frame: Floats, turn: int, action: int, rng: Uniforms) -> None:
-        row, draws = frame[turn], Draws(rng)
+        row, draws = frame[turn], Rng(rng)
         if action == RESET:
             self.write(row, self.env.start(draws), 0.0, False)
         else:
@@ -141,14 +141,14 @@ def move_in_python(env: Env, stepper: Stepper, frame: Floats, turn: int, action:
     """As `Stepper.move`, with errors that show the user's own lines and values."""
     before = like(stepper.example_state, frame[1 - turn, _STATE:])
     chosen = None if action == RESET else like(stepper.example_action, stepper.actions[action])
-    state, reward, terminated = _checked_step(env, before, chosen, Draws(rng))
+    state, reward, terminated = _checked_step(env, before, chosen, Rng(rng))
     if _form(state) != _form(before) or (as_floats(like(before, as_floats(state))) != as_floats(state)).any():
         raise _unlike(env, state, before)
     with users_code(f"in is_goal({state!r:.80})"):
         stepper.write(frame[turn], state, reward, terminated)
 
 
-def _checked_step(env: Env, state: Any, action: Any, rng: Draws) -> tuple[Any, float, bool]:
+def _checked_step(env: Env, state: Any, action: Any, rng: Rng) -> tuple[Any, float, bool]:
     """With no action, a start."""
     if action is None:
         with users_code("in start()"):
@@ -163,7 +163,7 @@ def _checked_step(env: Env, state: Any, action: Any, rng: Draws) -> tuple[Any, f
 
 def _example_state(env: Env, actions: list[Any]) -> Any:
     """A state in which each number has the widest type that a short walk shows for it."""
-    rng, states, is_over = Draws(np.random.default_rng(0)), list[Any](), True
+    rng, states, is_over = Rng(np.random.default_rng(0)), list[Any](), True
     for step in range(_TRIAL_STEPS if is_users(type(env)) else 2):
         action = None if is_over or step % env.max_steps == 0 else actions[rng.integers(len(actions))]
         state, _, is_over = _checked_step(env, states[-1] if states else None, action, rng)

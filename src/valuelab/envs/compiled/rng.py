@@ -7,7 +7,7 @@ from valuelab.jit import compiled
 
 
 @compiled
-class Draws(NamedTuple):
+class Rng(NamedTuple):
     """Some of the methods of NumPy's generator, for one number at a time, in a form that inlines."""
 
     source: Any  # Its `random()` gives a number in [0, 1).
