@@ -66,9 +66,9 @@ def twins():
 
 @cores(1)
 def own_env():
+    """The Gymnasium class is hardly explored, since only its training is timed."""
+    rover, hosted = open_task(ROVER), open_task(gym.wrappers.TimeLimit(GymnasiumRover(), 100), seconds=0)
     for label, agent in [("Classic", vl.QLearning.classic()), ("Default", vl.QLearning())]:
-        ours = steps_per_second(agent.replace(steps=10_000_000), ROVER)
-        theirs = steps_per_second(
-            agent.replace(steps=200_000), lambda: gym.wrappers.TimeLimit(GymnasiumRover(), 100), repeats=2
-        )
+        ours = steps_per_second(agent.replace(steps=10_000_000), rover)
+        theirs = steps_per_second(agent.replace(steps=200_000), hosted, repeats=2)
         ratio(f"{label} Q-learning on a `vl.Env`", ours, "as a Gymnasium class", theirs, 100)
