@@ -17,5 +17,5 @@ def working() -> Iterator[None]:
 
 def _announce_compiling() -> None:
     uncached = "To skip this next time, set NUMBA_CACHE_DIR to a folder that you can write to."
-    cached = "Later runs skip this, except for an agent of your own."
+    cached = "Later runs skip this, except for code of your own."
     say(f"Compiling for this machine. {cached if jit.cache_folder() else uncached}")

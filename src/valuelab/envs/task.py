@@ -82,6 +82,10 @@ class Task(abc.ABC):
         """The task as one agent sees it."""
         return self
 
+    def explored(self) -> "Task":
+        """The task for a command that needs a model, where training does not wait for one to be inferred."""
+        return self
+
     def for_seed(self, seed: int) -> "Task":
         """The task that one seed trains on."""
         return self

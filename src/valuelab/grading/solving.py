@@ -94,7 +94,7 @@ def solve(
     env: EnvLike = "forest", gamma: float = 0.99, env_args: Mapping[str, Any] | None = None
 ) -> Solution:
     """The optimal values and policy. Where the model is an estimate, the optima have intervals."""
-    task = open_task(env, env_args).observed("full", tabular=False)
+    task = open_task(env, env_args).explored().observed("full", tabular=False)
     if (truth := task.truth) is None:
         raise ValuelabError(f"There is no model of {task.name} to solve. {task.why_no_model}")
     solved = solver.solve(truth.model, gamma)

@@ -49,7 +49,7 @@ def evaluate(
     gamma, sweeps = Agent(gamma=gamma).gamma, _Options(sweeps=sweeps).sweeps
     if isinstance(policy, str) and policy not in _NAMED:
         raise ValuelabError(unknown("policy", policy, _NAMED))
-    task = open_task(env, env_args).observed("full", tabular=False)
+    task = open_task(env, env_args).explored().observed("full", tabular=False)
     if task.truth is None or task.truth.is_estimate:
         raise ValuelabError(f"There is no exact model of {task.name}. Use vl.grade, which samples episodes.")
     model, table = task.truth.model, ObservationTable(task.name, task.spaces, task.truth)

@@ -116,6 +116,11 @@ def test_it_is_a_gymnasium_environment(cls):
     check_env(cls())
 
 
+def test_solve_explores_one_that_lists_no_outcomes():
+    env = line(transition=lambda self, state, action, rng: (state + 1, float(action), state == 2))
+    assert vl.solve(env).optimal_return == 3
+
+
 def test_an_edit_to_a_global_counts_at_once(monkeypatch):
     assert vl.train(Line, AGENT).grade.mean_return == 20
     monkeypatch.setitem(globals(), "PRIZE", 3.0)

@@ -114,7 +114,7 @@ def _steps_alike(twin: Env, source: Source) -> bool:
 
 
 class CompiledTask(_AllArrays):
-    """A user's own under `@compiled`. It is too fast to be worth exploring in Python, except by `check`."""
+    """A user's own under `@compiled`. Exploring it in Python would take far longer than training does."""
 
     needs_own_process = False
 
@@ -140,7 +140,17 @@ class CompiledTask(_AllArrays):
         if not thorough:
             return []
         self.simulator(np.random.default_rng(0), Indexer.of(self.spaces), True)  # It may not compile.
-        return HostedTask(self.source, self._task_of, self._seconds).findings(gamma, thorough)
+        return self._hosted.findings(gamma, thorough)
+
+    def skipped_checks(self, found: set[str]) -> dict[str, list[str]]:
+        return self._hosted.skipped_checks(found)
+
+    def explored(self) -> Task:
+        return self._hosted
+
+    @functools.cached_property
+    def _hosted(self) -> HostedTask:
+        return HostedTask(self.source, self._task_of, self._seconds)
 
     def __getstate__(self) -> dict[str, Any]:
         return super().__getstate__() | {"_code": None}
