@@ -34,6 +34,8 @@ def solve(
     *,
     gamma: Gamma = 0.99,
     env_args: EnvArgs = None,
+    action_bins: ActionBins = None,
+    reset_options: ResetOptions = None,
     show: Annotated[bool, Parameter(help="Print the optimal policy and its values.")] = False,
     out: Annotated[
         Path | None, Parameter(help="Save them in this folder: as CSV, and as pictures if there is a grid.")
@@ -44,7 +46,8 @@ def solve(
     if show and as_json:
         raise ValuelabError("--json prints nothing else. Leave out --show, and save the policy with --out.")
     with working():
-        task = resolve.open_task(env, keywords(env_args)).observed("full", tabular=False)
+        arguments = env_keywords(env_args, action_bins, reset_options)
+        task = resolve.open_task(env, arguments).observed("full", tabular=False)
         say(*(note for note in task.notes if note != task.why_no_model))
         solution = solving.solve(task, gamma)
         folder = out and solution.save(out, plots=not no_plots)

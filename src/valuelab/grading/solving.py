@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from valuelab.arrays import Floats, Ints
 from valuelab.atomic import new_folder
 from valuelab.envs.indexer import Indexer
+from valuelab.envs.names import with_reserved
 from valuelab.envs.resolve import EnvLike, open_task
 from valuelab.envs.spaces import Spaces
 from valuelab.envs.task import Task
@@ -91,9 +92,15 @@ class Solution:
 
 
 def solve(
-    env: EnvLike = "forest", gamma: float = 0.99, env_args: Mapping[str, Any] | None = None
+    env: EnvLike = "forest",
+    gamma: float = 0.99,
+    env_args: Mapping[str, Any] | None = None,
+    *,
+    action_bins: int | None = None,
+    reset_options: Mapping[str, Any] | None = None,
 ) -> Solution:
     """The optimal values and policy. Where the model is an estimate, the optima have intervals."""
+    env_args = with_reserved(env_args, action_bins=action_bins, reset_options=reset_options)
     task = open_task(env, env_args).explored().observed("full", tabular=False)
     if (truth := task.truth) is None:
         raise ValuelabError(f"There is no model of {task.name} to solve. {task.why_no_model}")

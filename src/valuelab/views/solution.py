@@ -36,7 +36,10 @@ class SolutionView:
         if grid and grid.letters.shape[0] <= _MOST_LINES and grid.letters.shape[1] <= _MOST_COLUMNS:
             return self._grids()
         shown, header = self._states[:_MOST_LINES], [*self._place_names(), "action", "value"]
-        rows = [[*row[:-1], figure(row[-1], 6)] for row in self._rows(shown)]
+        names = map(self._task.spaces.action_set.name, self._solved.policy[shown].tolist())
+        rows = [
+            [*row[:-2], name, figure(row[-1], 6)] for row, name in zip(self._rows(shown), names, strict=True)
+        ]
         more = len(self._states) - len(shown)
         return _aligned([header, *rows]) + f"\n… and {more:,} more, which --out saves." * (more > 0)
 

@@ -105,6 +105,12 @@ def test_a_function_is_graded_on_its_answers_in_that_form(trained):
         vl.grade(run.task, lambda _: 0.25)
 
 
+def test_a_solution_shows_actions_in_that_form(trained):
+    kind, run = trained
+    first = {"parts": "[[5, -1]]", "flags": "[0, 1]", "force": "[0.5]"}[kind]
+    assert first in vl.solve(run.task).as_text().splitlines()[1]
+
+
 def test_a_mask_for_each_part_holds_everywhere():
     run = vl.train(Masked, steps=2000)
     assert run.act(0).tolist() == [[5, 0]]
