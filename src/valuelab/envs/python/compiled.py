@@ -123,8 +123,8 @@ class CompiledTask(_AllArrays):
         super().__init__(source, task_of, seconds)
         self.has_goal, is_listed = has(source.env, "is_goal"), has(source.env, "outcomes")
         too_many = f"it lists over {MAX_OUTCOMES:,} outcomes"
-        self._known.study = Study(obstacle=too_many if is_listed else "it has no method outcomes()")
-        self._known.found_goal = FoundGoal()
+        self.known.study = Study(obstacle=too_many if is_listed else "it has no method outcomes()")
+        self.known.found_goal = FoundGoal()
 
     @functools.cached_property
     def spaces(self) -> Spaces:  # type: ignore[override]
