@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 
 import valuelab as vl
+from valuelab.cli import main
 from valuelab.envs.indexer import Indexer
 from valuelab.envs.maze_task import MazeTask
 from valuelab.errors import ValuelabError
@@ -348,6 +349,13 @@ def test_a_stage_can_be_chosen_for_each_picture(castle_run):
         assert all(caption.endswith(", with the key, phase 5") for caption in captions)
     with pytest.raises(ValuelabError, match="phase must be a whole number from 0 to 7"):
         castle_run.plot_policy(phase=8)
+
+
+def test_solve_prints_a_map_for_each_key_state(capsys):
+    main(["solve", "KSDG.", "--show", "--env-arg", "patrols=[[[0,4]]]"])
+    shown = capsys.readouterr().out
+    assert "Without the key, phase 0\n\nK ← D G E\n" in shown
+    assert "With the key, phase 0\n\n→ → → G E\n" in shown
 
 
 def test_a_route_ends_where_the_agent_is_caught():

@@ -85,12 +85,7 @@ class SolutionView:
 
     def _grids(self) -> str:
         drawn = self._map()
-        assert drawn.optimal_action_values is not None
-        acts, letters = drawn.action >= 0, drawn.grid.letters.view("S1").astype(str)
-        arrows = np.array([_ARROWS[down + 1][right + 1] for down, right in drawn.grid.moves])[drawn.action]
-        best = np.fmax.reduce(drawn.optimal_action_values, axis=-1).tolist()
-        values = np.array([[figure(value, 3) for value in row] for row in best])
-        parts = [_aligned(np.where(acts, cells, letters).tolist(), " ") for cells in (arrows, values)]
+        parts = list(map(_board_as_text, drawn.boards))
         if drawn.cells < self._solved.states:
             parts.append(
                 "A cell has several states, and shows the one nearest the route. --out saves them all."
@@ -112,6 +107,20 @@ class SolutionView:
         is_cell_first = grid and np.array_equal(seen[:, :2].T, divmod(grid.cell, grid.letters.shape[1]))
         names = ["row", "col"] if is_cell_first else ["observation"]
         return names + [f"observation_{at + 1}" for at in range(len(names), seen.shape[1])]
+
+
+def _board_as_text(board: PolicyMap) -> str:
+    """Its arrows and then its values, under the name of its stage if it has one. E is an enemy."""
+    assert board.optimal_action_values is not None
+    grid, stage = board.grid, board.stage
+    acts, letters = board.action >= 0, grid.letters.view("S1").astype(str)
+    if grid.stages and stage.phase is not None:
+        letters.flat[grid.stages.enemies[stage.phase]] = "E"
+    arrows = np.array([_ARROWS[down + 1][right + 1] for down, right in grid.moves])[board.action]
+    best = np.fmax.reduce(board.optimal_action_values, axis=-1).tolist()
+    values = np.array([[figure(value, 3) for value in row] for row in best])
+    parts = [_aligned(np.where(acts, cells, letters).tolist(), " ") for cells in (arrows, values)]
+    return "\n\n".join(filter(None, [str(stage).capitalize(), *parts]))
 
 
 def _aligned(rows: list[list[Any]], gap: str = "  ") -> str:
