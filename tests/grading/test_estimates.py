@@ -11,7 +11,9 @@ import pytest
 import zoo
 
 import valuelab as vl
+from valuelab.envs.python import study
 from valuelab.envs.resolve import open_task
+from valuelab.grading.inferred import play
 from valuelab.grading.optimum import withdrawn
 from valuelab.mdp.verdict import verdict
 
@@ -149,3 +151,22 @@ def test_a_rare_prize_off_the_best_route_is_found():
         (0.002, zoo.END, 1e5),
     ]
     assert vl.solve(zoo.made(world)).optimal_return > 100
+
+
+def test_steps_that_scatter_among_noisy_rewards_still_give_an_optimum(monkeypatch):
+    for name in [name for name in vars(study) if name.startswith("_EFFORT_ON")]:
+        monkeypatch.setattr(study, name, getattr(study, name) // 20)  # So that many outcomes are never met.
+    monkeypatch.setattr(study, "_MAX_RANDOM_PAIRS", 100)
+    monkeypatch.setattr(play, "_EFFORT_WITH_CHANCE", 20_000)
+    dice, states = random.Random(0), range(30)
+
+    def outcomes():
+        reward, arrivals = dice.random(), dice.sample(states, 25)
+        return [(1 / 25, arrival, reward) for arrival in arrivals]
+
+    table = {state: {action: outcomes() for action in range(12)} for state in states}
+    world = zoo.World(table, {0: 1.0}, limit=30, noise=0.3, gamma=0.7)
+    solution = vl.solve(zoo.made(world), world.gamma)
+    assert holds(solution, "optimal_value", world.value())
+    assert holds(solution, "optimal_return", world.mean_return())
+    assert np.ptp(solution.intervals["optimal_value"]) < 0.15 * world.value()
