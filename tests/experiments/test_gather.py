@@ -1,6 +1,7 @@
 import pytest
 
 import valuelab as vl
+from valuelab.experiments.gather import _is_same, _read
 from valuelab.settings import setting
 
 SMALL = "S..B\n.#H.\n...G"
@@ -91,3 +92,11 @@ def test_loading_a_comparison_on_several_environments_points_to_a_run(tmp_path):
     vl.compare({"a": SMALL, "b": "SG\n.."}, ["q-learning"], seeds=1, out=tmp_path, **QUICK)
     with pytest.raises(vl.ValuelabError, match=r"such as .*a.q-learning-seed0"):
         vl.load(tmp_path)
+
+
+def test_a_maze_file_that_lists_fewer_rules_is_the_same_maze(tmp_path):
+    for seed in (0, 1):
+        vl.train("S.G", steps=50, seed=seed, out=tmp_path / str(seed), plots=False)
+    file = tmp_path / "0" / "maze.toml"
+    file.write_text(file.read_text().replace("patrols = []\n", ""))
+    assert _is_same(_read(tmp_path / "0", None), _read(tmp_path / "1", None))

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from valuelab.envs.fingerprint import FINGERPRINT_FILE, Fingerprint, changes, read_fingerprint
-from valuelab.envs.maze_task import MAZE_FILE
+from valuelab.envs.maze_task import MAZE_FILE, MazeTask
 from valuelab.envs.names import INFO_MASKS
 from valuelab.errors import ValuelabError, say
 from valuelab.experiments.comparison import Comparison, EnvRuns, Groups
@@ -106,7 +106,7 @@ def _read(path: Path, names: Names | None) -> _Found:
     with reading(path, RUN_FILE):
         record = checked_record(upgraded_run(json.loads((path / RUN_FILE).read_bytes()))["environment"])
         # Written afresh, since an older file lists fewer rules.
-        maze = run.task.record()[1].get(MAZE_FILE) if (path / MAZE_FILE).is_file() else None
+        maze = run.task.record()[1][MAZE_FILE] if record["kind"] == MazeTask.kind else None
         # The runs of one comparison share the fingerprint above them, as resuming has checked.
         is_alone = "-seed" not in path.name or (path / MANIFEST_FILE).is_file()
         fingerprint = ({} if is_alone else read_fingerprint(path.parent)) or read_fingerprint(path)
