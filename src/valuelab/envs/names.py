@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 import gymnasium as gym
+import numpy as np
 
 from valuelab.envs.suites import suite_of
 from valuelab.errors import ValuelabError
@@ -20,6 +21,9 @@ DRAW_PER_SEED, ACTION_BINS, RESET_OPTIONS = "draw_per_seed", "action_bins", "res
 # Arguments that are for valuelab.
 RESERVED = ("success_reward", "success_at", DRAW_PER_SEED, ACTION_BINS, RESET_OPTIONS)
 INFO_MASKS = "masks_from_info_only"  # In a record: the run read masks as format 1 did.
+UNSAVED = object()
+
+_NOT_A_LITERAL = ValueError, SyntaxError, TypeError, AttributeError, RecursionError
 
 
 def with_reserved(env_args: Mapping[str, Any] | None, **given: Any) -> dict[str, Any]:
@@ -46,25 +50,55 @@ def nearest_id(text: str, cutoff: float) -> str | None:
 
 
 def record_of(kind: str, name: str, arguments: Mapping[str, Any]) -> dict[str, Any]:
-    """A run folder's entry. Arguments are saved as Python literals, or as null if one of them is not."""
-    record = {"kind": kind, "name": name, "arguments": {key: repr(one) for key, one in arguments.items()}}
+    """A run folder's entry. Each argument is saved as a Python literal, or as null if it is not one."""
+    return {"kind": kind, "name": name, "arguments": {key: _literal(one) for key, one in arguments.items()}}
+
+
+def _literal(value: Any) -> str | None:
     try:
-        saved_arguments(record)
-    except ValuelabError:
-        return record | {"arguments": None}
-    return record
+        ast.literal_eval(text := repr(_with_plain_numbers(value)))
+    except _NOT_A_LITERAL:
+        return None
+    return text
+
+
+def _with_plain_numbers(value: Any) -> Any:
+    """NumPy writes its own numbers as calls, such as np.float64(0.5)."""
+    if type(value) is dict:
+        return dict(map(_with_plain_numbers, value.items()))
+    if type(value) in (list, tuple):
+        return type(value)(map(_with_plain_numbers, value))
+    return value.item() if isinstance(value, np.number | np.bool_ | np.str_) else value
 
 
 def saved_arguments(record: Mapping[str, Any]) -> dict[str, Any]:
+    """With `UNSAVED` for each that was not a literal."""
     try:
-        return {name: ast.literal_eval(text) for name, text in (record.get("arguments") or {}).items()}
-    except (ValueError, SyntaxError, TypeError, AttributeError, RecursionError):
+        texts = (record.get("arguments") or {}).items()
+        return {name: UNSAVED if text is None else ast.literal_eval(text) for name, text in texts}
+    except _NOT_A_LITERAL:
         raise ValuelabError("The environment's saved arguments are damaged. Copy the run again.") from None
+
+
+def with_saved(given: Mapping[str, Any] | None, saved: Mapping[str, Any]) -> dict[str, Any]:
+    """The saved arguments, under those that are given. A default never stands in for one that is lost."""
+    arguments = {**saved, **(given or {})}
+    if lost := [name for name, value in arguments.items() if value is UNSAVED]:
+        raise ValuelabError(
+            f"The run was trained with {' and '.join(lost)}, which could not be saved: only Python literals "
+            f"are. Name the environment, and give that again: env_args={{{lost[0]!r}: …}}, or --env-arg."
+        )
+    return arguments
+
+
+def has_all_arguments(record: Mapping[str, Any]) -> bool:
+    """Format 1 saved none if one was not a literal."""
+    return record.get("arguments") is not None and None not in record["arguments"].values()
 
 
 def is_safe_to_reopen(record: Mapping[str, Any]) -> bool:
     """Whether the record names a registered id, and gives a run folder no say in what is imported."""
-    if record["kind"] != "gymnasium" or record["arguments"] is None:
+    if record["kind"] != "gymnasium" or not has_all_arguments(record):
         return False
     if suite_of(record["name"]):  # Only the suite's own package is imported.
         return True

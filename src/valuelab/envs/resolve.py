@@ -22,6 +22,7 @@ from valuelab.envs.names import (
     names_python,
     saved_arguments,
     with_reserved,
+    with_saved,
 )
 from valuelab.envs.spaces import Spaces
 from valuelab.envs.task import Task
@@ -105,7 +106,7 @@ def reopen_task(
         return open_from(folder)
     if env is None:
         env, env_args = record["name"], {}
-    arguments = _remembered(record, env) | dict(env_args or {})
+    arguments = with_saved(env_args, _remembered(record, env))
     if not (task := _compiled_task(env, arguments)):
         from valuelab.envs.python.resolve import reopened_task
 

@@ -10,7 +10,7 @@ import numpy as np
 
 from valuelab.agents.base import Agent
 from valuelab.agents.catalogue import named_by_user
-from valuelab.envs.names import ACTION_BINS, RESET_OPTIONS, with_reserved
+from valuelab.envs.names import ACTION_BINS, RESET_OPTIONS, with_reserved, with_saved
 from valuelab.envs.resolve import EnvLike, open_task
 from valuelab.envs.task import Task
 from valuelab.errors import ValuelabError, say
@@ -123,9 +123,10 @@ def _with_remembered(env_args: Mapping[str, Any], policies: Sequence[Any]) -> di
     kept = {
         name: saved[name] for name in (ACTION_BINS, RESET_OPTIONS) if name in saved.keys() - env_args.keys()
     }
+    arguments = with_saved(env_args, kept)
     if kept and len(policies) > 1:
         say(f"All are graded as the first run was trained: with {kept}.")
-    return {**kept, **env_args}
+    return arguments
 
 
 def _views(task: Task, observe: Observe | None) -> list[Task]:

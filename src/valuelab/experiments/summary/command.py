@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from valuelab.agents.base import Agent
 from valuelab.agents.catalogue import AGENTS
 from valuelab.envs.indexer import Indexer
-from valuelab.envs.names import ACTION_BINS
+from valuelab.envs.names import ACTION_BINS, has_all_arguments
 from valuelab.envs.task import Task
 from valuelab.errors import ValuelabError
 from valuelab.experiments.comparison import Comparison, EnvRuns
@@ -86,10 +86,11 @@ def _environment(env_runs: EnvRuns) -> tuple[str, tuple[str, ...]] | None:
     if words := env_runs.task and env_runs.task.command_line(env_runs.first.path):
         return words
     record = env_runs.record
-    name, arguments = str(record["name"]), record.get("arguments")
-    if arguments is None or not (record["kind"] == "gymnasium" or ":" in name or name.endswith(".py")):
+    name = str(record["name"])
+    is_named = record["kind"] == "gymnasium" or ":" in name or name.endswith(".py")
+    if not (is_named and has_all_arguments(record)):
         return None
-    return name, tuple(f"{key}={literal}" for key, literal in arguments.items())
+    return name, tuple(f"{key}={literal}" for key, literal in record["arguments"].items())
 
 
 def _entries(env: str, env_args: tuple[str, ...], runs: Sequence[Run], task: Task | None) -> Iterator[_Entry]:

@@ -24,7 +24,7 @@ def environment_facts(env_runs: EnvRuns) -> list[Fact]:
         arguments = env_runs.record.get("arguments") or {}
         facts = [
             Fact("source", str(env_runs.record["name"])),
-            *(Fact(name, literal) for name, literal in arguments.items()),
+            *(Fact(name, literal or "not saved") for name, literal in arguments.items()),
             Fact("observation", counted(spaces.width, "number")),
             Fact("actions", str(spaces.actions)),
             Fact("step limit", _text(spaces.max_steps)),

@@ -136,7 +136,7 @@ class Source:
         return copy_with(
             self,
             arguments=arguments,
-            record=self.record | {"arguments": saved and saved | {ACTION_BINS: repr(bins)}},
+            record=self.record | {"arguments": saved | {ACTION_BINS: repr(bins)}},
             builder=dataclasses.replace(self.builder, arguments=arguments),
             quirks=dataclasses.replace(self.quirks, action_bins=bins),
             _instance_trains_next=False,
