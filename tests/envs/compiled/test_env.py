@@ -1,6 +1,7 @@
 """A user's `vl.Env`: compiled, as a Gymnasium environment, and with mistakes in it."""
 
 import pickle
+import random
 import runpy
 from pathlib import Path
 
@@ -173,6 +174,7 @@ def assigning(self, state, action, rng):
         ({"transition": lambda self, s, a, rng: (s, np.nan, False)}, "a finite reward"),
         ({"transition": lambda self, s, a, rng: ((s, s), 0, False), "observe": lambda *_: 0}, "is unlike 0"),
         ({"observe": lambda self, state: 0.5}, r"returned 0.5, but its observation_space.* 1 whole"),
+        ({"transition": lambda self, s, a, rng: (s, random.random(), False)}, "does not repeat itself"),
         ({"max_steps": 0}, "max_steps must be a whole number from 1"),
         ({"setup": lambda self: Line.setup(self) or vars(self).update(seen=[])}, "Line.seen, a list, cannot"),
         ({"transition": assigning}, r"(?s)cannot be compiled.*self.costs\[0\] \+= 1.*belongs in the state"),
@@ -181,6 +183,11 @@ def assigning(self, state, action, rng):
 def test_a_mistake_gets_one_message(members, message):
     with pytest.raises(vl.ValuelabError, match=message):
         vl.train(line(**members), AGENT)
+
+
+def test_reset_options_are_refused_since_start_would_never_see_them():
+    with pytest.raises(vl.ValuelabError, match="takes no reset options"):
+        vl.check(Line, reset_options={"start": 2})
 
 
 def test_settings_are_checked():

@@ -102,6 +102,8 @@ def test_past_the_limit_its_list_is_compiled_and_grades_are_sampled(monkeypatch)
         ({"outcomes": lambda self, s, a: [(1, min(s + 1, 9), 0, False)]}, r"show \[5\], which is outside"),
         ({"outcomes": lambda self, s, a: 1 / s}, r"(?s)failed in outcomes\(0, 0\).*ZeroDivisionError"),
         ({"start": lambda self, rng: rng.integers(2)}, "draws its start at random. List the starts too"),
+        ({"start": lambda self, rng: self.np_random.integers(2)}, "does not repeat itself"),
+        ({"outcomes": lambda self, s, a: [(1, s, self.np_random.random(), False)]}, "does not repeat itself"),
         ({"starts": lambda self: [(1, 2)]}, r"which starts\(\) does not list"),
     ],
 )

@@ -5,6 +5,7 @@ turns, so that the state and the observation from before the step stay as they w
 """
 
 import math
+from collections.abc import Iterator
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -161,15 +162,37 @@ def _checked_step(env: Env, state: Any, action: Any, rng: Rng) -> tuple[Any, flo
     return result
 
 
+def _walk(env: Env, actions: list[Any], steps: int, limit: int) -> Iterator[tuple[Any, float, bool]]:
+    """Random steps, from the same draws each time, in episodes no longer than the limit."""
+    rng, state, is_over = Rng(np.random.default_rng(0)), None, True
+    for step in range(steps):
+        action = None if is_over or step % limit == 0 else actions[rng.integers(len(actions))]
+        before, (state, reward, is_over) = state, _checked_step(env, state, action, rng)
+        if step and _form(state) != _form(before):
+            raise _unlike(env, state, before)
+        yield state, reward, is_over
+
+
+def check_repeats(env: Env, action_set: ActionSet) -> None:
+    """Chance from elsewhere than `rng` would escape a run's seed, and be frozen into a listed model."""
+    actions = plain_actions(env, action_set)
+
+    def trial() -> list[Any]:
+        limits = 1, env.max_steps  # The first walk is all starts.
+        steps = (step for limit in limits for step in _walk(env, actions, _TRIAL_STEPS // 2, limit))
+        return [(*as_floats(state), *as_floats(env.observe(state)), *rest) for state, *rest in steps]
+
+    if trial() != trial():
+        raise ValuelabError(
+            f"{type(env).__name__} does not repeat itself when rng does. Take all chance from rng, or list "
+            "it, and none from np.random, random or self.np_random. Keep all that changes in the state."
+        )
+
+
 def _example_state(env: Env, actions: list[Any]) -> Any:
     """A state in which each number has the widest type that a short walk shows for it."""
-    rng, states, is_over = Rng(np.random.default_rng(0)), list[Any](), True
-    for step in range(_TRIAL_STEPS if is_users(type(env)) else 2):
-        action = None if is_over or step % env.max_steps == 0 else actions[rng.integers(len(actions))]
-        state, _, is_over = _checked_step(env, states[-1] if states else None, action, rng)
-        if states and (_form(state) != _form(states[0])):
-            raise _unlike(env, state, states[0])
-        states.append(state)
+    steps = _TRIAL_STEPS if is_users(type(env)) else 2
+    states = [state for state, _, _ in _walk(env, actions, steps, env.max_steps)]
     if isinstance(first := states[0], np.ndarray):
         return np.zeros(first.shape, np.result_type(*{state.dtype for state in states}))
     if not isinstance(first, tuple):

@@ -15,7 +15,7 @@ from valuelab.envs.compiled.classics import TWINS
 from valuelab.envs.compiled.env import Env, check_form, has
 from valuelab.envs.compiled.linked import CompiledCode
 from valuelab.envs.compiled.listed import MAX_OUTCOMES, Listing, listing_of
-from valuelab.envs.compiled.simulator import EnvSimulator, Stepper
+from valuelab.envs.compiled.simulator import EnvSimulator, Stepper, check_repeats
 from valuelab.envs.env_state import EnvState
 from valuelab.envs.fingerprint import model_summary
 from valuelab.envs.indexer import Indexer
@@ -40,6 +40,11 @@ _LOOK_ALIKE = "Some states look alike to an agent. The optimum tells them apart,
 def compiled_task(source: Source, task_of: Callable[[Source], Task], seconds: float) -> Task | None:
     """None for an environment that has to be stepped in Python."""
     env = source.env
+    if isinstance(env, Env) and source.quirks.reset_options:
+        raise ValuelabError(
+            f"{source.name} is a vl.Env, whose start() takes no reset options. "
+            "Make them settings of the class, and give them with --env-arg or env_args."
+        )
     if source.quirks.goal or source.quirks.reset_options:
         return None
     if twin := _twin_of(source):
@@ -48,12 +53,12 @@ def compiled_task(source: Source, task_of: Callable[[Source], Task], seconds: fl
         return None
     check_form(env)
     source.step_limit = min(source.step_limit or env.max_steps, env.max_steps)
-    if has(env, "outcomes"):
-        with source.workspace.exploring():
-            listing = listing_of(source.fresh(), _actions(source))
-        if listing:
-            return ListedTask(source, task_of, listing)
-    return CompiledTask(source, task_of, seconds) if jit.is_compiled(type(env)) else None
+    with source.workspace.exploring():
+        listing = listing_of(source.fresh(), _actions(source)) if has(env, "outcomes") else None
+        if not (listing or jit.is_compiled(type(env))):
+            return None
+        check_repeats(source.fresh(), _actions(source))
+    return ListedTask(source, task_of, listing) if listing else CompiledTask(source, task_of, seconds)
 
 
 def _actions(source: Source) -> ActionSet:
