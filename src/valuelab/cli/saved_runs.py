@@ -28,13 +28,14 @@ def watch(
     from valuelab.envs.python.hosting.displays import headless
     from valuelab.views.animation import frame_rate, greedy_frames, save_gif, show_in_window
 
-    trained = load(run, env, agent, keywords_of(env, env_args))
-    with working(), headless() if gif else contextlib.nullcontext(), trained.task.rendered(sprites) as drawn:
-        frames, fps = greedy_frames(trained, drawn, seed), frame_rate(drawn) if fps is None else fps
-        if gif:
-            save_gif(frames, gif, fps)
-        else:
-            show_in_window(frames, f"{trained.agent.name} on {trained.task.name}", fps)
+    with working(), headless() if gif else contextlib.nullcontext():
+        trained = load(run, env, agent, keywords_of(env, env_args))
+        with trained.task.rendered(sprites) as drawn:
+            frames, fps = greedy_frames(trained, drawn, seed), frame_rate(drawn) if fps is None else fps
+            if gif:
+                save_gif(frames, gif, fps)
+            else:
+                show_in_window(frames, f"{trained.agent.name} on {trained.task.name}", fps)
     if gif:
         print(f"Saved {gif}")
 

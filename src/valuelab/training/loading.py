@@ -150,7 +150,8 @@ def load(
     task = functools.partial(
         _reopen, folder, Path.cwd(), environment, settings, spaces, env, env_args, has_crashed
     )
-    return Run(settings, spaces, outcome, grade, curves, learned, task, folder, left)
+    source = task if env is None else task()  # A named one is checked now, before its old grade is read.
+    return Run(settings, spaces, outcome, grade, curves, learned, source, folder, left)
 
 
 def no_folder(folder: Path) -> ValuelabError:

@@ -293,7 +293,7 @@ def _planning(policy: LearnedPolicy, task: Task) -> Callable[[], float] | None:
     if (truth := task.truth) is None:
         raise ValuelabError(
             f"{agent.name} needs a model, and there is none of {task.name}: "
-            "train a learner such as q-learning."
+            f"train a learner such as q-learning. {task.why_no_model}"
         )
     rows = policy.rows(truth.observations)
     for at in np.flatnonzero(rows >= policy.indexer.spelt_rows):

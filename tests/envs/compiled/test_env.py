@@ -191,6 +191,8 @@ def test_reset_options_are_refused_since_start_would_never_see_them():
 
 
 def test_settings_are_checked():
+    with pytest.raises(vl.ValuelabError, match=r"write wear: float = 0\.3"):
+        type("Worn", (Line,), {"wear": 0.3})(wear=0.5)
     with pytest.raises(vl.ValuelabError, match="Did you mean 'length'"):
         open_task(Rover, {"lenght": 3})
     with pytest.raises(vl.ValuelabError, match="length must be a whole number"):

@@ -565,7 +565,7 @@ def test_what_exploring_meets_in_a_random_environment_is_compared():
     vl.train(making("1e1"), steps=50, out="run", **QUICK)
     assert vl.load("run", env=making("10.")).make_env()
     with pytest.raises(vl.ValuelabError, match="now meets other steps or rewards"):
-        vl.load("run", env=making("2e1")).make_env()
+        vl.load("run", env=making("2e1"))
 
 
 def test_an_untouched_environment_is_watched_and_played_unexplored(monkeypatch):

@@ -77,6 +77,12 @@ class Env(_DefaultMethods, gym.Env[Any, Any]):
 
     def __init__(self, *, render_mode: str | None = None, **settings: Any) -> None:
         cls: Any = type(self)
+        for name in settings.keys() - _settings_of(cls).declared():
+            if isinstance(value := getattr(cls, name, None), numbers.Real | str):
+                raise ValuelabError(
+                    f"{cls.__name__}.{name} is not a setting until it has a type: "
+                    f"write {name}: {type(value).__name__} = {value!r}."
+                )
         vars(self).update(_settings_of(cls)(**settings).as_dict(), render_mode=render_mode)
         _check_methods(cls)
         self.setup()
