@@ -2,6 +2,7 @@
 
 import dataclasses
 import functools
+import itertools
 import math
 import numbers
 import types
@@ -75,7 +76,8 @@ class Declared(typing.NamedTuple):
             raise ValuelabError(unknown(f"{self.name} choice", value, map(str, arguments)))
         if origin is tuple:
             items = value if isinstance(value, list | tuple) else [value]
-            return tuple(self._number(item, arguments[0]) for item in items)
+            parts = [self._replace(annotation=kind, optional=False) for kind in arguments if kind is not ...]
+            return tuple(part.checked(item) for part, item in zip(itertools.cycle(parts), items))
         if isinstance(self.annotation, type) and issubclass(self.annotation, tuple):
             return self.annotation(value)  # A kind of tuple that checks its own items.
         if self.annotation is bool and not isinstance(value, bool):

@@ -183,3 +183,11 @@ def test_a_stopped_run_resumes_to_the_same_end(tmp_path, monkeypatch):
     assert list(tmp_path.rglob("checkpoint.safetensors"))
     (resumed,) = vl.resume(tmp_path, plots=False).runs
     np.testing.assert_array_equal(resumed.q_table, vl.train(task, steps=20_000).q_table)
+
+
+def test_a_table_past_the_limit_is_refused_and_the_model_still_solved(monkeypatch):
+    monkeypatch.setattr("valuelab.envs.indexer.MAX_TABLE", 5)
+    mdp = vl.MDP([np.eye(3)] * 2, np.ones((3, 2)))
+    with pytest.raises(vl.ValuelabError, match="would pass the limit"):
+        vl.train(mdp, steps=100)
+    assert vl.solve(mdp, 0.5).optimal_value == pytest.approx(2)

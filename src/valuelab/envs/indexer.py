@@ -16,6 +16,11 @@ _FEW_SPARE_ROWS, _MANY_SPARE_ROWS = 2**12, 2**18
 _PRIME, _MULTIPLIER = 2**43 - 57, 1_000_003  # Their product fits in 63 bits.
 
 
+def fits_a_table(sizes: Floats, actions: int) -> bool:
+    """Whether there can be a row for every observation whose numbers take so many values."""
+    return math.prod(sizes.tolist()) * actions <= MAX_TABLE
+
+
 @compiled
 class Indexer(NamedTuple):
     """Each number is a digit: a counted one as it is, a continuous one by its bin.

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import gymnasium as gym
 import numpy as np
@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from valuelab.arrays import Bools, Floats, Ints
 from valuelab.envs.env_state import EnvState, Masks
-from valuelab.envs.indexer import Indexer
+from valuelab.envs.indexer import MAX_TABLE, Indexer, fits_a_table
 from valuelab.envs.spaces import Spaces
 from valuelab.envs.steps import Observation
 from valuelab.envs.task import Task
@@ -114,6 +114,15 @@ class ModelTask(Task):
     @property
     def truth(self) -> Truth:
         return self._truth
+
+    def observed(self, observe: Literal["position", "full"] | None, tabular: bool) -> Task:
+        spaces = self.spaces
+        if tabular and not (spaces.estimated_bounds or fits_a_table(spaces.high + 1, spaces.actions)):
+            raise ValuelabError(
+                f"A table of {self.name}'s states and actions would pass the limit of {MAX_TABLE:,} entries. "
+                "Use solve, or train dqn."
+            )
+        return self
 
     def simulator(self, rng: np.random.Generator, indexer: Indexer, needs_numbers: bool) -> ModelSimulator:
         model, starts = self.truth.model, np.flatnonzero(self.truth.model.start)

@@ -190,6 +190,21 @@ def test_reset_options_are_refused_since_start_would_never_see_them():
         vl.check(Line, reset_options={"start": 2})
 
 
+def test_a_setting_may_be_any_tuple():
+    hints = {"walls": tuple[tuple[int, int], ...], "prize": tuple[float, int]}
+    env = line(__annotations__=hints, walls=((0, 1),), prize=(0.5, 2))()
+    assert repr((env.walls, env.prize)) == "(((0, 1),), (0.5, 2))"
+
+
+def test_a_step_limit_from_setup_is_checked():
+    def limited(steps):
+        return line(setup=lambda self: Line.setup(self) or setattr(self, "max_steps", steps))()
+
+    assert repr(limited(np.prod([2, 3])).max_steps) == "6"  # A run's JSON could not hold NumPy's.
+    with pytest.raises(vl.ValuelabError, match="max_steps must be a whole number"):
+        limited(2.5)
+
+
 def test_settings_are_checked():
     with pytest.raises(vl.ValuelabError, match=r"write wear: float = 0\.3"):
         type("Worn", (Line,), {"wear": 0.3})(wear=0.5)

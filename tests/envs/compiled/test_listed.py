@@ -65,6 +65,14 @@ def test_starts_are_listed_too():
     assert np.mean([env.reset(seed=seed)[0] == 3 for seed in range(400)]) == pytest.approx(0.75, abs=0.07)
 
 
+def test_a_few_states_in_a_vast_space_each_get_a_row():
+    def setup(self):
+        self.observation_space, self.action_space = MultiDiscrete([1000] * 4), Discrete(2)
+
+    run = vl.train(ice(setup=setup, observe=lambda self, state: (0, 0, 0, state)), "value-iteration")
+    assert run.grade.mean_return == pytest.approx(FOUR_IN_A_ROW)
+
+
 def test_a_board_is_drawn_as_one():
     class Board(vl.Env):
         def setup(self):

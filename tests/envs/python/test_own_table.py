@@ -66,6 +66,15 @@ def test_a_table_that_the_steps_bear_out_is_the_exact_model(tmp_path):
         _ = vl.load(folder, env=lambda: Ladder(ladder(prize=9), ladder(prize=9))).task
 
 
+def test_a_space_too_large_for_a_row_each_is_hosted():
+    class Vast(Ladder):
+        observation_space = gym.spaces.Discrete(10**8)
+
+    run = vl.train(Vast, gamma=1, steps=5000)
+    assert "too large for a row each" in run.task.notes[0]
+    assert [run.act(state) for state in range(3)] == [1, 1, 1]
+
+
 def test_declared_starts_are_used():
     solution = vl.solve(Ladder(starts=(1, 1, 2), declared=(0.25, 0.25, 0.5, 0)), 1)
     assert solution.exact

@@ -189,8 +189,9 @@ def _is_numbers(value: Any) -> bool:
 
 
 def check_form(env: Env) -> None:
-    """That it has its methods and its spaces. A subclass's own `__init__` may not have asked."""
+    """That it has its methods, spaces and step limit. A subclass's own `__init__` may not have asked."""
     _check_methods(type(env))
+    env.max_steps = _StepLimit(max_steps=env.max_steps).max_steps  # `setup` may have worked it out.
     for name in ("observation_space", "action_space"):
         if not isinstance(getattr(env, name, None), _SPACES):
             raise ValuelabError(

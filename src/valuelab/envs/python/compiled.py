@@ -18,7 +18,7 @@ from valuelab.envs.compiled.listed import MAX_OUTCOMES, Listing, listing_of
 from valuelab.envs.compiled.simulator import EnvSimulator, Stepper, check_repeats
 from valuelab.envs.env_state import EnvState
 from valuelab.envs.fingerprint import model_summary
-from valuelab.envs.indexer import Indexer
+from valuelab.envs.indexer import Indexer, fits_a_table
 from valuelab.envs.model_task import ModelSimulator, ModelTask
 from valuelab.envs.python.hosting.source import Source
 from valuelab.envs.python.inference.goals import FoundGoal
@@ -186,7 +186,7 @@ class ListedTask(SourcedTask, ModelTask):
                 f"{source.name} can show {outside.astype(space.dtype).tolist()}, which is outside its "
                 f"observation_space, {space!r:.80}. Widen the space, or keep the state within it."
             )
-        self._is_plain = bool(is_whole.all() and not low.any() and np.isfinite(high).all())
+        self._is_plain = bool(is_whole.all() and not low.any() and fits_a_table(high + 1, model.actions))
         is_board = self._is_plain and len(low) == 2 and listing.arrivals.min() >= 0
         grid = grid_of(model, seen.astype(int), listing.arrivals.astype(int)) if is_board else None
         ModelTask.__init__(self, source.name, model, grid, *((seen, high + 1) if self._is_plain else ()))
@@ -204,7 +204,7 @@ class ListedTask(SourcedTask, ModelTask):
         self.notes = (_LOOK_ALIKE,) * (len(np.unique(seen, axis=0)) < len(seen)) + self._layout_notes()
 
     def simulator(self, rng: np.random.Generator, indexer: Indexer, needs_numbers: bool) -> ModelSimulator:
-        """Where observations are not whole numbers from 0, only the indexer knows their rows."""
+        """Unless observations are small whole numbers from 0, only the indexer knows their rows."""
         if self._is_plain:
             return super().simulator(rng, indexer, needs_numbers)
         simulator = super().simulator(rng, indexer._replace(digits=np.zeros(0, int)), needs_numbers)

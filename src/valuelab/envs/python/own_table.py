@@ -14,6 +14,7 @@ import scipy  # Its parts load on first use.
 
 from valuelab.arrays import Floats, Ints
 from valuelab.envs.fingerprint import model_summary
+from valuelab.envs.indexer import fits_a_table
 from valuelab.envs.model_task import ModelTask
 from valuelab.envs.python.exploring.transitions import Transitions
 from valuelab.envs.python.faults.report import findings_of
@@ -73,6 +74,8 @@ class OwnTableTask(SourcedTask, ModelTask):
         assert rough
         if spaces.low.any() or not spaces.counted.all():
             raise _Unconfirmed("the observations are not whole numbers from 0")
+        if not fits_a_table(spaces.high + 1, spaces.actions):
+            raise _Unconfirmed("the observation space is too large for a row each")
         ModelTask.__init__(self, hosted.name, model, rough.grid, rough.observations, spaces.high + 1)
         SourcedTask.__init__(self, hosted.source, task_of)
         self.spaces = dataclasses.replace(spaces, estimated_bounds=False, slow_steps=False)
