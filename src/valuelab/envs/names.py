@@ -8,7 +8,6 @@ from pathlib import Path
 from typing import Any
 
 import gymnasium as gym
-import numpy as np
 
 from valuelab.envs.suites import suite_of
 from valuelab.errors import ValuelabError
@@ -56,19 +55,10 @@ def record_of(kind: str, name: str, arguments: Mapping[str, Any]) -> dict[str, A
 
 def _literal(value: Any) -> str | None:
     try:
-        ast.literal_eval(text := repr(_with_plain_numbers(value)))
+        ast.literal_eval(text := repr(value))
     except _NOT_A_LITERAL:
         return None
     return text
-
-
-def _with_plain_numbers(value: Any) -> Any:
-    """NumPy writes its own numbers as calls, such as np.float64(0.5)."""
-    if type(value) is dict:
-        return dict(map(_with_plain_numbers, value.items()))
-    if type(value) in (list, tuple):
-        return type(value)(map(_with_plain_numbers, value))
-    return value.item() if isinstance(value, np.number | np.bool_ | np.str_) else value
 
 
 def saved_arguments(record: Mapping[str, Any]) -> dict[str, Any]:

@@ -148,13 +148,6 @@ def test_flags_give_bins_and_reset_options_which_a_run_remembers(tmp_path):
     assert "reset_options=" in command
 
 
-def test_numpys_numbers_are_saved_as_arguments(tmp_path):
-    arguments = {"env_args": {"kind": np.str_("flags")}, "reset_options": {"start": np.int64(1)}}
-    run = vl.train(Targets, steps=500, out=tmp_path, plots=False, report=False, **arguments)
-    again = vl.load(run.path, env=Targets)
-    assert played(again.make_env(), again.act) == 2
-
-
 def test_an_argument_that_cannot_be_saved_is_asked_for_and_the_others_are_kept(tmp_path):
     lost = {"reset_options": {"start": 1, "weights": np.ones(2)}}
     run = vl.train(
