@@ -35,7 +35,8 @@ class Route(NamedTuple):
 class PolicyMap:
     """Each cell stands for one state: the first there on a route, or else the shortest detour away.
 
-    In a maze with a key or patrols, all of those states are of one `stage`.
+    In a maze with a key or patrols, all of those states are of one `stage`. A route passes through every
+    phase: if the map `follows_routes`, their cells bear the marks of those crossings instead.
     """
 
     grid: Grid
@@ -48,15 +49,29 @@ class PolicyMap:
     is_stochastic: bool = False  # Then `action` is the likeliest, and "suboptimal" speaks of that one.
     stage: Stage = Stage()  # noqa: RUF009
     with_key: "PolicyMap | None" = None  # Where this map is without the key, its twin.
+    follows_routes: bool = True  # False where a phase was asked for, so that every cell keeps to it.
 
     @property
     def boards(self) -> list["PolicyMap"]:
         return [self, self.with_key] if self.with_key else [self]
 
     @property
+    def crossings(self) -> Ints:
+        """[cell, action]: how often the routes that this map follows take it there."""
+        times = np.zeros((self.action.size, len(self.grid.moves)), int)
+        for route in self.routes if self.follows_routes else ():
+            np.add.at(times, (route.cells[:-1], route.actions), 1)
+        return times
+
+    @property
+    def on_route(self) -> Bools:
+        """[row, col]: whether the cell shows what a route does there."""
+        return np.reshape(self.crossings.any(axis=1), self.action.shape)
+
+    @property
     def cells(self) -> int:
         """How many cells have an arrow, on all boards."""
-        return sum(int(np.count_nonzero(board.action >= 0)) for board in self.boards)
+        return sum(int(np.count_nonzero((board.action >= 0) | board.on_route)) for board in self.boards)
 
     def counts(self) -> dict[Mark, int]:
         """How many cells bear each mark, on all boards. A cell can bear several."""
@@ -110,11 +125,15 @@ def map_policy(
         marked["unvisited"] = np.logical_not(visited)
 
     def board(stage: Stage, with_key: PolicyMap | None = None) -> PolicyMap:
-        in_stage = stage.states(grid)
-        shown, crossings = shown_states(model, grid, on_route, in_stage), on_route[in_stage[on_route]]
+        shown = shown_states(model, grid, on_route, stage.states(grid))
+        legs = [stage.part_of(walk, grid) for walk in walks]
+        crossings = np.concatenate([leg[:-1] for leg in legs])
+        if phase is not None:
+            crossings = crossings[stage.states(grid)[crossings]]
 
         def on_cells(states_marked: Bools) -> Bools:
             cells: Bools = np.append(states_marked, False)[shown]
+            cells.flat[grid.cell[crossings]] = False
             cells.flat[grid.cell[crossings[states_marked[crossings]]]] = True  # Any crossing counts.
             return cells
 
@@ -123,7 +142,6 @@ def map_policy(
                 return None
             return np.where(model.allowed[shown] & (shown >= 0)[..., None], action_values[shown], np.nan)
 
-        legs = (stage.part_of(walk, grid) for walk in walks)
         return PolicyMap(
             grid,
             tuple(_route(model, grid, policy, leg) for leg in legs if len(leg) > 1),
@@ -135,6 +153,7 @@ def map_policy(
             mixed is not None,
             stage,
             with_key,
+            follows_routes=phase is None,
         )
 
     return board(stages[0], *map(board, stages[1:]))

@@ -26,6 +26,15 @@ class Stage(NamedTuple):
         in_phase: Bools = grid.stages.phase == (self.phase or 0)
         return in_phase if self.key is None else in_phase & (grid.stages.has_key == self.key)
 
+    def waits(self, grid: Grid) -> Bools:
+        """[cell, action]: whether it bumps into something, which among patrols is the way to wait."""
+        if self.phase is None:
+            return np.zeros((grid.letters.size, len(grid.moves)), bool)
+        blocks = np.pad(np.isin(grid.letters, list(b"#" if self.key else b"#D")), 1, constant_values=True)
+        rows, cols = np.indices(grid.letters.shape).reshape(2, -1, 1) + 1
+        bumps: Bools = blocks[rows + grid.moves[:, 0], cols + grid.moves[:, 1]]
+        return bumps
+
     def part_of(self, walk: Ints, grid: Grid) -> Ints:
         """The steps of a walk that are taken with the key, or without it. They pass through every phase."""
         if grid.stages is None or grid.stages.has_key is None:

@@ -86,6 +86,8 @@ class SolutionView:
     def _grids(self) -> str:
         drawn = self._map()
         parts = list(map(_board_as_text, drawn.boards))
+        if drawn.stage.phase is not None:
+            parts.append("E is an enemy, and · is a wait. At other phases the actions may differ.")
         if drawn.cells < self._solved.states:
             parts.append(
                 "A cell has several states, and shows the one nearest the route. --out saves them all."
@@ -110,13 +112,14 @@ class SolutionView:
 
 
 def _board_as_text(board: PolicyMap) -> str:
-    """Its arrows and then its values, under the name of its stage if it has one. E is an enemy."""
+    """Its arrows and then its values, under the name of its stage if it has one."""
     assert board.optimal_action_values is not None
     grid, stage = board.grid, board.stage
     acts, letters = board.action >= 0, grid.letters.view("S1").astype(str)
     if grid.stages and stage.phase is not None:
         letters.flat[grid.stages.enemies[stage.phase]] = "E"
     arrows = np.array([_ARROWS[down + 1][right + 1] for down, right in grid.moves])[board.action]
+    arrows[stage.waits(grid)[np.arange(acts.size), board.action.ravel()].reshape(acts.shape)] = "·"
     best = np.fmax.reduce(board.optimal_action_values, axis=-1).tolist()
     values = np.array([[figure(value, 3) for value in row] for row in best])
     parts = [_aligned(np.where(acts, cells, letters).tolist(), " ") for cells in (arrows, values)]

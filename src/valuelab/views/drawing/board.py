@@ -12,7 +12,7 @@ from matplotlib.ticker import MaxNLocator
 from matplotlib.transforms import Affine2D
 from numpy.typing import NDArray
 
-from valuelab.arrays import Floats, Ints
+from valuelab.arrays import Bools, Floats, Ints
 from valuelab.maze.cells import CELLS
 from valuelab.maze.layout import BADGE, DOOR, FLOOR, GOAL, HELL, KEY, MUD, START
 from valuelab.mdp.policy_map import PolicyMap
@@ -185,8 +185,16 @@ def draw_landmarks(
         stamp_text(axes, ["S"] * len(start), start - 0.3, 0.23, INK)
 
 
+def enemy_cells(board: PolicyMap) -> Bools:
+    """[row, col]: whether an enemy is there at the board's phase."""
+    cells = np.zeros(board.action.shape, bool)
+    if board.grid.stages and board.stage.phase is not None:
+        cells.flat[board.grid.stages.enemies[board.stage.phase]] = True
+    return cells
+
+
 def draw_patrols(axes: Axes, board: PolicyMap, scale: Scale, with_tracks: bool = True) -> None:
-    """Each enemy where it is at the board's phase, and the track that it follows."""
+    """Each enemy where it is at the board's phase. With its track, it makes room for a route's arrows."""
     if board.grid.stages is None or board.stage.phase is None:
         return
     rows, cols = np.divmod(board.grid.stages.enemies, board.grid.letters.shape[1])
@@ -195,13 +203,15 @@ def draw_patrols(axes: Axes, board: PolicyMap, scale: Scale, with_tracks: bool =
         steps = np.concatenate([places, np.roll(places, -1, axis=0)], axis=-1).reshape(-1, 4)
         track = strokes(*np.unique(steps, axis=0))
         stamp_outline(axes, track, (0, 0), ENEMY + "38", max(scale.points(0.16), 1), capstyle="round")
-    draw_enemies(axes, places[board.stage.phase], scale)
+    enemies, crowded = enemy_cells(board), board.on_route & with_tracks & scale.detailed
+    draw_enemies(axes, centres(enemies & ~crowded), scale)
+    draw_enemies(axes, centres(enemies & crowded) + np.array([-0.3, 0.3]), scale, size=0.55)
 
 
-def draw_enemies(axes: Axes, at: Floats, scale: Scale) -> None:
+def draw_enemies(axes: Axes, at: Floats, scale: Scale, size: float = 1) -> None:
     if scale.detailed:
-        stamp(axes, disc(0.34), at, ENEMY, edgecolor=PAPER, linewidth=0.5)
-        stamp(axes, disc(0.16), at, PAPER)
-        stamp(axes, disc(0.08), at, INK)
+        stamp(axes, disc(0.34 * size), at, ENEMY, edgecolor=PAPER, linewidth=0.5)
+        stamp(axes, disc(0.16 * size), at, PAPER)
+        stamp(axes, disc(0.08 * size), at, INK)
     else:
         axes.plot(*at.T, "o", ms=5, mfc=ENEMY, mec=INK, mew=0.7, clip_on=False, zorder=3)
