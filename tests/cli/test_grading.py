@@ -50,6 +50,14 @@ def test_files_of_one_name_get_a_picture_each(capsys):
     assert len({grade["picture"] for grade in grades if Path(grade["picture"]).is_file()}) == 2
 
 
+def test_a_run_trained_at_another_gamma_is_told_the_flag(capsys):
+    main(["train", "q-learning", "S.G", "--gamma", "0.95", "--steps", "100", "--out", "run", "--no-plots"])
+    main(["grade", "S.G", "run", "--no-plots", "--gamma", "0.95"])
+    assert "was trained at" not in capsys.readouterr().err
+    main(["grade", "S.G", "run", "--no-plots"])
+    assert "at γ 0.99. To grade it at its own, give --gamma 0.95" in capsys.readouterr().err
+
+
 def test_a_bad_option_is_reported_once_and_saves_nothing():
     with pytest.raises(SystemExit, match=r"^valuelab: The action order"):
         main(["grade", "forest", "policy.txt", "policy.txt", "--actions", "up,down"])

@@ -34,6 +34,17 @@ def test_check_says_when_nothing_is_wrong(capsys):
     assert capsys.readouterr().out == "Nothing wrong was found in Taxi-v4 at γ 0.95.\n"
 
 
+def test_bare_arrays_are_pointed_to_mdp():
+    with pytest.raises(vl.ValuelabError, match=r"vl\.solve\(vl\.MDP\(P, R\)\)"):
+        vl.solve(np.full((2, 2, 2), 0.5), np.ones((2, 2)))
+
+
+def test_train_says_once_that_it_explores_a_python_environment(tmp_path, capsys):
+    for env, times in ((COURTYARD, 1), ("S.G", 0)):
+        main(["train", "q-learning", env, "--steps", "100", "--no-plots", "--out", str(tmp_path)])
+        assert capsys.readouterr().err.count("Exploring") == times
+
+
 def test_solve_labels_an_inferred_model(capsys):
     main(["solve", COURTYARD, "--gamma", "0.9"])
     printed = capsys.readouterr().out

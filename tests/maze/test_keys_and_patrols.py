@@ -7,6 +7,7 @@ import random
 import gymnasium as gym
 import numpy as np
 import pytest
+from pictures import cell_pixels, texts
 
 import valuelab as vl
 from valuelab.cli import main
@@ -334,9 +335,9 @@ def test_each_map_keeps_to_one_key_state_and_phase_and_says_which(phase):
         assert set(board.action.flat) == {-1, policy([has_key, phase or 0])}
         assert (board.action[1, 1] >= 0) == has_key  # The door.
         assert board.action[patrols[0][phase or 0]] == -1
-    texts = {text.get_text() for text in review.plot_policy(phase=phase).texts}
-    assert {f"{held} the key, phase {phase or 0}" for held in ("With", "Without")} | {"key", "door"} <= texts
-    assert "badge" not in texts
+    shown = set(texts(review.plot_policy(phase=phase)))
+    assert {f"{held} the key, phase {phase or 0}" for held in ("With", "Without")} | {"key", "door"} <= shown
+    assert "badge" not in shown
 
 
 def test_a_stage_can_be_chosen_for_each_picture(castle_run):
@@ -356,6 +357,65 @@ def test_solve_prints_a_map_for_each_key_state(capsys):
     shown = capsys.readouterr().out
     assert "Without the key, phase 0\n\nK ← D G E\n" in shown
     assert "With the key, phase 0\n\n→ → → G E\n" in shown
+
+
+def waiting_policy(seen):
+    """Two steps into the top edge, and then right."""
+    return 0 if seen[1] == 0 and seen[-1] < 2 else 3
+
+
+def test_a_route_shows_what_is_done_on_it_and_where_it_waits():
+    patrols = [[(0, 2), (1, 2), (1, 2), (1, 2), (1, 2), (0, 2)]]
+    review = vl.review("S..G\n##.#", waiting_policy, env_args={"patrols": patrols}, observe="full")
+    assert review.policy_map.crossings[:3].tolist() == [[2, 0, 0, 1], [0, 0, 0, 1], [0, 0, 0, 1]]
+    assert review.marks["cells"] == 3  # The route's, though an enemy is on one at phase 0.
+    figure, one_phase = review.plot_policy(), review.plot_policy(phase=0)
+    assert {"route waits n steps here", "wait, by bumping a wall"} <= set(texts(figure))
+    assert any(text.startswith("except on the route") for text in texts(figure))
+    assert not any("route waits" in text or "except" in text for text in texts(one_phase))
+
+    start, pause = (cell_pixels(drawn, 0, 0).mean(axis=2) < 130 for drawn in (figure, one_phase))
+    middle = len(start) // 2
+    assert start[middle, middle]  # An arrow's shaft.
+    corner = np.s_[middle // 5 : middle // 3, middle + middle // 5 : -middle // 5]
+    assert start[corner].mean() > 0.5  # The tag.
+    assert not pause[corner].any()
+    assert not pause[middle, middle]  # The gap between two bars.
+    assert pause[middle, middle + round(0.08 * len(pause))]
+
+
+def test_cells_out_of_reach_differ_from_floor():
+    figure = vl.solve("S.G#.").plot_policy()
+    assert "out of reach" in texts(figure)
+    assert np.median(cell_pixels(figure, 0, 4)) < np.median(cell_pixels(figure, 0, 0)) - 25
+
+
+def test_solve_prints_a_wait_as_a_dot(capsys):
+    main(["solve", "S.G\n#.#", "--show", "--env-arg", "patrols=[[[1,1],[0,1],[1,1],[1,1]]]"])
+    assert "Phase 0\n\n· → G\n" in capsys.readouterr().out
+
+
+def test_solve_says_why_no_goal_is_reached(capsys):
+    main(["solve", "S.D.K\n###.#\nG...#"])
+    assert "The door at (0, 2) never opens" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(
+    ("maze", "patrols", "cause"),
+    [
+        ("S..G.", [[(0, 4)], [(0, 2)]], "The enemy of patrol 2, which stands at (0, 2), blocks every way."),
+        ("K.SDG", [[(0, 1)]], "The enemy of patrol 1, which stands at (0, 1), blocks every way."),
+        ("S..\n..G", [[(0, 1)], [(1, 1)]], "The patrols together block every way."),
+        ("S..#G", [[(0, 2)]], "Open a way through whatever blocks it"),
+    ],
+)
+def test_check_names_the_enemy_in_the_way(maze, patrols, cause):
+    assert cause in vl.check(maze, env_args={"patrols": patrols})[0].message
+
+
+def test_the_letter_e_points_to_patrols():
+    with pytest.raises(ValuelabError, match=r"unknown letter 'E'. An enemy has no letter.*patrols="):
+        vl.load_maze("S.E.K\n##D##\n..G..")
 
 
 def test_a_route_ends_where_the_agent_is_caught():

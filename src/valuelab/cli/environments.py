@@ -50,6 +50,7 @@ def solve(
         task = resolve.open_task(env, arguments).observed("full", tabular=False)
         say(*(note for note in task.notes if note != task.why_no_model))
         solution = solving.solve(task, gamma)
+        say(*(f"{code}: {message}" for code, message in task.explored().findings(gamma, thorough=False)))
         folder = out and solution.save(out, plots=not no_plots)
     if as_json:
         print_json(solution.summary() | ({"path": str(folder)} if folder else {}))

@@ -20,6 +20,7 @@ from valuelab.envs.task import Task
 from valuelab.envs.truth import Truth
 from valuelab.errors import ValuelabError
 from valuelab.jit import compiled, index, rarely
+from valuelab.maze.blocking_patrols import with_blocking_patrols
 from valuelab.maze.cells import CELLS
 from valuelab.maze.dynamics import CAUGHT, Dynamics, observations_of
 from valuelab.maze.files import BUILT_IN, load_maze, to_toml
@@ -191,6 +192,7 @@ class MazeTask(Task):
         found = super().findings(gamma, thorough)
         if self.maze.has_obstacles:
             found = with_locked_doors(found, self.maze, _model_of(self.maze))
+            found = with_blocking_patrols(found, self.maze)
         if thorough and self.observe != "full":
             found += filter(None, [hidden_state(self.maze, _model_of(self.maze), gamma)])
         return found

@@ -6,7 +6,7 @@ from typing import Any
 from valuelab.agents.base import Agent
 from valuelab.envs.names import with_reserved
 from valuelab.envs.resolve import EnvLike
-from valuelab.errors import ValuelabError
+from valuelab.errors import ValuelabError, say
 from valuelab.experiments.comparison import Comparison
 from valuelab.experiments.plan import AgentLike, Agents, Envs, Options, Plan, labelled_agents, named_tasks
 from valuelab.experiments.plan_experiment import PlanExperiment
@@ -97,7 +97,10 @@ def train_each(
 ) -> Comparison:
     """Each agent on each seed of each environment: what lies below both functions, and both commands."""
     labelled = labelled_agents(agents, preset, settings)
-    plan = Plan(named_tasks(envs, env_args), labelled, options)
+    tasks = named_tasks(envs, env_args)
+    if show_progress and (in_python := [name for name, task in tasks.items() if task.needs_own_process]):
+        say(f"Exploring {', '.join(in_python)} before training, to see whether a model can be inferred.")
+    plan = Plan(tasks, labelled, options)
     if options.tensorboard:
         boards.check(out)
     experiment = PlanExperiment(plan, agents.values() if isinstance(agents, Mapping) else agents)

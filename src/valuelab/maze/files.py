@@ -24,6 +24,10 @@ _ALPHABET = Alphabet(
     blank=".",
     legend=f"{', '.join(_LEGEND[:-1])} and {_LEGEND[-1]}",
     extras="".join(kind.letter for kind in CELLS if kind.is_extra),
+    hints={
+        "E": "An enemy has no letter: write . here, and list the [row, col] cells that it walks in the rule "
+        "patrols, as in --env-arg 'patrols=[[[2,1],[2,2]]]'. If this is the exit, write G."
+    },
 )
 
 

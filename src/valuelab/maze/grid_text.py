@@ -25,6 +25,7 @@ class Alphabet:
     blank: str  # The letter that a spreadsheet's empty cell is read as.
     legend: str  # For messages, after "Use".
     extras: str = ""  # Letters that most grids lack. In a title, such as "Map 1", they are no sign of a row.
+    hints: Mapping[str, str] = dataclasses.field(default_factory=dict)  # For letters that people often try.
 
     @functools.cached_property
     def usual(self) -> "Alphabet":
@@ -160,7 +161,8 @@ class _Reader:
         for character in dict.fromkeys(line.text):
             is_layout = character in _PADDING + self.delimiter if self.delimiter else character.isspace()
             if not is_layout and not self.alphabet.spells(character):
-                problem = f"unknown letter {character!r}. Use {self.alphabet.legend}."
+                hint = self.alphabet.hints.get(character.upper(), f"Use {self.alphabet.legend}.")
+                problem = f"unknown letter {character!r}. {hint}"
                 if character == "\ufffd":
                     problem = 'this character is not UTF-8. Save the file as UTF-8, or as "CSV UTF-8".'
                 return self.error(line, line.text.index(character), problem)

@@ -112,6 +112,11 @@ class Reviewer:
     def review(self, source: Any) -> Review:
         policy = self.reader.read(source)
         title = f"{Path(policy.name).name} on {self.task.name}"
+        if isinstance(policy, RunPolicy) and policy.gamma != self.gamma:
+            say(
+                f"{policy.name} was trained at γ {policy.gamma}, and is graded at γ {self.gamma}. "
+                f"To grade it at its own, give --gamma {policy.gamma}, or gamma={policy.gamma} in Python."
+            )
         with policy.task.hosting():
             acting = policy.learned if isinstance(policy, RunPolicy) else policy
             graded = grading.grade(policy.task, acting, self.gamma, np.random.default_rng(self.seed))

@@ -41,6 +41,7 @@ class RunPolicy:
     name: str
     task: Task
     learned: LearnedPolicy
+    gamma: float  # At which it was trained.
 
     def actions_to_draw(self, truth: Truth) -> Choices:
         """Each state's action, or its probabilities, to draw."""
@@ -98,7 +99,7 @@ class PolicyReader:
                 task = view.for_seed(run.seed)
                 if run.path and (found := task.changes_since(run.path)):
                     say(f"{task.name} is not as {run.path} was trained on: {'; '.join(found[:3])}.")
-                return RunPolicy(name, task.with_state(run.env_state), run.policy)
+                return RunPolicy(name, task.with_state(run.env_state), run.policy, run.agent.gamma)
         raise ValuelabError(
             f"{name} was trained on other observations or actions than {self.views[0].name} has. "
             "Name the environment that it was trained on."

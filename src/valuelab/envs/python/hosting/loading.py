@@ -46,6 +46,11 @@ def source_of(env: Any, arguments: Mapping[str, Any]) -> Source:
         if arguments.keys() - set(RESERVED):
             raise ValuelabError("This environment is built already. Give env_args with its class or factory.")
         return _instance(env, arguments)
+    if isinstance(env, list | tuple) or (hasattr(env, "shape") and not callable(env)):
+        raise ValuelabError(
+            "An array or a list is not an environment. If it holds transition probabilities, give "
+            "vl.MDP(P, R) in its place, as in vl.solve(vl.MDP(P, R)). A maze is one string, a line a row."
+        )
     if not callable(env):
         raise ValuelabError(
             f"ENV is a name, a path, an environment, or a class or function that makes one, not {env!r:.60}."
