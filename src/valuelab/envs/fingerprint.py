@@ -42,10 +42,11 @@ def model_summary(truth: Truth) -> dict[str, Any]:
     happens = (model.chance * model.allowed[..., None])[order] > 0
     rewards = model.reward[order][happens].astype(np.float32) + np.float32(0)
     moves = place[model.next_state[order][happens]], model.chance[order][happens]
+    starts = model.start.astype(np.float32) if model.exact else model.start > 0  # Counted ones are noisy.
     return {
         "states": model.states,
         "rewards": [f"{reward:g}" for reward in np.unique(rewards)[::-1][:8]],
-        "moves_sha256": digest(seen[order], happens, model.start[order] > 0, *moves),
+        "moves_sha256": digest(seen[order], happens, starts[order], *moves),
         "rewards_sha256": digest(rewards),
     }
 

@@ -59,6 +59,16 @@ def test_it_is_solved_and_graded_exactly(members, tmp_path, capsys):
     assert "has changed since" in capsys.readouterr().err
 
 
+def test_other_odds_of_the_same_starts_are_a_change(tmp_path):
+    def starting(first):
+        return ice(start=vl.Env.start, starts=lambda self: [(first, 0), (1 - first, 3)])
+
+    vl.train(starting(0.25), steps=100).save(tmp_path, plots=False)
+    assert vl.load(tmp_path, env=starting(0.25)).grade.exact
+    with pytest.raises(vl.ValuelabError, match="its starts"):
+        vl.load(tmp_path, env=starting(0.5))
+
+
 def test_starts_are_listed_too():
     env = ice(start=vl.Env.start, starts=lambda self: [(0.25, 0), (0.75, 3)])(fall=0)
     assert vl.solve(env).optimal_return == pytest.approx(-0.25 * 4 - 0.75)

@@ -3,8 +3,9 @@
 import dataclasses
 import functools
 import inspect
+import math
 import numbers
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import gymnasium as gym
@@ -28,7 +29,7 @@ _PARAMETERS = {
     "outcomes": "state, action",
 }
 _SPACES = gym.spaces.Discrete, gym.spaces.MultiDiscrete, gym.spaces.MultiBinary, gym.spaces.Box
-_NUMBER = numbers.Real, np.bool_
+_NUMBER = int, float, np.bool_, numbers.Real  # The abstract one is slow to test for.
 _SETTING = dataclasses.Field, numbers.Real, str, tuple, type(None)
 
 
@@ -147,23 +148,19 @@ def observation_of(env: Env, state: Any) -> Any:
     """What an agent sees, in the form of the observation space."""
     space: Any = env.observation_space
     seen = env.observe(state)
-    floats = as_floats(seen) if isinstance(seen, list) or _is_numbers(seen) else np.zeros(0)
-    is_whole = space.dtype.kind != "f"
-    if (
-        len(floats) != np.prod(space.shape)
-        or not np.isfinite(floats).all()
-        or (is_whole and (floats % 1).any())
-    ):
+    parts = _numbers_in(as_floats(seen) if isinstance(seen, list) else seen)
+    is_whole, size = space.dtype.kind != "f", math.prod(space.shape)
+    if len(parts) != size or not all(math.isfinite(part) and not (is_whole and part % 1) for part in parts):
         source = "observe() returned" if has(env, "observe") else "observe() is not defined, so agents see"
         raise ValuelabError(
             f"{type(env).__name__}.{source} {seen!r:.80}, but its observation_space, {space!r:.80}, takes "
-            f"{np.prod(space.shape, dtype=int)} {'whole' if is_whole else 'finite'} number(s)."
+            f"{size} {'whole' if is_whole else 'finite'} number(s)."
         )
-    return floats.astype(space.dtype).reshape(space.shape) if space.shape else int(floats[0])
+    return np.array(parts).astype(space.dtype).reshape(space.shape) if space.shape else int(parts[0])
 
 
 def checked_state(env: Env, state: Any, method: str) -> Any:
-    if not (_is_numbers(state) and np.size(state) and (np.abs(as_floats(state)) < LARGEST).all()):
+    if not ((parts := _numbers_in(state)) and all(abs(part) < LARGEST for part in parts)):
         raise ValuelabError(
             f"{type(env).__name__}.{method}() gave the state {state!r:.80}. A state is a number, a tuple of "
             "numbers or an array, and each number is finite and smaller than 2**53."
@@ -182,10 +179,12 @@ def checked_result(env: Env, result: Any, method: str) -> tuple[Any, float, bool
     )
 
 
-def _is_numbers(value: Any) -> bool:
+def _numbers_in(value: Any) -> Sequence[Any]:
+    """Empty if it holds anything else. On so few numbers, NumPy would cost more than the user's step."""
     if isinstance(value, np.ndarray):
-        return value.dtype.kind in "biuf"
-    return all(isinstance(part, _NUMBER) for part in (value if isinstance(value, tuple) else [value]))
+        return value.ravel().tolist() if value.dtype.kind in "biuf" else ()
+    parts = value if isinstance(value, tuple) else (value,)
+    return parts if all(isinstance(part, _NUMBER) for part in parts) else ()
 
 
 def check_form(env: Env) -> None:
